@@ -1,0 +1,75 @@
+package messages
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Frames returns the frames at a return address, innermost first. All but the
+// last are inlined. It returns none for an address outside the kernel's code.
+func (t *SiteTable) Frames(pc uint32) []*Frame {
+	var frames []*Frame
+	for f := range t.chain(pc) {
+		line := t.FrameLine[f]
+		frames = append(frames, &Frame{
+			Function: t.Names[t.FrameFunction[f]],
+			File:     t.Names[t.LineFile[line]],
+			Line:     t.LineNumber[line],
+			Text:     t.LineText[line],
+			Inlined:  t.FrameCaller[f] != 0,
+		})
+	}
+	return frames
+}
+
+// Function names the function that encloses a return address, after inlining.
+func (t *SiteTable) Function(pc uint32) (name string) {
+	for f := range t.chain(pc) {
+		name = t.Names[t.FrameFunction[f]]
+	}
+	return name
+}
+
+func (t *SiteTable) chain(pc uint32) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		// The call that returns to pc ends at pc-1: take the last range that starts before pc.
+		i, _ := slices.BinarySearch(t.RangeStart, pc)
+		if i == 0 {
+			return
+		}
+		for f := t.RangeFrame[i-1]; f != 0 && yield(f); {
+			f = t.FrameCaller[f]
+		}
+	}
+}
+
+// Text returns the C string at an address of the read-only data, or "".
+func (t *SiteTable) Text(addr uint32) string {
+	offset := uint64(addr - t.RodataStart)
+	if offset >= uint64(len(t.Rodata)) {
+		return ""
+	}
+	text, _, _ := bytes.Cut(t.Rodata[offset:], []byte{0})
+	return strings.ToValidUTF8(string(text), "?")
+}
+
+// SourceFrame picks the frame of a stack that a reader wants to see: the first
+// outside the headers that implement atomics and their instrumentation.
+func SourceFrame(stack []*Frame) *Frame {
+	for _, frame := range stack {
+		if !isPrimitive(frame.File) {
+			return frame
+		}
+	}
+	if len(stack) == 0 {
+		return &Frame{}
+	}
+	return stack[0]
+}
+
+func isPrimitive(file string) bool {
+	return slices.ContainsFunc([]string{"arch/", "include/asm-generic/", "include/linux/atomic/", "include/linux/instrumented.h"},
+		func(prefix string) bool { return strings.HasPrefix(file, prefix) })
+}

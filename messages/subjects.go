@@ -1,0 +1,35 @@
+// Package messages is the vocabulary that all parts of fsrace share: the
+// protobuf events, the subjects that they travel on, and the site table.
+// Package trace, below it, has the records of a trace.
+package messages
+
+// A Topic is the last part of a subject. The campaign comes before it.
+type Topic string
+
+// The topics of a run, each named for the message that it carries.
+const (
+	Requested Topic = "run.requested"
+	Finished  Topic = "run.finished"
+	Analysed  Topic = "run.analysed"
+	Judged    Topic = "run.judged"
+)
+
+// The journals, each named for its one writer. They carry Events.
+const (
+	SchedulerJournal Topic = "journal.scheduler"
+	MergerJournal    Topic = "journal.merger"
+	LedgerJournal    Topic = "journal.ledger"
+)
+
+// Wildcards, for consumers.
+const (
+	AnyRun      Topic = "run.*"
+	AnyJournal  Topic = "journal.*"
+	AnyTrace    Topic = "trace.*"
+	AnyCampaign       = "*"
+)
+
+// In returns the NATS subject of the topic in a campaign.
+func (t Topic) In(campaign string) string {
+	return "fsrace." + campaign + "." + string(t)
+}

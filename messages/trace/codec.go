@@ -1,0 +1,107 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	// MaxRecords is the most that one run can record.
+	MaxRecords = 1 << 22
+
+	// blockRecords keeps even an incompressible block under NATS's default limit of 1 MiB.
+	blockRecords = 1 << 15
+	recordSize   = int(unsafe.Sizeof(Record{}))
+
+	// maxSpan is larger than any allocation that the kernel's page allocator makes.
+	maxSpan = 8 << 20
+	// maxBytes bounds the work that a trace can ask of a checker. Real runs touch a few MiB.
+	maxBytes = 16 << 30
+)
+
+// ErrCorrupt marks a trace that the runtime cannot have written.
+var ErrCorrupt = errors.New("corrupt trace")
+
+// The options are constants, so the constructors cannot fail.
+var (
+	encoder = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20))
+		return e
+	})
+	decoder = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+		return d
+	})
+)
+
+// Bytes returns the trace as the guest wrote it, sharing its memory. Guest and
+// host are both little-endian.
+func (t Trace) Bytes() []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(t))), len(t)*recordSize)
+}
+
+// Encode cuts a trace into compressed blocks.
+func Encode(t Trace) (blocks [][]byte) {
+	for block := range slices.Chunk(t, blockRecords) {
+		blocks = append(blocks, encoder().EncodeAll(block.Bytes(), nil))
+	}
+	return blocks
+}
+
+// Decode is the inverse of Encode, for a trace of a known number of records.
+func Decode(blocks [][]byte, records int) (Trace, error) {
+	if records < 0 || records > MaxRecords {
+		return nil, fmt.Errorf("%w: %d records", ErrCorrupt, records)
+	}
+	t := make(Trace, records)
+	rest := t.Bytes()
+	for i, block := range blocks {
+		out, err := decoder().DecodeAll(block, rest[:0])
+		if err != nil || len(out) > len(rest) {
+			return nil, fmt.Errorf("%w: block %d does not decompress into its place", ErrCorrupt, i)
+		}
+		rest = rest[copy(rest, out):]
+	}
+	if len(rest) != 0 {
+		return nil, fmt.Errorf("%w: %d bytes are missing", ErrCorrupt, len(rest))
+	}
+	return t, nil
+}
+
+// Validate checks what its readers rely on, since a crashing kernel can write
+// anything: kinds are known, contexts are small numbers that have begun, and
+// ranges are bounded and do not wrap.
+func (t Trace) Validate() error {
+	// A context may be numbered just before another that records first.
+	begun := make([]bool, len(t)+16)
+	var touched uint64
+	for seq, r := range t {
+		var fault string
+		ranged := r.Kind == Access || r.Kind == Hold || r.Kind == Alloc || r.Kind == Free
+		switch {
+		case r.Kind == 0 || r.Kind >= endOfKinds:
+			fault = "is of no known kind"
+		case r.Context == 0 || int(r.Context) >= len(begun):
+			fault = "has an impossible context"
+		case begun[r.Context] == (r.Kind == Begin):
+			fault = "is in a context that did not begin exactly once"
+		case ranged && (r.Size == 0 || r.Size > maxSpan || r.Addr+Addr(r.Size)+lineSize < r.Addr):
+			fault = "has an impossible range"
+		case touched > maxBytes:
+			fault = "is past more memory than a run can touch"
+		}
+		if fault != "" {
+			return fmt.Errorf("%w: record %d %s", ErrCorrupt, seq, fault)
+		}
+		begun[r.Context] = true
+		if ranged {
+			touched += uint64(r.Size)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+// Package trace defines the records of a run and is their one decoder.
+// docs/trace.md says what each field means for each kind of record.
+package trace
+
+// A Trace is the records of one run, in an order in which they could have
+// happened. A record's index is its seq.
+type Trace []Record
+
+// A PC is the low 32 bits of a return address in the kernel.
+type PC uint32
+
+// An Addr is an address in the guest.
+type Addr uint64
+
+// A ContextID numbers a task, or one interrupt, work item or callback, from 1.
+type ContextID uint32
+
+// A Record has the layout of struct fsrace_record in the guest.
+type Record struct {
+	Addr    Addr
+	PC      PC
+	Size    uint32
+	Context ContextID
+	Kind    Kind
+	Flags   Flags
+	Depth   uint8
+	CPU     uint8
+}
+
+// A Kind says what a record is about.
+type Kind uint8
+
+// Stored traces hold these numbers: append, and never renumber.
+const (
+	Access Kind = iota + 1
+	Hold
+	Call
+	Edge
+	Lock
+	Unlock
+	Downgrade
+	SeqBegin
+	SeqCheck
+	Release
+	Acquire
+	Begin
+	End
+	Name
+	Alloc
+	Free
+	Syscall
+	Return
+	endOfKinds
+)
+
+// Flags qualify a record. What they mean depends on its kind.
+type Flags uint8
+
+// The flags of Access and Hold records.
+const (
+	Read       Flags = 1 << iota
+	Write            // a read-modify-write has both
+	Marked           // READ_ONCE, WRITE_ONCE, an atomic or a bit operation
+	InDataRace       // inside data_race()
+	InSequence       // inside a sequence count's read or write section
+	Pinned           // with preemption or interrupts off
+	Pointer          // the value read is a kernel address
+)
+
+// The flags of Lock, Unlock and Downgrade records.
+const (
+	Shared  Flags = 1 << iota
+	BitLock       // Size is the number of the bit
+	SeqLock       // the write side of a sequence count
+	RCULock
+)
+
+// Has reports whether any of the wanted flags is set.
+func (f Flags) Has(wanted Flags) bool { return f&wanted != 0 }
+
+// The executor's own calls stand in Syscall and Return records under these indexes.
+const (
+	Mount   = 0xffff0000
+	Unmount = 0xffff0001
+)
+
+// Writes reports whether an access stores.
+func (r Record) Writes() bool { return r.Flags.Has(Write) }
+
+// Overlaps reports whether two accesses share a byte.
+func (r Record) Overlaps(other Record) bool {
+	return r.Addr < other.Addr+Addr(other.Size) && other.Addr < r.Addr+Addr(r.Size)
+}
+
+// A Family is a way in which one context comes after another.
+type Family uint8
+
+// Stored traces hold these numbers: append, and never renumber.
+const (
+	Task Family = iota + 1
+	Work
+	Timer
+	RCU
+	Softirq
+	Interrupt
+	IPI
+	IO
+	WakeUp
+	Wait
+	Completion
+	Semaphore
+	Reference
+	Barrier
+	Program
+)
+
+// Family is what the flags of a Release, Acquire, Begin or End record hold.
+func (r Record) Family() Family { return Family(r.Flags) }
+
+func (f Family) String() string {
+	names := [...]string{
+		Task: "task", Work: "work", Timer: "timer", RCU: "rcu", Softirq: "softirq", Interrupt: "interrupt",
+		IPI: "ipi", IO: "io", WakeUp: "wake-up", Wait: "wait", Completion: "completion", Semaphore: "semaphore",
+		Reference: "reference", Barrier: "barrier", Program: "program",
+	}
+	if int(f) >= len(names) {
+		return ""
+	}
+	return names[f]
+}
+
+// NotReturned is the result of a call that the trace does not see return: -EINTR.
+const NotReturned = -4
+
+// Results returns what each of a program's calls returned.
+func (t Trace) Results(calls int) []int64 {
+	results := make([]int64, calls)
+	for i := range results {
+		results[i] = NotReturned
+	}
+	for _, r := range t {
+		if r.Kind == Return && int(r.Size) < calls {
+			results[r.Size] = int64(r.Addr)
+		}
+	}
+	return results
+}
+
+// Count returns the number of records of one kind.
+func (t Trace) Count(kind Kind) (n int) {
+	for i := range t {
+		if t[i].Kind == kind {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,76 @@
+package trace
+
+import "iter"
+
+const (
+	wordSize = 8
+	// lineSize is a compromise: objects are small and scattered, copies are pages.
+	lineSize = 256
+)
+
+// A Mask selects bytes of an aligned 8-byte word, the lowest address in bit 0.
+type Mask uint8
+
+// Words yields each aligned word of a record's range, with the bytes covered.
+func (r Record) Words() iter.Seq2[Addr, Mask] {
+	return func(yield func(Addr, Mask) bool) {
+		end := r.Addr + Addr(r.Size)
+		mask := Mask(0xff) << (r.Addr % wordSize)
+		for word := r.Addr &^ (wordSize - 1); word < end; word, mask = word+wordSize, 0xff {
+			if end-word < wordSize {
+				mask &= 1<<(end-word) - 1
+			}
+			if !yield(word, mask) {
+				return
+			}
+		}
+	}
+}
+
+// A Shadow keeps a T for each word of the guest's memory. Its zero value is empty.
+type Shadow[T any] struct {
+	lines map[Addr]*line[T]
+	spare []line[T]
+	// Most accesses come close after another to the same line.
+	recent [1024]struct {
+		number Addr
+		line   *line[T]
+	}
+}
+
+type line[T any] [lineSize / wordSize]T
+
+// At returns the T of the word that holds addr.
+func (s *Shadow[T]) At(addr Addr) *T {
+	number := addr / lineSize
+	recent := &s.recent[number%Addr(len(s.recent))]
+	if recent.number != number || recent.line == nil {
+		recent.number, recent.line = number, s.line(number)
+	}
+	return &recent.line[addr%lineSize/wordSize]
+}
+
+func (s *Shadow[T]) line(number Addr) *line[T] {
+	if l := s.lines[number]; l != nil {
+		return l
+	}
+	if s.lines == nil {
+		s.lines = map[Addr]*line[T]{}
+	}
+	if len(s.spare) == 0 {
+		s.spare = make([]line[T], 128)
+	}
+	s.lines[number], s.spare = &s.spare[0], s.spare[1:]
+	return s.lines[number]
+}
+
+// Forget zeroes the words of a record's range.
+func (s *Shadow[T]) Forget(r Record) {
+	end := r.Addr + Addr(r.Size)
+	for addr := r.Addr; addr < end; addr = (addr/lineSize + 1) * lineSize {
+		if l := s.lines[addr/lineSize]; l != nil {
+			last := min(end-1, addr|(lineSize-1))
+			clear(l[addr%lineSize/wordSize : last%lineSize/wordSize+1])
+		}
+	}
+}
