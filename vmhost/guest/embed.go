@@ -1,0 +1,11 @@
+// Package guest holds the source of everything that runs inside the VM. It is
+// embedded so that the binary can build a guest with no checkout at hand.
+package guest
+
+import "embed"
+
+// Source holds the kernel runtime in runtime/, the init process in executor/,
+// and the kernel's options in kernel.config.
+//
+//go:embed runtime executor kernel.config
+var Source embed.FS

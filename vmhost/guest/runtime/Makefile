@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0
+# The fsrace runtime, which takes the place of kernel/kcsan.
+
+KCSAN_SANITIZE := n
+KCOV_INSTRUMENT := n
+UBSAN_SANITIZE := n
+
+# Hooks are called with user access open, which objtool would warn about. The
+# guest's processor has no SMAP, so there is no such state to protect.
+OBJECT_FILES_NON_STANDARD := y
+
+ccflags-y := -Werror -fno-stack-protector -DDISABLE_BRANCH_PROFILING
+
+obj-y := access.o context.o control.o disk.o memory.o schedule.o sync.o

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The memory that the guest shares with the host. The host mirrors these
+ * layouts in Go, and a test compares the two, offset by offset.
+ */
+#ifndef FSRACE_ABI_H
+#define FSRACE_ABI_H
+
+#include <linux/types.h>
+
+/* Stored traces hold these numbers: append, and never renumber. */
+enum fsrace_kind {
+	FSRACE_ACCESS = 1,
+	FSRACE_HOLD,
+	FSRACE_CALL,
+	FSRACE_EDGE,
+	FSRACE_LOCK,
+	FSRACE_UNLOCK,
+	FSRACE_DOWNGRADE,
+	FSRACE_SEQ_BEGIN,
+	FSRACE_SEQ_CHECK,
+	FSRACE_RELEASE,
+	FSRACE_ACQUIRE,
+	FSRACE_BEGIN,
+	FSRACE_END,
+	FSRACE_NAME,
+	FSRACE_ALLOC,
+	FSRACE_FREE,
+	FSRACE_SYSCALL,
+	FSRACE_RETURN,
+};
+
+enum fsrace_access_flag {
+	FSRACE_READ = 1 << 0,
+	FSRACE_WRITE = 1 << 1,
+	FSRACE_MARKED = 1 << 2,
+	FSRACE_IN_DATA_RACE = 1 << 3,
+	FSRACE_IN_SEQUENCE = 1 << 4,
+	FSRACE_PINNED = 1 << 5,
+	FSRACE_POINTER = 1 << 6,
+};
+
+enum fsrace_lock_flag {
+	FSRACE_SHARED = 1 << 0,
+	FSRACE_BIT_LOCK = 1 << 1,
+	FSRACE_SEQ_LOCK = 1 << 2,
+	FSRACE_RCU_LOCK = 1 << 3,
+};
+
+/* docs/trace.md says what addr, pc, size and flags mean for each kind. */
+struct fsrace_record {
+	__u64 addr;
+	__u32 pc;
+	__u32 size;
+	__u32 context;
+	__u8 kind;
+	__u8 flags;
+	__u8 depth;
+	__u8 cpu;
+};
+
+/* Stop the context at @pc until another comes to @partner on the same bytes. */
+struct fsrace_hold {
+	__u32 pc;
+	__u32 partner;
+	__u32 tries;
+	__u32 patience_us;
+};
+
+/* Give up the processor @length times, then let @gap accesses pass. */
+struct fsrace_delay {
+	__u32 gap;
+	__u32 length;
+};
+
+enum fsrace_status {
+	FSRACE_BOOTING,
+	FSRACE_READY,
+	FSRACE_RUNNING,
+	FSRACE_DONE,
+	FSRACE_CRASHED,
+	FSRACE_HUNG,
+};
+
+enum fsrace_operand_kind {
+	FSRACE_CONSTANT,
+	FSRACE_RESULT,		/* what the instruction of that index returned */
+	FSRACE_DATA,		/* a pointer to that offset of the program's data */
+	FSRACE_BUFFER,		/* a pointer to the thread's own scratch buffer */
+};
+
+#define FSRACE_MAX_THREADS	8
+#define FSRACE_MAX_INSTRUCTIONS	1024
+#define FSRACE_MAX_AFTER	4
+#define FSRACE_DATA_SIZE	(64 << 10)
+#define FSRACE_BUFFER_SIZE	(256 << 10)
+
+struct fsrace_operand {
+	__u64 kind;
+	__u64 value;
+};
+
+struct fsrace_instruction {
+	__u32 thread;
+	__u32 syscall;
+	__u32 nr_after;
+	__u32 padding;
+	__u32 after[FSRACE_MAX_AFTER];
+	struct fsrace_operand operands[6];
+};
+
+struct fsrace_program {
+	char fs[32];
+	char mount_options[472];
+	__u32 nr_instructions;
+	__u32 data_size;
+	struct fsrace_instruction instructions[FSRACE_MAX_INSTRUCTIONS];
+	char data[FSRACE_DATA_SIZE];
+};
+
+#define FSRACE_MAX_HOLDS	16
+#define FSRACE_DELAYS		4096
+#define FSRACE_EDGE_SLOTS	(1 << 16)
+#define FSRACE_SITE_SLOTS	(1 << 22)
+#define FSRACE_MAX_RECORDS	(1 << 22)
+#define FSRACE_DISK_OFFSET	(128 << 20)
+#define FSRACE_DISK_PAGES	(96 << 10)
+
+/* A call of a hook is five bytes long, so no two sites share a slot. */
+#define FSRACE_SITE_SLOT(pc)	(((pc) >> 2) & (FSRACE_SITE_SLOTS - 1))
+
+struct fsrace_shared {
+	__u32 status;
+	__u32 go;
+	__u32 nr_records;	/* keeps counting past FSRACE_MAX_RECORDS */
+	__u32 disk_pages;
+	struct fsrace_hold holds[FSRACE_MAX_HOLDS];
+	struct fsrace_delay delays[FSRACE_DELAYS];
+	struct fsrace_program program;
+	__u8 disk_present[FSRACE_DISK_PAGES];	/* an absent page reads as zeros */
+	__u64 edges[FSRACE_EDGE_SLOTS];		/* edges recorded lately */
+	__u16 countdown[FSRACE_SITE_SLOTS];	/* visits left until a hold */
+	struct fsrace_record records[FSRACE_MAX_RECORDS];
+};
+
+_Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
+_Static_assert(sizeof(struct fsrace_shared) <= FSRACE_DISK_OFFSET, "the disk follows");
+
+/* The executor calls prctl(FSRACE_PRCTL, request, a, b). */
+#define FSRACE_PRCTL 0x66737263
+
+enum fsrace_request {
+	FSRACE_AWAIT_PROGRAM,	/* a: where to put it */
+	FSRACE_ENTER_SYSCALL,	/* a: instruction */
+	FSRACE_LEAVE_SYSCALL,	/* a: instruction, b: result */
+	FSRACE_SIGNAL,		/* a: futex */
+	FSRACE_SIGNALLED,	/* a: futex */
+	FSRACE_FINISH,
+};
+
+/* The executor's own calls are reported as if they were these instructions. */
+#define FSRACE_MOUNT	0xffff0000u
+#define FSRACE_UNMOUNT	0xffff0001u
+
+#endif /* FSRACE_ABI_H */

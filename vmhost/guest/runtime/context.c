@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Contexts. A task is one, and so is each interrupt, work item and callback,
+ * which borrows the state of whatever it runs on and gives it back.
+ */
+
+#include <linux/string.h>
+
+#include "runtime.h"
+
+DEFINE_PER_CPU(struct fsrace_context, fsrace_interrupts[3]);
+
+static atomic_t last_id;
+
+static void begin(struct fsrace_context *ctx, enum fsrace_family family, const void *key,
+		  const void *function)
+{
+	ctx->id = raw_atomic_inc_return(&last_id);
+	fsrace_emit(ctx, FSRACE_BEGIN, family, (unsigned long)key, in_task() ? current->pid : 0,
+		    (unsigned long)function);
+}
+
+/* Tasks and interrupts are numbered when they first have something to record. */
+void fsrace_announce(struct fsrace_context *ctx)
+{
+	u64 name[TASK_COMM_LEN / sizeof(u64)];
+
+	if (!in_task()) {
+		begin(ctx, FSRACE_INTERRUPT, NULL, NULL);
+		return;
+	}
+	begin(ctx, FSRACE_TASK, current, NULL);
+	memcpy(name, current->comm, sizeof(name));
+	for (int i = 0; i < ARRAY_SIZE(name); i++)
+		fsrace_emit(ctx, FSRACE_NAME, 0, name[i], 0, 0);
+}
+
+void fsrace_enter(struct fsrace_context *outer, enum fsrace_family family, const void *key,
+		  const void *function)
+{
+	struct fsrace_context *ctx = fsrace_current();
+
+	*outer = *ctx;
+	*ctx = (struct fsrace_context){};
+	if (fsrace_tracing)
+		begin(ctx, family, key, function);
+}
+
+void fsrace_leave(const struct fsrace_context *outer, enum fsrace_family family, const void *key)
+{
+	fsrace_record(FSRACE_END, family, key, 0, 0);
+	*fsrace_current() = *outer;
+}
+
+/* Called on the way into an interrupt, once the preempt count shows it. */
+void fsrace_interrupt(void)
+{
+	*fsrace_current() = (struct fsrace_context){};
+}
+
+/* Called by the parent, before the child can run with its copy of the parent's state. */
+void fsrace_fork(struct task_struct *child)
+{
+	child->kcsan_ctx.fsrace = (struct fsrace_context){};
+	fsrace_release(FSRACE_TASK, child);
+}

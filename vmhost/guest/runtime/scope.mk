@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+# Which objects are instrumented. Included by scripts/Makefile.lib.
+
+# The page cache is indexed by the XArray, and the file systems' own caches by
+# its older face, the radix tree. Objects are published through both.
+fsrace-page-cache := $(addprefix mm/,filemap.o readahead.o fadvise.o page-writeback.o truncate.o) \
+	lib/xarray.o lib/radix-tree.o
+fsrace-scope := fs/% mm/shmem.o $(fsrace-page-cache)
+fsrace-not-under-test := fs/proc/% fs/kernfs/% fs/sysfs/% fs/ramfs/% fs/devpts/% fs/nls/%
+
+fsrace-object = $(obj)/$(target-stem).o
+fsrace-in-scope = $(if $(filter $(fsrace-scope),$(filter-out $(fsrace-not-under-test),$(fsrace-object))),y,n)
+
+# Left as built-ins, small copies are expanded after the sanitizer pass, unseen.
+fsrace-cflags := -fsanitize-coverage=trace-pc $(addprefix -fno-builtin-,memcpy memmove memset memcmp)

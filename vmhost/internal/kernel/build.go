@@ -1,0 +1,209 @@
+package kernel
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/fsrace/fsrace/vmhost/guest"
+)
+
+// A Build is the lasting build folder of one source. The caller keeps two
+// processes from using it at once.
+type Build struct {
+	Source   Source
+	Dir      string
+	Progress func(line string)
+}
+
+// Mirror is the source as it is compiled.
+func (b Build) Mirror() string { return filepath.Join(b.Dir, "mirror") }
+
+// Vmlinux is the kernel that Make leaves, with its debug information.
+func (b Build) Vmlinux() string { return filepath.Join(b.objects(), "vmlinux") }
+
+func (b Build) objects() string { return filepath.Join(b.Dir, "objects") }
+
+// Fingerprint changes whenever the source, the hooks or the guest's own code do.
+func (b Build) Fingerprint(ctx context.Context) (string, error) {
+	sum := sha256.New()
+	for _, h := range hooks {
+		fmt.Fprintln(sum, h.file, h.anchor, h.replacement)
+	}
+	err := fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := guest.Source.ReadFile(name)
+		fmt.Fprintf(sum, "%s %d %s", name, len(text), text)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	files, err := b.inputs(ctx)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintln(sum, name, files[name])
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
+}
+
+func (b Build) inputs(ctx context.Context) (manifest, error) {
+	if !b.Source.Tarball {
+		return scan(ctx, b.Source.Path)
+	}
+	info, err := os.Stat(b.Source.Path)
+	if err != nil {
+		return nil, err
+	}
+	return manifest{b.Source.Path: stamp(info)}, nil
+}
+
+// Tree returns the source as a folder, unpacking a tarball if need be.
+func (b Build) Tree(ctx context.Context) (string, error) {
+	if !b.Source.Tarball {
+		return b.Source.Path, nil
+	}
+	tree, record := filepath.Join(b.Dir, "unpacked"), filepath.Join(b.Dir, "unpacked.stamp")
+	info, err := os.Stat(b.Source.Path)
+	if err != nil {
+		return "", err
+	}
+	if old, err := os.ReadFile(record); err == nil && string(old) == stamp(info) {
+		return tree, nil
+	}
+	b.Progress("unpacking " + b.Source.Path)
+	if err := errors.Join(os.RemoveAll(record), os.RemoveAll(tree)); err != nil {
+		return "", err
+	}
+	if err := unpack(ctx, b.Source.Path, tree); err != nil {
+		return "", err
+	}
+	return tree, os.WriteFile(record, []byte(stamp(info)), 0o644)
+}
+
+// Make brings Vmlinux up to date. After an interruption it goes on from there.
+func (b Build) Make(ctx context.Context) error {
+	tree, err := b.Tree(ctx)
+	if err != nil {
+		return err
+	}
+	b.Progress("mirroring the kernel source")
+	files, err := scan(ctx, tree)
+	if err != nil {
+		return err
+	}
+	if err := (mirror{tree, b.Mirror()}).update(files); err != nil {
+		return err
+	}
+	b.Progress("configuring the kernel")
+	if err := b.configure(ctx); err != nil {
+		return err
+	}
+	return b.make(ctx, newEstimate(b.objects(), b.Progress), fmt.Sprint("-j", runtime.NumCPU()), "vmlinux")
+}
+
+// configure does what tinyconfig and merge_config.sh do, in one pass of Kconfig.
+func (b Build) configure(ctx context.Context) error {
+	wanted, err := guest.Source.ReadFile("kernel.config")
+	if err != nil {
+		return err
+	}
+	tiny, err := os.ReadFile(filepath.Join(b.Mirror(), "kernel/configs/tiny-base.config"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	fragment := filepath.Join(b.Dir, "wanted.config")
+	if err := os.WriteFile(fragment, slices.Concat(tiny, wanted), 0o644); err != nil {
+		return err
+	}
+	if err := b.make(ctx, func(string) {}, "KCONFIG_ALLCONFIG="+fragment, "allnoconfig"); err != nil {
+		return err
+	}
+	got, err := os.ReadFile(filepath.Join(b.objects(), ".config"))
+	if err != nil {
+		return err
+	}
+	for line := range bytes.Lines(wanted) {
+		if bytes.HasPrefix(line, []byte("CONFIG_")) && !bytes.Contains(got, append([]byte("\n"), line...)) {
+			return fmt.Errorf("this kernel and compiler do not allow %s: use Linux 6.12 with gcc 11 or newer", bytes.TrimSpace(line))
+		}
+	}
+	return nil
+}
+
+// make runs the kernel's make, and hands each line of its output to watch.
+func (b Build) make(ctx context.Context, watch func(string), args ...string) error {
+	logName := filepath.Join(b.Dir, "build.log")
+	log, err := os.Create(logName)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := command(ctx, "make", append([]string{"-C", b.Mirror(), "O=" + b.objects(), "ARCH=x86_64"}, args...)...)
+	// Only what make needs: the user's KBUILD_OUTPUT or CC must not reach it.
+	// The fixed stamps make equal sources give an equal kernel, and so one campaign.
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir(), "LC_ALL=C", "KBUILD_BUILD_TIMESTAMP=2025-01-01",
+		"KBUILD_BUILD_USER=fsrace", "KBUILD_BUILD_HOST=fsrace", "KBUILD_BUILD_VERSION=1",
+	}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	cmd.Stderr = cmd.Stdout
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	var complaints []string
+	for lines := bufio.NewScanner(io.TeeReader(out, log)); lines.Scan(); {
+		line := strings.ReplaceAll(lines.Text(), b.Mirror()+"/", "")
+		watch(line)
+		if len(complaints) < 5 && isComplaint(line) {
+			complaints = append(complaints, line)
+		}
+	}
+	if err := cmd.Wait(); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		return fmt.Errorf("the kernel build failed:\n  %s\nfix that and run again, and the build goes on from there; the whole log is %s",
+			strings.Join(complaints, "\n  "), logName)
+	}
+	return nil
+}
+
+func isComplaint(line string) bool {
+	return slices.ContainsFunc([]string{"error:", "***", "undefined reference", "not found", "No space left"},
+		func(sign string) bool { return strings.Contains(line, sign) })
+}
+
+// command ends a tool gently, so that make can delete a half-written object.
+// It does so too if this process is killed, or the next build would find the
+// folder unlocked and still in use.
+func command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
+	return cmd
+}
+
+// Release is the version of the kernel that Make built.
+func (b Build) Release() (string, error) {
+	text, err := os.ReadFile(filepath.Join(b.objects(), "include/config/kernel.release"))
+	return string(bytes.TrimSpace(text)), err
+}

@@ -1,0 +1,157 @@
+// Package qemu starts and steers one QEMU process.
+package qemu
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+)
+
+// Binary is the emulator's name on PATH.
+const Binary = "qemu-system-x86_64"
+
+const (
+	// RAMSize is the guest's memory.
+	RAMSize     = 128 << 20
+	consoleSize = 64 << 10
+)
+
+// A Config describes the machine. Its files reach QEMU as descriptors, so they
+// need no names, and nothing is left behind when we are killed.
+type Config struct {
+	KVM                bool
+	RAM, Shared, State *os.File
+
+	// Kernel and Initrd are left out of a machine that only loads states, or
+	// QEMU would write them over its memory at every load.
+	Kernel, Initrd string
+}
+
+// Recipe is everything about the machine that a saved state depends on.
+func (c Config) Recipe() []string { return append(c.machine(0), c.commandLine()) }
+
+func (c Config) machine(sharedSize int64) []string {
+	args := []string{
+		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4", "-m", fmt.Sprint(RAMSize >> 20),
+		"-chardev", "socket,id=qmp,fd=3", "-mon", "chardev=qmp,mode=control",
+		"-object", fmt.Sprintf("memory-backend-file,id=ram,share=on,size=%d,mem-path=/proc/self/fd/4", RAMSize),
+		"-object", fmt.Sprintf("memory-backend-file,id=shared,share=on,size=%d,mem-path=/proc/self/fd/5", sharedSize),
+		"-device", "ivshmem-plain,id=ivshmem,memdev=shared,master=on",
+		"-drive", "if=none,format=qcow2,cache=unsafe,file.locking=off,file.filename=/proc/self/fd/6",
+		"-chardev", fmt.Sprintf("ringbuf,id=console,size=%d", consoleSize), "-serial", "chardev:console",
+		"-device", "pvpanic", "-action", "panic=pause,shutdown=pause",
+		"-rtc", "clock=vm,base=2025-01-01",
+		// This aid for old Windows guests looks for its ROM in memory as a state loads,
+		// which is before we restore the memory.
+		"-global", "apic-common.vapic=off",
+	}
+	if c.KVM {
+		return append(args, "-accel", "kvm")
+	}
+	// With all processors on one thread and time counted in instructions, a
+	// run repeats exactly, and an idle guest's clock jumps ahead.
+	return append(args, "-accel", "tcg,thread=single,tb-size=192", "-icount", "shift=0,sleep=off")
+}
+
+func (c Config) commandLine() string {
+	line := "console=ttyS0 loglevel=5 nokaslr oops=panic panic_on_warn=1 unknown_nmi_panic initcall_blacklist=raid6_select_algo"
+	if c.KVM {
+		return line
+	}
+	// The emulated clocks are known, and calibrating them would quadruple the boot.
+	return line + " fsrace_emulated no_timer_check tsc=reliable tsc_early_khz=1000000 lpj=4000000"
+}
+
+// A Process is a running QEMU. One goroutine at a time may use it.
+type Process struct {
+	cmd     *exec.Cmd
+	stderr  bytes.Buffer
+	qmp     net.Conn
+	replies chan reply
+	stopped chan struct{}
+	exited  chan struct{}
+}
+
+// Start starts QEMU with its guest paused.
+func Start(c Config) (*Process, error) {
+	shared, err := c.Shared.Stat()
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	args := append(c.machine(shared.Size()), "-S")
+	if c.Kernel != "" {
+		args = append(args, "-kernel", c.Kernel, "-initrd", c.Initrd, "-append", c.commandLine())
+	}
+	p := &Process{
+		cmd: exec.Command(Binary, args...), qmp: ours,
+		replies: make(chan reply, 1), stopped: make(chan struct{}, 1), exited: make(chan struct{}),
+	}
+	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{theirs, c.RAM, c.Shared, c.State}, &p.stderr
+	if err := p.spawn(); err != nil {
+		ours.Close()
+		return nil, fmt.Errorf("cannot start QEMU: %w", err)
+	}
+	go p.listen(ours)
+	if err = p.do("qmp_capabilities"); err == nil {
+		err = p.ignoreSharedMemory()
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// spawn has the kernel kill QEMU when we die, even by SIGKILL. That signal is
+// tied to the thread that forked, so the thread is kept until QEMU has ended.
+// QEMU gets a process group of its own, so that Ctrl-C reaches only us.
+func (p *Process) spawn() error {
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := p.cmd.Start()
+		if started <- err; err == nil {
+			_ = p.cmd.Wait() // exitError reports how it ended
+			close(p.exited)
+		}
+	}()
+	return <-started
+}
+
+// Close kills QEMU and waits for it.
+func (p *Process) Close() {
+	_ = p.cmd.Process.Kill() // fails only if it has ended
+	<-p.exited
+	p.qmp.Close()
+}
+
+func (p *Process) exitError() error {
+	return fmt.Errorf("QEMU ended (%v) %s", p.cmd.ProcessState, strings.TrimSpace(p.stderr.String()))
+}
+
+func socketPair() (net.Conn, *os.File, error) {
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "qmp"), os.NewFile(uintptr(fds[1]), "qmp")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		theirs.Close()
+	}
+	return conn, theirs, err
+}

@@ -1,0 +1,79 @@
+// Package shm is the host's side of the memory that it shares with a guest.
+package shm
+
+import "github.com/fsrace/fsrace/messages/trace"
+
+// These mirror guest/runtime/abi.h, and a test holds them to it.
+const (
+	maxThreads      = 8
+	maxInstructions = 1024
+	maxAfter        = 4
+	dataSize        = 64 << 10
+	maxHolds        = 16
+	delayRing       = 4096
+	edgeSlots       = 1 << 16
+	siteSlots       = 1 << 22
+	diskOffset      = 128 << 20
+	diskPages       = 96 << 10
+
+	pageSize = 4096
+	// Size is a power of two, as a PCI device's memory must be.
+	Size = diskOffset + diskPages*pageSize
+)
+
+// A Status is what the guest says of itself.
+type Status uint32
+
+// In the order in which a guest goes through them. It ends in one of the last three.
+const (
+	Booting Status = iota
+	Ready
+	Running
+	Done
+	Crashed
+	Hung
+)
+
+const (
+	operandConstant = iota
+	operandResult
+	operandData
+	operandBuffer
+)
+
+type shared struct {
+	status      uint32
+	goAhead     uint32
+	nrRecords   uint32
+	diskPages   uint32
+	holds       [maxHolds]hold
+	delays      [delayRing]delay
+	program     program
+	diskPresent [diskPages]uint8
+	edges       [edgeSlots]uint64
+	countdown   [siteSlots]uint16
+	records     [trace.MaxRecords]trace.Record
+}
+
+type hold struct{ pc, partner, tries, patienceUS uint32 }
+
+type delay struct{ gap, length uint32 }
+
+type program struct {
+	fs             [32]byte
+	mountOptions   [472]byte
+	nrInstructions uint32
+	dataSize       uint32
+	instructions   [maxInstructions]instruction
+	data           [dataSize]byte
+}
+
+type instruction struct {
+	thread, syscall, nrAfter, _ uint32
+	after                       [maxAfter]uint32
+	operands                    [6]operand
+}
+
+type operand struct{ kind, value uint64 }
+
+func siteSlot(pc uint32) uint32 { return pc >> 2 % siteSlots }

@@ -1,0 +1,94 @@
+package shm
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// A Mapping is an anonymous file, mapped. It takes memory only where it is written.
+type Mapping struct {
+	File  *os.File
+	Bytes []byte
+}
+
+// Map creates a Mapping of zeros.
+func Map(name string, size int) (*Mapping, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mapping{File: os.NewFile(uintptr(fd), name)}
+	if err = m.File.Truncate(int64(size)); err == nil {
+		m.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.File.Close())
+	}
+	return m, nil
+}
+
+// Close frees the memory. Closing nil does nothing.
+func (m *Mapping) Close() {
+	if m != nil {
+		_ = unix.Munmap(m.Bytes) // fails only for a range that is not mapped
+		m.File.Close()
+	}
+}
+
+// Memory is a Mapping of Size bytes, seen as struct fsrace_shared and a disk.
+// Nothing that the guest wrote there is trusted.
+type Memory struct{ *Mapping }
+
+func (m Memory) shared() *shared { return (*shared)(unsafe.Pointer(&m.Bytes[0])) }
+
+// Status may be read while the guest runs.
+func (m Memory) Status() Status { return Status(atomic.LoadUint32(&m.shared().status)) }
+
+// Trace copies out the records of a stopped guest, and says if some did not fit.
+func (m Memory) Trace() (t trace.Trace, truncated bool) {
+	return slices.Clone(m.recorded()), m.shared().nrRecords > trace.MaxRecords
+}
+
+func (m Memory) recorded() trace.Trace {
+	s := m.shared()
+	return s.records[:min(s.nrRecords, trace.MaxRecords)]
+}
+
+// Clear undoes a run and tells the guest to start once it is continued. A slot
+// that a dying guest claims and never fills must not keep an older record.
+func (m Memory) Clear() {
+	s := m.shared()
+	clear(m.recorded())
+	clear(s.edges[:])
+	clear(s.countdown[:])
+	clear(s.holds[:])
+	s.status, s.goAhead, s.nrRecords = uint32(Ready), 1, 0
+}
+
+// A Disk is the pages of an image that are not all zeros, by their number.
+type Disk struct {
+	Size  int64
+	Pages map[int64][]byte
+}
+
+// SetDisk puts a fresh copy of an image on the guest's disk.
+func (m Memory) SetDisk(disk Disk) error {
+	if disk.Size > diskPages*pageSize {
+		return errors.New("the image is larger than the guest's disk of 384 MiB")
+	}
+	s := m.shared()
+	s.diskPages = uint32(disk.Size / pageSize)
+	clear(s.diskPresent[:])
+	for number, page := range disk.Pages {
+		s.diskPresent[number] = 1
+		copy(m.Bytes[diskOffset+number*pageSize:], page)
+	}
+	return nil
+}

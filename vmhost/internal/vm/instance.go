@@ -1,0 +1,194 @@
+// Package vm runs programs in a guest, each from the same snapshot.
+package vm
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/vmhost/internal/qemu"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
+)
+
+const pageSize = 4096
+
+// A Job is all that decides a run.
+type Job struct {
+	FS, MountOptions string
+	Disk             shm.Disk
+	Instructions     []*messages.Instruction
+	Schedule         *messages.Schedule
+	Limit            time.Duration // of real time, after which the guest counts as hung
+}
+
+// A Result is what came of a run. A kernel's failure is a result, not an error.
+type Result struct {
+	Outcome      messages.Outcome
+	Trace        trace.Trace
+	Console      string
+	Reset, Guest time.Duration
+}
+
+// An instance is one QEMU with its memories.
+type instance struct {
+	*qemu.Process
+	ram, state *shm.Mapping
+	shared     shm.Memory
+}
+
+func newInstance(config qemu.Config, state []byte) (_ *instance, err error) {
+	in := &instance{}
+	defer func() {
+		if err != nil {
+			in.close()
+		}
+	}()
+	var errs [3]error
+	in.ram, errs[0] = shm.Map("ram", qemu.RAMSize)
+	in.shared.Mapping, errs[1] = shm.Map("shared", shm.Size)
+	in.state, errs[2] = shm.Map("state", len(state))
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, fmt.Errorf("no memory for a VM: %w", err)
+	}
+	copy(in.state.Bytes, state)
+	config.RAM, config.Shared, config.State = in.ram.File, in.shared.File, in.state.File
+	if in.Process, err = qemu.Start(config); err != nil {
+		return nil, err
+	}
+	return in, in.Continue()
+}
+
+func (in *instance) close() {
+	if in.Process != nil {
+		in.Close()
+	}
+	in.ram.Close()
+	in.shared.Close()
+	in.state.Close()
+}
+
+// resume starts an instance that can load state. A load fails until the
+// firmware has mapped the shared memory where the state expects it.
+func resume(ctx context.Context, kvm bool, state []byte) (*instance, error) {
+	in, err := newInstance(qemu.Config{KVM: kvm}, state)
+	if err != nil {
+		return nil, err
+	}
+	if err = poll(ctx, time.Minute, in.SharedMemoryMapped); err == nil {
+		err = in.Stop()
+	}
+	if err != nil {
+		in.close()
+		return nil, fmt.Errorf("the VM's firmware did not start: %w", err)
+	}
+	return in, nil
+}
+
+var errTimeout = errors.New("it took too long")
+
+func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if ok, err := done(); ok || err != nil || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+	}
+	return errTimeout
+}
+
+// ErrBadJob marks a job that does not fit the guest. Trying again cannot help.
+var ErrBadJob = errors.New("the guest cannot run this")
+
+func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (Result, error) {
+	began := time.Now()
+	in.shared.Clear()
+	err := errors.Join(
+		in.shared.SetDisk(job.Disk),
+		in.shared.SetProgram(job.FS, job.MountOptions, job.Instructions),
+		in.shared.SetSchedule(job.Schedule))
+	if err != nil {
+		return Result{}, fmt.Errorf("%w: %w", ErrBadJob, err)
+	}
+	if err := in.reset(snapshot); err != nil {
+		return Result{}, err
+	}
+	started := time.Now()
+	result, err := in.execute(ctx, job.Limit)
+	result.Reset, result.Guest = started.Sub(began), time.Since(started)
+	return result, err
+}
+
+func (in *instance) reset(snapshot *Snapshot) error {
+	// After a single load, about one run in twenty on a busy host starts with
+	// a stale interrupt flag, and crashes. A second load clears it.
+	for range 2 {
+		if err := in.Load(); err != nil {
+			return err
+		}
+	}
+	// Comparing is faster than copying: a run dirties few pages.
+	for offset, original := range snapshot.pages() {
+		if page := in.ram.Bytes[offset : offset+pageSize]; !bytes.Equal(page, original) {
+			copy(page, original)
+		}
+	}
+	return nil
+}
+
+func (in *instance) execute(ctx context.Context, limit time.Duration) (Result, error) {
+	if err := in.Continue(); err != nil {
+		return Result{}, err
+	}
+	stopped, err := in.AwaitStop(ctx, limit)
+	if err == nil && !stopped {
+		err = in.interrupt(ctx)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	var result Result
+	var truncated bool
+	result.Trace, truncated = in.shared.Trace()
+	switch status := in.shared.Status(); {
+	case !stopped || status == shm.Hung:
+		result.Outcome = messages.Outcome_OUTCOME_HUNG
+	case status != shm.Done:
+		result.Outcome = messages.Outcome_OUTCOME_CRASHED
+	case truncated:
+		result.Outcome = messages.Outcome_OUTCOME_TRUNCATED
+	default:
+		result.Outcome = messages.Outcome_OUTCOME_COMPLETE
+	}
+	result.Console, err = in.Console()
+	return result, err
+}
+
+// interrupt stops a guest that will not stop. An NMI makes it print its stack first.
+func (in *instance) interrupt(ctx context.Context) error {
+	if err := in.InjectNMI(); err != nil {
+		return err
+	}
+	if _, err := in.AwaitStop(ctx, 3*time.Second); err != nil {
+		return err
+	}
+	return in.Stop()
+}
+
+// probe runs a small fixed job with delays, and returns a hash of its trace.
+func (in *instance) probe(ctx context.Context, snapshot *Snapshot) ([sha256.Size]byte, error) {
+	const mkdir = 83
+	job := Job{FS: "tmpfs", Schedule: &messages.Schedule{MeanGap: 20, MaxDelay: 4}, Limit: time.Minute}
+	for i := range uint32(12) {
+		name := &messages.Operand{Value: &messages.Operand_Data{Data: []byte{'a' + byte(i), 0}}}
+		job.Instructions = append(job.Instructions, &messages.Instruction{Thread: i % 3, Syscall: mkdir, Operands: []*messages.Operand{name}})
+	}
+	result, err := in.run(ctx, snapshot, job)
+	if err == nil && result.Outcome != messages.Outcome_OUTCOME_COMPLETE {
+		err = fmt.Errorf("the guest cannot run the simplest program; its console says:\n%s", result.Console)
+	}
+	return sha256.Sum256(result.Trace.Bytes()), err
+}

@@ -1,0 +1,124 @@
+package vm
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/fsrace/fsrace/vmhost/internal/image"
+	"github.com/fsrace/fsrace/vmhost/internal/qemu"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
+)
+
+// A Snapshot is a booted guest that waits for its program. No two boots are
+// alike, so it is kept: all runs from one snapshot repeat byte for byte.
+type Snapshot struct {
+	KVM   bool
+	RAM   map[int64][]byte  // the pages that are not all zeros
+	Plain []byte            // the state as QEMU saved it
+	Fast  []byte            // the same for the fast reset; nil if there is none
+	Probe [sha256.Size]byte // the probe's trace after a plain reset
+
+	index sync.Once
+	all   [][]byte
+}
+
+// pages yields every page of the guest's memory, with its offset.
+func (s *Snapshot) pages() iter.Seq2[int, []byte] {
+	s.index.Do(func() {
+		zeros := make([]byte, pageSize)
+		for number := range int64(qemu.RAMSize / pageSize) {
+			page, ok := s.RAM[number]
+			if !ok {
+				page = zeros
+			}
+			s.all = append(s.all, page)
+		}
+	})
+	return func(yield func(int, []byte) bool) {
+		for number, page := range s.all {
+			if !yield(number*pageSize, page) {
+				return
+			}
+		}
+	}
+}
+
+// Boot boots a guest and takes its snapshot.
+func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapshot, error) {
+	empty, err := emptyState()
+	if err != nil {
+		return nil, err
+	}
+	in, err := newInstance(config, empty)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	err = poll(ctx, limit, func() (bool, error) {
+		stopped, err := in.AwaitStop(ctx, 0)
+		if stopped {
+			err = errors.New("it crashed")
+		}
+		return in.shared.Status() == shm.Ready, err
+	})
+	if err != nil {
+		console, _ := in.Console()
+		return nil, fmt.Errorf("the guest did not boot: %w\n%s", err, console)
+	}
+	snapshot := &Snapshot{KVM: config.KVM}
+	if err := in.save(snapshot); err != nil {
+		return nil, err
+	}
+	plain, err := resume(ctx, config.KVM, snapshot.Plain)
+	if err != nil {
+		return nil, err
+	}
+	defer plain.close()
+	snapshot.Probe, err = plain.probe(ctx, snapshot)
+	return snapshot, err
+}
+
+// save tries for a moment that the fast reset can use, and else settles for any.
+func (in *instance) save(snapshot *Snapshot) (err error) {
+	const tries = 20
+	for try := 1; ; try++ {
+		if err := errors.Join(in.Stop(), in.Save()); err != nil {
+			return err
+		}
+		if snapshot.Plain, err = io.ReadAll(io.NewSectionReader(in.state.File, 0, qemu.RAMSize)); err != nil {
+			return err
+		}
+		if !snapshot.KVM {
+			snapshot.Fast, err = qemu.KeepTranslations(snapshot.Plain)
+		}
+		if !errors.Is(err, qemu.ErrNotQuiet) || try == tries {
+			snapshot.RAM, err = image.ReadPages(in.ram.File)
+			return err
+		}
+		if err := in.Continue(); err != nil {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func emptyState() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "fsrace-state-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	name := filepath.Join(dir, "state.qcow2")
+	if err := qemu.CreateState(name); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(name)
+}

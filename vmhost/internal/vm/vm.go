@@ -1,0 +1,70 @@
+package vm
+
+import "context"
+
+// A VM runs jobs one after another.
+type VM struct {
+	snapshot *Snapshot
+	instance *instance
+	fast     bool
+}
+
+// Start starts a VM with the fast reset if that gives the same trace as the
+// plain one. The fast reset leans on QEMU's internals, so it is never assumed.
+func Start(ctx context.Context, snapshot *Snapshot) (*VM, error) {
+	if snapshot.Fast != nil {
+		if in, err := resume(ctx, snapshot.KVM, snapshot.Fast); err == nil {
+			if in.repeats(ctx, snapshot) {
+				return &VM{snapshot: snapshot, instance: in, fast: true}, nil
+			}
+			in.close()
+		}
+	}
+	return startPlain(ctx, snapshot)
+}
+
+func startPlain(ctx context.Context, snapshot *Snapshot) (*VM, error) {
+	in, err := resume(ctx, snapshot.KVM, snapshot.Plain)
+	if err != nil {
+		return nil, err
+	}
+	return &VM{snapshot: snapshot, instance: in}, nil
+}
+
+// repeats probes twice: only the second run meets code translated before its reset.
+func (in *instance) repeats(ctx context.Context, snapshot *Snapshot) bool {
+	for range 2 {
+		if hash, err := in.probe(ctx, snapshot); err != nil || hash != snapshot.Probe {
+			return false
+		}
+	}
+	return true
+}
+
+// Fast reports whether the VM uses the fast reset.
+func (v *VM) Fast() bool { return v.fast }
+
+// Run runs a job from the snapshot. After an error other than ErrBadJob, close the VM.
+func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
+	result, err := v.instance.run(ctx, v.snapshot, job)
+	if err != nil || !v.fast || !result.Outcome.IsKernelFailure() {
+		return result, err
+	}
+	// The fast reset could be to blame, so only what the plain one shows counts.
+	// The dying kernel may also have changed its code, and so this VM is replaced.
+	plain, err := startPlain(ctx, v.snapshot)
+	if err != nil {
+		return Result{}, err
+	}
+	defer plain.Close()
+	fresh, err := Start(ctx, v.snapshot)
+	if err != nil {
+		return Result{}, err
+	}
+	v.Close()
+	*v = *fresh
+	return plain.Run(ctx, job)
+}
+
+// Close ends the VM's QEMU.
+func (v *VM) Close() { v.instance.close() }

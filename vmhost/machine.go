@@ -1,0 +1,162 @@
+package vmhost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/vmhost/internal/image"
+	"github.com/fsrace/fsrace/vmhost/internal/qemu"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
+	"github.com/fsrace/fsrace/vmhost/internal/vm"
+)
+
+// An Accel says how QEMU runs the guest.
+type Accel string
+
+// Only under TCG do runs repeat exactly.
+const (
+	Auto Accel = "auto" // KVM if it boots the guest, and TCG if not
+	TCG  Accel = "tcg"
+	KVM  Accel = "kvm"
+)
+
+const (
+	// An emulated boot takes about two seconds on an idle machine.
+	bootLimit = 3 * time.Minute
+	// In a nested VM, KVM may start and make no progress. A working one boots in a second.
+	kvmBootLimit = 8 * time.Second
+	// A run that fills the whole trace buffer takes about three seconds.
+	runLimit = 30 * time.Second
+)
+
+// A Machine is a booted guest and a fresh image, from which any number of VMs start.
+type Machine struct {
+	fs       FileSystem
+	disk     shm.Disk
+	snapshot *vm.Snapshot
+}
+
+// Machine boots the guest and makes the image, unless they are cached.
+func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Machine, err error) {
+	if err := CheckRunTools(fs); err != nil {
+		return nil, err
+	}
+	m = &Machine{fs: fs}
+	if len(fs.Mkfs) > 0 {
+		name := g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
+		m.disk, err = cached(ctx, name, g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	if accel == Auto {
+		if accel, err = g.probeAccel(ctx); err != nil {
+			return nil, err
+		}
+	}
+	m.snapshot, err = g.snapshot(ctx, accel == KVM)
+	if err != nil && accel == KVM {
+		return nil, fmt.Errorf("KVM does not work here, so use --accel tcg: %w", err)
+	}
+	return m, err
+}
+
+// probeAccel tries KVM by booting, since /dev/kvm may open and still not work,
+// and remembers the answer for this guest.
+func (g *Guest) probeAccel(ctx context.Context) (Accel, error) {
+	device, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
+	if err != nil {
+		return TCG, nil
+	}
+	device.Close()
+	return cached(ctx, g.file("accel"), g.host.Progress, func() (Accel, error) {
+		if _, err := g.snapshot(ctx, true); err != nil {
+			return TCG, ctx.Err()
+		}
+		return KVM, nil
+	})
+}
+
+func (g *Guest) snapshot(ctx context.Context, kvm bool) (*vm.Snapshot, error) {
+	version, err := exec.CommandContext(ctx, qemu.Binary, "--version").Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s does not run: %w", qemu.Binary, err)
+	}
+	config := qemu.Config{KVM: kvm, Kernel: g.file("vmlinux"), Initrd: g.file("initrd")}
+	name := g.file("snapshot-" + messages.ID(append(config.Recipe(), string(version))...))
+	return cached(ctx, name, g.host.Progress, func() (*vm.Snapshot, error) {
+		if kvm {
+			g.host.Progress("trying to boot the guest under KVM")
+			return vm.Boot(ctx, config, kvmBootLimit)
+		}
+		g.host.Progress("booting the guest")
+		return vm.Boot(ctx, config, bootLimit)
+	})
+}
+
+// Accel is TCG or KVM.
+func (m *Machine) Accel() Accel {
+	if m.snapshot.KVM {
+		return KVM
+	}
+	return TCG
+}
+
+// A VM runs programs one after another, each from a clean slate.
+type VM struct {
+	machine *Machine
+	vm      *vm.VM
+}
+
+// A Result is what came of a run. A kernel's failure is a result, not an error.
+type Result = vm.Result
+
+// ErrBadRun marks a run that would fail however often it were tried.
+var ErrBadRun = vm.ErrBadJob
+
+// Start starts a QEMU, which ends with Close or with this process.
+func (m *Machine) Start(ctx context.Context) (*VM, error) {
+	started, err := vm.Start(ctx, m.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return &VM{m, started}, nil
+}
+
+// FastReset reports whether the fast reset passed its check.
+func (v *VM) FastReset() bool { return v.vm.Fast() }
+
+// Close ends the VM.
+func (v *VM) Close() { v.vm.Close() }
+
+// Run mounts a fresh image, runs a program under a schedule, and unmounts.
+// After an error other than ErrBadRun, close the VM.
+func (v *VM) Run(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, error) {
+	fs := v.machine.fs
+	result, err := v.vm.Run(ctx, vm.Job{
+		FS: fs.Name, MountOptions: fs.MountOptions, Disk: v.machine.disk, Instructions: program, Schedule: schedule, Limit: runLimit,
+	})
+	if err != nil {
+		return result, err
+	}
+	return result, mountError(fs, result)
+}
+
+// mountError looks at the end of the trace, since nothing runs after a failed mount.
+func mountError(fs FileSystem, result Result) error {
+	for _, r := range result.Trace[max(0, len(result.Trace)-1000):] {
+		if code := int64(r.Addr); r.Kind == trace.Return && r.Size == trace.Mount && code < 0 {
+			return errors.Join(fmt.Errorf("%w: the kernel does not mount the %s image (%w): its mkfs may be newer than the kernel",
+				ErrBadRun, fs.Name, syscall.Errno(-code)), errors.New(strings.TrimSpace(result.Console)))
+		}
+	}
+	return nil
+}

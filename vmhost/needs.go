@@ -1,0 +1,90 @@
+package vmhost
+
+import (
+	"fmt"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/vmhost/internal/image"
+	"github.com/fsrace/fsrace/vmhost/internal/kernel"
+	"github.com/fsrace/fsrace/vmhost/internal/qemu"
+)
+
+// A Need is a program or a C header that the system must supply, with the
+// package that has it under each package manager.
+type Need struct {
+	Name             string
+	Apt, Dnf, Pacman string
+}
+
+var (
+	buildTools = []Need{
+		{"gcc", "gcc", "gcc", "gcc"},
+		{"make", "make", "make", "make"},
+		{"objcopy", "binutils", "binutils", "binutils"},
+		{"flex", "flex", "flex", "flex"},
+		{"bison", "bison", "bison", "bison"},
+		{"bc", "bc", "bc", "bc"},
+		{"perl", "perl", "perl", "perl"},
+		{"tar", "tar", "tar", "tar"},
+		{"xz", "xz-utils", "xz", "xz"},
+		{"stdio.h", "libc6-dev", "glibc-devel", "glibc"},
+		{"gelf.h", "libelf-dev", "elfutils-libelf-devel", "libelf"},
+	}
+	vmTools = []Need{
+		{qemu.Binary, "qemu-system-x86", "qemu-system-x86-core", "qemu-system-x86"},
+		{"qemu-img", "qemu-utils", "qemu-img", "qemu-img"},
+	}
+	mkfsTools = []Need{
+		{"mkfs.ext4", "e2fsprogs", "e2fsprogs", "e2fsprogs"},
+		{"mkfs.btrfs", "btrfs-progs", "btrfs-progs", "btrfs-progs"},
+		{"mkfs.xfs", "xfsprogs", "xfsprogs", "xfsprogs"},
+	}
+)
+
+// Needs lists all that building and running guests takes.
+func Needs() []Need { return slices.Concat(buildTools, vmTools, mkfsTools) }
+
+// Met reports whether this machine has what is needed.
+func (n Need) Met() bool {
+	if strings.HasSuffix(n.Name, ".h") {
+		return exec.Command("gcc", "-E", "-include", n.Name, "-x", "c", "/dev/null").Run() == nil
+	}
+	_, err := image.Find(n.Name)
+	return err == nil
+}
+
+// CheckRunTools fails if runs on a file system would. It is quick, so it can
+// come before a long build.
+func CheckRunTools(fs FileSystem) error {
+	mkfs := slices.DeleteFunc(slices.Clone(mkfsTools), func(n Need) bool { return !slices.Contains(fs.Mkfs, n.Name) })
+	return require(slices.Concat(vmTools, mkfs))
+}
+
+func require(needs []Need) error {
+	if runtime.GOARCH != "amd64" {
+		return fmt.Errorf("this is a %s machine, and fsrace needs an x86-64 host", runtime.GOARCH)
+	}
+	var missing []string
+	for _, need := range needs {
+		if !need.Met() {
+			missing = append(missing, need.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("this machine lacks %s: `fsrace doctor` says what to install", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// CheckSource returns the kernel source that Build would use. For a tree it
+// also checks that every hook has its place; a tarball's are checked as it builds.
+func CheckSource(source string) (path string, err error) {
+	found, err := kernel.Find(source)
+	if err != nil || found.Tarball {
+		return found.Path, err
+	}
+	return found.Path, kernel.CheckHooks(found.Path)
+}
