@@ -1,0 +1,75 @@
+// Package text is the form of programs that people read and write:
+//
+//	1: fd1 = open("a", O_RDWR|O_CREAT, 0644)
+//	2: write(fd1, 4096)
+//
+// docs/programs.md describes it.
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+)
+
+// Format returns a line for each call.
+func Format(p prog.Prog) (lines []string) {
+	names := map[*prog.Call]string{}
+	for _, call := range p {
+		line := fmt.Sprintf("%d: ", call.Thread+1)
+		if call.Syscall.Returns != 0 {
+			names[call] = fmt.Sprint("fd", len(names)+1)
+			line += names[call] + " = "
+		}
+		var args []string
+		for _, arg := range call.Args {
+			args = append(args, formatArg(arg, names))
+		}
+		lines = append(lines, fmt.Sprintf("%s%s(%s)", line, call.Syscall.Name, strings.Join(args, ", ")))
+	}
+	return lines
+}
+
+func formatArg(arg prog.Arg, names map[*prog.Call]string) string {
+	switch {
+	case arg.Kind == spec.Descriptor:
+		return names[arg.From]
+	case arg.IsText():
+		return strconv.Quote(arg.Text)
+	case arg.Kind == spec.Flags:
+		return formatFlags(arg)
+	case arg.Octal:
+		return fmt.Sprintf("%#o", arg.Number)
+	default:
+		return fmt.Sprint(arg.Number)
+	}
+}
+
+func formatFlags(arg prog.Arg) string {
+	var words []string
+	rest := arg.Number
+	for _, flag := range arg.AnyOf {
+		if rest&flag.Value == flag.Value {
+			words, rest = append(words, flag.Name), rest&^flag.Value
+		}
+	}
+	if i := slices.IndexFunc(arg.OneOf, func(c spec.Constant) bool { return c.Value == rest && c.Name != "0" }); i >= 0 {
+		words = slices.Insert(words, 0, arg.OneOf[i].Name)
+	} else if rest != 0 || len(words) == 0 {
+		words = append(words, fmt.Sprint(rest))
+	}
+	return strings.Join(words, "|")
+}
+
+// Usage returns how a system call is written, such as "write(fd, count)".
+func Usage(s *spec.Syscall) string {
+	var params []string
+	for _, param := range s.Arguments() {
+		params = append(params, param.Name)
+	}
+	return fmt.Sprintf("%s(%s)", s.Name, strings.Join(params, ", "))
+}
