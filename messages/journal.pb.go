@@ -569,75 +569,6 @@ func (x *CoverageGrew) GetCoverage() *Coverage {
 	return nil
 }
 
-// A Crash is the first run in which the kernel failed in one way.
-type Crash struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
-	Console       string                 `protobuf:"bytes,3,opt,name=console,proto3" json:"console,omitempty"`
-	Request       *RunRequested          `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Crash) Reset() {
-	*x = Crash{}
-	mi := &file_journal_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Crash) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Crash) ProtoMessage() {}
-
-func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_journal_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Crash.ProtoReflect.Descriptor instead.
-func (*Crash) Descriptor() ([]byte, []int) {
-	return file_journal_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *Crash) GetId() string {
-	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *Crash) GetTitle() string {
-	if x != nil {
-		return x.Title
-	}
-	return ""
-}
-
-func (x *Crash) GetConsole() string {
-	if x != nil {
-		return x.Console
-	}
-	return ""
-}
-
-func (x *Crash) GetRequest() *RunRequested {
-	if x != nil {
-		return x.Request
-	}
-	return nil
-}
-
 var File_journal_proto protoreflect.FileDescriptor
 
 const file_journal_proto_rawDesc = "" +
@@ -679,12 +610,7 @@ const file_journal_proto_rawDesc = "" +
 	"\x06run_id\x18\x03 \x01(\x04R\x05runId\"V\n" +
 	"\fCoverageGrew\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12/\n" +
-	"\bcoverage\x18\x02 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\"z\n" +
-	"\x05Crash\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
-	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
-	"\aconsole\x18\x03 \x01(\tR\aconsole\x121\n" +
-	"\arequest\x18\x04 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequestB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\bcoverage\x18\x02 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverageB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_journal_proto_rawDescOnce sync.Once
@@ -698,7 +624,7 @@ func file_journal_proto_rawDescGZIP() []byte {
 	return file_journal_proto_rawDescData
 }
 
-var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_journal_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: fsrace.v1.Event
 	(*Campaign)(nil),              // 1: fsrace.v1.Campaign
@@ -707,33 +633,31 @@ var file_journal_proto_goTypes = []any{
 	(*ConfirmationTried)(nil),     // 4: fsrace.v1.ConfirmationTried
 	(*Prediction)(nil),            // 5: fsrace.v1.Prediction
 	(*CoverageGrew)(nil),          // 6: fsrace.v1.CoverageGrew
-	(*Crash)(nil),                 // 7: fsrace.v1.Crash
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*Race)(nil),                  // 9: fsrace.v1.Race
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*Race)(nil),                  // 8: fsrace.v1.Race
+	(*Crash)(nil),                 // 9: fsrace.v1.Crash
 	(*Program)(nil),               // 10: fsrace.v1.Program
 	(*Coverage)(nil),              // 11: fsrace.v1.Coverage
-	(*RunRequested)(nil),          // 12: fsrace.v1.RunRequested
 }
 var file_journal_proto_depIdxs = []int32{
-	8,  // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
+	7,  // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
 	1,  // 1: fsrace.v1.Event.campaign_started:type_name -> fsrace.v1.Campaign
 	2,  // 2: fsrace.v1.Event.runs_reserved:type_name -> fsrace.v1.RunsReserved
 	3,  // 3: fsrace.v1.Event.seed_added:type_name -> fsrace.v1.SeedAdded
 	4,  // 4: fsrace.v1.Event.confirmation_tried:type_name -> fsrace.v1.ConfirmationTried
 	6,  // 5: fsrace.v1.Event.coverage_grew:type_name -> fsrace.v1.CoverageGrew
-	9,  // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
-	9,  // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
-	7,  // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
+	8,  // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
+	8,  // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
+	9,  // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
 	10, // 9: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
 	10, // 10: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
 	5,  // 11: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
 	11, // 12: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
-	12, // 13: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }
@@ -760,7 +684,7 @@ func file_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_journal_proto_rawDesc), len(file_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

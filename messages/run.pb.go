@@ -240,7 +240,7 @@ func (x *RunFinished) GetFinishedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// RunAnalysed carries only the coverage and races that its checker did not know.
+// RunAnalysed carries only the coverage, races and crash that its checker did not know.
 type RunAnalysed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           *RunFinished           `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -248,6 +248,7 @@ type RunAnalysed struct {
 	Accesses      uint32                 `protobuf:"varint,3,opt,name=accesses,proto3" json:"accesses,omitempty"`
 	Coverage      *Coverage              `protobuf:"bytes,4,opt,name=coverage,proto3" json:"coverage,omitempty"`
 	Races         []*Race                `protobuf:"bytes,5,rep,name=races,proto3" json:"races,omitempty"`
+	Crash         *Crash                 `protobuf:"bytes,6,opt,name=crash,proto3" json:"crash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +314,13 @@ func (x *RunAnalysed) GetCoverage() *Coverage {
 func (x *RunAnalysed) GetRaces() []*Race {
 	if x != nil {
 		return x.Races
+	}
+	return nil
+}
+
+func (x *RunAnalysed) GetCrash() *Crash {
+	if x != nil {
+		return x.Crash
 	}
 	return nil
 }
@@ -446,6 +454,75 @@ func (x *Coverage) GetAliases() []uint64 {
 	return nil
 }
 
+// A Crash is the first run in which the kernel failed in one way.
+type Crash struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	Console       string                 `protobuf:"bytes,3,opt,name=console,proto3" json:"console,omitempty"`
+	Request       *RunRequested          `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Crash) Reset() {
+	*x = Crash{}
+	mi := &file_run_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Crash) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Crash) ProtoMessage() {}
+
+func (x *Crash) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Crash.ProtoReflect.Descriptor instead.
+func (*Crash) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Crash) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Crash) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Crash) GetConsole() string {
+	if x != nil {
+		return x.Console
+	}
+	return ""
+}
+
+func (x *Crash) GetRequest() *RunRequested {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
 var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
@@ -465,13 +542,14 @@ const file_run_proto_rawDesc = "" +
 	"\bguest_us\x18\x06 \x01(\rR\aguestUs\x12\x19\n" +
 	"\breset_us\x18\a \x01(\rR\aresetUs\x12;\n" +
 	"\vfinished_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"finishedAt\"\xc5\x01\n" +
+	"finishedAt\"\xed\x01\n" +
 	"\vRunAnalysed\x12(\n" +
 	"\x03run\x18\x01 \x01(\v2\x16.fsrace.v1.RunFinishedR\x03run\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1a\n" +
 	"\baccesses\x18\x03 \x01(\rR\baccesses\x12/\n" +
 	"\bcoverage\x18\x04 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\x12%\n" +
-	"\x05races\x18\x05 \x03(\v2\x0f.fsrace.v1.RaceR\x05races\"\xca\x01\n" +
+	"\x05races\x18\x05 \x03(\v2\x0f.fsrace.v1.RaceR\x05races\x12&\n" +
+	"\x05crash\x18\x06 \x01(\v2\x10.fsrace.v1.CrashR\x05crash\"\xca\x01\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -481,7 +559,12 @@ const file_run_proto_rawDesc = "" +
 	"newAliases\"@\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
-	"\aaliases\x18\x02 \x03(\x06R\aaliases*\x8b\x01\n" +
+	"\aaliases\x18\x02 \x03(\x06R\aaliases\"z\n" +
+	"\x05Crash\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
+	"\aconsole\x18\x03 \x01(\tR\aconsole\x121\n" +
+	"\arequest\x18\x04 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +
@@ -503,7 +586,7 @@ func file_run_proto_rawDescGZIP() []byte {
 }
 
 var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_run_proto_goTypes = []any{
 	(Outcome)(0),                  // 0: fsrace.v1.Outcome
 	(*RunRequested)(nil),          // 1: fsrace.v1.RunRequested
@@ -511,27 +594,30 @@ var file_run_proto_goTypes = []any{
 	(*RunAnalysed)(nil),           // 3: fsrace.v1.RunAnalysed
 	(*RunJudged)(nil),             // 4: fsrace.v1.RunJudged
 	(*Coverage)(nil),              // 5: fsrace.v1.Coverage
-	(*Program)(nil),               // 6: fsrace.v1.Program
-	(*Schedule)(nil),              // 7: fsrace.v1.Schedule
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*Race)(nil),                  // 9: fsrace.v1.Race
+	(*Crash)(nil),                 // 6: fsrace.v1.Crash
+	(*Program)(nil),               // 7: fsrace.v1.Program
+	(*Schedule)(nil),              // 8: fsrace.v1.Schedule
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*Race)(nil),                  // 10: fsrace.v1.Race
 }
 var file_run_proto_depIdxs = []int32{
-	6,  // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	7,  // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	7,  // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	8,  // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
 	1,  // 2: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
 	0,  // 3: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	8,  // 4: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	9,  // 4: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
 	2,  // 5: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
 	5,  // 6: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	9,  // 7: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	1,  // 8: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	0,  // 9: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	10, // 7: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	6,  // 8: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	1,  // 9: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	0,  // 10: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	1,  // 11: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -547,7 +633,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

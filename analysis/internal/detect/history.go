@@ -1,0 +1,66 @@
+package detect
+
+import (
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/analysis/internal/order"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// An access is the part of a record that lies in one word.
+type access struct {
+	next  *access
+	locks *lockset.Set
+	word  trace.Addr
+	pc    trace.PC
+	time  order.Time
+	slot  order.Slot
+	mask  trace.Mask
+	flags trace.Flags
+	cpu   uint8
+}
+
+func (a *access) repeats(b *access) bool {
+	return a.word == b.word && a.pc == b.pc && a.slot == b.slot && a.locks == b.locks &&
+		a.mask == b.mask && a.flags == b.flags && a.cpu == b.cpu
+}
+
+type word struct {
+	reads, writes *access
+	lastWrite     order.Point
+	since         order.Time // of the first access to the object that lives here now
+}
+
+// history keeps every distinct access to each word. Of an access that repeats
+// it keeps the last, which races with whatever later access an earlier one would.
+type history struct {
+	trace.Shadow[word]
+	recent [1 << 14]*access // finds repeats without a search; a miss costs a duplicate
+	spare  []access
+}
+
+func (h *history) apply(r trace.Record) {
+	if r.Kind == trace.Alloc {
+		h.Forget(r)
+	}
+}
+
+func (h *history) remember(w *word, a *access) {
+	if w.since == 0 {
+		w.since = a.time
+	}
+	const spread = 0x9e3779b97f4a7c15
+	recent := &h.recent[(uint64(a.word)^uint64(a.pc)<<24^uint64(a.slot)<<12)*spread>>50]
+	if old := *recent; old != nil && old.time >= w.since && old.repeats(a) {
+		old.time = a.time
+		return
+	}
+	if len(h.spare) == 0 {
+		h.spare = make([]access, 4096)
+	}
+	kept, list := &h.spare[0], &w.reads
+	if a.flags.Has(trace.Write) {
+		list = &w.writes
+	}
+	*kept, h.spare = *a, h.spare[1:]
+	kept.next, *list, *recent = *list, kept, kept
+}

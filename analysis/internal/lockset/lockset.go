@@ -1,0 +1,62 @@
+// Package lockset follows which locks each context holds.
+package lockset
+
+import (
+	"iter"
+
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// A Lock is named by its address, and a bit lock by its bit as well.
+type Lock struct {
+	Addr trace.Addr
+	Bit  uint8
+	Kind trace.Flags // trace.BitLock, trace.SeqLock, trace.RCULock or none
+}
+
+// A Held is a lock and the way it is held.
+type Held struct {
+	Lock
+	Shared bool
+}
+
+// A Set is a stack of held locks. Equal stacks are one Set, and nil is the empty one.
+type Set struct {
+	Held
+	below *Set
+}
+
+// All yields the locks, the last taken first.
+func (s *Set) All() iter.Seq[Held] {
+	return func(yield func(Held) bool) {
+		for at := s; at != nil && yield(at.Held); {
+			at = at.below
+		}
+	}
+}
+
+// Excludes reports whether two holders cannot both be in effect: they have a
+// lock in common, and at least one has it for writing. A sequence count's
+// reader does run beside the writer, but then discards what it read.
+func (s *Set) Excludes(other *Set) bool {
+	for a := s; a != nil; a = a.below {
+		for b := other; b != nil; b = b.below {
+			if a.Lock == b.Lock && (!a.Shared || !b.Shared) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// LockOf returns the lock that a record is about.
+func LockOf(r trace.Record) Lock {
+	switch {
+	case r.Kind == trace.SeqBegin || r.Kind == trace.SeqCheck:
+		return Lock{Addr: r.Addr, Kind: trace.SeqLock}
+	case r.Flags.Has(trace.BitLock):
+		return Lock{Addr: r.Addr, Bit: uint8(r.Size), Kind: trace.BitLock}
+	default:
+		return Lock{Addr: r.Addr, Kind: r.Flags &^ trace.Shared}
+	}
+}

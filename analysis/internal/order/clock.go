@@ -1,0 +1,89 @@
+package order
+
+import "slices"
+
+// A Time is one more than a record's seq, so that 0 comes before everything.
+type Time uint32
+
+// A Slot is a column of the vector clocks. Contexts that follow one another
+// can share one, which keeps clocks narrow in spite of thousands of callbacks.
+type Slot int32
+
+const noSlot Slot = -1
+
+// A clock holds, for each slot, the latest time that is known to come before.
+// A context's clock is never changed, only replaced, so a Point can share it.
+type clock []Time
+
+func (c clock) at(slot Slot) Time {
+	if int(slot) < len(c) {
+		return c[slot]
+	}
+	return 0
+}
+
+func (c clock) covers(other clock) bool {
+	for slot, time := range other {
+		if time > c.at(Slot(slot)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c clock) same(other clock) bool {
+	return len(c) == len(other) && (len(c) == 0 || &c[0] == &other[0])
+}
+
+// raise and absorb change c in place, and return it, grown if need be.
+func (c clock) raise(slot Slot, time Time) clock {
+	c = c.widen(int(slot) + 1)
+	c[slot] = max(c[slot], time)
+	return c
+}
+
+func (c clock) absorb(other clock) clock {
+	c = c.widen(len(other))
+	for slot, time := range other {
+		c[slot] = max(c[slot], time)
+	}
+	return c
+}
+
+func (c clock) widen(slots int) clock {
+	if slots <= len(c) {
+		return c
+	}
+	return append(c, make(clock, slots-len(c))...)
+}
+
+// A Point is a moment in one context, with all that comes before it.
+type Point struct {
+	past clock
+	Slot Slot
+	Time Time
+}
+
+// A channel gathers the points that were released to one key.
+type channel struct {
+	clock    clock
+	absorbed clock // the last past that went in: the next is usually the same
+}
+
+func (ch *channel) release(p Point) {
+	if !ch.absorbed.same(p.past) {
+		ch.clock, ch.absorbed = ch.clock.absorb(p.past), p.past
+	}
+	if p.Slot != noSlot {
+		ch.clock = ch.clock.raise(p.Slot, p.Time)
+	}
+}
+
+// A context is a Point that moves.
+type context struct{ Point }
+
+func (c *context) acquire(other clock) {
+	if !c.past.covers(other) {
+		c.past = slices.Clone(c.past).absorb(other)
+	}
+}

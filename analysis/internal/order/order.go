@@ -1,0 +1,160 @@
+// Package order computes happens-before with vector clocks.
+//
+// Locks are no part of it. Who takes a lock first is chance, and leaving that
+// out is what lets one run predict the races of other interleavings.
+package order
+
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// An Order knows what comes before each context, as of the last record applied.
+// Its zero value is ready for the first record of a valid trace.
+type Order struct {
+	contexts []context
+	slots    []slotUse
+	retired  []Slot
+	channels trace.Shadow[*keyed]
+	owners   map[key]trace.ContextID // of bit locks
+}
+
+type slotUse struct{ lastAccess Time }
+
+// A key names a channel: an address, or one bit lock at that address.
+type key struct {
+	addr trace.Addr
+	bit  uint32 // one more than the bit's number
+}
+
+// keyed is a list of the channels within one word.
+type keyed struct {
+	channel
+	key  key
+	next *keyed
+}
+
+// Access returns the point of an access, which must be the record after the last applied.
+func (o *Order) Access(seq int, id trace.ContextID) Point {
+	c := o.context(id)
+	if c.Slot == noSlot {
+		c.Slot = o.slotFor(c)
+	}
+	c.Time = Time(seq + 1)
+	o.slots[c.Slot].lastAccess = c.Time
+	return c.Point
+}
+
+// Follows reports whether the access at a slot and time happens before p.
+func (p Point) Follows(slot Slot, time Time) bool {
+	return slot == p.Slot || time <= p.past.at(slot)
+}
+
+// Observe puts a context after a point whose effect it has seen.
+func (o *Order) Observe(id trace.ContextID, p Point) {
+	if c := o.context(id); !c.Follows(p.Slot, p.Time) {
+		c.past = slices.Clone(c.past).absorb(p.past).raise(p.Slot, p.Time)
+	}
+}
+
+// slotFor reuses the slot of an ended context whose accesses all come before c.
+func (o *Order) slotFor(c *context) Slot {
+	for i, slot := range o.retired {
+		if o.slots[slot].lastAccess <= c.past.at(slot) {
+			o.retired = slices.Delete(o.retired, i, i+1)
+			return slot
+		}
+	}
+	o.slots = append(o.slots, slotUse{})
+	return Slot(len(o.slots) - 1)
+}
+
+func (o *Order) context(id trace.ContextID) *context {
+	for int(id) >= len(o.contexts) {
+		o.contexts = append(o.contexts, context{Point{Slot: noSlot}})
+	}
+	return &o.contexts[id]
+}
+
+// Apply takes in one record that is not an access.
+func (o *Order) Apply(r trace.Record) {
+	c := o.context(r.Context)
+	switch {
+	case r.Kind == trace.Release:
+		o.release(c, key{addr: r.Addr})
+	case r.Kind == trace.Acquire, r.Kind == trace.Begin:
+		o.acquire(c, key{addr: r.Addr}, r.Family() == trace.WakeUp)
+	case r.Kind == trace.End:
+		o.release(c, key{addr: r.Addr})
+		o.retire(c)
+	case r.Kind == trace.Alloc:
+		o.channels.Forget(r)
+	case r.Kind == trace.Unlock && r.Flags.Has(trace.RCULock):
+		o.release(c, key{addr: r.Addr}) // for the next grace period to acquire
+	case r.Kind == trace.Lock && r.Flags.Has(trace.BitLock):
+		o.lockBit(c, r)
+	case r.Kind == trace.Unlock && r.Flags.Has(trace.BitLock):
+		o.unlockBit(c, r)
+	}
+}
+
+func (o *Order) retire(c *context) {
+	if c.Slot != noSlot {
+		o.retired = append(o.retired, c.Slot)
+	}
+	*c = context{Point{Slot: noSlot}}
+}
+
+func (o *Order) lockBit(c *context, r trace.Record) {
+	if o.owners == nil {
+		o.owners = map[key]trace.ContextID{}
+	}
+	o.owners[key{r.Addr, r.Size + 1}] = r.Context
+	o.acquire(c, key{r.Addr, r.Size + 1}, false)
+}
+
+// unlockBit orders those who wait for the bit to clear. If the lock was handed
+// over, as to the completion of I/O, no lockset covers what the unlocker did,
+// and so it orders later holders too.
+func (o *Order) unlockBit(c *context, r trace.Record) {
+	o.release(c, key{addr: r.Addr})
+	lock := key{r.Addr, r.Size + 1}
+	if o.owners[lock] != r.Context {
+		o.release(c, lock)
+	}
+	delete(o.owners, lock)
+}
+
+func (o *Order) release(c *context, k key) {
+	if k.addr == 0 {
+		return
+	}
+	ch := o.find(k)
+	if ch == nil {
+		head := o.channels.At(k.addr)
+		*head = &keyed{key: k, next: *head}
+		ch = &(*head).channel
+	}
+	ch.release(c.Point)
+}
+
+// acquire can use the channel up. A wake-up is for one sleep: a worker's later
+// items do not come after all that ever woke the worker.
+func (o *Order) acquire(c *context, k key, useUp bool) {
+	if ch := o.find(k); ch != nil {
+		c.acquire(ch.clock)
+		if useUp {
+			*ch = channel{}
+		}
+	}
+}
+
+func (o *Order) find(k key) *channel {
+	for at := *o.channels.At(k.addr); at != nil; at = at.next {
+		if at.key == k {
+			return &at.channel
+		}
+	}
+	return nil
+}
