@@ -1,0 +1,99 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// ErrOvertaken says that another writer has appended to a journal.
+var ErrOvertaken = errors.New("another coordinator is writing this campaign's journal")
+
+// A Journal is a place in one permanent log, and the fold that has seen all
+// before it. Many may follow one log. Only one that has seen it all can append.
+type Journal struct {
+	bus     *Bus
+	subject string
+	apply   func(*messages.Event)
+	last    uint64
+}
+
+// Journal returns a Journal at the start of a log.
+func (b *Bus) Journal(campaign string, topic messages.Topic, apply func(*messages.Event)) *Journal {
+	return &Journal{bus: b, subject: topic.In(campaign), apply: apply}
+}
+
+// CatchUp applies the events that the fold has not seen.
+func (j *Journal) CatchUp(ctx context.Context) error {
+	for {
+		message, err := j.bus.journal.GetMsg(ctx, j.last+1, jetstream.WithGetMsgSubject(j.subject))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		event := &messages.Event{}
+		if err == nil {
+			err = proto.Unmarshal(message.Data, event)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", j.subject, err)
+		}
+		j.last = message.Sequence
+		j.apply(event)
+	}
+}
+
+// Append stores events, and applies each once it is stored. So the state never
+// holds what a restart would not find.
+func (j *Journal) Append(ctx context.Context, events ...*messages.Event) error {
+	for _, event := range events {
+		event.Time = timestamppb.Now()
+		data, err := proto.Marshal(event)
+		if err != nil {
+			return err
+		}
+		ack, err := j.bus.js.Publish(ctx, j.subject, data, jetstream.WithExpectLastSequencePerSubject(j.last))
+		if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
+			err = ErrOvertaken
+		}
+		if err != nil {
+			return fmt.Errorf("cannot append to %s: %w", j.subject, err)
+		}
+		j.last = ack.Sequence
+		j.apply(event)
+	}
+	return nil
+}
+
+// Campaigns returns every campaign that has started, the oldest first.
+func (b *Bus) Campaigns(ctx context.Context) ([]*messages.Campaign, error) {
+	info, err := b.journal.Info(ctx, jetstream.WithSubjectFilter(messages.SchedulerJournal.In(messages.AnyCampaign)))
+	if err != nil {
+		return nil, err
+	}
+	bySequence := map[uint64]*messages.Campaign{}
+	for subject := range info.State.Subjects {
+		first, err := b.journal.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(subject))
+		if err != nil {
+			return nil, err
+		}
+		var event messages.Event
+		if proto.Unmarshal(first.Data, &event) != nil || event.GetCampaignStarted().GetId() != strings.Split(subject, ".")[1] {
+			return nil, fmt.Errorf("%s does not begin with its campaign", subject)
+		}
+		bySequence[first.Sequence] = event.GetCampaignStarted()
+	}
+	var campaigns []*messages.Campaign
+	for _, sequence := range slices.Sorted(maps.Keys(bySequence)) {
+		campaigns = append(campaigns, bySequence[sequence])
+	}
+	return campaigns, nil
+}

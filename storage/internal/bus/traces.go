@@ -1,0 +1,60 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// ErrTraceGone says that a trace has left the bus, as it does once it is archived.
+var ErrTraceGone = errors.New("the trace is no longer on the bus")
+
+// All attempts at a run share a subject, so dropping it also takes what an
+// executor that was killed half way left.
+func traceSubject(campaign string, run uint64) string {
+	return messages.Topic(fmt.Sprint("trace.", run)).In(campaign)
+}
+
+// PutTrace stores a trace in compressed blocks, and returns their sequences.
+func (b *Bus) PutTrace(ctx context.Context, campaign string, run uint64, t trace.Trace) (sequences []uint64, err error) {
+	for _, block := range trace.Encode(t) {
+		ack, err := b.js.Publish(ctx, traceSubject(campaign, run), block)
+		if err != nil {
+			return nil, fmt.Errorf("cannot publish a trace: %w", err)
+		}
+		sequences = append(sequences, ack.Sequence)
+	}
+	return sequences, nil
+}
+
+// FetchTrace returns the trace of a run. It may fail with ErrTraceGone or trace.ErrCorrupt.
+func (b *Bus) FetchTrace(ctx context.Context, run *messages.RunFinished) (trace.Trace, error) {
+	var blocks [][]byte
+	for _, sequence := range run.TraceBlocks {
+		block, err := b.traces.GetMsg(ctx, sequence)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil, ErrTraceGone
+		} else if err != nil {
+			return nil, err
+		}
+		blocks = append(blocks, block.Data)
+	}
+	return trace.Decode(blocks, int(run.Records))
+}
+
+// DropAttempt deletes the blocks of an attempt that lost to an earlier one.
+func (b *Bus) DropAttempt(ctx context.Context, run *messages.RunFinished) {
+	for _, sequence := range run.TraceBlocks {
+		_ = b.traces.DeleteMsg(ctx, sequence) // DropTrace may have been first
+	}
+}
+
+// DropTrace deletes the blocks of every attempt at a run.
+func (b *Bus) DropTrace(ctx context.Context, campaign string, run uint64) error {
+	return b.traces.Purge(ctx, jetstream.WithPurgeSubject(traceSubject(campaign, run)))
+}

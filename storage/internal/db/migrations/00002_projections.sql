@@ -1,0 +1,60 @@
+-- Projections of the journals. An event that is delivered twice gives the same
+-- key twice, and FINAL keeps one.
+
+-- +goose NO TRANSACTION
+-- +goose Up
+CREATE TABLE IF NOT EXISTS campaign_log (
+    campaign       String,
+    fs             String,
+    kernel         String,
+    kernel_release String,
+    mkfs           String,
+    mount_options  String,
+    started_at     DateTime64(3, 'UTC')
+) ENGINE = ReplacingMergeTree ORDER BY campaign;
+
+CREATE TABLE IF NOT EXISTS race_log (
+    campaign  String,
+    id        String,
+    fs        LowCardinality(String),
+    confirmed Bool,
+    functions Array(String),
+    field     String,
+    hidden_by LowCardinality(String),
+    run_id    UInt64,
+    seen_at   DateTime64(3, 'UTC')
+) ENGINE = ReplacingMergeTree ORDER BY (campaign, id, hidden_by, confirmed, run_id);
+
+CREATE TABLE IF NOT EXISTS crash_log (
+    campaign   String,
+    id         String,
+    title      String,
+    console    String,
+    run_id     UInt64,
+    first_seen DateTime64(3, 'UTC')
+) ENGINE = ReplacingMergeTree ORDER BY (campaign, id);
+
+CREATE TABLE IF NOT EXISTS coverage_log (
+    campaign   String,
+    kind       LowCardinality(String),
+    from_pc    UInt32,
+    to_pc      UInt32,
+    run_id     UInt64,
+    first_seen DateTime64(3, 'UTC')
+) ENGINE = ReplacingMergeTree ORDER BY (campaign, kind, from_pc, to_pc);
+
+CREATE OR REPLACE VIEW campaigns AS SELECT * FROM campaign_log FINAL;
+
+CREATE OR REPLACE VIEW crashes AS SELECT * FROM crash_log FINAL;
+
+CREATE OR REPLACE VIEW coverage AS SELECT * FROM coverage_log FINAL;
+
+-- One row a race: its confirmed variant before a predicted one, then one that no rule hides.
+CREATE OR REPLACE VIEW races AS
+SELECT campaign, id, fs, if(confirmed, 'confirmed', 'predicted') AS status, functions, field, hidden_by, run_id, first_seen
+FROM (
+    SELECT *, min(seen_at) OVER (PARTITION BY campaign, id) AS first_seen
+    FROM race_log
+    ORDER BY confirmed DESC, hidden_by = '' DESC, seen_at
+    LIMIT 1 BY campaign, id
+);

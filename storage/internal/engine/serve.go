@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+)
+
+//go:embed config.xml
+var config string
+
+// The system picks the ports, and the console's first queries tell us which.
+const opening = `SYSTEM START LISTEN TCP;
+SYSTEM START LISTEN HTTP;
+SELECT getServerPort('tcp_port'), getServerPort('http_port') INTO OUTFILE 'ports' TRUNCATE FORMAT TSV;
+`
+
+// An Endpoint says how to reach ClickHouse as its users "writer" and "reader".
+type Endpoint struct {
+	Native, HTTP                   string
+	WriterPassword, ReaderPassword string
+}
+
+// A Server is clickhouse-local, running in this process with its listeners open.
+type Server struct {
+	Endpoint
+	Ended    <-chan struct{}
+	terminal *os.File
+}
+
+// Serve starts the engine on the data in dir, an absolute path. It takes over the
+// process's working directory and standard input, so it needs a process of its own.
+//
+// The library has no server entry point, only its command line. In batch mode
+// that aborts at a failed login or at stray bytes on a port. At an interactive
+// prompt it does not, so it gets a terminal at which nobody ever types.
+func Serve(library, dir string) (*Server, error) {
+	s := &Server{Endpoint: Endpoint{WriterPassword: rand.Text(), ReaderPassword: rand.Text()}}
+	settings := fmt.Sprintf(config, sha256.Sum256([]byte(s.WriterPassword)), sha256.Sum256([]byte(s.ReaderPassword)))
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir)); err != nil {
+		return nil, err
+	}
+	err := errors.Join(os.RemoveAll("ports"),
+		os.WriteFile("config.xml", []byte(settings), 0o600), os.WriteFile("opening.sql", []byte(opening), 0o600), s.attachTerminal())
+	if err != nil {
+		return nil, err
+	}
+	s.Ended, err = runCommandLine(library, "clickhouse", "--path="+filepath.Join(dir, "data"), "--config-file=config.xml",
+		"--interactive", "--disable_suggestion", "--history_file=/dev/null", "--queries-file=opening.sql")
+	if err != nil {
+		return nil, err
+	}
+	return s, s.awaitPorts()
+}
+
+func (s *Server) attachTerminal() error {
+	master, tty, err := pty.Open()
+	if err != nil {
+		return err
+	}
+	defer tty.Close()
+	s.terminal = master
+	go io.Copy(io.Discard, master) //nolint:errcheck // the prompt is of no interest
+	return unix.Dup2(int(tty.Fd()), 0)
+}
+
+func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
+	handle, err := purego.Dlopen(library, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the ClickHouse engine (%w): delete %s to fetch it again", err, library)
+	}
+	var handleSignals func(enabled int32)
+	var commandLine func(argc int32, argv **byte) uintptr
+	purego.RegisterLibFunc(&handleSignals, handle, "chdb_set_signal_handlers_enabled")
+	purego.RegisterLibFunc(&commandLine, handle, "chdb_query_cmdline")
+	handleSignals(0) // its handlers would displace the Go runtime's
+
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		var pins runtime.Pinner
+		defer pins.Unpin()
+		argv := make([]*byte, len(args)+1)
+		for i, arg := range args {
+			argv[i] = &[]byte(arg + "\x00")[0]
+			pins.Pin(argv[i])
+		}
+		pins.Pin(&argv[0])
+		commandLine(int32(len(args)), &argv[0])
+	}()
+	return ended, nil
+}
+
+// awaitPorts is the only sign of success: the engine reports failure just on stderr.
+func (s *Server) awaitPorts() error {
+	for {
+		var native, http int
+		ports, _ := os.ReadFile("ports")
+		if _, err := fmt.Sscanf(string(ports), "%d\t%d\n", &native, &http); err == nil {
+			s.Native, s.HTTP = fmt.Sprint("127.0.0.1:", native), fmt.Sprint("127.0.0.1:", http)
+			return nil
+		}
+		select {
+		case <-s.Ended:
+			return errors.New("ClickHouse did not start")
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// Stop ends the console's input, as Ctrl-D would. If the engine lingers it is
+// left to end with the process, which loses nothing that it acknowledged.
+func (s *Server) Stop() {
+	_, _ = s.terminal.Write([]byte{4})
+	select {
+	case <-s.Ended:
+	case <-time.After(5 * time.Second):
+	}
+}

@@ -1,0 +1,108 @@
+package helper
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const retry = 10 * time.Millisecond
+
+// A Lease keeps a work folder's helper alive.
+type Lease struct {
+	Endpoint
+	folder  folder
+	clients *flock.Flock
+}
+
+// Attach finds the helper that serves dir, an absolute path, or starts it.
+func Attach(ctx context.Context, dir, library string) (_ *Lease, err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	f := folder(dir)
+	lease, start := &Lease{folder: f, clients: f.lock("clients")}, f.lock("start")
+	defer start.Close()
+	if _, err = lease.clients.TryRLockContext(ctx, retry); err == nil {
+		_, err = start.TryLockContext(ctx, retry)
+	}
+	if err == nil {
+		lease.Endpoint, err = f.findOrStart(ctx, library)
+	}
+	if err != nil {
+		lease.clients.Close()
+		return nil, err
+	}
+	return lease, nil
+}
+
+func (f folder) findOrStart(ctx context.Context, library string) (endpoint Endpoint, err error) {
+	var ended <-chan struct{}
+	for {
+		if ended == nil && !f.helperAlive() {
+			if ended, err = f.start(library); err != nil {
+				return endpoint, err
+			}
+		}
+		if text, err := os.ReadFile(f.path("endpoint.json")); err == nil {
+			return endpoint, json.Unmarshal(text, &endpoint)
+		}
+		select {
+		case <-ended:
+			return endpoint, fmt.Errorf("the work folder's NATS and ClickHouse did not start: %s says why", f.path("helper.log"))
+		case <-ctx.Done():
+			return endpoint, ctx.Err()
+		case <-time.After(retry):
+		}
+	}
+}
+
+func (f folder) helperAlive() bool {
+	alive := f.lock("helper")
+	defer alive.Close()
+	free, _ := alive.TryRLock()
+	return !free
+}
+
+func (f folder) start(library string) (<-chan struct{}, error) {
+	self, err := os.Executable()
+	if err = errors.Join(err, os.RemoveAll(f.path("endpoint.json"))); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(f.path("helper.log"))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	// Unlike its path, this still works after the binary is replaced or deleted.
+	cmd := exec.Command("/proc/self/exe", command, string(f), library)
+	cmd.Args[0], cmd.Stdout, cmd.Stderr = self, log, log
+	// It outlives us if other clients remain, and our terminal's signals are not for it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // its log says how it ended
+		close(ended)
+	}()
+	return ended, nil
+}
+
+// Close gives up the lease. The last client waits for the helper to end, so
+// that the folder can be moved or deleted as soon as a command returns.
+func (l *Lease) Close() {
+	last, _ := l.clients.TryLock()
+	l.clients.Close()
+	for deadline := time.Now().Add(10 * time.Second); last && l.folder.helperAlive() && time.Now().Before(deadline); {
+		time.Sleep(retry)
+	}
+}

@@ -1,0 +1,112 @@
+// Package helper runs the one process for each work folder that serves NATS and
+// ClickHouse, and attaches commands to it.
+//
+// Three file locks decide its life, so that no kill leaves anything stale:
+//   - Every client holds clients.lock shared. The helper waits to get it
+//     exclusively, which means that the last client is gone, and then ends.
+//   - The helper holds helper.lock for as long as it lives.
+//   - A client holds start.lock while it finds or starts the helper.
+package helper
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	nats "github.com/nats-io/nats-server/v2/server"
+
+	"github.com/fsrace/fsrace/storage/internal/engine"
+)
+
+// The helper is this same binary, started with this as its first argument.
+const command = "__helper"
+
+// An Endpoint says how to reach both servers. It holds secrets.
+type Endpoint struct {
+	NATS, NATSToken string
+	ClickHouse      engine.Endpoint
+}
+
+// A folder is the part of a work folder that only its owner may read.
+type folder string
+
+func (f folder) path(name string) string       { return filepath.Join(string(f), name) }
+func (f folder) lock(name string) *flock.Flock { return flock.New(f.path(name + ".lock")) }
+
+// Main does not return if this process was started as a helper.
+func Main() {
+	if len(os.Args) != 4 || os.Args[1] != command {
+		return
+	}
+	// Both locks are held until the process is gone, so that the next helper
+	// cannot find the servers' files still open.
+	f := folder(os.Args[2])
+	alive, clients := f.lock("helper"), f.lock("clients")
+	err := alive.Lock()
+	if err == nil {
+		err = f.serve(os.Args[3], clients)
+	}
+	runtime.KeepAlive([]*flock.Flock{alive, clients})
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func (f folder) serve(library string, clients *flock.Flock) error {
+	endpoint := Endpoint{NATSToken: rand.Text()}
+	bus, err := startNATS(f.path("nats"), endpoint.NATSToken)
+	if err != nil {
+		return err
+	}
+	defer bus.Shutdown()
+	database, err := engine.Serve(library, f.path("clickhouse"))
+	if err != nil {
+		return err
+	}
+	defer database.Stop()
+
+	endpoint.NATS, endpoint.ClickHouse = bus.ClientURL(), database.Endpoint
+	text, err := json.Marshal(endpoint)
+	if err == nil {
+		err = renameio.WriteFile(f.path("endpoint.json"), text, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.path("endpoint.json"))
+
+	unused := make(chan error, 1)
+	go func() { unused <- clients.Lock() }()
+	select {
+	case err := <-unused:
+		return err
+	case <-database.Ended:
+		return errors.New("ClickHouse ended")
+	}
+}
+
+func startNATS(dir, token string) (*nats.Server, error) {
+	server, err := nats.NewServer(&nats.Options{
+		Host: "127.0.0.1", Port: nats.RANDOM_PORT, Authorization: token, NoSigs: true,
+		JetStream: true, StoreDir: dir,
+		MaxPayload: 8 << 20, // a campaign's first run reports all its coverage and races at once
+	})
+	if err != nil {
+		return nil, err
+	}
+	server.ConfigureLogger()
+	server.Start()
+	if !server.ReadyForConnections(time.Minute) {
+		return nil, errors.New("NATS did not start")
+	}
+	return server, nil
+}
