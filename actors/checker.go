@@ -1,0 +1,69 @@
+package actors
+
+import (
+	"context"
+	"errors"
+
+	"github.com/fsrace/fsrace/actors/internal/ledger"
+	"github.com/fsrace/fsrace/actors/internal/merger"
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/coverage"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/storage"
+)
+
+// maxRaces keeps a RunAnalysed small. Later runs report the rest.
+const maxRaces = 200
+
+// A checker decodes each trace once, takes its coverage and checks it. It keeps
+// replicas of the merged coverage and the ledger only to say less: a stale one
+// costs duplicates, which their writers drop.
+type checker struct {
+	*campaign
+	analysis *analysis.Checker
+	merger   merger.Merger
+	ledger   ledger.Ledger
+	journals []*storage.Journal
+}
+
+func (c *campaign) newChecker(context.Context) (behaviour, error) {
+	k := &checker{campaign: c, analysis: &analysis.Checker{FS: c.Identity.Fs, Sites: c.Sites}}
+	k.journals = []*storage.Journal{c.journal(messages.MergerJournal, k.merger.Apply), c.journal(messages.LedgerJournal, k.ledger.Apply)}
+	return k, nil
+}
+
+func (k *checker) step(ctx context.Context) error {
+	return receive(k.queues.checker, func(run *messages.RunFinished, _ bool) error {
+		t, err := k.Store.FetchTrace(ctx, run)
+		if errors.Is(err, storage.ErrTraceGone) {
+			return nil // an earlier delivery went all the way to the archive
+		}
+		if err != nil && !errors.Is(err, trace.ErrCorrupt) {
+			return err
+		}
+		if err := catchUp(ctx, k.journals...); err != nil {
+			return err
+		}
+		_, err = k.Store.Publish(ctx, k.ID(), messages.Analysed, run.Request.RunId, k.analyse(run, t, err == nil && t.Validate() == nil))
+		return err
+	})
+}
+
+func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) *messages.RunAnalysed {
+	analysed := &messages.RunAnalysed{Run: run, Results: t.Results(len(run.Request.Program.GetCalls())), Accesses: uint32(t.Count(trace.Access))}
+	if run.Outcome.IsKernelFailure() {
+		if crash := analysis.Crash(k.Identity.Fs, run); k.ledger.WantsCrash(crash) {
+			analysed.Crash = crash
+		}
+	} else if !valid {
+		run.Outcome = messages.Outcome_OUTCOME_CORRUPT
+	}
+	if !valid {
+		return analysed
+	}
+	analysed.Coverage = k.merger.Lacks(coverage.Of(t))
+	analysed.Races = k.analysis.Check(t, func(race *messages.Race) bool { return k.ledger.Wants(race, run.Request.RunId) })
+	analysed.Races = analysed.Races[:min(len(analysed.Races), maxRaces)]
+	return analysed
+}

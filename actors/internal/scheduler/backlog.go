@@ -1,0 +1,103 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// The ledger hears of a run at about the time that we do. Waiting this long
+// before another try saves it if the last one collided.
+const coolDown = 300 * time.Millisecond
+
+// A prediction is a predicted race, as one run witnessed it.
+type prediction struct {
+	race     *messages.Race
+	earlier  int // witnesses of the same race
+	tries    int
+	inFlight bool
+	landed   time.Time
+}
+
+func (p *prediction) name() *messages.Prediction {
+	return &messages.Prediction{Race: p.race.Id, HiddenBy: p.race.HiddenBy, RunId: p.race.RunId}
+}
+
+func (p *prediction) land(now time.Time) { p.inFlight, p.landed = false, now }
+
+// cost orders predictions by how unlikely a try is to bring news that the user sees.
+func (p *prediction) cost() int {
+	cost := 2*p.tries + p.earlier
+	if p.race.HiddenBy != "" {
+		cost += 3
+	}
+	return cost
+}
+
+type witness struct {
+	analysis.Variant
+	run uint64
+}
+
+// A backlog is the predictions that have tries left, the oldest first.
+type backlog struct {
+	waiting   []*prediction
+	byWitness map[witness]*prediction
+	witnesses map[analysis.Variant]int
+}
+
+func (b *backlog) add(race *messages.Race) {
+	if b.byWitness == nil {
+		b.byWitness, b.witnesses = map[witness]*prediction{}, map[analysis.Variant]int{}
+	}
+	variant := analysis.VariantOf(race)
+	p := &prediction{race: race, earlier: b.witnesses[variant]}
+	b.waiting, b.byWitness[witness{variant, race.RunId}] = append(b.waiting, p), p
+	b.witnesses[variant]++
+}
+
+func (b *backlog) tried(names []*messages.Prediction) {
+	for _, name := range names {
+		if p := b.byWitness[witness{analysis.Variant{ID: name.Race, HiddenBy: name.HiddenBy}, name.RunId}]; p != nil {
+			p.tries++
+		}
+	}
+}
+
+func (b *backlog) prune(confirmed func(analysis.Variant) bool) {
+	b.waiting = slices.DeleteFunc(b.waiting, func(p *prediction) bool {
+		variant := analysis.VariantOf(p.race)
+		over := p.tries >= analysis.ConfirmationTries || confirmed(variant)
+		if over {
+			delete(b.byWitness, witness{variant, p.race.RunId})
+		}
+		return over
+	})
+}
+
+// next returns a schedule for the most promising prediction and for others of
+// its run, which are then in flight.
+func (b *backlog) next(now time.Time, confirmed func(analysis.Variant) bool) (*messages.Schedule, []*prediction) {
+	b.prune(confirmed)
+	ready := slices.DeleteFunc(slices.Clone(b.waiting), func(p *prediction) bool { return p.inFlight || now.Sub(p.landed) < coolDown })
+	if len(ready) == 0 {
+		return nil, nil
+	}
+	best := slices.MinFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost(), b.cost()) })
+	races := []*messages.Race{best.race}
+	for _, p := range ready {
+		if p != best && p.race.RunId == best.race.RunId && p.tries == best.tries {
+			races = append(races, p.race)
+		}
+	}
+	schedule, races := analysis.Confirmation(races, best.tries)
+	var aimed []*prediction
+	for _, race := range races {
+		p := b.byWitness[witness{analysis.VariantOf(race), race.RunId}]
+		p.inFlight, aimed = true, append(aimed, p)
+	}
+	return schedule, aimed
+}

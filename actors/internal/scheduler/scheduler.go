@@ -1,0 +1,167 @@
+// Package scheduler chooses what runs next: a program to explore, or a
+// prediction to confirm. It is a fold over the scheduler's and the ledger's journals.
+package scheduler
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"time"
+
+	"github.com/fsrace/fsrace/actors/internal/ledger"
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
+)
+
+const (
+	// Run ids are journalled in blocks, so that the journal grows with
+	// discoveries and not with runs.
+	reservation = 256
+
+	// A request is durable, so one that goes unanswered for this long has met
+	// with a fault of ours. Its place is given to a new one.
+	abandonAfter = 5 * time.Minute
+)
+
+// Config is what a campaign's scheduler is told as it starts.
+type Config struct {
+	Seed    uint64
+	Window  int               // runs in flight
+	Program *messages.Program // if set, the only program
+	Repeats int               // how many schedules to try it under
+}
+
+// A Scheduler has no clock and does no I/O.
+type Scheduler struct {
+	config Config
+
+	// From the journals.
+	corpus   corpus.Corpus
+	seeded   map[uint64]bool
+	reserved uint64
+	ledger   ledger.Ledger
+	backlog  backlog
+
+	// Of this process only. Runs in flight from an earlier one are judged like
+	// any other, and the confirmations among them are at worst tried twice.
+	next     uint64
+	explored int
+	flights  map[uint64]flight
+}
+
+type flight struct {
+	sent        time.Time
+	predictions []*prediction
+}
+
+// New returns a Scheduler that has seen no event.
+func New(config Config) *Scheduler {
+	return &Scheduler{config: config, seeded: map[uint64]bool{}, flights: map[uint64]flight{}}
+}
+
+// Seeds is the size of the corpus.
+func (s *Scheduler) Seeds() int { return s.corpus.Len() }
+
+// Apply records what did happen. The ledger's journal must be applied up to
+// where it stood when an event of the scheduler's was written.
+func (s *Scheduler) Apply(event *messages.Event) {
+	s.ledger.Apply(event)
+	switch change := event.Change.(type) {
+	case *messages.Event_RunsReserved:
+		s.reserved = change.RunsReserved.Limit
+	case *messages.Event_SeedAdded:
+		s.corpus.Add(change.SeedAdded.Program)
+		s.seeded[change.SeedAdded.RunId] = true
+	case *messages.Event_ConfirmationTried:
+		s.backlog.tried(change.ConfirmationTried.Predictions)
+	case *messages.Event_RacePredicted:
+		s.backlog.add(change.RacePredicted)
+	}
+}
+
+// Settle takes a run out of flight, and returns what came of it.
+func (s *Scheduler) Settle(judged *messages.RunJudged, now time.Time) (events []*messages.Event) {
+	run := judged.Request.RunId
+	if aimed := s.land(run, now); len(aimed) > 0 {
+		tried := &messages.ConfirmationTried{RunId: run, Predictions: aimed}
+		events = append(events, &messages.Event{Change: &messages.Event_ConfirmationTried{ConfirmationTried: tried}})
+	}
+	// A confirmation's program is an earlier run's, and one that crashes the
+	// kernel would only breed more that do.
+	fruitful := judged.NewBranches+judged.NewAliases > 0 && judged.Outcome == messages.Outcome_OUTCOME_COMPLETE
+	if !fruitful || len(judged.Request.Schedule.GetHolds()) > 0 || s.config.Program != nil || s.seeded[run] {
+		return events
+	}
+	if program, err := corpus.Prune(judged.Request.Program, judged.Results); err == nil && len(program.Calls) > 0 {
+		seed := &messages.SeedAdded{RunId: run, Program: program}
+		events = append(events, &messages.Event{Change: &messages.Event_SeedAdded{SeedAdded: seed}})
+	}
+	return events
+}
+
+func (s *Scheduler) land(run uint64, now time.Time) (aimed []*messages.Prediction) {
+	for _, p := range s.flights[run].predictions {
+		p.land(now)
+		aimed = append(aimed, p.name())
+	}
+	delete(s.flights, run)
+	return aimed
+}
+
+// Reserve returns the event that spends more run ids, if Plan may soon need them.
+func (s *Scheduler) Reserve() []*messages.Event {
+	if s.next != 0 && s.next+uint64(s.config.Window) <= s.reserved {
+		return nil
+	}
+	// The ids that an earlier process reserved may be in use.
+	s.next = cmp.Or(s.next, s.reserved, 1)
+	reserved := &messages.RunsReserved{Limit: s.reserved + uint64(max(reservation, 2*s.config.Window))}
+	return []*messages.Event{{Change: &messages.Event_RunsReserved{RunsReserved: reserved}}}
+}
+
+// Plan returns the runs that fill the window, once Reserve's events are applied.
+func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
+	for run, f := range s.flights {
+		if now.Sub(f.sent) > abandonAfter {
+			s.land(run, now)
+		}
+	}
+	for ; len(s.flights) < s.config.Window; s.next++ {
+		request, aimed := s.choose(now)
+		if request == nil {
+			break
+		}
+		request.RunId, s.flights[s.next] = s.next, flight{now, aimed}
+		requests = append(requests, request)
+	}
+	return requests
+}
+
+// choose gives confirmations two runs in three while any wait: a race is of use
+// only once it has collided, and they find further races on their way.
+func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
+	if s.next%3 != 0 || s.exhausted() {
+		if schedule, aimed := s.backlog.next(now, s.ledger.Confirmed); len(aimed) > 0 {
+			return &messages.RunRequested{Program: aimed[0].race.Program, Schedule: schedule}, aimed
+		}
+	}
+	if s.exhausted() {
+		return nil, nil
+	}
+	s.explored++
+	random := rand.New(rand.NewPCG(s.config.Seed, s.next))
+	request := &messages.RunRequested{Program: s.config.Program, Schedule: corpus.Delays(random)}
+	if request.Program == nil {
+		request.Program = s.corpus.Next(random)
+	}
+	return request, nil
+}
+
+func (s *Scheduler) exhausted() bool {
+	return s.config.Program != nil && s.explored >= s.config.Repeats
+}
+
+// Idle reports whether a campaign of one program has nothing left to run.
+func (s *Scheduler) Idle() bool {
+	s.backlog.prune(s.ledger.Confirmed)
+	return s.exhausted() && len(s.flights) == 0 && len(s.backlog.waiting) == 0
+}

@@ -1,0 +1,88 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+// An actor that fails this often has met something that a restart does not cure.
+const (
+	maxFailures   = 5
+	failureWindow = time.Minute
+)
+
+// A role is a kind of actor, and how many of it to run.
+type role struct {
+	name  string
+	count int
+	open  func(context.Context) (behaviour, error)
+}
+
+// A supervisor restarts each actor that fails on its own, and gives up on the
+// campaign when that is of no use.
+type supervisor struct {
+	ctx    context.Context
+	roles  []role
+	warn   func(string)
+	giveUp func(error)
+}
+
+// supervise starts the actors of some roles. The returned function stops them and waits.
+func supervise(ctx context.Context, roles []role, warn func(string), giveUp func(error)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	pid := system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return &supervisor{ctx, roles, warn, giveUp} }))
+	return func() {
+		cancel()
+		_ = system.Root.PoisonFuture(pid).Wait() // it times out only if an actor is stuck, and then we go on without it
+		system.Shutdown()
+	}
+}
+
+func (s *supervisor) Receive(c actor.Context) {
+	if _, started := c.Message().(*actor.Started); !started {
+		return
+	}
+	for _, r := range s.roles {
+		for range r.count {
+			c.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return &station{ctx: s.ctx, open: r.open} }), r.name)
+		}
+	}
+}
+
+// HandleFailure makes a supervisor its children's actor.SupervisorStrategy.
+func (s *supervisor) HandleFailure(_ *actor.ActorSystem, children actor.Supervisor, child *actor.PID, history *actor.RestartStatistics, reason, _ any) {
+	err := fmt.Errorf("a bug in fsrace: %v", reason)
+	if f, ok := reason.(failure); ok {
+		err = f.error
+	}
+	if history.Fail(); isFatal(err) || history.NumberOfFailures(failureWindow) >= maxFailures {
+		s.giveUp(err)
+		children.StopChildren(child)
+		return
+	}
+	s.warn(fmt.Sprintf("restarting the %s: %v", roleOf(child), err))
+	time.AfterFunc(time.Duration(history.NumberOfFailures(failureWindow))*200*time.Millisecond, func() { children.RestartChildren(child) })
+}
+
+func isFatal(err error) bool {
+	return slices.ContainsFunc([]error{storage.ErrOvertaken, storage.ErrOverBudget, vmhost.ErrBadRun},
+		func(fatal error) bool { return errors.Is(err, fatal) })
+}
+
+// roleOf takes the role's name out of an id such as "$1/executor$2".
+func roleOf(pid *actor.PID) string {
+	name, _, _ := strings.Cut(path.Base(pid.Id), "$")
+	return name
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+func (a *app) buildCommand() *cobra.Command {
+	var kernel string
+	command := &cobra.Command{
+		Use:   "build",
+		Short: "Get the ClickHouse engine and build the guest, as other commands do when needed",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if _, err := vmhost.CheckSource(kernel); err != nil {
+				return err
+			}
+			guest, err := a.build(command.Context(), kernel)
+			if err != nil {
+				return err
+			}
+			a.progress.clear()
+			_, err = fmt.Printf("Linux %s is built, as guest %s\n", guest.Release, guest.ID)
+			return err
+		},
+	}
+	kernelFlag(command, &kernel)
+	return command
+}
+
+// build gets the engine first, so that a failed download does not wait for a kernel.
+func (a *app) build(ctx context.Context, kernel string) (*vmhost.Guest, error) {
+	if err := storage.FetchEngine(ctx, a.cache, a.progress.update); err != nil {
+		return nil, err
+	}
+	return a.host().Build(ctx, kernel)
+}

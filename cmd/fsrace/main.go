@@ -1,0 +1,134 @@
+// Fsrace finds data races in Linux file systems, and confirms them by making
+// the two accesses collide.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+// Exit statuses. 1 and 4 are kept for commands that give a verdict on a race.
+const (
+	exitBadInput    = 2
+	exitFailure     = 3
+	exitInterrupted = 130
+)
+
+func main() {
+	storage.RunHelper()
+	os.Exit(run())
+}
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first Ctrl-C stops gently. A second one kills, which loses nothing either.
+	context.AfterFunc(ctx, stop)
+	a := &app{progress: newProgress(os.Stderr)}
+	command, err := a.rootCommand().ExecuteContextC(ctx)
+	a.progress.clear()
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "fsrace: interrupted; the same command goes on from here")
+		return exitInterrupted
+	case !a.started:
+		fmt.Fprintf(os.Stderr, "fsrace: %v\nsee `%s --help`\n", err, command.CommandPath())
+		return exitBadInput
+	}
+	fmt.Fprintln(os.Stderr, "fsrace:", err)
+	if isBadInput(err) {
+		return exitBadInput
+	}
+	return exitFailure
+}
+
+// A badInput is an error that the user can mend by asking for something else.
+type badInput struct{ error }
+
+func isBadInput(err error) bool {
+	_, bad := errors.AsType[badInput](err)
+	return bad || vmhost.IsBadInput(err) || slices.ContainsFunc(
+		[]error{storage.ErrNoWorkFolder, storage.ErrBusy, storage.ErrBadQuery, actors.ErrNoSuchID},
+		func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// app is what every command has.
+type app struct {
+	workdir  string
+	cache    string
+	progress *progress
+	started  bool // the command line was understood
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "fsrace",
+		Short: "Find data races in Linux file systems, and confirm them by collision",
+		Long: "Find data races in Linux file systems, and confirm them by collision.\n\n" +
+			"Kernel builds and the ClickHouse engine are cached in $FSRACE_CACHE, or else in\nfsrace under your cache folder.",
+		Example:       "  fsrace fuzz --fs ext4 --for 10m\n  fsrace races\n  fsrace show ID",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) (err error) {
+			if err := command.ValidateRequiredFlags(); err != nil {
+				return err
+			}
+			a.started = true
+			a.cache, err = cacheFolder()
+			return err
+		},
+	}
+	root.PersistentFlags().StringVar(&a.workdir, "workdir", "fsrace-work", "the `folder` that holds campaigns and their findings")
+	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.racesCommand(), a.showCommand(), a.sqlCommand())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func cacheFolder() (string, error) {
+	if dir := os.Getenv("FSRACE_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no cache folder (%w): set FSRACE_CACHE to one", err)
+	}
+	return filepath.Join(dir, "fsrace"), nil
+}
+
+func (a *app) host() vmhost.Host { return vmhost.Host{Cache: a.cache, Progress: a.progress.update} }
+
+func (a *app) storageOptions(create bool) storage.Options {
+	return storage.Options{Dir: a.workdir, Create: create, Cache: a.cache, Progress: a.progress.update}
+}
+
+// withStore opens the work folder for as long as use takes.
+func (a *app) withStore(ctx context.Context, create bool, use func(*storage.Store) error) error {
+	store, err := storage.Open(ctx, a.storageOptions(create))
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	a.progress.clear()
+	return use(store)
+}

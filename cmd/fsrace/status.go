@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fsrace/fsrace/actors"
+)
+
+func plural(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "sh"):
+		return fmt.Sprint(n, " ", noun, "es")
+	default:
+		return fmt.Sprint(n, " ", noun, "s")
+	}
+}
+
+func rate(s actors.Status) float64 { return float64(s.Runs) / s.Elapsed.Seconds() }
+
+// statusLine puts what matters most first, since a narrow terminal cuts the end.
+func statusLine(fs string, s actors.Status) string {
+	line := fmt.Sprintf("%s: %v, %d confirmed, %d predicted, %.1f runs/s, branch %d, alias %d, corpus %d",
+		fs, s.Elapsed.Round(time.Second), s.Confirmed, s.Predicted, rate(s), s.Branches, s.Aliases, s.Seeds)
+	if s.Crashes > 0 {
+		line += ", " + plural(s.Crashes, "crash")
+	}
+	if s.Incomplete > 0 {
+		line += fmt.Sprintf(", %d incomplete", s.Incomplete)
+	}
+	return line
+}
+
+func (a *app) summary(s actors.Status) string {
+	lines := []string{
+		fmt.Sprintf("\n%s in %v, %.1f a second", plural(s.Runs, "run"), s.Elapsed.Round(time.Second), rate(s)),
+		fmt.Sprintf("coverage: %d branch edges and %d alias pairs, with %s in the corpus", s.Branches, s.Aliases, plural(s.Seeds, "program")),
+		fmt.Sprintf("races: %d confirmed, and %d more predicted", s.Confirmed, s.Predicted),
+	}
+	if s.Crashes > 0 {
+		lines = append(lines, fmt.Sprintf("the kernel crashed or hung in %s", plural(s.Crashes, "way")))
+	}
+	if s.Incomplete > 0 {
+		lines = append(lines, fmt.Sprintf("%s left a truncated or corrupt trace, and may hide races", plural(s.Incomplete, "run")))
+	}
+	if s.Confirmed+s.Crashes > 0 {
+		lines = append(lines, fmt.Sprintf("`fsrace show ID --workdir %s` prints a report", a.workdir))
+	}
+	return strings.Join(lines, "\n")
+}
