@@ -2,45 +2,12 @@ package shm
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/fsrace/fsrace/messages/trace"
 )
-
-// A Mapping is an anonymous file, mapped. It takes memory only where it is written.
-type Mapping struct {
-	File  *os.File
-	Bytes []byte
-}
-
-// Map creates a Mapping of zeros.
-func Map(name string, size int) (*Mapping, error) {
-	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, err
-	}
-	m := &Mapping{File: os.NewFile(uintptr(fd), name)}
-	if err = m.File.Truncate(int64(size)); err == nil {
-		m.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	}
-	if err != nil {
-		return nil, errors.Join(err, m.File.Close())
-	}
-	return m, nil
-}
-
-// Close frees the memory. Closing nil does nothing.
-func (m *Mapping) Close() {
-	if m != nil {
-		_ = unix.Munmap(m.Bytes) // fails only for a range that is not mapped
-		m.File.Close()
-	}
-}
 
 // Memory is a Mapping of Size bytes, seen as struct fsrace_shared and a disk.
 // Nothing that the guest wrote there is trusted.
@@ -72,10 +39,10 @@ func (m Memory) Clear() {
 	s.status, s.goAhead, s.nrRecords = uint32(Ready), 1, 0
 }
 
-// A Disk is the pages of an image that are not all zeros, by their number.
+// A Disk is an image.
 type Disk struct {
 	Size  int64
-	Pages map[int64][]byte
+	Pages Pages
 }
 
 // SetDisk puts a fresh copy of an image on the guest's disk.

@@ -2,7 +2,6 @@
 package vm
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -14,8 +13,6 @@ import (
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
-
-const pageSize = 4096
 
 // A Job is all that decides a run.
 type Job struct {
@@ -74,8 +71,8 @@ func (in *instance) close() {
 
 // resume starts an instance that can load state. A load fails until the
 // firmware has mapped the shared memory where the state expects it.
-func resume(ctx context.Context, kvm bool, state []byte) (*instance, error) {
-	in, err := newInstance(qemu.Config{KVM: kvm}, state)
+func resume(ctx context.Context, snapshot *Snapshot, state []byte) (*instance, error) {
+	in, err := newInstance(qemu.Config{KVM: snapshot.KVM}, state)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +83,7 @@ func resume(ctx context.Context, kvm bool, state []byte) (*instance, error) {
 		in.close()
 		return nil, fmt.Errorf("the VM's firmware did not start: %w", err)
 	}
+	in.ram.Write(snapshot.RAM)
 	return in, nil
 }
 
@@ -130,13 +128,7 @@ func (in *instance) reset(snapshot *Snapshot) error {
 			return err
 		}
 	}
-	// Comparing is faster than copying: a run dirties few pages.
-	for offset, original := range snapshot.pages() {
-		if page := in.ram.Bytes[offset : offset+pageSize]; !bytes.Equal(page, original) {
-			copy(page, original)
-		}
-	}
-	return nil
+	return in.ram.Restore(snapshot.RAM)
 }
 
 func (in *instance) execute(ctx context.Context, limit time.Duration) (Result, error) {

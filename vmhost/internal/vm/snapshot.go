@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
-	"github.com/fsrace/fsrace/vmhost/internal/image"
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
@@ -21,34 +18,10 @@ import (
 // alike, so it is kept: all runs from one snapshot repeat byte for byte.
 type Snapshot struct {
 	KVM   bool
-	RAM   map[int64][]byte  // the pages that are not all zeros
+	RAM   shm.Pages         // the pages that are not all zeros
 	Plain []byte            // the state as QEMU saved it
 	Fast  []byte            // the same for the fast reset; nil if there is none
 	Probe [sha256.Size]byte // the probe's trace after a plain reset
-
-	index sync.Once
-	all   [][]byte
-}
-
-// pages yields every page of the guest's memory, with its offset.
-func (s *Snapshot) pages() iter.Seq2[int, []byte] {
-	s.index.Do(func() {
-		zeros := make([]byte, pageSize)
-		for number := range int64(qemu.RAMSize / pageSize) {
-			page, ok := s.RAM[number]
-			if !ok {
-				page = zeros
-			}
-			s.all = append(s.all, page)
-		}
-	})
-	return func(yield func(int, []byte) bool) {
-		for number, page := range s.all {
-			if !yield(number*pageSize, page) {
-				return
-			}
-		}
-	}
 }
 
 // Boot boots a guest and takes its snapshot.
@@ -77,7 +50,7 @@ func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapsh
 	if err := in.save(snapshot); err != nil {
 		return nil, err
 	}
-	plain, err := resume(ctx, config.KVM, snapshot.Plain)
+	plain, err := resume(ctx, snapshot, snapshot.Plain)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +73,7 @@ func (in *instance) save(snapshot *Snapshot) (err error) {
 			snapshot.Fast, err = qemu.KeepTranslations(snapshot.Plain)
 		}
 		if !errors.Is(err, qemu.ErrNotQuiet) || try == tries {
-			snapshot.RAM, err = image.ReadPages(in.ram.File)
+			snapshot.RAM, err = shm.ReadPages(in.ram.File)
 			return err
 		}
 		if err := in.Continue(); err != nil {

@@ -13,7 +13,7 @@ type VM struct {
 // plain one. The fast reset leans on QEMU's internals, so it is never assumed.
 func Start(ctx context.Context, snapshot *Snapshot) (*VM, error) {
 	if snapshot.Fast != nil {
-		if in, err := resume(ctx, snapshot.KVM, snapshot.Fast); err == nil {
+		if in, err := resume(ctx, snapshot, snapshot.Fast); err == nil {
 			if in.repeats(ctx, snapshot) {
 				return &VM{snapshot: snapshot, instance: in, fast: true}, nil
 			}
@@ -24,7 +24,7 @@ func Start(ctx context.Context, snapshot *Snapshot) (*VM, error) {
 }
 
 func startPlain(ctx context.Context, snapshot *Snapshot) (*VM, error) {
-	in, err := resume(ctx, snapshot.KVM, snapshot.Plain)
+	in, err := resume(ctx, snapshot, snapshot.Plain)
 	if err != nil {
 		return nil, err
 	}

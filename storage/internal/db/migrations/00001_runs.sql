@@ -38,8 +38,8 @@ CREATE TABLE IF NOT EXISTS records (
 ) ENGINE = MergeTree
 PARTITION BY (campaign, evidence, intDiv(run_id, 128))
 ORDER BY (run_id, seq)
-SETTINGS non_replicated_deduplication_window = 1000, index_granularity = 65536,
-    min_parts_to_merge_at_once = 48, min_bytes_for_wide_part = 1000000000;
+SETTINGS non_replicated_deduplication_window = 1000,
+    min_parts_to_merge_at_once = 24, max_parts_to_merge_at_once = 32, min_bytes_for_wide_part = 1000000000;
 
 CREATE TABLE IF NOT EXISTS sites (
     campaign FixedString(12),

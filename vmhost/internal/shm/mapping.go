@@ -1,0 +1,100 @@
+package shm
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Mapping is an anonymous file, mapped. It takes memory only where it is written.
+type Mapping struct {
+	File  *os.File
+	Bytes []byte
+}
+
+// Map creates a Mapping of zeros.
+func Map(name string, size int) (*Mapping, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mapping{File: os.NewFile(uintptr(fd), name)}
+	if err = m.File.Truncate(int64(size)); err == nil {
+		m.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.File.Close())
+	}
+	return m, nil
+}
+
+// Close frees the memory. Closing nil does nothing.
+func (m *Mapping) Close() {
+	if m != nil {
+		_ = unix.Munmap(m.Bytes) // fails only for a range that is not mapped
+		m.File.Close()
+	}
+}
+
+// Pages are those pages of a file that are not all zeros, by their number.
+type Pages map[int64][]byte
+
+var zeros = make([]byte, pageSize)
+
+// ReadPages reads a sparse file.
+func ReadPages(file *os.File) (Pages, error) {
+	pages := Pages{}
+	return pages, eachWritten(file, func(number int64) error {
+		page := make([]byte, pageSize)
+		if _, err := file.ReadAt(page, number*pageSize); err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if !bytes.Equal(page, zeros) {
+			pages[number] = page
+		}
+		return nil
+	})
+}
+
+// Write copies pages in.
+func (m *Mapping) Write(pages Pages) {
+	for number, page := range pages {
+		copy(m.Bytes[number*pageSize:], page)
+	}
+}
+
+// Restore undoes all changes since Write. A run dirties few pages, so comparing
+// is faster than copying, and holes need neither.
+func (m *Mapping) Restore(pages Pages) error {
+	return eachWritten(m.File, func(number int64) error {
+		original, ok := pages[number]
+		if !ok {
+			original = zeros
+		}
+		if page := m.Bytes[number*pageSize:][:pageSize]; !bytes.Equal(page, original) {
+			copy(page, original)
+		}
+		return nil
+	})
+}
+
+// eachWritten visits the pages of a file that are not in a hole.
+func eachWritten(file *os.File, visit func(number int64) error) error {
+	for end := int64(0); ; {
+		start, err := file.Seek(end, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) {
+			return nil
+		} else if err == nil {
+			end, err = file.Seek(start, unix.SEEK_HOLE)
+		}
+		for number := start / pageSize; err == nil && number*pageSize < end; number++ {
+			err = visit(number)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
