@@ -1,14 +1,10 @@
 package detect
 
 import (
-	"os"
-
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
 	"github.com/fsrace/fsrace/analysis/internal/order"
 	"github.com/fsrace/fsrace/messages/trace"
 )
-
-var mode = os.Getenv("EXP")
 
 // Predict returns the conflicts that no lock and no ordering keeps apart, and
 // that could therefore collide in some interleaving of the run.
@@ -60,7 +56,7 @@ func (p *predictor) access(seq int, r trace.Record) {
 			p.check(w.reads, &this, now)
 		}
 		// Following a pointer comes after the store that published it.
-		if w.lastWrite.Time != 0 && (mode == "" && r.Flags.Has(trace.Pointer) || mode == "all" && r.Flags.Has(trace.Read)) {
+		if w.lastWrite.Time != 0 && r.Flags.Has(trace.Pointer) {
 			p.order.Observe(r.Context, w.lastWrite)
 		}
 		if r.Writes() {

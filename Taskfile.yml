@@ -1,0 +1,76 @@
+version: "3"
+
+silent: true
+
+vars:
+  FSRACE: "{{.ROOT_DIR}}/bin/fsrace"
+
+tasks:
+  default:
+    cmd: "{{.TASK_EXE}} --list"
+
+  build:
+    desc: Compile bin/fsrace
+    run: once
+    cmds:
+      - test -e "{{.FSRACE}}" || echo "compiling fsrace (a few minutes, once)" >&2
+      - CGO_ENABLED=0 go build -o "{{.FSRACE}}" ./cmd/fsrace
+
+  setup:
+    desc: Install missing Debian packages, get the ClickHouse engine and build the guest kernel
+    run: once
+    deps: [build]
+    cmds:
+      - sh .ci/install-packages "{{.FSRACE}}"
+      - '"{{.FSRACE}}" build'
+
+  fuzz:
+    desc: Set up, fuzz ext4 for a minute and print the confirmed races (more flags go after --)
+    deps: [setup]
+    interactive: true
+    cmd: '"{{.FSRACE}}" fuzz --fs ext4 --for 1m {{.CLI_ARGS}}'
+
+  test:
+    desc: Set up and run all tests (flags for `go test` go after --)
+    deps: [setup]
+    # One package at a time, since several of them keep every core busy with guests.
+    cmd: CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
+
+  lint:
+    desc: Run go vet and golangci-lint, and check that generated code is current
+    env:
+      CGO_ENABLED: "0"
+    cmds:
+      - go vet ./...
+      - '"$(cd .ci/tools/golangci-lint && go tool -n golangci-lint)" run'
+      - go mod tidy -diff
+      - task: generated-is-current
+
+  generate:
+    desc: Generate Go from the .proto files
+    dir: messages
+    cmd: '"$(cd ../.ci/tools/buf && go tool -n buf)" generate {{.FLAGS}}'
+
+  generated-is-current:
+    internal: true
+    vars:
+      FRESH:
+        sh: mktemp -d
+    cmds:
+      - defer: rm -rf "{{.FRESH}}"
+      - task: generate
+        vars: { FLAGS: "--output {{.FRESH}}" }
+      - |
+        for file in "{{.FRESH}}"/*.pb.go; do
+          diff -u "messages/${file##*/}" "$file" || { echo "run ./task generate" >&2; exit 1; }
+        done
+
+  package:
+    desc: Build dist/fsrace-linux-amd64.tar.gz, which holds the binary, the manual and the licences
+    cmds:
+      - rm -rf dist/fsrace
+      - CGO_ENABLED=0 go build -trimpath -ldflags=-s -o dist/fsrace/fsrace ./cmd/fsrace
+      - cp -r README.md LICENSE docs examples dist/fsrace
+      - cp vmhost/guest/COPYING dist/fsrace/LICENSE.guest
+      - tar -C dist --owner=0 --group=0 -czf dist/fsrace-linux-amd64.tar.gz fsrace
+      - echo dist/fsrace-linux-amd64.tar.gz
