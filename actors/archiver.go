@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -15,11 +16,12 @@ import (
 // An archiver moves each run and its trace from the bus to ClickHouse.
 type archiver struct {
 	*campaign
+	analysis    *analysis.Checker
 	storedSites map[trace.PC]bool // only to save writing them again
 }
 
 func (c *campaign) newArchiver(context.Context) (behaviour, error) {
-	return &archiver{campaign: c, storedSites: map[trace.PC]bool{}}, nil
+	return &archiver{campaign: c, analysis: analysis.NewChecker(c.Identity.Fs, c.Sites), storedSites: map[trace.PC]bool{}}, nil
 }
 
 func (a *archiver) step(ctx context.Context) error {
@@ -53,7 +55,13 @@ func (a *archiver) archive(ctx context.Context, analysed *messages.RunAnalysed) 
 	if err := a.storeSites(ctx, t); err != nil {
 		return err
 	}
-	evidence := analysed.Crash != nil || slices.ContainsFunc(analysed.Races, (*messages.Race).GetConfirmed)
+	// Runs with holds repeat earlier ones, and would count a few programs many times over.
+	if run.Outcome == messages.Outcome_OUTCOME_COMPLETE && len(run.Request.Schedule.GetHolds()) == 0 {
+		if err := a.Store.PutSiteStats(ctx, a.ID(), run.Request.RunId, a.analysis.Census(t)); err != nil {
+			return err
+		}
+	}
+	evidence := analysed.Crash != nil || slices.ContainsFunc(analysed.Races, func(r *messages.Race) bool { return r.Confirmed && r.HiddenBy == "" })
 	if err := a.Store.ArchiveTrace(ctx, a.ID(), run.Request.RunId, t, evidence); err != nil {
 		return err
 	}

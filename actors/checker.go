@@ -13,9 +13,6 @@ import (
 	"github.com/fsrace/fsrace/storage"
 )
 
-// maxRaces keeps a RunAnalysed small. Later runs report the rest.
-const maxRaces = 200
-
 // A checker decodes each trace once, takes its coverage and checks it. It keeps
 // replicas of the merged coverage and the ledger only to say less: a stale one
 // costs duplicates, which their writers drop.
@@ -28,7 +25,7 @@ type checker struct {
 }
 
 func (c *campaign) newChecker(context.Context) (behaviour, error) {
-	k := &checker{campaign: c, analysis: &analysis.Checker{FS: c.Identity.Fs, Sites: c.Sites}}
+	k := &checker{campaign: c, analysis: analysis.NewChecker(c.Identity.Fs, c.Sites)}
 	k.journals = []*storage.Journal{c.journal(messages.MergerJournal, k.merger.Apply), c.journal(messages.LedgerJournal, k.ledger.Apply)}
 	return k, nil
 }
@@ -52,18 +49,24 @@ func (k *checker) step(ctx context.Context) error {
 
 func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) *messages.RunAnalysed {
 	analysed := &messages.RunAnalysed{Run: run, Results: t.Results(len(run.Request.Program.GetCalls())), Accesses: uint32(t.Count(trace.Access))}
+	var failure string
 	if run.Outcome.IsKernelFailure() {
-		if crash := analysis.Crash(k.Identity.Fs, run); k.ledger.WantsCrash(crash) {
+		crash := analysis.Crash(k.Identity.Fs, run)
+		if failure = crash.Title; k.ledger.WantsCrash(crash) {
 			analysed.Crash = crash
 		}
 	} else if !valid {
 		run.Outcome = messages.Outcome_OUTCOME_CORRUPT
 	}
-	if !valid {
-		return analysed
+	if asked := run.Request.Trial; asked != nil {
+		analysed.Trial = &messages.Trial{
+			Race: asked.Race, CollisionRunId: asked.CollisionRunId, Hold: asked.Hold, RunId: run.Request.RunId,
+			Collided: valid && analysis.Collides(t, asked.Hold), Results: analysed.Results, Failure: failure, Fsck: run.Fsck,
+		}
 	}
-	analysed.Coverage = k.merger.Lacks(coverage.Of(t))
-	analysed.Races = k.analysis.Check(t, func(race *messages.Race) bool { return k.ledger.Wants(race, run.Request.RunId) })
-	analysed.Races = analysed.Races[:min(len(analysed.Races), maxRaces)]
+	if valid {
+		analysed.Coverage = k.merger.Lacks(coverage.Of(t))
+		analysed.Races = k.analysis.Check(t, failure, func(race *messages.Race) bool { return k.ledger.Wants(race, run.Request.RunId) })
+	}
 	return analysed
 }

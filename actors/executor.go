@@ -50,12 +50,18 @@ func (e *executor) execute(ctx context.Context, request *messages.RunRequested) 
 	if err != nil {
 		return fmt.Errorf("%w: %w", vmhost.ErrBadRun, err)
 	}
-	result, err := e.vm.Run(ctx, instructions, request.Schedule)
+	var result vmhost.Result
+	var fsck *messages.Fsck
+	if request.Trial != nil {
+		result, fsck, err = e.vm.RunAndCheck(ctx, instructions, request.Schedule)
+	} else {
+		result, err = e.vm.Run(ctx, instructions, request.Schedule)
+	}
 	if err != nil {
 		return err
 	}
 	finished := &messages.RunFinished{
-		Request: request, Outcome: result.Outcome, Records: uint32(len(result.Trace)), FinishedAt: timestamppb.Now(),
+		Request: request, Outcome: result.Outcome, Records: uint32(len(result.Trace)), FinishedAt: timestamppb.Now(), Fsck: fsck,
 		ResetUs: uint32(result.Reset.Microseconds()), GuestUs: uint32(result.Guest.Microseconds()),
 	}
 	if result.Outcome.IsKernelFailure() {

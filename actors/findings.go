@@ -17,37 +17,38 @@ import (
 	"github.com/fsrace/fsrace/storage"
 )
 
-// A Race is a race with the campaign that saw it.
-type Race struct {
-	*messages.Race
-	Campaign *messages.Campaign
-}
-
 // A Crash is a kernel's failure with the campaign that saw it.
 type Crash struct {
 	*messages.Crash
 	Campaign *messages.Campaign
 }
 
-// Findings are what some campaigns found, sorted, each thing once.
+// Findings are what some campaigns found, each thing once, the most telling first.
 type Findings struct {
-	Races   []Race
+	Races   []analysis.Race
 	Crashes []Crash
+	Rules   []analysis.Rule
+	store   *storage.Store
 }
 
 // ReadFindings folds the ledgers of some campaigns, the oldest first. It reads the
 // journals and not their projections, so it is exact even while a campaign runs.
 // A race has its status on the last kernel that showed it.
-func ReadFindings(ctx context.Context, store *storage.Store, campaigns ...*messages.Campaign) (Findings, error) {
-	races, crashes := map[string]Race{}, map[string]Crash{}
+func ReadFindings(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression, campaigns ...*messages.Campaign) (Findings, error) {
+	sorter, _, err := readSorter(ctx, store, suppressions)
+	if err != nil {
+		return Findings{}, err
+	}
+	races, crashes := map[string]analysis.Race{}, map[string]Crash{}
 	for _, campaign := range campaigns {
 		var l ledger.Ledger
 		if err := store.Journal(campaign.Id, messages.LedgerJournal, l.Apply).CatchUp(ctx); err != nil {
 			return Findings{}, err
 		}
 		for _, race := range l.Races() {
-			if old, seen := races[race.Id]; !seen || old.Campaign.Kernel != campaign.Kernel || analysis.Outranks(race, old.Race) {
-				races[race.Id] = Race{race, campaign}
+			sorted := sorter.Sort(race, campaign)
+			if old, seen := races[race.Id]; !seen || old.Campaign.Kernel != campaign.Kernel || analysis.Compare(sorted.Race, old.Race) < 0 {
+				races[race.Id] = sorted
 			}
 		}
 		for _, crash := range l.Crashes() {
@@ -55,39 +56,67 @@ func ReadFindings(ctx context.Context, store *storage.Store, campaigns ...*messa
 		}
 	}
 	return Findings{
-		Races: slices.SortedFunc(maps.Values(races), func(a, b Race) int {
-			return cmp.Or(cmp.Compare(a.Fs, b.Fs), cmp.Compare(a.Field, b.Field), slices.Compare(a.Functions, b.Functions))
-		}),
+		Races: slices.Concat(analysis.Group(slices.Collect(maps.Values(races)))...),
 		Crashes: slices.SortedFunc(maps.Values(crashes), func(a, b Crash) int {
 			return cmp.Or(cmp.Compare(a.Campaign.Fs, b.Campaign.Fs), cmp.Compare(a.Title, b.Title))
 		}),
+		Rules: sorter.Rules(), store: store,
 	}, nil
 }
 
 // Shown returns the findings without the races that are hidden or only predicted.
 func (f Findings) Shown() Findings {
-	f.Races = slices.DeleteFunc(slices.Clone(f.Races), func(r Race) bool { return !r.Confirmed || r.HiddenBy != "" })
+	f.Races = slices.DeleteFunc(slices.Clone(f.Races), func(r analysis.Race) bool { return !r.Shown() })
 	return f
 }
 
-// ErrNoSuchID marks an id that names no one finding.
-var ErrNoSuchID = errors.New("no such race or crash")
+// ErrNoSuchID marks an id that names no one thing.
+var ErrNoSuchID = errors.New("no such finding, race or crash")
 
-// Report writes the report of the race or crash whose id starts with prefix.
-func (f Findings) Report(w io.Writer, prefix string) error {
-	other := func(id string) bool { return prefix == "" || !strings.HasPrefix(id, strings.ToLower(prefix)) }
-	races := slices.DeleteFunc(slices.Clone(f.Races), func(r Race) bool { return other(r.Id) })
-	crashes := slices.DeleteFunc(slices.Clone(f.Crashes), func(c Crash) bool { return other(c.Id) })
-	switch n := len(races) + len(crashes); {
-	case n == 0:
-		return fmt.Errorf("%w: %q; `fsrace races --all` lists the ids", ErrNoSuchID, prefix)
-	case n > 1:
-		return fmt.Errorf("%w: %d ids start with %q, so give more of it", ErrNoSuchID, n, prefix)
-	case len(races) == 1:
-		program, err := corpus.Format(races[0].Program)
-		return errors.Join(err, analysis.WriteReport(w, races[0].Campaign, races[0].Race, program))
-	default:
-		program, err := corpus.Format(crashes[0].Request.Program)
-		return errors.Join(err, analysis.WriteCrashReport(w, crashes[0].Campaign, crashes[0].Crash, program))
+// Resolve returns the one id that starts with prefix, and its races: all those of
+// a finding, the one that it is, or none for a crash.
+func (f Findings) Resolve(prefix string) (id string, races []analysis.Race, err error) {
+	var ids []string
+	for _, race := range f.Races {
+		ids = append(ids, race.Id, race.Finding)
 	}
+	for _, crash := range f.Crashes {
+		ids = append(ids, crash.Id)
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return prefix == "" || !strings.HasPrefix(id, strings.ToLower(prefix)) })
+	switch ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) {
+	case 0:
+		return "", nil, fmt.Errorf("%w: %q; `fsrace races --all` lists the ids", ErrNoSuchID, prefix)
+	case 1:
+		return ids[0], f.racesOf(ids[0]), nil
+	default:
+		return "", nil, fmt.Errorf("%w: %d ids start with %q, so give more of it", ErrNoSuchID, len(ids), prefix)
+	}
+}
+
+func (f Findings) racesOf(id string) []analysis.Race {
+	return slices.DeleteFunc(slices.Clone(f.Races), func(r analysis.Race) bool { return r.Id != id && r.Finding != id })
+}
+
+// Report writes the report of a crash, of a race, or of a finding's most telling
+// race. Replay returns the command that replays a race.
+func (f Findings) Report(ctx context.Context, w io.Writer, prefix string, replay func(race string) string) error {
+	id, races, err := f.Resolve(prefix)
+	if err != nil {
+		return err
+	}
+	if len(races) == 0 {
+		crash := f.Crashes[slices.IndexFunc(f.Crashes, func(c Crash) bool { return c.Id == id })]
+		program, err := corpus.Format(crash.Request.Program)
+		return errors.Join(err, analysis.WriteCrashReport(w, crash.Campaign, crash.Crash, program))
+	}
+	race := races[0]
+	report := analysis.Report{Race: race, Finding: f.racesOf(race.Finding), Replay: replay(race.Id)}
+	if race.Field != "" {
+		if report.Stats, err = f.store.SiteStats(ctx, race.Campaign.Id, race.Field); err != nil {
+			return err
+		}
+	}
+	report.Program, err = corpus.Format(race.Program)
+	return errors.Join(err, report.Write(w))
 }

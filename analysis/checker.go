@@ -4,67 +4,121 @@ package analysis
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/fsrace/fsrace/analysis/internal/detect"
 	"github.com/fsrace/fsrace/analysis/internal/explain"
+	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// A Checker checks the traces of one kernel and file system.
+// maxRaces bounds the work and the size of one answer. Later runs report the rest.
+const maxRaces = 200
+
+// A Checker checks the traces of one kernel and file system, one at a time.
 type Checker struct {
-	FS    string
-	Sites *messages.SiteTable
+	fs     string
+	kernel *scene.Kernel
+}
+
+// NewChecker returns a Checker that has seen no trace.
+func NewChecker(fs string, sites *messages.SiteTable) *Checker {
+	return &Checker{fs, scene.NewKernel(sites)}
 }
 
 // Check returns the races of a valid trace: those that collided, and those that
-// it predicts. It offers each to wanted before describing its sides, which costs
+// it predicts. Failure is the title of the crash or hang that ended the run, if
+// one did. Each race is offered to wanted before it is described, which costs
 // more than finding it.
-func (c *Checker) Check(t trace.Trace, wanted func(*messages.Race) bool) (races []*messages.Race) {
-	var seqs []int
-	seen := map[Variant]bool{}
-	collisions := detect.Collisions(t)
-	for i, pair := range append(collisions, detect.Predict(t)...) {
-		race := c.identify(t, pair)
-		race.Confirmed = i < len(collisions)
-		if variant := VariantOf(race); !seen[variant] {
-			if seen[variant] = true; wanted(race) {
-				races, seqs = append(races, race), append(seqs, pair.First, pair.Second)
-			}
-		}
+func (c *Checker) Check(t trace.Trace, failure string, wanted func(*messages.Race) bool) (races []*messages.Race) {
+	run := c.kernel.Run(t)
+	var cases []explain.Case
+	for _, pair := range append(detect.Collisions(t), detect.Predict(t, 0)...) {
+		s := run.Scene(pair)
+		cases = append(cases, explain.Case{Scene: s, Race: c.identify(s, failure)})
 	}
-	sides := explain.Sides(t, c.Sites, seqs)
-	for i, race := range races {
-		race.First, race.Second = sides[seqs[2*i]], sides[seqs[2*i+1]]
+	slices.SortStableFunc(cases, func(a, b explain.Case) int { return Compare(a.Race, b.Race) })
+	seen := map[Variant]bool{}
+	cases = slices.DeleteFunc(cases, func(c explain.Case) bool {
+		repeated := seen[VariantOf(c.Race)]
+		seen[VariantOf(c.Race)] = true
+		return repeated || !wanted(c.Race)
+	})
+	cases = cases[:min(len(cases), maxRaces)]
+	explain.Describe(run, cases)
+	for _, c := range cases {
+		races = append(races, withMarking(c.Race))
 	}
 	return races
 }
 
-func (c *Checker) identify(t trace.Trace, pair detect.Pair) *messages.Race {
-	first, second := t[pair.First], t[pair.Second]
-	a, b := c.function(first), c.function(second)
-	race := &messages.Race{Fs: c.FS, Functions: []string{min(a, b), max(a, b)}, HiddenBy: hidingRule(first, second, pair.Validated)}
+func (c *Checker) identify(s scene.Scene, failure string) *messages.Race {
+	a, b := s.A.Function(), s.B.Function()
+	race := &messages.Race{
+		Fs: c.fs, Functions: []string{min(a, b), max(a, b)}, Field: s.Field().Name,
+		HiddenBy: s.HiddenBy(), Confirmed: s.Collided(), BothWrite: s.BothWrite(),
+	}
 	race.Id = messages.ID(race.Fs, race.Functions[0], race.Functions[1], race.Field)
+	if race.Finding = race.Id; race.Field != "" {
+		race.Finding = messages.ID(race.Fs, race.Field)
+	}
+	if s.Collided() {
+		race.Evidence = s.Evidence()
+	}
+	if s.Collided() && failure != "" {
+		addEvidence(race, scene.KernelFailure, "after the collision, the run ended in: "+failure)
+	}
 	return race
 }
 
-func (c *Checker) function(r trace.Record) string {
-	return cmp.Or(c.Sites.Function(uint32(r.PC)), "?")
+func addEvidence(race *messages.Race, kind, text string) {
+	race.Evidence = scene.Sort(append(race.Evidence, &messages.Evidence{Kind: kind, Text: text}))
 }
 
-// A Variant is a race as one rule hides it, or as none does. Two functions may
-// race at several lines, of which only some are hidden, so each variant is
-// predicted and confirmed on its own.
-type Variant struct{ ID, HiddenBy string }
+// withMarking adds the one piece of evidence that takes the sides' locks.
+func withMarking(race *messages.Race) *messages.Race {
+	writer, reader := race.First, race.Second
+	if !writer.Writes() {
+		writer, reader = reader, writer
+	}
+	plain := !trace.Flags(writer.Flags | reader.Flags).Has(trace.Marked)
+	for _, lock := range slices.Backward(writer.Locks) {
+		if race.Confirmed && plain && !race.BothWrite && !lock.Shared && !reader.Holds(lock.Name) {
+			addEvidence(race, scene.NeedsMarking, "the writer holds "+lock.Name+", and the reader takes a look without it")
+			break
+		}
+	}
+	return race
+}
+
+// A Variant is a race as one rule hides it, or as none does, and between two
+// writes or with a read. Two functions may race at several lines, of which only
+// some are hidden or can lose an update, so each variant is confirmed on its own.
+type Variant struct {
+	ID, HiddenBy string
+	BothWrite    bool
+}
 
 // VariantOf returns the variant that a race is.
-func VariantOf(race *messages.Race) Variant { return Variant{race.Id, race.HiddenBy} }
+func VariantOf(race *messages.Race) Variant { return Variant{race.Id, race.HiddenBy, race.BothWrite} }
 
-// Outranks reports whether a says more than b, of two variants of one race:
-// confirmed says more than predicted, and then shown says more than hidden.
-func Outranks(a, b *messages.Race) bool {
-	if a.Confirmed != b.Confirmed {
-		return a.Confirmed
-	}
-	return a.HiddenBy < b.HiddenBy
+// Compare puts first the race that says more: confirmed before predicted, then
+// shown before hidden, then by its evidence.
+func Compare(a, b *messages.Race) int {
+	return cmp.Or(prefer(a.Confirmed, b.Confirmed), prefer(a.HiddenBy == "", b.HiddenBy == ""), cmp.Compare(scene.Rank(a.Evidence), scene.Rank(b.Evidence)))
 }
+
+func prefer(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}
+
+// Evidence returns the kind of evidence that a race is ranked by, or "".
+func Evidence(race *messages.Race) string { return scene.Telling(race.Evidence) }

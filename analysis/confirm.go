@@ -8,9 +8,6 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// ConfirmationTries is how many different schedules Confirmation has for a prediction.
-const ConfirmationTries = 3
-
 const (
 	// Each hold makes the run stray from the one that predicted the next, so few go together.
 	maxTogether = 6
@@ -25,39 +22,74 @@ const (
 	maxInheritedUS = 300_000_000
 )
 
+// A tactic returns the schedule of one try at a prediction.
+type tactic func(race *messages.Race) *messages.Schedule
+
+// tactics lists the tries that are worth making, the most promising first. All
+// but the last repeat the run that predicted the race, up to their first hold.
+func tactics(race *messages.Race) (list []tactic) {
+	if !race.Blocked {
+		list = append(list, holdFirst(2, briefUS))
+	}
+	for _, gate := range race.Gates {
+		list = append(list, throughGate(gate))
+	}
+	if !race.Blocked {
+		list = append(list, holdFirst(3, patientUS))
+	}
+	return append(list, holdEither)
+}
+
+// Tries is how many different schedules Confirmation has for a prediction.
+func Tries(race *messages.Race) int { return len(tactics(race)) }
+
 // Confirmation returns a schedule that should make the first of some predicted
 // races collide, and the races that it aims at. All come from one run, and have
 // had the same number of earlier tries.
-//
-// The first two tries repeat the run and hold the earlier access, which keeps
-// its context there until the later comes: first for several races at once, then
-// alone and with patience. That fails if the held context has a lock that the other
-// needs on its way, so the last try holds whichever side comes first, under new delays.
 func Confirmation(races []*messages.Race, try int) (*messages.Schedule, []*messages.Race) {
-	race := races[0]
+	if try > 0 || races[0].Blocked {
+		return tactics(races[0])[try](races[0]), races[:1]
+	}
+	holds, aimed := together(races)
+	return extended(races[0].Schedule, holds...), aimed
+}
+
+// holdFirst keeps the earlier side at its access until the later comes.
+func holdFirst(tries, patienceUS uint32) tactic {
+	return func(race *messages.Race) *messages.Schedule {
+		return extended(race.Schedule, hold(race.First, race.Second, tries, patienceUS))
+	}
+}
+
+// throughGate reverses the two. The earlier side waits where it is in nobody's
+// way, until the later is held at its access.
+func throughGate(gate *messages.Gate) tactic {
+	return func(race *messages.Race) *messages.Schedule {
+		second := hold(race.Second, race.First, 4, briefUS)
+		second.Skip, second.Address = gate.PartnerVisit, race.Second.Address
+		return extended(race.Schedule, second, &messages.Hold{
+			Pc: gate.Pc, Partner: second.Pc, Skip: gate.Visit, Tries: 1, PatienceUs: patientUS, Mode: messages.HoldMode_HOLD_MODE_GATE,
+		})
+	}
+}
+
+// holdEither holds whichever side comes first, under new delays.
+func holdEither(race *messages.Race) *messages.Schedule {
 	schedule := proto.CloneOf(race.Schedule)
-	switch try {
-	case 0:
-		var holds []*messages.Hold
-		holds, races = together(races)
-		return extended(schedule, holds...), races
-	case 1:
-		return extended(schedule, hold(race.First, race.Second, 3, patientUS)), races[:1]
-	default:
-		schedule.Seed, schedule.Holds = schedule.Seed+1, nil
-		for _, sides := range [][2]*messages.Side{{race.Second, race.First}, {race.First, race.Second}} {
-			h := hold(sides[0], sides[1], 8, briefUS)
+	schedule.Seed, schedule.Holds = schedule.Seed+1, nil
+	for _, sides := range [][2]*messages.Side{{race.Second, race.First}, {race.First, race.Second}} {
+		if h := hold(sides[0], sides[1], 8, briefUS); !holdsAt(schedule.Holds, h.Pc) {
 			h.Skip -= min(h.Skip, 3)
 			schedule.Holds = append(schedule.Holds, h)
 		}
-		schedule.Holds = slices.CompactFunc(schedule.Holds, func(a, b *messages.Hold) bool { return a.Pc == b.Pc })
-		return schedule, races[:1]
 	}
+	return schedule
 }
 
 // extended adds holds to those of the predicting run, which it needs to repeat.
 // They give way at the same site, and all of them if the run would take too long.
 func extended(schedule *messages.Schedule, holds ...*messages.Hold) *messages.Schedule {
+	schedule = proto.CloneOf(schedule)
 	kept := slices.DeleteFunc(schedule.Holds, func(h *messages.Hold) bool { return holdsAt(holds, h.Pc) })
 	var waitUS uint64
 	for _, h := range kept {
@@ -77,7 +109,7 @@ func holdsAt(holds []*messages.Hold, pc uint32) bool {
 // together gives a hold to as many races as can have one. A site has room for one.
 func together(races []*messages.Race) (holds []*messages.Hold, aimed []*messages.Race) {
 	for _, race := range races {
-		if !holdsAt(holds, race.First.Pc) && len(aimed) < maxTogether {
+		if !race.Blocked && !holdsAt(holds, race.First.Pc) && len(aimed) < maxTogether {
 			holds, aimed = append(holds, hold(race.First, race.Second, 2, briefUS)), append(aimed, race)
 		}
 	}

@@ -13,6 +13,7 @@ var (
 	// The first frame of a blocked task that is not the scheduler's or the unwinder's.
 	stackFrame = regexp.MustCompile(`(?m)^ (\w+)[.\w]*\+0x`)
 	sleeping   = regexp.MustCompile(`schedule|^__switch|^_raw_|^fsrace_`)
+	inRuntime  = regexp.MustCompile(`^(?:__tsan_|__kcsan_|fsrace_|record_range$|meet$)`)
 	// What differs between two runs that fail alike.
 	incidental = regexp.MustCompile(` CPU: \d+ PID: \d+|\+0x\w+/0x\w+|,? (?:probably for non-canonical )?address:? (?:0x)?[0-9a-f]{8,}|: [0-9a-f]{4} \[#\d+\].*`)
 )
@@ -32,10 +33,26 @@ func crashTitle(console string) string {
 	if title == "" {
 		return "crash with no message"
 	}
-	if at := faulting.FindStringSubmatch(console); at != nil && !strings.Contains(title, at[1]) {
-		title += " in " + at[1]
+	if at := culprit(console); !strings.Contains(title, at) {
+		title += " in " + at
 	}
 	return title
+}
+
+// culprit names the function that faulted. The runtime reads what an access is
+// about to, and so faults in its place.
+func culprit(console string) string {
+	at := faulting.FindStringSubmatchIndex(console)
+	if at == nil {
+		return ""
+	}
+	name := console[at[2]:at[3]]
+	for _, frame := range stackFrame.FindAllStringSubmatch(console[at[1]:], -1) {
+		if inRuntime.MatchString(name) {
+			name = frame[1]
+		}
+	}
+	return name
 }
 
 func hangTitle(console string) string {

@@ -3,32 +3,22 @@
 package corpus
 
 import (
-	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/corpus/internal/text"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/textfile"
 )
-
-// maxSource is far more than the longest program takes, comments and all.
-const maxSource = 1 << 20
 
 // Parse reads the text form of a program. An error names the file and the line.
 func Parse(name string, r io.Reader) (*messages.Program, error) {
-	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	source, err := io.ReadAll(io.LimitReader(decoded, maxSource+1))
+	lines, err := textfile.Lines(name, r)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	}
-	if len(source) > maxSource {
-		return nil, fmt.Errorf("%s: larger than 1 MiB, the limit for a program: check that it is the right file", name)
-	}
-	p, err := text.Parse(name, string(source))
+	p, err := text.Parse(name, lines)
 	if err != nil {
 		return nil, err
 	}

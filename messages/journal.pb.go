@@ -37,6 +37,8 @@ type Event struct {
 	//	*Event_RacePredicted
 	//	*Event_RaceConfirmed
 	//	*Event_KernelCrashed
+	//	*Event_OrderForced
+	//	*Event_Triaged
 	Change        isEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -158,6 +160,24 @@ func (x *Event) GetKernelCrashed() *Crash {
 	return nil
 }
 
+func (x *Event) GetOrderForced() *Trial {
+	if x != nil {
+		if x, ok := x.Change.(*Event_OrderForced); ok {
+			return x.OrderForced
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetTriaged() *Triage {
+	if x != nil {
+		if x, ok := x.Change.(*Event_Triaged); ok {
+			return x.Triaged
+		}
+	}
+	return nil
+}
+
 type isEvent_Change interface {
 	isEvent_Change()
 }
@@ -197,6 +217,15 @@ type Event_KernelCrashed struct {
 	KernelCrashed *Crash `protobuf:"bytes,9,opt,name=kernel_crashed,json=kernelCrashed,proto3,oneof"`
 }
 
+type Event_OrderForced struct {
+	OrderForced *Trial `protobuf:"bytes,10,opt,name=order_forced,json=orderForced,proto3,oneof"`
+}
+
+type Event_Triaged struct {
+	// The triage journal, which all campaigns share.
+	Triaged *Triage `protobuf:"bytes,11,opt,name=triaged,proto3,oneof"`
+}
+
 func (*Event_CampaignStarted) isEvent_Change() {}
 
 func (*Event_RunsReserved) isEvent_Change() {}
@@ -212,6 +241,10 @@ func (*Event_RacePredicted) isEvent_Change() {}
 func (*Event_RaceConfirmed) isEvent_Change() {}
 
 func (*Event_KernelCrashed) isEvent_Change() {}
+
+func (*Event_OrderForced) isEvent_Change() {}
+
+func (*Event_Triaged) isEvent_Change() {}
 
 // A Campaign is a kernel, a file system and the way it is made and mounted.
 type Campaign struct {
@@ -462,6 +495,7 @@ type Prediction struct {
 	Race          string                 `protobuf:"bytes,1,opt,name=race,proto3" json:"race,omitempty"`
 	HiddenBy      string                 `protobuf:"bytes,2,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"`
 	RunId         uint64                 `protobuf:"varint,3,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	BothWrite     bool                   `protobuf:"varint,4,opt,name=both_write,json=bothWrite,proto3" json:"both_write,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -517,6 +551,13 @@ func (x *Prediction) GetRunId() uint64 {
 	return 0
 }
 
+func (x *Prediction) GetBothWrite() bool {
+	if x != nil {
+		return x.BothWrite
+	}
+	return false
+}
+
 type CoverageGrew struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RunId         uint64                 `protobuf:"varint,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
@@ -569,12 +610,81 @@ func (x *CoverageGrew) GetCoverage() *Coverage {
 	return nil
 }
 
+// A Triage is a person's verdict on a finding or on one race.
+type Triage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Verdict       string                 `protobuf:"bytes,2,opt,name=verdict,proto3" json:"verdict,omitempty"` // benign, bug or reported
+	Note          string                 `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	Writers       []string               `protobuf:"bytes,4,rep,name=writers,proto3" json:"writers,omitempty"` // the functions that were seen to write, which it covers
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Triage) Reset() {
+	*x = Triage{}
+	mi := &file_journal_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Triage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Triage) ProtoMessage() {}
+
+func (x *Triage) ProtoReflect() protoreflect.Message {
+	mi := &file_journal_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Triage.ProtoReflect.Descriptor instead.
+func (*Triage) Descriptor() ([]byte, []int) {
+	return file_journal_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Triage) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Triage) GetVerdict() string {
+	if x != nil {
+		return x.Verdict
+	}
+	return ""
+}
+
+func (x *Triage) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *Triage) GetWriters() []string {
+	if x != nil {
+		return x.Writers
+	}
+	return nil
+}
+
 var File_journal_proto protoreflect.FileDescriptor
 
 const file_journal_proto_rawDesc = "" +
 	"\n" +
 	"\rjournal.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\trun.proto\"\xb8\x04\n" +
+	"race.proto\x1a\trun.proto\"\x9e\x05\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12@\n" +
 	"\x10campaign_started\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignH\x00R\x0fcampaignStarted\x12>\n" +
@@ -585,7 +695,10 @@ const file_journal_proto_rawDesc = "" +
 	"\rcoverage_grew\x18\x06 \x01(\v2\x17.fsrace.v1.CoverageGrewH\x00R\fcoverageGrew\x128\n" +
 	"\x0erace_predicted\x18\a \x01(\v2\x0f.fsrace.v1.RaceH\x00R\rracePredicted\x128\n" +
 	"\x0erace_confirmed\x18\b \x01(\v2\x0f.fsrace.v1.RaceH\x00R\rraceConfirmed\x129\n" +
-	"\x0ekernel_crashed\x18\t \x01(\v2\x10.fsrace.v1.CrashH\x00R\rkernelCrashedB\b\n" +
+	"\x0ekernel_crashed\x18\t \x01(\v2\x10.fsrace.v1.CrashH\x00R\rkernelCrashed\x125\n" +
+	"\forder_forced\x18\n" +
+	" \x01(\v2\x10.fsrace.v1.TrialH\x00R\vorderForced\x12-\n" +
+	"\atriaged\x18\v \x01(\v2\x11.fsrace.v1.TriageH\x00R\atriagedB\b\n" +
 	"\x06change\"\xd0\x01\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
@@ -602,15 +715,22 @@ const file_journal_proto_rawDesc = "" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\"c\n" +
 	"\x11ConfirmationTried\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x127\n" +
-	"\vpredictions\x18\x02 \x03(\v2\x15.fsrace.v1.PredictionR\vpredictions\"T\n" +
+	"\vpredictions\x18\x02 \x03(\v2\x15.fsrace.v1.PredictionR\vpredictions\"s\n" +
 	"\n" +
 	"Prediction\x12\x12\n" +
 	"\x04race\x18\x01 \x01(\tR\x04race\x12\x1b\n" +
 	"\thidden_by\x18\x02 \x01(\tR\bhiddenBy\x12\x15\n" +
-	"\x06run_id\x18\x03 \x01(\x04R\x05runId\"V\n" +
+	"\x06run_id\x18\x03 \x01(\x04R\x05runId\x12\x1d\n" +
+	"\n" +
+	"both_write\x18\x04 \x01(\bR\tbothWrite\"V\n" +
 	"\fCoverageGrew\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12/\n" +
-	"\bcoverage\x18\x02 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverageB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\bcoverage\x18\x02 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\"`\n" +
+	"\x06Triage\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\averdict\x18\x02 \x01(\tR\averdict\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12\x18\n" +
+	"\awriters\x18\x04 \x03(\tR\awritersB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_journal_proto_rawDescOnce sync.Once
@@ -624,7 +744,7 @@ func file_journal_proto_rawDescGZIP() []byte {
 	return file_journal_proto_rawDescData
 }
 
-var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_journal_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: fsrace.v1.Event
 	(*Campaign)(nil),              // 1: fsrace.v1.Campaign
@@ -633,31 +753,35 @@ var file_journal_proto_goTypes = []any{
 	(*ConfirmationTried)(nil),     // 4: fsrace.v1.ConfirmationTried
 	(*Prediction)(nil),            // 5: fsrace.v1.Prediction
 	(*CoverageGrew)(nil),          // 6: fsrace.v1.CoverageGrew
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*Race)(nil),                  // 8: fsrace.v1.Race
-	(*Crash)(nil),                 // 9: fsrace.v1.Crash
-	(*Program)(nil),               // 10: fsrace.v1.Program
-	(*Coverage)(nil),              // 11: fsrace.v1.Coverage
+	(*Triage)(nil),                // 7: fsrace.v1.Triage
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*Race)(nil),                  // 9: fsrace.v1.Race
+	(*Crash)(nil),                 // 10: fsrace.v1.Crash
+	(*Trial)(nil),                 // 11: fsrace.v1.Trial
+	(*Program)(nil),               // 12: fsrace.v1.Program
+	(*Coverage)(nil),              // 13: fsrace.v1.Coverage
 }
 var file_journal_proto_depIdxs = []int32{
-	7,  // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
+	8,  // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
 	1,  // 1: fsrace.v1.Event.campaign_started:type_name -> fsrace.v1.Campaign
 	2,  // 2: fsrace.v1.Event.runs_reserved:type_name -> fsrace.v1.RunsReserved
 	3,  // 3: fsrace.v1.Event.seed_added:type_name -> fsrace.v1.SeedAdded
 	4,  // 4: fsrace.v1.Event.confirmation_tried:type_name -> fsrace.v1.ConfirmationTried
 	6,  // 5: fsrace.v1.Event.coverage_grew:type_name -> fsrace.v1.CoverageGrew
-	8,  // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
-	8,  // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
-	9,  // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
-	10, // 9: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
-	10, // 10: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
-	5,  // 11: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
-	11, // 12: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	9,  // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
+	9,  // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
+	10, // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
+	11, // 9: fsrace.v1.Event.order_forced:type_name -> fsrace.v1.Trial
+	7,  // 10: fsrace.v1.Event.triaged:type_name -> fsrace.v1.Triage
+	12, // 11: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
+	12, // 12: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
+	5,  // 13: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
+	13, // 14: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }
@@ -677,6 +801,8 @@ func file_journal_proto_init() {
 		(*Event_RacePredicted)(nil),
 		(*Event_RaceConfirmed)(nil),
 		(*Event_KernelCrashed)(nil),
+		(*Event_OrderForced)(nil),
+		(*Event_Triaged)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -684,7 +810,7 @@ func file_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_journal_proto_rawDesc), len(file_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,6 +21,55 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type HoldMode int32
+
+const (
+	HoldMode_HOLD_MODE_PARTNER_FIRST HoldMode = 0 // the partner makes its access, and then the held context
+	HoldMode_HOLD_MODE_HELD_FIRST    HoldMode = 1 // the partner is held in turn, and goes second
+	HoldMode_HOLD_MODE_GATE          HoldMode = 2 // it ends as soon as a hold at the partner begins, on any bytes
+)
+
+// Enum value maps for HoldMode.
+var (
+	HoldMode_name = map[int32]string{
+		0: "HOLD_MODE_PARTNER_FIRST",
+		1: "HOLD_MODE_HELD_FIRST",
+		2: "HOLD_MODE_GATE",
+	}
+	HoldMode_value = map[string]int32{
+		"HOLD_MODE_PARTNER_FIRST": 0,
+		"HOLD_MODE_HELD_FIRST":    1,
+		"HOLD_MODE_GATE":          2,
+	}
+)
+
+func (x HoldMode) Enum() *HoldMode {
+	p := new(HoldMode)
+	*p = x
+	return p
+}
+
+func (x HoldMode) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (HoldMode) Descriptor() protoreflect.EnumDescriptor {
+	return file_program_proto_enumTypes[0].Descriptor()
+}
+
+func (HoldMode) Type() protoreflect.EnumType {
+	return &file_program_proto_enumTypes[0]
+}
+
+func (x HoldMode) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use HoldMode.Descriptor instead.
+func (HoldMode) EnumDescriptor() ([]byte, []int) {
+	return file_program_proto_rawDescGZIP(), []int{0}
+}
+
 // A Program is a main list of system calls, shared out among threads. Each
 // thread makes its calls in the order of the list.
 type Program struct {
@@ -303,6 +352,8 @@ type Hold struct {
 	Skip          uint32                 `protobuf:"varint,3,opt,name=skip,proto3" json:"skip,omitempty"`                               // visits of pc that pass first
 	Tries         uint32                 `protobuf:"varint,4,opt,name=tries,proto3" json:"tries,omitempty"`                             // visits that are held then, unless the partner comes
 	PatienceUs    uint32                 `protobuf:"varint,5,opt,name=patience_us,json=patienceUs,proto3" json:"patience_us,omitempty"` // guest time that each try waits
+	Address       uint64                 `protobuf:"fixed64,6,opt,name=address,proto3" json:"address,omitempty"`                        // if not 0, visits at other addresses pass
+	Mode          HoldMode               `protobuf:"varint,7,opt,name=mode,proto3,enum=fsrace.v1.HoldMode" json:"mode,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +421,20 @@ func (x *Hold) GetPatienceUs() uint32 {
 		return x.PatienceUs
 	}
 	return 0
+}
+
+func (x *Hold) GetAddress() uint64 {
+	if x != nil {
+		return x.Address
+	}
+	return 0
+}
+
+func (x *Hold) GetMode() HoldMode {
+	if x != nil {
+		return x.Mode
+	}
+	return HoldMode_HOLD_MODE_PARTNER_FIRST
 }
 
 // An Instruction is a call made flat, so that the guest needs no specification.
@@ -575,14 +640,16 @@ const file_program_proto_rawDesc = "" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
 	"\tmax_delay\x18\x03 \x01(\rR\bmaxDelay\x12%\n" +
-	"\x05holds\x18\x04 \x03(\v2\x0f.fsrace.v1.HoldR\x05holds\"{\n" +
+	"\x05holds\x18\x04 \x03(\v2\x0f.fsrace.v1.HoldR\x05holds\"\xbe\x01\n" +
 	"\x04Hold\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x18\n" +
 	"\apartner\x18\x02 \x01(\aR\apartner\x12\x12\n" +
 	"\x04skip\x18\x03 \x01(\rR\x04skip\x12\x14\n" +
 	"\x05tries\x18\x04 \x01(\rR\x05tries\x12\x1f\n" +
 	"\vpatience_us\x18\x05 \x01(\rR\n" +
-	"patienceUs\"\x85\x01\n" +
+	"patienceUs\x12\x18\n" +
+	"\aaddress\x18\x06 \x01(\x06R\aaddress\x12'\n" +
+	"\x04mode\x18\a \x01(\x0e2\x13.fsrace.v1.HoldModeR\x04mode\"\x85\x01\n" +
 	"\vInstruction\x12\x16\n" +
 	"\x06thread\x18\x01 \x01(\rR\x06thread\x12\x18\n" +
 	"\asyscall\x18\x02 \x01(\rR\asyscall\x12.\n" +
@@ -593,7 +660,11 @@ const file_program_proto_rawDesc = "" +
 	"\x06result\x18\x02 \x01(\rH\x00R\x06result\x12\x14\n" +
 	"\x04data\x18\x03 \x01(\fH\x00R\x04data\x12\x18\n" +
 	"\x06buffer\x18\x04 \x01(\bH\x00R\x06bufferB\a\n" +
-	"\x05valueB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\x05value*U\n" +
+	"\bHoldMode\x12\x1b\n" +
+	"\x17HOLD_MODE_PARTNER_FIRST\x10\x00\x12\x18\n" +
+	"\x14HOLD_MODE_HELD_FIRST\x10\x01\x12\x12\n" +
+	"\x0eHOLD_MODE_GATE\x10\x02B#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_program_proto_rawDescOnce sync.Once
@@ -607,26 +678,29 @@ func file_program_proto_rawDescGZIP() []byte {
 	return file_program_proto_rawDescData
 }
 
+var file_program_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_program_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_program_proto_goTypes = []any{
-	(*Program)(nil),     // 0: fsrace.v1.Program
-	(*Call)(nil),        // 1: fsrace.v1.Call
-	(*Argument)(nil),    // 2: fsrace.v1.Argument
-	(*Schedule)(nil),    // 3: fsrace.v1.Schedule
-	(*Hold)(nil),        // 4: fsrace.v1.Hold
-	(*Instruction)(nil), // 5: fsrace.v1.Instruction
-	(*Operand)(nil),     // 6: fsrace.v1.Operand
+	(HoldMode)(0),       // 0: fsrace.v1.HoldMode
+	(*Program)(nil),     // 1: fsrace.v1.Program
+	(*Call)(nil),        // 2: fsrace.v1.Call
+	(*Argument)(nil),    // 3: fsrace.v1.Argument
+	(*Schedule)(nil),    // 4: fsrace.v1.Schedule
+	(*Hold)(nil),        // 5: fsrace.v1.Hold
+	(*Instruction)(nil), // 6: fsrace.v1.Instruction
+	(*Operand)(nil),     // 7: fsrace.v1.Operand
 }
 var file_program_proto_depIdxs = []int32{
-	1, // 0: fsrace.v1.Program.calls:type_name -> fsrace.v1.Call
-	2, // 1: fsrace.v1.Call.arguments:type_name -> fsrace.v1.Argument
-	4, // 2: fsrace.v1.Schedule.holds:type_name -> fsrace.v1.Hold
-	6, // 3: fsrace.v1.Instruction.operands:type_name -> fsrace.v1.Operand
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	2, // 0: fsrace.v1.Program.calls:type_name -> fsrace.v1.Call
+	3, // 1: fsrace.v1.Call.arguments:type_name -> fsrace.v1.Argument
+	5, // 2: fsrace.v1.Schedule.holds:type_name -> fsrace.v1.Hold
+	0, // 3: fsrace.v1.Hold.mode:type_name -> fsrace.v1.HoldMode
+	7, // 4: fsrace.v1.Instruction.operands:type_name -> fsrace.v1.Operand
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_program_proto_init() }
@@ -650,13 +724,14 @@ func file_program_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_program_proto_rawDesc), len(file_program_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_program_proto_goTypes,
 		DependencyIndexes: file_program_proto_depIdxs,
+		EnumInfos:         file_program_proto_enumTypes,
 		MessageInfos:      file_program_proto_msgTypes,
 	}.Build()
 	File_program_proto = out.File

@@ -23,18 +23,29 @@ const (
 
 // A Race is a pair of functions that race on one field, with the run that shows it.
 type Race struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"` // follows from fs, functions and field
-	Fs            string                 `protobuf:"bytes,2,opt,name=fs,proto3" json:"fs,omitempty"`
-	Functions     []string               `protobuf:"bytes,3,rep,name=functions,proto3" json:"functions,omitempty"`               // the two enclosing functions, sorted
-	Field         string                 `protobuf:"bytes,4,opt,name=field,proto3" json:"field,omitempty"`                       // struct.member, or empty if not known
-	HiddenBy      string                 `protobuf:"bytes,5,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"` // the rule that hides it, or empty
-	Confirmed     bool                   `protobuf:"varint,6,opt,name=confirmed,proto3" json:"confirmed,omitempty"`              // the two accesses collided
-	First         *Side                  `protobuf:"bytes,7,opt,name=first,proto3" json:"first,omitempty"`                       // the earlier access, or the one that was held
-	Second        *Side                  `protobuf:"bytes,8,opt,name=second,proto3" json:"second,omitempty"`
-	RunId         uint64                 `protobuf:"varint,9,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	Program       *Program               `protobuf:"bytes,10,opt,name=program,proto3" json:"program,omitempty"`
-	Schedule      *Schedule              `protobuf:"bytes,11,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"` // follows from fs, functions and field
+	Fs          string                 `protobuf:"bytes,2,opt,name=fs,proto3" json:"fs,omitempty"`
+	Functions   []string               `protobuf:"bytes,3,rep,name=functions,proto3" json:"functions,omitempty"`               // the two enclosing functions, sorted
+	Field       string                 `protobuf:"bytes,4,opt,name=field,proto3" json:"field,omitempty"`                       // struct.member, or empty if not known
+	HiddenBy    string                 `protobuf:"bytes,5,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"` // the rule that hides it, or empty
+	Confirmed   bool                   `protobuf:"varint,6,opt,name=confirmed,proto3" json:"confirmed,omitempty"`              // the two accesses collided
+	First       *Side                  `protobuf:"bytes,7,opt,name=first,proto3" json:"first,omitempty"`                       // the earlier access, or the one that was held
+	Second      *Side                  `protobuf:"bytes,8,opt,name=second,proto3" json:"second,omitempty"`
+	RunId       uint64                 `protobuf:"varint,9,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Program     *Program               `protobuf:"bytes,10,opt,name=program,proto3" json:"program,omitempty"`
+	Schedule    *Schedule              `protobuf:"bytes,11,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	Finding     string                 `protobuf:"bytes,12,opt,name=finding,proto3" json:"finding,omitempty"` // follows from fs and field; the race's own id if it has no field
+	BothWrite   bool                   `protobuf:"varint,13,opt,name=both_write,json=bothWrite,proto3" json:"both_write,omitempty"`
+	Declaration *Declaration           `protobuf:"bytes,14,opt,name=declaration,proto3" json:"declaration,omitempty"` // of the field
+	// Of a prediction.
+	Blocked bool    `protobuf:"varint,15,opt,name=blocked,proto3" json:"blocked,omitempty"` // the first side holds a lock that the second takes on its way
+	Gates   []*Gate `protobuf:"bytes,16,rep,name=gates,proto3" json:"gates,omitempty"`      // the nearest first
+	// Of a collision.
+	Evidence      []*Evidence `protobuf:"bytes,17,rep,name=evidence,proto3" json:"evidence,omitempty"`     // the most telling first
+	Allocation    *Allocation `protobuf:"bytes,18,opt,name=allocation,proto3" json:"allocation,omitempty"` // of the object that holds the field
+	Steps         []*Step     `protobuf:"bytes,19,rep,name=steps,proto3" json:"steps,omitempty"`           // in the order of the trace
+	Trials        []*Trial    `protobuf:"bytes,20,rep,name=trials,proto3" json:"trials,omitempty"`         // added from later events
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,25 +157,575 @@ func (x *Race) GetSchedule() *Schedule {
 	return nil
 }
 
-// A Side is one of the two accesses of a race.
-type Side struct {
+func (x *Race) GetFinding() string {
+	if x != nil {
+		return x.Finding
+	}
+	return ""
+}
+
+func (x *Race) GetBothWrite() bool {
+	if x != nil {
+		return x.BothWrite
+	}
+	return false
+}
+
+func (x *Race) GetDeclaration() *Declaration {
+	if x != nil {
+		return x.Declaration
+	}
+	return nil
+}
+
+func (x *Race) GetBlocked() bool {
+	if x != nil {
+		return x.Blocked
+	}
+	return false
+}
+
+func (x *Race) GetGates() []*Gate {
+	if x != nil {
+		return x.Gates
+	}
+	return nil
+}
+
+func (x *Race) GetEvidence() []*Evidence {
+	if x != nil {
+		return x.Evidence
+	}
+	return nil
+}
+
+func (x *Race) GetAllocation() *Allocation {
+	if x != nil {
+		return x.Allocation
+	}
+	return nil
+}
+
+func (x *Race) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Race) GetTrials() []*Trial {
+	if x != nil {
+		return x.Trials
+	}
+	return nil
+}
+
+// A Gate is an access at which the first side of a race can sleep, before it
+// takes the locks that it races under.
+type Gate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pc            uint32                 `protobuf:"fixed32,1,opt,name=pc,proto3" json:"pc,omitempty"`
-	Visit         uint32                 `protobuf:"varint,2,opt,name=visit,proto3" json:"visit,omitempty"` // how many accesses the run made at pc before this one
-	Seq           uint32                 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`     // its place in the trace
-	Address       uint64                 `protobuf:"fixed64,4,opt,name=address,proto3" json:"address,omitempty"`
-	Size          uint32                 `protobuf:"varint,5,opt,name=size,proto3" json:"size,omitempty"`
-	Flags         uint32                 `protobuf:"varint,6,opt,name=flags,proto3" json:"flags,omitempty"` // the access flags of docs/trace.md
-	Context       *Context               `protobuf:"bytes,7,opt,name=context,proto3" json:"context,omitempty"`
-	Stack         []*Frame               `protobuf:"bytes,8,rep,name=stack,proto3" json:"stack,omitempty"` // innermost first
-	Locks         []*HeldLock            `protobuf:"bytes,9,rep,name=locks,proto3" json:"locks,omitempty"` // in the order taken
+	Visit         uint32                 `protobuf:"varint,2,opt,name=visit,proto3" json:"visit,omitempty"`
+	PartnerVisit  uint32                 `protobuf:"varint,3,opt,name=partner_visit,json=partnerVisit,proto3" json:"partner_visit,omitempty"` // how many accesses the run had made at the second side's pc
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gate) Reset() {
+	*x = Gate{}
+	mi := &file_race_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gate) ProtoMessage() {}
+
+func (x *Gate) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gate.ProtoReflect.Descriptor instead.
+func (*Gate) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Gate) GetPc() uint32 {
+	if x != nil {
+		return x.Pc
+	}
+	return 0
+}
+
+func (x *Gate) GetVisit() uint32 {
+	if x != nil {
+		return x.Visit
+	}
+	return 0
+}
+
+func (x *Gate) GetPartnerVisit() uint32 {
+	if x != nil {
+		return x.PartnerVisit
+	}
+	return 0
+}
+
+// Evidence is one thing that was seen at a collision, or after it.
+type Evidence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"` // docs/findings.md lists them
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Evidence) Reset() {
+	*x = Evidence{}
+	mi := &file_race_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Evidence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Evidence) ProtoMessage() {}
+
+func (x *Evidence) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
+func (*Evidence) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Evidence) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Evidence) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type Allocation struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Site           *Frame                 `protobuf:"bytes,1,opt,name=site,proto3" json:"site,omitempty"`
+	Size           uint32                 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Offset         uint32                 `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"` // of the racing bytes
+	BeforeSnapshot bool                   `protobuf:"varint,4,opt,name=before_snapshot,json=beforeSnapshot,proto3" json:"before_snapshot,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Allocation) Reset() {
+	*x = Allocation{}
+	mi := &file_race_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allocation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allocation) ProtoMessage() {}
+
+func (x *Allocation) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
+func (*Allocation) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Allocation) GetSite() *Frame {
+	if x != nil {
+		return x.Site
+	}
+	return nil
+}
+
+func (x *Allocation) GetSize() uint32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Allocation) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Allocation) GetBeforeSnapshot() bool {
+	if x != nil {
+		return x.BeforeSnapshot
+	}
+	return false
+}
+
+// A Step is something that one side did around the collision.
+type Step struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Second        bool                   `protobuf:"varint,1,opt,name=second,proto3" json:"second,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_race_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Step) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Step) ProtoMessage() {}
+
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Step) GetSecond() bool {
+	if x != nil {
+		return x.Second
+	}
+	return false
+}
+
+func (x *Step) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// A Trial repeats a collision with the order of its two accesses forced.
+type Trial struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Race           string                 `protobuf:"bytes,1,opt,name=race,proto3" json:"race,omitempty"`
+	CollisionRunId uint64                 `protobuf:"varint,2,opt,name=collision_run_id,json=collisionRunId,proto3" json:"collision_run_id,omitempty"`
+	Hold           *Hold                  `protobuf:"bytes,3,opt,name=hold,proto3" json:"hold,omitempty"` // the one that forces the order
+	// What came of it.
+	RunId         uint64  `protobuf:"varint,4,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Collided      bool    `protobuf:"varint,5,opt,name=collided,proto3" json:"collided,omitempty"` // in the forced order
+	Results       []int64 `protobuf:"varint,6,rep,packed,name=results,proto3" json:"results,omitempty"`
+	Failure       string  `protobuf:"bytes,7,opt,name=failure,proto3" json:"failure,omitempty"` // the title of a crash or a hang
+	Fsck          *Fsck   `protobuf:"bytes,8,opt,name=fsck,proto3" json:"fsck,omitempty"`       // not set if the image was not checked
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trial) Reset() {
+	*x = Trial{}
+	mi := &file_race_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trial) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trial) ProtoMessage() {}
+
+func (x *Trial) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trial.ProtoReflect.Descriptor instead.
+func (*Trial) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Trial) GetRace() string {
+	if x != nil {
+		return x.Race
+	}
+	return ""
+}
+
+func (x *Trial) GetCollisionRunId() uint64 {
+	if x != nil {
+		return x.CollisionRunId
+	}
+	return 0
+}
+
+func (x *Trial) GetHold() *Hold {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
+func (x *Trial) GetRunId() uint64 {
+	if x != nil {
+		return x.RunId
+	}
+	return 0
+}
+
+func (x *Trial) GetCollided() bool {
+	if x != nil {
+		return x.Collided
+	}
+	return false
+}
+
+func (x *Trial) GetResults() []int64 {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *Trial) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+func (x *Trial) GetFsck() *Fsck {
+	if x != nil {
+		return x.Fsck
+	}
+	return nil
+}
+
+type Fsck struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Complaint     string                 `protobuf:"bytes,1,opt,name=complaint,proto3" json:"complaint,omitempty"` // empty if the image is clean
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fsck) Reset() {
+	*x = Fsck{}
+	mi := &file_race_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fsck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fsck) ProtoMessage() {}
+
+func (x *Fsck) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fsck.ProtoReflect.Descriptor instead.
+func (*Fsck) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Fsck) GetComplaint() string {
+	if x != nil {
+		return x.Complaint
+	}
+	return ""
+}
+
+// A SiteStat counts the accesses that one site made to one field under one set of locks.
+type SiteStat struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pc            uint32                 `protobuf:"fixed32,1,opt,name=pc,proto3" json:"pc,omitempty"`
+	Field         string                 `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
+	Writes        bool                   `protobuf:"varint,3,opt,name=writes,proto3" json:"writes,omitempty"`
+	Marked        bool                   `protobuf:"varint,4,opt,name=marked,proto3" json:"marked,omitempty"`
+	Initialising  bool                   `protobuf:"varint,5,opt,name=initialising,proto3" json:"initialising,omitempty"` // by the call that allocated the object, before any other context touched it
+	Locks         []string               `protobuf:"bytes,6,rep,name=locks,proto3" json:"locks,omitempty"`                // sorted; a reader's hold ends in " (shared)"
+	Count         uint64                 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
+	Source        *Frame                 `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"` // set when read back
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SiteStat) Reset() {
+	*x = SiteStat{}
+	mi := &file_race_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SiteStat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SiteStat) ProtoMessage() {}
+
+func (x *SiteStat) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SiteStat.ProtoReflect.Descriptor instead.
+func (*SiteStat) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SiteStat) GetPc() uint32 {
+	if x != nil {
+		return x.Pc
+	}
+	return 0
+}
+
+func (x *SiteStat) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *SiteStat) GetWrites() bool {
+	if x != nil {
+		return x.Writes
+	}
+	return false
+}
+
+func (x *SiteStat) GetMarked() bool {
+	if x != nil {
+		return x.Marked
+	}
+	return false
+}
+
+func (x *SiteStat) GetInitialising() bool {
+	if x != nil {
+		return x.Initialising
+	}
+	return false
+}
+
+func (x *SiteStat) GetLocks() []string {
+	if x != nil {
+		return x.Locks
+	}
+	return nil
+}
+
+func (x *SiteStat) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *SiteStat) GetSource() *Frame {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+// A Side is one of the two accesses of a race.
+type Side struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Pc      uint32                 `protobuf:"fixed32,1,opt,name=pc,proto3" json:"pc,omitempty"`
+	Visit   uint32                 `protobuf:"varint,2,opt,name=visit,proto3" json:"visit,omitempty"` // how many accesses the run made at pc before this one
+	Seq     uint32                 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`     // its place in the trace
+	Address uint64                 `protobuf:"fixed64,4,opt,name=address,proto3" json:"address,omitempty"`
+	Size    uint32                 `protobuf:"varint,5,opt,name=size,proto3" json:"size,omitempty"`
+	Flags   uint32                 `protobuf:"varint,6,opt,name=flags,proto3" json:"flags,omitempty"` // the access flags of docs/trace.md
+	Context *Context               `protobuf:"bytes,7,opt,name=context,proto3" json:"context,omitempty"`
+	Stack   []*Frame               `protobuf:"bytes,8,rep,name=stack,proto3" json:"stack,omitempty"` // innermost first
+	Locks   []*HeldLock            `protobuf:"bytes,9,rep,name=locks,proto3" json:"locks,omitempty"` // in the order taken
+	// Of a collision, for accesses of up to 8 bytes.
+	Before        *uint64  `protobuf:"fixed64,10,opt,name=before,proto3,oneof" json:"before,omitempty"` // what the access found
+	After         *uint64  `protobuf:"fixed64,11,opt,name=after,proto3,oneof" json:"after,omitempty"`   // what a write left
+	Causes        []*Cause `protobuf:"bytes,12,rep,name=causes,proto3" json:"causes,omitempty"`         // how the context came to run, back to a system call
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Side) Reset() {
 	*x = Side{}
-	mi := &file_race_proto_msgTypes[1]
+	mi := &file_race_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +737,7 @@ func (x *Side) String() string {
 func (*Side) ProtoMessage() {}
 
 func (x *Side) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[1]
+	mi := &file_race_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +750,7 @@ func (x *Side) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Side.ProtoReflect.Descriptor instead.
 func (*Side) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{1}
+	return file_race_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Side) GetPc() uint32 {
@@ -255,6 +816,88 @@ func (x *Side) GetLocks() []*HeldLock {
 	return nil
 }
 
+func (x *Side) GetBefore() uint64 {
+	if x != nil && x.Before != nil {
+		return *x.Before
+	}
+	return 0
+}
+
+func (x *Side) GetAfter() uint64 {
+	if x != nil && x.After != nil {
+		return *x.After
+	}
+	return 0
+}
+
+func (x *Side) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
+// A Cause is a context that started or woke the one before it in a list.
+type Cause struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	How           string                 `protobuf:"bytes,1,opt,name=how,proto3" json:"how,omitempty"` // the family of the ordering
+	Context       *Context               `protobuf:"bytes,2,opt,name=context,proto3" json:"context,omitempty"`
+	Frame         *Frame                 `protobuf:"bytes,3,opt,name=frame,proto3" json:"frame,omitempty"` // where it did so
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cause) Reset() {
+	*x = Cause{}
+	mi := &file_race_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cause) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cause) ProtoMessage() {}
+
+func (x *Cause) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cause.ProtoReflect.Descriptor instead.
+func (*Cause) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Cause) GetHow() string {
+	if x != nil {
+		return x.How
+	}
+	return ""
+}
+
+func (x *Cause) GetContext() *Context {
+	if x != nil {
+		return x.Context
+	}
+	return nil
+}
+
+func (x *Cause) GetFrame() *Frame {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
 // A Context is a task, or one interrupt, work item or callback.
 type Context struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -268,7 +911,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -280,7 +923,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -293,7 +936,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{2}
+	return file_race_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Context) GetId() uint32 {
@@ -335,7 +978,7 @@ type HeldLock struct {
 
 func (x *HeldLock) Reset() {
 	*x = HeldLock{}
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -347,7 +990,7 @@ func (x *HeldLock) String() string {
 func (*HeldLock) ProtoMessage() {}
 
 func (x *HeldLock) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -360,7 +1003,7 @@ func (x *HeldLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldLock.ProtoReflect.Descriptor instead.
 func (*HeldLock) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{3}
+	return file_race_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *HeldLock) GetName() string {
@@ -389,7 +1032,7 @@ var File_race_proto protoreflect.FileDescriptor
 const file_race_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xdb\x02\n" +
+	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xc8\x05\n" +
 	"\x04Race\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
 	"\x02fs\x18\x02 \x01(\tR\x02fs\x12\x1c\n" +
@@ -402,7 +1045,55 @@ const file_race_proto_rawDesc = "" +
 	"\x06run_id\x18\t \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\n" +
 	" \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
-	"\bschedule\x18\v \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\"\x83\x02\n" +
+	"\bschedule\x18\v \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\x12\x18\n" +
+	"\afinding\x18\f \x01(\tR\afinding\x12\x1d\n" +
+	"\n" +
+	"both_write\x18\r \x01(\bR\tbothWrite\x128\n" +
+	"\vdeclaration\x18\x0e \x01(\v2\x16.fsrace.v1.DeclarationR\vdeclaration\x12\x18\n" +
+	"\ablocked\x18\x0f \x01(\bR\ablocked\x12%\n" +
+	"\x05gates\x18\x10 \x03(\v2\x0f.fsrace.v1.GateR\x05gates\x12/\n" +
+	"\bevidence\x18\x11 \x03(\v2\x13.fsrace.v1.EvidenceR\bevidence\x125\n" +
+	"\n" +
+	"allocation\x18\x12 \x01(\v2\x15.fsrace.v1.AllocationR\n" +
+	"allocation\x12%\n" +
+	"\x05steps\x18\x13 \x03(\v2\x0f.fsrace.v1.StepR\x05steps\x12(\n" +
+	"\x06trials\x18\x14 \x03(\v2\x10.fsrace.v1.TrialR\x06trials\"Q\n" +
+	"\x04Gate\x12\x0e\n" +
+	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
+	"\x05visit\x18\x02 \x01(\rR\x05visit\x12#\n" +
+	"\rpartner_visit\x18\x03 \x01(\rR\fpartnerVisit\"2\n" +
+	"\bEvidence\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\x87\x01\n" +
+	"\n" +
+	"Allocation\x12$\n" +
+	"\x04site\x18\x01 \x01(\v2\x10.fsrace.v1.FrameR\x04site\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\rR\x04size\x12\x16\n" +
+	"\x06offset\x18\x03 \x01(\rR\x06offset\x12'\n" +
+	"\x0fbefore_snapshot\x18\x04 \x01(\bR\x0ebeforeSnapshot\"2\n" +
+	"\x04Step\x12\x16\n" +
+	"\x06second\x18\x01 \x01(\bR\x06second\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xf6\x01\n" +
+	"\x05Trial\x12\x12\n" +
+	"\x04race\x18\x01 \x01(\tR\x04race\x12(\n" +
+	"\x10collision_run_id\x18\x02 \x01(\x04R\x0ecollisionRunId\x12#\n" +
+	"\x04hold\x18\x03 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\x12\x15\n" +
+	"\x06run_id\x18\x04 \x01(\x04R\x05runId\x12\x1a\n" +
+	"\bcollided\x18\x05 \x01(\bR\bcollided\x12\x18\n" +
+	"\aresults\x18\x06 \x03(\x03R\aresults\x12\x18\n" +
+	"\afailure\x18\a \x01(\tR\afailure\x12#\n" +
+	"\x04fsck\x18\b \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"$\n" +
+	"\x04Fsck\x12\x1c\n" +
+	"\tcomplaint\x18\x01 \x01(\tR\tcomplaint\"\xda\x01\n" +
+	"\bSiteStat\x12\x0e\n" +
+	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
+	"\x05field\x18\x02 \x01(\tR\x05field\x12\x16\n" +
+	"\x06writes\x18\x03 \x01(\bR\x06writes\x12\x16\n" +
+	"\x06marked\x18\x04 \x01(\bR\x06marked\x12\"\n" +
+	"\finitialising\x18\x05 \x01(\bR\finitialising\x12\x14\n" +
+	"\x05locks\x18\x06 \x03(\tR\x05locks\x12\x14\n" +
+	"\x05count\x18\a \x01(\x04R\x05count\x12(\n" +
+	"\x06source\x18\b \x01(\v2\x10.fsrace.v1.FrameR\x06source\"\xfa\x02\n" +
 	"\x04Side\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05visit\x18\x02 \x01(\rR\x05visit\x12\x10\n" +
@@ -412,7 +1103,17 @@ const file_race_proto_rawDesc = "" +
 	"\x05flags\x18\x06 \x01(\rR\x05flags\x12,\n" +
 	"\acontext\x18\a \x01(\v2\x12.fsrace.v1.ContextR\acontext\x12&\n" +
 	"\x05stack\x18\b \x03(\v2\x10.fsrace.v1.FrameR\x05stack\x12)\n" +
-	"\x05locks\x18\t \x03(\v2\x13.fsrace.v1.HeldLockR\x05locks\"c\n" +
+	"\x05locks\x18\t \x03(\v2\x13.fsrace.v1.HeldLockR\x05locks\x12\x1b\n" +
+	"\x06before\x18\n" +
+	" \x01(\x06H\x00R\x06before\x88\x01\x01\x12\x19\n" +
+	"\x05after\x18\v \x01(\x06H\x01R\x05after\x88\x01\x01\x12(\n" +
+	"\x06causes\x18\f \x03(\v2\x10.fsrace.v1.CauseR\x06causesB\t\n" +
+	"\a_beforeB\b\n" +
+	"\x06_after\"o\n" +
+	"\x05Cause\x12\x10\n" +
+	"\x03how\x18\x01 \x01(\tR\x03how\x12,\n" +
+	"\acontext\x18\x02 \x01(\v2\x12.fsrace.v1.ContextR\acontext\x12&\n" +
+	"\x05frame\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\x05frame\"c\n" +
 	"\aContext\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
@@ -436,30 +1137,53 @@ func file_race_proto_rawDescGZIP() []byte {
 	return file_race_proto_rawDescData
 }
 
-var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_race_proto_goTypes = []any{
-	(*Race)(nil),     // 0: fsrace.v1.Race
-	(*Side)(nil),     // 1: fsrace.v1.Side
-	(*Context)(nil),  // 2: fsrace.v1.Context
-	(*HeldLock)(nil), // 3: fsrace.v1.HeldLock
-	(*Program)(nil),  // 4: fsrace.v1.Program
-	(*Schedule)(nil), // 5: fsrace.v1.Schedule
-	(*Frame)(nil),    // 6: fsrace.v1.Frame
+	(*Race)(nil),        // 0: fsrace.v1.Race
+	(*Gate)(nil),        // 1: fsrace.v1.Gate
+	(*Evidence)(nil),    // 2: fsrace.v1.Evidence
+	(*Allocation)(nil),  // 3: fsrace.v1.Allocation
+	(*Step)(nil),        // 4: fsrace.v1.Step
+	(*Trial)(nil),       // 5: fsrace.v1.Trial
+	(*Fsck)(nil),        // 6: fsrace.v1.Fsck
+	(*SiteStat)(nil),    // 7: fsrace.v1.SiteStat
+	(*Side)(nil),        // 8: fsrace.v1.Side
+	(*Cause)(nil),       // 9: fsrace.v1.Cause
+	(*Context)(nil),     // 10: fsrace.v1.Context
+	(*HeldLock)(nil),    // 11: fsrace.v1.HeldLock
+	(*Program)(nil),     // 12: fsrace.v1.Program
+	(*Schedule)(nil),    // 13: fsrace.v1.Schedule
+	(*Declaration)(nil), // 14: fsrace.v1.Declaration
+	(*Frame)(nil),       // 15: fsrace.v1.Frame
+	(*Hold)(nil),        // 16: fsrace.v1.Hold
 }
 var file_race_proto_depIdxs = []int32{
-	1, // 0: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
-	1, // 1: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	4, // 2: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	5, // 3: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	2, // 4: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	6, // 5: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
-	3, // 6: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
-	6, // 7: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	8,  // 0: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
+	8,  // 1: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
+	12, // 2: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	13, // 3: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	14, // 4: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	1,  // 5: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
+	2,  // 6: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
+	3,  // 7: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
+	4,  // 8: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
+	5,  // 9: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
+	15, // 10: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	16, // 11: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	6,  // 12: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
+	15, // 13: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	10, // 14: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
+	15, // 15: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	11, // 16: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
+	9,  // 17: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
+	10, // 18: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
+	15, // 19: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	15, // 20: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }
@@ -469,14 +1193,15 @@ func file_race_proto_init() {
 	}
 	file_program_proto_init()
 	file_sites_proto_init()
-	file_race_proto_msgTypes[2].OneofWrappers = []any{}
+	file_race_proto_msgTypes[8].OneofWrappers = []any{}
+	file_race_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_race_proto_rawDesc), len(file_race_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -85,6 +85,7 @@ type RunRequested struct {
 	RunId         uint64                 `protobuf:"varint,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"` // unique in its campaign
 	Program       *Program               `protobuf:"bytes,2,opt,name=program,proto3" json:"program,omitempty"`
 	Schedule      *Schedule              `protobuf:"bytes,3,opt,name=schedule,proto3" json:"schedule,omitempty"` // a run with holds is a confirmation
+	Trial         *Trial                 `protobuf:"bytes,4,opt,name=trial,proto3" json:"trial,omitempty"`       // set if the run forces an order
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +141,13 @@ func (x *RunRequested) GetSchedule() *Schedule {
 	return nil
 }
 
+func (x *RunRequested) GetTrial() *Trial {
+	if x != nil {
+		return x.Trial
+	}
+	return nil
+}
+
 type RunFinished struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -150,6 +158,7 @@ type RunFinished struct {
 	GuestUs       uint32                 `protobuf:"varint,6,opt,name=guest_us,json=guestUs,proto3" json:"guest_us,omitempty"` // real time in the guest
 	ResetUs       uint32                 `protobuf:"varint,7,opt,name=reset_us,json=resetUs,proto3" json:"reset_us,omitempty"`
 	FinishedAt    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
+	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"` // of the image that a trial left
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +249,13 @@ func (x *RunFinished) GetFinishedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *RunFinished) GetFsck() *Fsck {
+	if x != nil {
+		return x.Fsck
+	}
+	return nil
+}
+
 // RunAnalysed carries only the coverage, races and crash that its checker did not know.
 type RunAnalysed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -249,6 +265,7 @@ type RunAnalysed struct {
 	Coverage      *Coverage              `protobuf:"bytes,4,opt,name=coverage,proto3" json:"coverage,omitempty"`
 	Races         []*Race                `protobuf:"bytes,5,rep,name=races,proto3" json:"races,omitempty"`
 	Crash         *Crash                 `protobuf:"bytes,6,opt,name=crash,proto3" json:"crash,omitempty"`
+	Trial         *Trial                 `protobuf:"bytes,7,opt,name=trial,proto3" json:"trial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -321,6 +338,13 @@ func (x *RunAnalysed) GetRaces() []*Race {
 func (x *RunAnalysed) GetCrash() *Crash {
 	if x != nil {
 		return x.Crash
+	}
+	return nil
+}
+
+func (x *RunAnalysed) GetTrial() *Trial {
+	if x != nil {
+		return x.Trial
 	}
 	return nil
 }
@@ -528,11 +552,12 @@ var File_run_proto protoreflect.FileDescriptor
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\"\x84\x01\n" +
+	"race.proto\"\xac\x01\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
-	"\bschedule\x18\x03 \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\"\xb8\x02\n" +
+	"\bschedule\x18\x03 \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\x12&\n" +
+	"\x05trial\x18\x04 \x01(\v2\x10.fsrace.v1.TrialR\x05trial\"\xdd\x02\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -542,14 +567,16 @@ const file_run_proto_rawDesc = "" +
 	"\bguest_us\x18\x06 \x01(\rR\aguestUs\x12\x19\n" +
 	"\breset_us\x18\a \x01(\rR\aresetUs\x12;\n" +
 	"\vfinished_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"finishedAt\"\xed\x01\n" +
+	"finishedAt\x12#\n" +
+	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"\x95\x02\n" +
 	"\vRunAnalysed\x12(\n" +
 	"\x03run\x18\x01 \x01(\v2\x16.fsrace.v1.RunFinishedR\x03run\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1a\n" +
 	"\baccesses\x18\x03 \x01(\rR\baccesses\x12/\n" +
 	"\bcoverage\x18\x04 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\x12%\n" +
 	"\x05races\x18\x05 \x03(\v2\x0f.fsrace.v1.RaceR\x05races\x12&\n" +
-	"\x05crash\x18\x06 \x01(\v2\x10.fsrace.v1.CrashR\x05crash\"\xca\x01\n" +
+	"\x05crash\x18\x06 \x01(\v2\x10.fsrace.v1.CrashR\x05crash\x12&\n" +
+	"\x05trial\x18\a \x01(\v2\x10.fsrace.v1.TrialR\x05trial\"\xca\x01\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -597,27 +624,32 @@ var file_run_proto_goTypes = []any{
 	(*Crash)(nil),                 // 6: fsrace.v1.Crash
 	(*Program)(nil),               // 7: fsrace.v1.Program
 	(*Schedule)(nil),              // 8: fsrace.v1.Schedule
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*Race)(nil),                  // 10: fsrace.v1.Race
+	(*Trial)(nil),                 // 9: fsrace.v1.Trial
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 11: fsrace.v1.Fsck
+	(*Race)(nil),                  // 12: fsrace.v1.Race
 }
 var file_run_proto_depIdxs = []int32{
 	7,  // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
 	8,  // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	1,  // 2: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	0,  // 3: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	9,  // 4: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	2,  // 5: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	5,  // 6: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	10, // 7: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	6,  // 8: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	1,  // 9: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	0,  // 10: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	1,  // 11: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	9,  // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	1,  // 3: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	0,  // 4: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	10, // 5: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	11, // 6: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	2,  // 7: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	5,  // 8: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	12, // 9: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	6,  // 10: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	9,  // 11: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	1,  // 12: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	0,  // 13: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	1,  // 14: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }

@@ -2,6 +2,7 @@ package messages
 
 import (
 	"bytes"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -67,6 +68,25 @@ func SourceFrame(stack []*Frame) *Frame {
 		return &Frame{}
 	}
 	return stack[0]
+}
+
+// CallerFrame picks the first frame of a stack that is no helper: the first
+// outside headers and the kernel's library.
+func CallerFrame(stack []*Frame) *Frame {
+	for _, frame := range stack {
+		if !isPrimitive(frame.File) && !strings.HasSuffix(frame.File, ".h") && !strings.HasPrefix(frame.File, "lib/") {
+			return frame
+		}
+	}
+	return SourceFrame(stack)
+}
+
+// Location returns the frame's file and line.
+func (f *Frame) Location() string {
+	if f.GetLine() == 0 {
+		return f.GetFile()
+	}
+	return fmt.Sprint(f.File, ":", f.Line)
 }
 
 func isPrimitive(file string) bool {

@@ -40,8 +40,15 @@ type SiteTable struct {
 	RangeStart []uint32 `protobuf:"fixed32,8,rep,packed,name=range_start,json=rangeStart,proto3" json:"range_start,omitempty"`
 	RangeFrame []uint32 `protobuf:"varint,9,rep,packed,name=range_frame,json=rangeFrame,proto3" json:"range_frame,omitempty"`
 	// The read-only data, which holds the names of locks.
-	RodataStart   uint32 `protobuf:"fixed32,10,opt,name=rodata_start,json=rodataStart,proto3" json:"rodata_start,omitempty"`
-	Rodata        []byte `protobuf:"bytes,11,opt,name=rodata,proto3" json:"rodata,omitempty"`
+	RodataStart uint32 `protobuf:"fixed32,10,opt,name=rodata_start,json=rodataStart,proto3" json:"rodata_start,omitempty"`
+	Rodata      []byte `protobuf:"bytes,11,opt,name=rodata,proto3" json:"rodata,omitempty"`
+	// The machine code, which shows what is done with a value once it is read.
+	CodeStart uint32 `protobuf:"fixed32,12,opt,name=code_start,json=codeStart,proto3" json:"code_start,omitempty"`
+	Code      []byte `protobuf:"bytes,13,opt,name=code,proto3" json:"code,omitempty"`
+	// The types that the instrumented code knows. Struct 0 stands for none.
+	Structs []*Struct `protobuf:"bytes,14,rep,name=structs,proto3" json:"structs,omitempty"`
+	// The kernel's variables, in order, each with its address as its offset.
+	Globals       []*Member `protobuf:"bytes,15,rep,name=globals,proto3" json:"globals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -153,6 +160,256 @@ func (x *SiteTable) GetRodata() []byte {
 	return nil
 }
 
+func (x *SiteTable) GetCodeStart() uint32 {
+	if x != nil {
+		return x.CodeStart
+	}
+	return 0
+}
+
+func (x *SiteTable) GetCode() []byte {
+	if x != nil {
+		return x.Code
+	}
+	return nil
+}
+
+func (x *SiteTable) GetStructs() []*Struct {
+	if x != nil {
+		return x.Structs
+	}
+	return nil
+}
+
+func (x *SiteTable) GetGlobals() []*Member {
+	if x != nil {
+		return x.Globals
+	}
+	return nil
+}
+
+// A Struct is the layout of a struct or a union.
+type Struct struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"` // its tag, if it has one
+	Size          uint32                 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Members       []*Member              `protobuf:"bytes,3,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Struct) Reset() {
+	*x = Struct{}
+	mi := &file_sites_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Struct) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Struct) ProtoMessage() {}
+
+func (x *Struct) ProtoReflect() protoreflect.Message {
+	mi := &file_sites_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Struct.ProtoReflect.Descriptor instead.
+func (*Struct) Descriptor() ([]byte, []int) {
+	return file_sites_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Struct) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Struct) GetSize() uint32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Struct) GetMembers() []*Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+type Member struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"` // empty for an anonymous struct or union
+	Offset        uint32                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Size          uint32                 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`     // of a bit field, the bytes that it touches; 0 for a flexible array
+	Stride        uint32                 `protobuf:"varint,4,opt,name=stride,proto3" json:"stride,omitempty"` // the size of an element, if it is an array
+	Type          uint32                 `protobuf:"varint,5,opt,name=type,proto3" json:"type,omitempty"`     // in structs: of the member, or of its elements
+	BitField      bool                   `protobuf:"varint,6,opt,name=bit_field,json=bitField,proto3" json:"bit_field,omitempty"`
+	Declaration   *Declaration           `protobuf:"bytes,7,opt,name=declaration,proto3" json:"declaration,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_sites_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_sites_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_sites_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Member) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Member) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Member) GetSize() uint32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Member) GetStride() uint32 {
+	if x != nil {
+		return x.Stride
+	}
+	return 0
+}
+
+func (x *Member) GetType() uint32 {
+	if x != nil {
+		return x.Type
+	}
+	return 0
+}
+
+func (x *Member) GetBitField() bool {
+	if x != nil {
+		return x.BitField
+	}
+	return false
+}
+
+func (x *Member) GetDeclaration() *Declaration {
+	if x != nil {
+		return x.Declaration
+	}
+	return nil
+}
+
+// A Declaration is where the source introduces a member or a variable.
+type Declaration struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Line          uint32                 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	Comment       string                 `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Declaration) Reset() {
+	*x = Declaration{}
+	mi := &file_sites_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Declaration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Declaration) ProtoMessage() {}
+
+func (x *Declaration) ProtoReflect() protoreflect.Message {
+	mi := &file_sites_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Declaration.ProtoReflect.Descriptor instead.
+func (*Declaration) Descriptor() ([]byte, []int) {
+	return file_sites_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Declaration) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Declaration) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *Declaration) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Declaration) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
 // A Frame is one entry of a call stack.
 type Frame struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -167,7 +424,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_sites_proto_msgTypes[1]
+	mi := &file_sites_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -179,7 +436,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_sites_proto_msgTypes[1]
+	mi := &file_sites_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -192,7 +449,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_sites_proto_rawDescGZIP(), []int{1}
+	return file_sites_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Frame) GetFunction() string {
@@ -234,7 +491,7 @@ var File_sites_proto protoreflect.FileDescriptor
 
 const file_sites_proto_rawDesc = "" +
 	"\n" +
-	"\vsites.proto\x12\tfsrace.v1\"\xe2\x02\n" +
+	"\vsites.proto\x12\tfsrace.v1\"\xef\x03\n" +
 	"\tSiteTable\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1b\n" +
 	"\tline_file\x18\x02 \x03(\rR\blineFile\x12\x1f\n" +
@@ -251,7 +508,29 @@ const file_sites_proto_rawDesc = "" +
 	"rangeFrame\x12!\n" +
 	"\frodata_start\x18\n" +
 	" \x01(\aR\vrodataStart\x12\x16\n" +
-	"\x06rodata\x18\v \x01(\fR\x06rodata\"y\n" +
+	"\x06rodata\x18\v \x01(\fR\x06rodata\x12\x1d\n" +
+	"\n" +
+	"code_start\x18\f \x01(\aR\tcodeStart\x12\x12\n" +
+	"\x04code\x18\r \x01(\fR\x04code\x12+\n" +
+	"\astructs\x18\x0e \x03(\v2\x11.fsrace.v1.StructR\astructs\x12+\n" +
+	"\aglobals\x18\x0f \x03(\v2\x11.fsrace.v1.MemberR\aglobals\"]\n" +
+	"\x06Struct\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\rR\x04size\x12+\n" +
+	"\amembers\x18\x03 \x03(\v2\x11.fsrace.v1.MemberR\amembers\"\xcb\x01\n" +
+	"\x06Member\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\rR\x06offset\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\rR\x04size\x12\x16\n" +
+	"\x06stride\x18\x04 \x01(\rR\x06stride\x12\x12\n" +
+	"\x04type\x18\x05 \x01(\rR\x04type\x12\x1b\n" +
+	"\tbit_field\x18\x06 \x01(\bR\bbitField\x128\n" +
+	"\vdeclaration\x18\a \x01(\v2\x16.fsrace.v1.DeclarationR\vdeclaration\"c\n" +
+	"\vDeclaration\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\rR\x04line\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x18\n" +
+	"\acomment\x18\x04 \x01(\tR\acomment\"y\n" +
 	"\x05Frame\x12\x1a\n" +
 	"\bfunction\x18\x01 \x01(\tR\bfunction\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
@@ -271,17 +550,24 @@ func file_sites_proto_rawDescGZIP() []byte {
 	return file_sites_proto_rawDescData
 }
 
-var file_sites_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_sites_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_sites_proto_goTypes = []any{
-	(*SiteTable)(nil), // 0: fsrace.v1.SiteTable
-	(*Frame)(nil),     // 1: fsrace.v1.Frame
+	(*SiteTable)(nil),   // 0: fsrace.v1.SiteTable
+	(*Struct)(nil),      // 1: fsrace.v1.Struct
+	(*Member)(nil),      // 2: fsrace.v1.Member
+	(*Declaration)(nil), // 3: fsrace.v1.Declaration
+	(*Frame)(nil),       // 4: fsrace.v1.Frame
 }
 var file_sites_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	1, // 0: fsrace.v1.SiteTable.structs:type_name -> fsrace.v1.Struct
+	2, // 1: fsrace.v1.SiteTable.globals:type_name -> fsrace.v1.Member
+	2, // 2: fsrace.v1.Struct.members:type_name -> fsrace.v1.Member
+	3, // 3: fsrace.v1.Member.declaration:type_name -> fsrace.v1.Declaration
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_sites_proto_init() }
@@ -295,7 +581,7 @@ func file_sites_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sites_proto_rawDesc), len(file_sites_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,6 +21,13 @@ const (
 	LedgerJournal    Topic = "journal.ledger"
 )
 
+// TriageJournal holds people's verdicts. They outlast a kernel, so it is in the
+// campaign EveryCampaign.
+const (
+	TriageJournal Topic = "journal.triage"
+	EveryCampaign       = "all"
+)
+
 // Wildcards, for consumers.
 const (
 	AnyRun      Topic = "run.*"

@@ -25,6 +25,7 @@ type (
 	Queue      = bus.Queue
 	Delivery   = bus.Delivery
 	Deliveries = bus.Deliveries
+	Sorting    = db.Sorting
 )
 
 // Errors that callers tell apart.

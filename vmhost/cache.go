@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,6 +13,18 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/klauspost/compress/zstd"
 )
+
+// DefaultCache is $FSRACE_CACHE, or else fsrace under the user's cache folder.
+func DefaultCache() (string, error) {
+	if dir := os.Getenv("FSRACE_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no cache folder (%w): set FSRACE_CACHE to one", err)
+	}
+	return filepath.Join(dir, "fsrace"), nil
+}
 
 // lock waits until no other process works on name.
 func lock(ctx context.Context, name string, progress func(string)) (unlock func(), err error) {

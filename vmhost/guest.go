@@ -52,6 +52,15 @@ func (g *Guest) Sites() (*messages.SiteTable, error) {
 	return table, nil
 }
 
+// Guest returns the guest that a campaign ran on, if the cache still has it.
+func (h Host) Guest(campaign *messages.Campaign) (*Guest, error) {
+	g := &Guest{ID: campaign.Kernel, Release: campaign.KernelRelease, host: h}
+	if _, err := os.Stat(g.file("sites")); err != nil {
+		return nil, fmt.Errorf("kernel build %s is not in %s: run `fsrace build` on the source that it came from", g.ID, h.Cache)
+	}
+	return g, nil
+}
+
 // built records the last complete build of a source.
 type built struct {
 	Fingerprint string

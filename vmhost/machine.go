@@ -2,7 +2,6 @@ package vmhost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -49,7 +48,7 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Mac
 	if err := CheckRunTools(fs); err != nil {
 		return nil, err
 	}
-	m = &Machine{fs: fs}
+	m = &Machine{fs: fs, disk: shm.Disk{Size: fs.Size}}
 	if len(fs.Mkfs) > 0 {
 		name := g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
 		m.disk, err = cached(ctx, name, g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
@@ -140,23 +139,39 @@ func (v *VM) Close() { v.vm.Close() }
 // Run mounts a fresh image, runs a program under a schedule, and unmounts.
 // After an error other than ErrBadRun, close the VM.
 func (v *VM) Run(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, error) {
-	fs := v.machine.fs
-	result, err := v.vm.Run(ctx, vm.Job{
-		FS: fs.Name, MountOptions: fs.MountOptions, Disk: v.machine.disk, Instructions: program, Schedule: schedule, Limit: runLimit,
-	})
-	if err != nil {
-		return result, err
-	}
-	return result, mountError(fs, result)
+	return v.run(ctx, vm.Job{Instructions: program, Schedule: schedule})
 }
 
-// mountError looks at the end of the trace, since nothing runs after a failed mount.
-func mountError(fs FileSystem, result Result) error {
-	for _, r := range result.Trace[max(0, len(result.Trace)-1000):] {
-		if code := int64(r.Addr); r.Kind == trace.Return && r.Size == trace.Mount && code < 0 {
-			return errors.Join(fmt.Errorf("%w: the kernel does not mount the %s image (%w): its mkfs may be newer than the kernel",
-				ErrBadRun, fs.Name, syscall.Errno(-code)), errors.New(strings.TrimSpace(result.Console)))
+// RunAndCheck is Run, and then fsck on the image. It has no verdict if the file
+// system has no fsck, or was not unmounted.
+func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, *messages.Fsck, error) {
+	fsck := v.machine.fs.Fsck
+	result, err := v.run(ctx, vm.Job{Instructions: program, Schedule: schedule, KeepDisk: len(fsck) > 0})
+	if unmount, returned := ownResult(result, trace.Unmount); err != nil || len(fsck) == 0 || !returned || unmount != 0 {
+		return result, nil, err
+	}
+	complaint, err := image.Check(ctx, fsck, result.Disk)
+	return result, &messages.Fsck{Complaint: complaint}, err
+}
+
+func (v *VM) run(ctx context.Context, job vm.Job) (Result, error) {
+	fs := v.machine.fs
+	job.FS, job.MountOptions, job.Disk, job.Limit = fs.Name, fs.MountOptions, v.machine.disk, runLimit
+	result, err := v.vm.Run(ctx, job)
+	if code, _ := ownResult(result, trace.Mount); err == nil && code < 0 {
+		err = fmt.Errorf("%w: the kernel does not mount the %s image (%w): its mkfs may be newer than the kernel\n%s",
+			ErrBadRun, fs.Name, syscall.Errno(-code), strings.TrimSpace(result.Console))
+	}
+	return result, err
+}
+
+// ownResult returns what the executor's mount or unmount returned. It looks only
+// at the end of the trace, since nothing runs after an unmount or a failed mount.
+func ownResult(result Result, call uint32) (code int64, returned bool) {
+	for _, r := range result.Trace[max(0, len(result.Trace)-5000):] {
+		if r.Kind == trace.Return && r.Size == call {
+			return int64(r.Addr), true
 		}
 	}
-	return nil
+	return 0, false
 }

@@ -37,15 +37,18 @@ var (
 		{qemu.Binary, "qemu-system-x86", "qemu-system-x86-core", "qemu-system-x86"},
 		{"qemu-img", "qemu-utils", "qemu-img", "qemu-img"},
 	}
-	mkfsTools = []Need{
+	imageTools = []Need{
 		{"mkfs.ext4", "e2fsprogs", "e2fsprogs", "e2fsprogs"},
 		{"mkfs.btrfs", "btrfs-progs", "btrfs-progs", "btrfs-progs"},
 		{"mkfs.xfs", "xfsprogs", "xfsprogs", "xfsprogs"},
+		{"e2fsck", "e2fsprogs", "e2fsprogs", "e2fsprogs"},
+		{"btrfs", "btrfs-progs", "btrfs-progs", "btrfs-progs"},
+		{"xfs_repair", "xfsprogs", "xfsprogs", "xfsprogs"},
 	}
 )
 
 // Needs lists all that building and running guests takes.
-func Needs() []Need { return slices.Concat(buildTools, vmTools, mkfsTools) }
+func Needs() []Need { return slices.Concat(buildTools, vmTools, imageTools) }
 
 // Met reports whether this machine has what is needed.
 func (n Need) Met() bool {
@@ -59,8 +62,8 @@ func (n Need) Met() bool {
 // CheckRunTools fails if runs on a file system would. It is quick, so it can
 // come before a long build.
 func CheckRunTools(fs FileSystem) error {
-	mkfs := slices.DeleteFunc(slices.Clone(mkfsTools), func(n Need) bool { return !slices.Contains(fs.Mkfs, n.Name) })
-	return require(slices.Concat(vmTools, mkfs))
+	unused := func(n Need) bool { return !slices.Contains(fs.Mkfs, n.Name) && !slices.Contains(fs.Fsck, n.Name) }
+	return require(slices.Concat(vmTools, slices.DeleteFunc(slices.Clone(imageTools), unused)))
 }
 
 func require(needs []Need) error {

@@ -89,7 +89,7 @@ func prescribe(missing []vmhost.Need) error {
 
 func packages(needs []vmhost.Need, name func(vmhost.Need) string) (names []string) {
 	for _, need := range needs {
-		if name(need) != "" {
+		if name(need) != "" && !slices.Contains(names, name(need)) {
 			names = append(names, name(need))
 		}
 	}

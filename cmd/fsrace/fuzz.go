@@ -105,6 +105,10 @@ func readProgram(name string) (*messages.Program, error) {
 }
 
 func (a *app) campaign(ctx context.Context, f *campaignFlags, program *messages.Program) error {
+	suppressions, err := a.readSuppressions()
+	if err != nil {
+		return err
+	}
 	options, err := a.prepare(ctx, f, program)
 	if err != nil {
 		return err
@@ -118,13 +122,13 @@ func (a *app) campaign(ctx context.Context, f *campaignFlags, program *messages.
 		if err != nil {
 			return err
 		}
-		findings, err := actors.ReadFindings(context.WithoutCancel(ctx), store, identity)
+		findings, err := actors.ReadFindings(context.WithoutCancel(ctx), store, suppressions, identity)
 		if err != nil {
 			return err
 		}
 		a.progress.clear()
 		err = printFindings(os.Stdout, findings.Shown(), f.asJSON)
-		a.progress.note(a.summary(status))
+		a.progress.note(a.summary(status, findings))
 		return err
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -20,12 +19,16 @@ import (
 	"github.com/fsrace/fsrace/vmhost"
 )
 
-// Exit statuses. 1 and 4 are kept for commands that give a verdict on a race.
+// Exit statuses.
 const (
-	exitBadInput    = 2
-	exitFailure     = 3
-	exitInterrupted = 130
+	exitRace         = 1
+	exitBadInput     = 2
+	exitFailure      = 3
+	exitInconclusive = 4
+	exitInterrupted  = 130
 )
+
+const defaultWorkdir = "fsrace-work"
 
 func main() {
 	storage.RunHelper()
@@ -41,7 +44,7 @@ func run() int {
 	a.progress.clear()
 	switch {
 	case err == nil:
-		return 0
+		return a.verdict
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "fsrace: interrupted; the same command goes on from here")
 		return exitInterrupted
@@ -68,10 +71,12 @@ func isBadInput(err error) bool {
 
 // app is what every command has.
 type app struct {
-	workdir  string
-	cache    string
-	progress *progress
-	started  bool // the command line was understood
+	workdir      string
+	suppressions string
+	cache        string
+	progress     *progress
+	started      bool // the command line was understood
+	verdict      int  // the exit status of a command that did its work
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -89,12 +94,14 @@ func (a *app) rootCommand() *cobra.Command {
 				return err
 			}
 			a.started = true
-			a.cache, err = cacheFolder()
+			a.cache, err = vmhost.DefaultCache()
 			return err
 		},
 	}
-	root.PersistentFlags().StringVar(&a.workdir, "workdir", "fsrace-work", "the `folder` that holds campaigns and their findings")
-	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.racesCommand(), a.showCommand(), a.sqlCommand())
+	root.PersistentFlags().StringVar(&a.workdir, "workdir", defaultWorkdir, "the `folder` that holds campaigns and their findings")
+	root.PersistentFlags().StringVar(&a.suppressions, "suppressions", "", "a `file` of races to hide (default: suppressions in the work folder, if it is there)")
+	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.racesCommand(), a.showCommand(),
+		a.triageCommand(), a.replayCommand(), a.sqlCommand(), a.benchCommand())
 	return root
 }
 
@@ -103,17 +110,6 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
-}
-
-func cacheFolder() (string, error) {
-	if dir := os.Getenv("FSRACE_CACHE"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("no cache folder (%w): set FSRACE_CACHE to one", err)
-	}
-	return filepath.Join(dir, "fsrace"), nil
 }
 
 func (a *app) host() vmhost.Host { return vmhost.Host{Cache: a.cache, Progress: a.progress.update} }

@@ -2,12 +2,13 @@ package main
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -17,28 +18,27 @@ import (
 )
 
 func (a *app) racesCommand() *cobra.Command {
-	var all, asJSON bool
+	var all, rules, asJSON bool
 	command := &cobra.Command{
 		Use:   "races",
-		Short: "List the confirmed races, and the kernel's crashes",
+		Short: "List the findings with their confirmed races, and the kernel's crashes",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			findings, err := a.findings(command.Context())
-			if err != nil {
-				return err
-			}
-			listed := findings
-			if !all {
-				listed = findings.Shown()
-			}
-			err = printFindings(os.Stdout, listed, asJSON)
-			if more := len(findings.Races) - len(listed.Races); !asJSON && (more > 0 || len(listed.Races) == 0) {
-				a.progress.note(fmt.Sprintf("%s; --all adds %d hidden or only predicted", plural(len(listed.Races), "race"), more))
-			}
-			return err
+			return a.withFindings(command.Context(), func(findings actors.Findings) error {
+				switch {
+				case rules:
+					return printRules(os.Stdout, findings, asJSON)
+				case all:
+					return printFindings(os.Stdout, findings, asJSON)
+				case !asJSON:
+					defer a.progress.note(tally(findings) + "; --all lists them all")
+				}
+				return printFindings(os.Stdout, findings.Shown(), asJSON)
+			})
 		},
 	}
 	command.Flags().BoolVar(&all, "all", false, "also list races that are hidden or only predicted")
+	command.Flags().BoolVar(&rules, "rules", false, "list the rules instead, with how many races each hides")
 	jsonFlag(command, &asJSON)
 	return command
 }
@@ -46,71 +46,82 @@ func (a *app) racesCommand() *cobra.Command {
 func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show ID",
-		Short: "Print the report of a race or a crash",
+		Short: "Print the report of a finding, a race or a crash",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			findings, err := a.findings(command.Context())
-			if err != nil {
-				return err
-			}
-			return findings.Report(os.Stdout, args[0])
+			return a.withFindings(command.Context(), func(findings actors.Findings) error {
+				return findings.Report(command.Context(), os.Stdout, args[0], func(race string) string { return a.commandLine("replay", race) })
+			})
 		},
 	}
 }
 
-func (a *app) findings(ctx context.Context) (findings actors.Findings, err error) {
-	err = a.withStore(ctx, false, func(store *storage.Store) error {
-		campaigns, err := store.Campaigns(ctx)
-		if err == nil {
-			findings, err = actors.ReadFindings(ctx, store, campaigns...)
-		}
-		return err
-	})
-	return findings, err
-}
+// maxNote is a few paragraphs.
+const maxNote = 4000
 
-// raceJSON is a contract: add keys, and never change one.
-type raceJSON struct {
-	ID        string   `json:"id"`
-	FS        string   `json:"fs"`
-	Status    string   `json:"status"`
-	Functions []string `json:"functions"`
-	Field     string   `json:"field"`
-	HiddenBy  string   `json:"hidden_by"`
-	Locations []string `json:"locations"`
-	Campaign  string   `json:"campaign"`
-	RunID     uint64   `json:"run_id"`
-}
-
-func printFindings(w io.Writer, findings actors.Findings, asJSON bool) error {
-	if !asJSON {
-		return printTable(w, findings)
+func (a *app) triageCommand() *cobra.Command {
+	var note string
+	command := &cobra.Command{
+		Use:   "triage ID " + strings.Join(analysis.Verdicts, "|"),
+		Short: "Record a verdict on a finding or a race",
+		Long: "Record a verdict on a finding or a race. Only benign hides it.\n\n" +
+			"A verdict covers the writers seen so far. A race with a new writer reopens the finding.",
+		Args: cobra.ExactArgs(2),
+		RunE: func(command *cobra.Command, args []string) error {
+			verdict := strings.ToLower(args[1])
+			if !slices.Contains(analysis.Verdicts, verdict) {
+				return badInput{fmt.Errorf("%q is no verdict: give one of %s", args[1], strings.Join(analysis.Verdicts, ", "))}
+			}
+			if len(note) > maxNote || note != strings.ToValidUTF8(note, "") {
+				return badInput{fmt.Errorf("a note must be UTF-8 text of at most %d bytes: shorten it, or point to a link", maxNote)}
+			}
+			return a.withFindings(command.Context(), func(findings actors.Findings) error {
+				triage, err := findings.Triage(command.Context(), args[0], verdict, note)
+				if err == nil {
+					fmt.Printf("%s is triaged as %s, for writes by %s\n", triage.Id, triage.Verdict, strings.Join(triage.Writers, ", "))
+				}
+				return err
+			})
+		},
 	}
-	lines := json.NewEncoder(w)
-	for _, r := range findings.Races {
-		locations := []string{analysis.Location(r.First), analysis.Location(r.Second)}
-		err := lines.Encode(raceJSON{r.Id, r.Fs, analysis.Status(r.Race), r.Functions, r.Field, r.HiddenBy, locations, r.Campaign.Id, r.RunId})
+	command.Flags().StringVar(&note, "note", "", "why, or where it was reported")
+	return command
+}
+
+func (a *app) withFindings(ctx context.Context, use func(actors.Findings) error) error {
+	suppressions, err := a.readSuppressions()
+	if err != nil {
+		return err
+	}
+	return a.withStore(ctx, false, func(store *storage.Store) error {
+		campaigns, err := store.Campaigns(ctx)
 		if err != nil {
 			return err
 		}
-	}
-	return nil
+		findings, err := actors.ReadFindings(ctx, store, suppressions, campaigns...)
+		if err != nil {
+			return err
+		}
+		return use(findings)
+	})
 }
 
-func printTable(w io.Writer, findings actors.Findings) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if len(findings.Races)+len(findings.Crashes) > 0 {
-		fmt.Fprintln(table, "ID\tFS\tSTATUS\tWHERE")
-	}
-	for _, r := range findings.Races {
-		where := strings.Join(r.Functions, " / ")
-		if r.HiddenBy != "" {
-			where += " (hidden by " + r.HiddenBy + ")"
+func (a *app) readSuppressions() ([]analysis.Suppression, error) {
+	name := a.suppressions
+	if name == "" {
+		name = filepath.Join(a.workdir, "suppressions")
+		if _, err := os.Stat(name); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return nil, nil
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Id, r.Fs, analysis.Status(r.Race), where)
 	}
-	for _, c := range findings.Crashes {
-		fmt.Fprintf(table, "%s\t%s\tcrash\t%s\n", c.Id, c.Campaign.Fs, c.Title)
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, badInput{fmt.Errorf("%w: give --suppressions a file that you can read", err)}
 	}
-	return table.Flush()
+	defer file.Close()
+	suppressions, err := analysis.ParseSuppressions(name, file)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return suppressions, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/storage"
 )
 
@@ -28,8 +29,12 @@ func (a *app) sqlCommand() *cobra.Command {
 				format = "TSV"
 			}
 			ctx := command.Context()
+			suppressions, err := a.readSuppressions()
+			if err != nil {
+				return err
+			}
 			return a.withStore(ctx, false, func(store *storage.Store) error {
-				if err := store.CatchUpProjections(ctx); err != nil {
+				if err := actors.RefreshViews(ctx, store, suppressions); err != nil {
 					return err
 				}
 				return store.Query(ctx, args[0], format, os.Stdout)

@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/analysis"
 )
 
 func plural(n int, noun string) string {
@@ -34,11 +36,23 @@ func statusLine(fs string, s actors.Status) string {
 	return line
 }
 
-func (a *app) summary(s actors.Status) string {
+// tally says how many races are listed, and how many are not.
+func tally(findings actors.Findings) string {
+	shown, hidden := findings.Shown().Races, 0
+	for _, race := range findings.Races {
+		if race.HiddenBy != "" {
+			hidden++
+		}
+	}
+	return fmt.Sprintf("%d confirmed in %s, %d more predicted, and %d hidden by rules",
+		len(shown), plural(len(analysis.Group(shown)), "finding"), len(findings.Races)-len(shown)-hidden, hidden)
+}
+
+func (a *app) summary(s actors.Status, findings actors.Findings) string {
 	lines := []string{
 		fmt.Sprintf("\n%s in %v, %.1f a second", plural(s.Runs, "run"), s.Elapsed.Round(time.Second), rate(s)),
 		fmt.Sprintf("coverage: %d branch edges and %d alias pairs, with %s in the corpus", s.Branches, s.Aliases, plural(s.Seeds, "program")),
-		fmt.Sprintf("races: %d confirmed, and %d more predicted", s.Confirmed, s.Predicted),
+		"races: " + tally(findings),
 	}
 	if s.Crashes > 0 {
 		lines = append(lines, fmt.Sprintf("the kernel crashed or hung in %s", plural(s.Crashes, "way")))
@@ -47,7 +61,21 @@ func (a *app) summary(s actors.Status) string {
 		lines = append(lines, fmt.Sprintf("%s left a truncated or corrupt trace, and may hide races", plural(s.Incomplete, "run")))
 	}
 	if s.Confirmed+s.Crashes > 0 {
-		lines = append(lines, fmt.Sprintf("`fsrace show ID --workdir %s` prints a report", a.workdir))
+		lines = append(lines, "`"+a.commandLine("show", "ID")+"` prints a report")
 	}
 	return strings.Join(lines, "\n")
+}
+
+var shellSafe = regexp.MustCompile(`^[\w./-]+$`)
+
+// commandLine writes a command on this work folder, for the user to paste into a shell.
+func (a *app) commandLine(command, argument string) string {
+	line, folder := "fsrace "+command+" "+argument, a.workdir
+	if folder == defaultWorkdir {
+		return line
+	}
+	if !shellSafe.MatchString(folder) {
+		folder = "'" + strings.ReplaceAll(folder, "'", `'\''`) + "'"
+	}
+	return line + " --workdir " + folder
 }

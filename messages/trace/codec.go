@@ -82,7 +82,7 @@ func (t Trace) Validate() error {
 	var touched uint64
 	for seq, r := range t {
 		var fault string
-		ranged := r.Kind == Access || r.Kind == Hold || r.Kind == Alloc || r.Kind == Free
+		ranged := r.Kind == Access || r.Kind == Hold || r.Kind == Alloc || r.Kind == Free || r.Kind == Origin
 		switch {
 		case r.Kind == 0 || r.Kind >= endOfKinds:
 			fault = "is of no known kind"

@@ -24,7 +24,27 @@ type Record struct {
 	Kind    Kind
 	Flags   Flags
 	Depth   uint8
-	CPU     uint8
+	CPU     CPU
+}
+
+// A CPU is the processor of a record. That of an access also says what could
+// have taken the processor from it.
+type CPU uint8
+
+// Number counts from 0.
+func (c CPU) Number() uint8 { return uint8(c & 0xf) }
+
+// Level is 0 in a task, 1 in a soft interrupt and 2 in an interrupt.
+func (c CPU) Level() uint8 { return uint8(c >> 4 & 3) }
+
+// Shield is the lowest level that can displace the access: 1 with preemption
+// off, 2 with soft interrupts off, and 3 with interrupts off.
+func (c CPU) Shield() uint8 { return uint8(c >> 6) }
+
+// Excludes reports whether two accesses are on one processor, and neither can
+// displace the other. That is how per-CPU data is locked.
+func (c CPU) Excludes(other CPU) bool {
+	return c.Number() == other.Number() && c.Shield() > other.Level() && other.Shield() > c.Level()
 }
 
 // A Kind says what a record is about.
@@ -50,6 +70,9 @@ const (
 	Free
 	Syscall
 	Return
+	Before
+	After
+	Origin
 	endOfKinds
 )
 
@@ -63,7 +86,7 @@ const (
 	Marked           // READ_ONCE, WRITE_ONCE, an atomic or a bit operation
 	InDataRace       // inside data_race()
 	InSequence       // inside a sequence count's read or write section
-	Pinned           // with preemption or interrupts off
+	Unchanged        // the write left the value as it was
 	Pointer          // the value read is a kernel address
 )
 

@@ -21,7 +21,14 @@ const (
 // A Ledger has no clock and does no I/O. Its zero value is empty.
 type Ledger struct {
 	variants map[analysis.Variant]*entry
+	collided map[string]bool // by race
+	trials   map[collision][]*messages.Trial
 	crashes  []*messages.Crash
+}
+
+type collision struct {
+	race string
+	run  uint64
 }
 
 type entry struct {
@@ -33,12 +40,14 @@ type entry struct {
 func (l *Ledger) Wants(race *messages.Race, run uint64) bool {
 	known := l.variants[analysis.VariantOf(race)]
 	switch {
-	case known == nil:
+	case known != nil && known.race.Confirmed:
+		return race.Confirmed && analysis.Compare(race, known.race) < 0
+	case l.Settled(analysis.VariantOf(race)):
+		return race.Confirmed && race.HiddenBy == ""
+	case known == nil || race.Confirmed:
 		return true
-	case known.race.Confirmed:
-		return false
 	default:
-		return race.Confirmed || known.witnesses < maxWitnesses && run >= known.race.RunId+known.witnesses*witnessSpacing
+		return known.witnesses < maxWitnesses && run >= known.race.RunId+known.witnesses*witnessSpacing
 	}
 }
 
@@ -47,10 +56,26 @@ func (l *Ledger) WantsCrash(crash *messages.Crash) bool {
 	return !slices.ContainsFunc(l.crashes, func(known *messages.Crash) bool { return known.Id == crash.Id })
 }
 
-// Confirmed reports whether a variant of a race has collided.
-func (l *Ledger) Confirmed(variant analysis.Variant) bool {
-	known := l.variants[variant]
-	return known != nil && known.race.Confirmed
+// Settled reports whether a variant has collided, or one that says more of its race.
+func (l *Ledger) Settled(v analysis.Variant) bool {
+	return slices.ContainsFunc([]analysis.Variant{v, {ID: v.ID, BothWrite: v.BothWrite}, {ID: v.ID, BothWrite: true}}, func(v analysis.Variant) bool {
+		known := l.variants[v]
+		return known != nil && known.race.Confirmed
+	})
+}
+
+// Collided reports whether any variant of a race has.
+func (l *Ledger) Collided(race string) bool { return l.collided[race] }
+
+// Tried reports whether the order that a trial forces has been tried on its collision.
+func (l *Ledger) Tried(trial *messages.Trial) bool {
+	return slices.ContainsFunc(l.trials[collision{trial.Race, trial.CollisionRunId}],
+		func(done *messages.Trial) bool { return done.FirstSide() == trial.FirstSide() })
+}
+
+// Stands reports whether a collision is still the best of its variant.
+func (l *Ledger) Stands(race *messages.Race) bool {
+	return l.variants[analysis.VariantOf(race)].race.RunId == race.RunId
 }
 
 // Decide returns what a run adds to the ledger. Given the same run again, it returns nothing.
@@ -67,6 +92,9 @@ func (l *Ledger) Decide(analysed *messages.RunAnalysed) (events []*messages.Even
 			events = append(events, &messages.Event{Change: &messages.Event_RacePredicted{RacePredicted: race}})
 		}
 	}
+	if trial := analysed.Trial; trial != nil && !l.Tried(trial) {
+		events = append(events, &messages.Event{Change: &messages.Event_OrderForced{OrderForced: trial}})
+	}
 	if crash := analysed.Crash; crash != nil && l.WantsCrash(crash) {
 		events = append(events, &messages.Event{Change: &messages.Event_KernelCrashed{KernelCrashed: crash}})
 	}
@@ -75,13 +103,18 @@ func (l *Ledger) Decide(analysed *messages.RunAnalysed) (events []*messages.Even
 
 // Apply records what did happen.
 func (l *Ledger) Apply(event *messages.Event) {
+	if l.variants == nil {
+		l.variants, l.collided, l.trials = map[analysis.Variant]*entry{}, map[string]bool{}, map[collision][]*messages.Trial{}
+	}
+	if trial := event.GetOrderForced(); trial != nil {
+		of := collision{trial.Race, trial.CollisionRunId}
+		l.trials[of] = append(l.trials[of], trial)
+	}
 	if crash := event.GetKernelCrashed(); crash != nil {
 		l.crashes = append(l.crashes, crash)
 	}
 	if race := cmp.Or(event.GetRacePredicted(), event.GetRaceConfirmed()); race != nil {
-		if l.variants == nil {
-			l.variants = map[analysis.Variant]*entry{}
-		}
+		l.collided[race.Id] = l.collided[race.Id] || race.Confirmed
 		variant := analysis.VariantOf(race)
 		known := cmp.Or(l.variants[variant], &entry{})
 		l.variants[variant] = &entry{race, known.witnesses + 1}
@@ -92,11 +125,20 @@ func (l *Ledger) Apply(event *messages.Event) {
 func (l *Ledger) Races() []*messages.Race {
 	best := map[string]*messages.Race{}
 	for _, known := range l.variants {
-		if other := best[known.race.Id]; other == nil || analysis.Outranks(known.race, other) {
-			best[known.race.Id] = known.race
+		race := known.race
+		if race.Confirmed && race.HiddenBy == "" {
+			race = analysis.WithTrials(race, l.trials[collision{race.Id, race.RunId}])
+		}
+		if other := best[race.Id]; other == nil || compare(race, other) < 0 {
+			best[race.Id] = race
 		}
 	}
 	return slices.Collect(maps.Values(best))
+}
+
+// compare breaks every tie, so that all folds of one journal agree.
+func compare(a, b *messages.Race) int {
+	return cmp.Or(analysis.Compare(a, b), cmp.Compare(a.HiddenBy, b.HiddenBy), cmp.Compare(a.RunId, b.RunId), cmp.Compare(len(b.Writers()), len(a.Writers())))
 }
 
 // Crashes returns the first run of each way in which the kernel failed.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fsrace/fsrace/actors/internal/ledger"
 	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -23,16 +24,19 @@ type prediction struct {
 }
 
 func (p *prediction) name() *messages.Prediction {
-	return &messages.Prediction{Race: p.race.Id, HiddenBy: p.race.HiddenBy, RunId: p.race.RunId}
+	return &messages.Prediction{Race: p.race.Id, HiddenBy: p.race.HiddenBy, BothWrite: p.race.BothWrite, RunId: p.race.RunId}
 }
 
 func (p *prediction) land(now time.Time) { p.inFlight, p.landed = false, now }
 
 // cost orders predictions by how unlikely a try is to bring news that the user sees.
-func (p *prediction) cost() int {
+func (p *prediction) cost(known *ledger.Ledger) int {
 	cost := 2*p.tries + p.earlier
 	if p.race.HiddenBy != "" {
-		cost += 3
+		cost += 5
+	}
+	if known.Collided(p.race.Id) {
+		cost += 4
 	}
 	return cost
 }
@@ -61,16 +65,16 @@ func (b *backlog) add(race *messages.Race) {
 
 func (b *backlog) tried(names []*messages.Prediction) {
 	for _, name := range names {
-		if p := b.byWitness[witness{analysis.Variant{ID: name.Race, HiddenBy: name.HiddenBy}, name.RunId}]; p != nil {
+		if p := b.byWitness[witness{analysis.Variant{ID: name.Race, HiddenBy: name.HiddenBy, BothWrite: name.BothWrite}, name.RunId}]; p != nil {
 			p.tries++
 		}
 	}
 }
 
-func (b *backlog) prune(confirmed func(analysis.Variant) bool) {
+func (b *backlog) prune(known *ledger.Ledger) {
 	b.waiting = slices.DeleteFunc(b.waiting, func(p *prediction) bool {
 		variant := analysis.VariantOf(p.race)
-		over := p.tries >= analysis.ConfirmationTries || confirmed(variant)
+		over := p.tries >= analysis.Tries(p.race) || known.Settled(variant)
 		if over {
 			delete(b.byWitness, witness{variant, p.race.RunId})
 		}
@@ -80,13 +84,13 @@ func (b *backlog) prune(confirmed func(analysis.Variant) bool) {
 
 // next returns a schedule for the most promising prediction and for others of
 // its run, which are then in flight.
-func (b *backlog) next(now time.Time, confirmed func(analysis.Variant) bool) (*messages.Schedule, []*prediction) {
-	b.prune(confirmed)
+func (b *backlog) next(now time.Time, known *ledger.Ledger) (*messages.Schedule, []*prediction) {
+	b.prune(known)
 	ready := slices.DeleteFunc(slices.Clone(b.waiting), func(p *prediction) bool { return p.inFlight || now.Sub(p.landed) < coolDown })
 	if len(ready) == 0 {
 		return nil, nil
 	}
-	best := slices.MinFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost(), b.cost()) })
+	best := slices.MinFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost(known), b.cost(known)) })
 	races := []*messages.Race{best.race}
 	for _, p := range ready {
 		if p != best && p.race.RunId == best.race.RunId && p.tries == best.tries {

@@ -1,5 +1,6 @@
-// Package scheduler chooses what runs next: a program to explore, or a
-// prediction to confirm. It is a fold over the scheduler's and the ledger's journals.
+// Package scheduler chooses what runs next: a program to explore, a prediction
+// to confirm, or a collision to try in both orders. It is a fold over the
+// scheduler's and the ledger's journals.
 package scheduler
 
 import (
@@ -40,6 +41,7 @@ type Scheduler struct {
 	reserved uint64
 	ledger   ledger.Ledger
 	backlog  backlog
+	docket   docket
 
 	// Of this process only. Runs in flight from an earlier one are judged like
 	// any other, and the confirmations among them are at worst tried twice.
@@ -75,6 +77,8 @@ func (s *Scheduler) Apply(event *messages.Event) {
 		s.backlog.tried(change.ConfirmationTried.Predictions)
 	case *messages.Event_RacePredicted:
 		s.backlog.add(change.RacePredicted)
+	case *messages.Event_RaceConfirmed:
+		s.docket.add(change.RaceConfirmed)
 	}
 }
 
@@ -136,12 +140,22 @@ func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
 	return requests
 }
 
-// choose gives confirmations two runs in three while any wait: a race is of use
-// only once it has collided, and they find further races on their way.
+// choose gives confirmations most runs while any wait: a race is of use only once
+// it has collided, and they find further races on their way. Of twelve runs,
+// three explore and one is a trial.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
-	if s.next%3 != 0 || s.exhausted() {
-		if schedule, aimed := s.backlog.next(now, s.ledger.Confirmed); len(aimed) > 0 {
-			return &messages.RunRequested{Program: aimed[0].race.Program, Schedule: schedule}, aimed
+	mayConfirm := s.next%4 != 0 || s.exhausted()
+	if mayConfirm && s.next%12 != 1 {
+		if request, aimed := s.confirmation(now); request != nil {
+			return request, aimed
+		}
+	}
+	if mayConfirm {
+		if request := s.docket.next(&s.ledger); request != nil {
+			return request, nil
+		}
+		if request, aimed := s.confirmation(now); request != nil {
+			return request, aimed
 		}
 	}
 	if s.exhausted() {
@@ -156,12 +170,21 @@ func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction
 	return request, nil
 }
 
+func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*prediction) {
+	schedule, aimed := s.backlog.next(now, &s.ledger)
+	if len(aimed) == 0 {
+		return nil, nil
+	}
+	return &messages.RunRequested{Program: aimed[0].race.Program, Schedule: schedule}, aimed
+}
+
 func (s *Scheduler) exhausted() bool {
 	return s.config.Program != nil && s.explored >= s.config.Repeats
 }
 
 // Idle reports whether a campaign of one program has nothing left to run.
 func (s *Scheduler) Idle() bool {
-	s.backlog.prune(s.ledger.Confirmed)
-	return s.exhausted() && len(s.flights) == 0 && len(s.backlog.waiting) == 0
+	s.backlog.prune(&s.ledger)
+	s.docket.prune(&s.ledger)
+	return s.exhausted() && len(s.flights)+len(s.backlog.waiting)+len(s.docket.waiting) == 0
 }

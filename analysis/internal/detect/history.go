@@ -16,7 +16,7 @@ type access struct {
 	slot  order.Slot
 	mask  trace.Mask
 	flags trace.Flags
-	cpu   uint8
+	cpu   trace.CPU
 }
 
 func (a *access) repeats(b *access) bool {
@@ -27,7 +27,8 @@ func (a *access) repeats(b *access) bool {
 type word struct {
 	reads, writes *access
 	lastWrite     order.Point
-	since         order.Time // of the first access to the object that lives here now
+	lastLocks     *lockset.Set // of that write
+	since         order.Time   // of the first access to the object that lives here now
 }
 
 // history keeps every distinct access to each word. Of an access that repeats

@@ -12,10 +12,17 @@ import (
 
 // A Pair is two racing records, by their seq.
 type Pair struct {
+	// First is the earlier access of a prediction, or the held one of a collision.
 	First, Second int
+	// Hold is the record at which First was held, or 0 in a prediction.
+	Hold int
 	// Validated says that a sequence count tells the reader to discard what it read.
 	Validated bool
+	// Influenced says that Second's context had read a value written after First.
+	Influenced bool
 }
+
+func (p Pair) distance() int { return max(p.Second-p.First, p.First-p.Second) }
 
 // conflict reports whether two accesses to the same bytes are a data race if
 // they are concurrent.
@@ -27,17 +34,17 @@ func conflict(a, b trace.Flags) bool {
 type pairs map[sites]Pair
 
 type sites struct {
-	first, second trace.PC
-	flags         [2]trace.Flags
-	validated     bool
+	first, second         trace.PC
+	flags                 [2]trace.Flags
+	validated, influenced bool
 }
 
 // add prefers accesses close together, which are the easiest to make collide.
 func (p pairs) add(t trace.Trace, pair Pair) {
-	const sorting = trace.InDataRace | trace.InSequence
+	const sorting = trace.InDataRace | trace.InSequence | trace.Unchanged | trace.Write
 	a, b := &t[pair.First], &t[pair.Second]
-	key := sites{a.PC, b.PC, [2]trace.Flags{a.Flags & sorting, b.Flags & sorting}, pair.Validated}
-	if old, seen := p[key]; !seen || pair.Second-pair.First < old.Second-old.First {
+	key := sites{a.PC, b.PC, [2]trace.Flags{a.Flags & sorting, b.Flags & sorting}, pair.Validated, pair.Influenced}
+	if old, seen := p[key]; !seen || pair.distance() < old.distance() {
 		p[key] = pair
 	}
 }
@@ -45,6 +52,6 @@ func (p pairs) add(t trace.Trace, pair Pair) {
 // sorted returns the closest pairs first.
 func (p pairs) sorted() []Pair {
 	return slices.SortedFunc(maps.Values(p), func(a, b Pair) int {
-		return cmp.Or(cmp.Compare(a.Second-a.First, b.Second-b.First), cmp.Compare(a.First, b.First))
+		return cmp.Or(cmp.Compare(a.distance(), b.distance()), cmp.Compare(a.First, b.First), cmp.Compare(a.Second, b.Second))
 	})
 }

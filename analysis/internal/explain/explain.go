@@ -1,43 +1,59 @@
-// Package explain replays a trace to describe some of its accesses: who made
-// them, from where, and under which locks.
+// Package explain replays a trace to describe its races: who made each access,
+// from where and under which locks, and how the two came to meet.
 package explain
 
 import (
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// Sides describes the accesses at the given seqs of a valid trace.
-func Sides(t trace.Trace, sites *messages.SiteTable, seqs []int) map[int]*messages.Side {
-	if len(seqs) == 0 {
-		return nil
-	}
-	e := explainer{sites: sites, locks: lockset.NewTracker(t), contexts: map[trace.ContextID]*context{}, visits: map[trace.PC]uint32{}}
-	seqs = slices.Compact(slices.Sorted(slices.Values(seqs)))
-	for _, seq := range seqs {
-		e.visits[t[seq].PC] = 0
-	}
-	sides := map[int]*messages.Side{}
-	for seq := 0; len(seqs) > 0; seq++ {
-		if seq == seqs[0] {
-			sides[seq], seqs = e.side(seq, t[seq]), seqs[1:]
+// A Case is a race that is to be described, and its scene.
+type Case struct {
+	scene.Scene
+	Race *messages.Race
+}
+
+// Describe fills in the races of a run.
+func Describe(run *scene.Run, cases []Case) {
+	var seqs []int
+	causes := map[int][]int{}
+	for _, c := range cases {
+		seqs = append(seqs, c.First, c.Second)
+		if c.Collided() {
+			causes[c.First], causes[c.Second] = causesOf(run.Trace, c.First), causesOf(run.Trace, c.Second)
+			seqs = slices.Concat(seqs, causes[c.First], causes[c.Second], []int{max(0, run.Object(c.Second).Alloc)})
 		}
-		e.apply(seq, t[seq])
 	}
-	return sides
+	e := explainer{run, replay(run, seqs)}
+	for _, c := range cases {
+		race := c.Race
+		race.First, race.Second, race.Declaration = e.side(c.A), e.side(c.B), c.Field().Member.GetDeclaration()
+		if c.Collided() {
+			race.First.Causes, race.Second.Causes = e.causes(causes[c.First]), e.causes(causes[c.Second])
+			race.Allocation, race.Steps = e.allocation(c.Scene), e.steps(c.Scene)
+		} else {
+			race.Blocked, race.Gates = gates(run.Trace, c.First, c.Second, e.moments[c.First].locks)
+		}
+	}
 }
 
 type explainer struct {
-	sites    *messages.SiteTable
-	locks    *lockset.Tracker
-	contexts map[trace.ContextID]*context
-	visits   map[trace.PC]uint32 // of the sites to describe
+	*scene.Run
+	moments map[int]moment
+}
+
+// A moment is the state of a context at one of its records.
+type moment struct {
+	context
+	locks *lockset.Set
+	taken []int // the record of each of those locks, the first taken first
+	visit uint32
 }
 
 type context struct {
@@ -45,25 +61,57 @@ type context struct {
 	name    []byte
 	call    *uint32
 	callers []trace.Record
-	taken   map[lockset.Lock]trace.Record
 }
 
-func (e *explainer) apply(seq int, r trace.Record) {
-	e.locks.Apply(seq, r)
-	c := e.contexts[r.Context]
-	switch r.Kind {
-	case trace.Access:
-		if visits, counted := e.visits[r.PC]; counted {
-			e.visits[r.PC] = visits + 1
+// replay returns the moments at some seqs.
+func replay(run *scene.Run, seqs []int) map[int]moment {
+	type holding struct {
+		context trace.ContextID
+		lock    lockset.Lock
+	}
+	if len(seqs) == 0 {
+		return nil
+	}
+	t := run.Trace
+	seqs = slices.Compact(slices.Sorted(slices.Values(seqs)))
+	moments, contexts, taken := map[int]moment{}, map[trace.ContextID]*context{}, map[holding]int{}
+	locks, visits := lockset.NewTracker(t), map[trace.PC]uint32{}
+	for _, seq := range seqs {
+		visits[t[seq].PC] = 0
+	}
+	for seq := 0; len(seqs) > 0; seq++ {
+		r := t[seq]
+		if r.Kind == trace.Begin {
+			contexts[r.Context] = &context{begin: r}
 		}
-	case trace.Begin:
-		e.contexts[r.Context] = &context{begin: r, taken: map[lockset.Lock]trace.Record{}}
+		if seq == seqs[0] {
+			m := moment{context: *contexts[r.Context], locks: locks.Of(r.Context), visit: visits[r.PC]}
+			m.callers = slices.Clone(m.callersOf(r))
+			for held := range m.locks.All() {
+				m.taken = slices.Insert(m.taken, 0, taken[holding{r.Context, held.Lock}])
+			}
+			moments[seq], seqs = m, seqs[1:]
+		}
+		switch locks.Apply(seq, r); r.Kind {
+		case trace.Access:
+			if n, counted := visits[r.PC]; counted {
+				visits[r.PC] = n + 1
+			}
+		case trace.Lock, trace.SeqBegin:
+			taken[holding{r.Context, lockset.LockOf(r)}] = seq
+		default:
+			contexts[r.Context].apply(r)
+		}
+	}
+	return moments
+}
+
+func (c *context) apply(r trace.Record) {
+	switch r.Kind {
 	case trace.Name:
 		c.name = binary.LittleEndian.AppendUint64(c.name, uint64(r.Addr))
 	case trace.Call:
 		c.callers = append(c.callersOf(r), r)
-	case trace.Lock, trace.SeqBegin:
-		c.taken[lockset.LockOf(r)] = r
 	case trace.Syscall:
 		c.call = new(r.Size)
 	case trace.Return:
@@ -77,61 +125,55 @@ func (c *context) callersOf(r trace.Record) []trace.Record {
 	return c.callers[:min(int(r.Depth), len(c.callers))]
 }
 
-func (e *explainer) side(seq int, r trace.Record) *messages.Side {
-	c := e.contexts[r.Context]
+func (e explainer) side(a scene.Access) *messages.Side {
+	m := e.moments[a.Seq]
 	side := &messages.Side{
-		Pc: uint32(r.PC), Visit: e.visits[r.PC], Seq: uint32(seq), Address: uint64(r.Addr), Size: r.Size, Flags: uint32(r.Flags),
-		Context: e.describe(c), Stack: e.stack(c, r),
+		Pc: uint32(a.PC), Visit: m.visit, Seq: uint32(a.Seq), Address: uint64(a.Addr), Size: a.Size, Flags: uint32(a.Flags),
+		Context: e.context(a.Seq), Stack: e.stack(a.Seq), Before: a.Before(), After: a.After(),
 	}
-	for held := range e.locks.Of(r.Context).All() {
-		side.Locks = slices.Insert(side.Locks, 0, e.lock(held, c.taken[held.Lock]))
+	for i, held := range slices.Backward(slices.Collect(m.locks.All())) {
+		side.Locks = append(side.Locks, e.lock(held, m.taken[len(m.taken)-1-i]))
+	}
+	// Races are kept for good, so only the lines that a report shows are.
+	source, caller := messages.SourceFrame(side.Stack), messages.CallerFrame(side.Stack)
+	for _, frame := range side.Stack {
+		if frame != source && frame != caller {
+			frame.Text = ""
+		}
 	}
 	return side
 }
 
-func (e *explainer) describe(c *context) *messages.Context {
+func (e explainer) context(seq int) *messages.Context {
+	c := e.moments[seq].context
 	name, _, _ := strings.Cut(string(c.name), "\x00")
 	if c.begin.PC != 0 {
-		name = e.sites.Function(uint32(c.begin.PC) + 1) // an entry point, not a return address
+		name = e.Sites.Function(uint32(c.begin.PC) + 1) // an entry point, not a return address
 	}
 	return &messages.Context{Id: uint32(c.begin.Context), Kind: c.begin.Family().String(), Name: strings.ToValidUTF8(name, "?"), Call: c.call}
 }
 
-func (e *explainer) stack(c *context, r trace.Record) []*messages.Frame {
-	stack := e.sites.Frames(uint32(r.PC))
-	for _, call := range slices.Backward(c.callersOf(r)) {
+func (e explainer) stack(seq int) []*messages.Frame {
+	stack := e.Sites.Frames(uint32(e.Trace[seq].PC))
+	for _, call := range slices.Backward(e.moments[seq].callers) {
 		// Code outside the scope records no calls. Where it came between, the
 		// function that called it is known, but not the line.
-		if callee := e.sites.Frames(uint32(call.Addr)); len(callee) > 0 && len(stack) > 0 {
+		if callee := e.Sites.Frames(call.Size); len(callee) > 0 && len(stack) > 0 {
 			if entered := callee[len(callee)-1]; entered.Function != stack[len(stack)-1].Function {
 				stack = append(stack, &messages.Frame{Function: entered.Function, File: entered.File})
 			}
 		}
-		stack = append(stack, e.sites.Frames(uint32(call.PC))...)
-	}
-	// Only the access's own lines are shown, and races are kept for good.
-	for _, frame := range stack[min(len(e.sites.Frames(uint32(r.PC))), len(stack)):] {
-		frame.Text = ""
+		stack = append(stack, e.Sites.Frames(uint32(call.PC))...)
 	}
 	return stack
 }
 
-func (e *explainer) lock(held lockset.Held, taken trace.Record) *messages.HeldLock {
-	lock := &messages.HeldLock{Shared: held.Shared}
+func (e explainer) lock(held lockset.Held, taken int) *messages.HeldLock {
+	lock := &messages.HeldLock{Name: e.LockName(taken), Shared: held.Shared}
 	// The frame that took the lock, and not spin_lock or its like, inlined there.
-	frames := e.sites.Frames(uint32(taken.PC))
+	frames := e.Sites.Frames(uint32(e.Trace[taken].PC))
 	if i := slices.IndexFunc(frames, func(f *messages.Frame) bool { return !strings.HasPrefix(f.File, "include/") }); i >= 0 {
 		lock.TakenAt = &messages.Frame{Function: frames[i].Function, File: frames[i].File, Line: frames[i].Line}
-	}
-	switch held.Kind {
-	case trace.BitLock:
-		lock.Name = fmt.Sprintf("bit %d of %#x", held.Bit, held.Addr)
-	case trace.SeqLock:
-		lock.Name = fmt.Sprintf("sequence count %#x", held.Addr)
-	default:
-		if lock.Name = strings.TrimPrefix(e.sites.Text(taken.Size), "&"); lock.Name == "" {
-			lock.Name = fmt.Sprintf("lock %#x", held.Addr)
-		}
 	}
 	return lock
 }

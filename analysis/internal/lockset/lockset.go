@@ -40,13 +40,33 @@ func (s *Set) All() iter.Seq[Held] {
 // reader does run beside the writer, but then discards what it read.
 func (s *Set) Excludes(other *Set) bool {
 	for a := s; a != nil; a = a.below {
-		for b := other; b != nil; b = b.below {
-			if a.Lock == b.Lock && (!a.Shared || !b.Shared) {
-				return true
-			}
+		if other.Blocks(a.Held) {
+			return true
 		}
 	}
 	return false
+}
+
+// Blocks reports whether the holder of the set keeps another from holding a lock.
+func (s *Set) Blocks(wanted Held) bool {
+	for at := s; at != nil; at = at.below {
+		if at.Lock == wanted.Lock && (!at.Shared || !wanted.Shared) {
+			return true
+		}
+	}
+	return false
+}
+
+// Marking returns an access's flags, given the locks that it is made under. The
+// writer of a sequence count changes the count itself with plain accesses, which
+// its readers are built to race with.
+func (s *Set) Marking(r trace.Record) trace.Flags {
+	for at := s; at != nil && r.Flags.Has(trace.InSequence); at = at.below {
+		if at.Held == (Held{Lock: Lock{Addr: r.Addr, Kind: trace.SeqLock}}) {
+			return r.Flags | trace.Marked
+		}
+	}
+	return r.Flags
 }
 
 // LockOf returns the lock that a record is about.
@@ -60,3 +80,6 @@ func LockOf(r trace.Record) Lock {
 		return Lock{Addr: r.Addr, Kind: r.Flags &^ trace.Shared}
 	}
 }
+
+// Below returns the set without the lock that was taken last.
+func (s *Set) Below() *Set { return s.below }

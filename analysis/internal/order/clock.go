@@ -11,20 +11,30 @@ type Slot int32
 
 const noSlot Slot = -1
 
-// A clock holds, for each slot, the latest time that is known to come before.
-// A context's clock is never changed, only replaced, so a Point can share it.
-type clock []Time
+// A stamp is the latest time in one slot that is known to come before.
+type stamp struct {
+	synchronised Time // by the kernel's synchronisation
+	influenced   Time // by that, or through values that were written and then read
+}
 
-func (c clock) at(slot Slot) Time {
+func (s stamp) join(other stamp) stamp {
+	return stamp{max(s.synchronised, other.synchronised), max(s.influenced, other.influenced)}
+}
+
+// A clock has a stamp for each slot. A context's clock is never changed, only
+// replaced, so a Point can share it.
+type clock []stamp
+
+func (c clock) at(slot Slot) stamp {
 	if int(slot) < len(c) {
 		return c[slot]
 	}
-	return 0
+	return stamp{}
 }
 
 func (c clock) covers(other clock) bool {
-	for slot, time := range other {
-		if time > c.at(Slot(slot)) {
+	for slot, s := range other {
+		if own := c.at(Slot(slot)); own.join(s) != own {
 			return false
 		}
 	}
@@ -36,16 +46,24 @@ func (c clock) same(other clock) bool {
 }
 
 // raise and absorb change c in place, and return it, grown if need be.
-func (c clock) raise(slot Slot, time Time) clock {
+func (c clock) raise(slot Slot, s stamp) clock {
 	c = c.widen(int(slot) + 1)
-	c[slot] = max(c[slot], time)
+	c[slot] = c[slot].join(s)
 	return c
 }
 
 func (c clock) absorb(other clock) clock {
 	c = c.widen(len(other))
-	for slot, time := range other {
-		c[slot] = max(c[slot], time)
+	for slot, s := range other {
+		c[slot] = c[slot].join(s)
+	}
+	return c
+}
+
+func (c clock) absorbInfluence(other clock) clock {
+	c = c.widen(len(other))
+	for slot, s := range other {
+		c[slot].influenced = max(c[slot].influenced, s.influenced)
 	}
 	return c
 }
@@ -75,7 +93,7 @@ func (ch *channel) release(p Point) {
 		ch.clock, ch.absorbed = ch.clock.absorb(p.past), p.past
 	}
 	if p.Slot != noSlot {
-		ch.clock = ch.clock.raise(p.Slot, p.Time)
+		ch.clock = ch.clock.raise(p.Slot, stamp{p.Time, p.Time})
 	}
 }
 

@@ -2,6 +2,9 @@
 //
 // Locks are no part of it. Who takes a lock first is chance, and leaving that
 // out is what lets one run predict the races of other interleavings.
+//
+// Beside it runs a wider order, influence: a read comes after the write whose
+// value it gets. Two accesses in that order may have to stay in it, or may not.
 package order
 
 import (
@@ -46,22 +49,37 @@ func (o *Order) Access(seq int, id trace.ContextID) Point {
 	return c.Point
 }
 
+// Now returns the point that a context has come to.
+func (o *Order) Now(id trace.ContextID) Point { return o.context(id).Point }
+
 // Follows reports whether the access at a slot and time happens before p.
 func (p Point) Follows(slot Slot, time Time) bool {
-	return slot == p.Slot || time <= p.past.at(slot)
+	return slot == p.Slot || time <= p.past.at(slot).synchronised
 }
 
-// Observe puts a context after a point whose effect it has seen.
-func (o *Order) Observe(id trace.ContextID, p Point) {
+// InfluencedBy is Follows in the wider order.
+func (p Point) InfluencedBy(slot Slot, time Time) bool {
+	return slot == p.Slot || time <= p.past.at(slot).influenced
+}
+
+// Synchronise puts a context after a point.
+func (o *Order) Synchronise(id trace.ContextID, p Point) {
 	if c := o.context(id); !c.Follows(p.Slot, p.Time) {
-		c.past = slices.Clone(c.past).absorb(p.past).raise(p.Slot, p.Time)
+		c.past = slices.Clone(c.past).absorb(p.past).raise(p.Slot, stamp{p.Time, p.Time})
+	}
+}
+
+// Influence puts a context after a point in the wider order only.
+func (o *Order) Influence(id trace.ContextID, p Point) {
+	if c := o.context(id); !c.InfluencedBy(p.Slot, p.Time) {
+		c.past = slices.Clone(c.past).absorbInfluence(p.past).raise(p.Slot, stamp{influenced: p.Time})
 	}
 }
 
 // slotFor reuses the slot of an ended context whose accesses all come before c.
 func (o *Order) slotFor(c *context) Slot {
 	for i, slot := range o.retired {
-		if o.slots[slot].lastAccess <= c.past.at(slot) {
+		if o.slots[slot].lastAccess <= c.past.at(slot).synchronised {
 			o.retired = slices.Delete(o.retired, i, i+1)
 			return slot
 		}

@@ -16,10 +16,10 @@ import (
 var token = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\w+|#.*|[^\s\p{Z}]`)
 
 // Parse reads a program. An error starts with the file's name and the line.
-func Parse(name, source string) (prog.Prog, error) {
+func Parse(name string, lines []string) (prog.Prog, error) {
 	var p prog.Prog
 	descriptors := map[string]*prog.Call{}
-	for i, content := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), "\n") {
+	for i, content := range lines {
 		l := line{token.FindAllString(content, -1), descriptors}
 		if last := len(l.tokens) - 1; last >= 0 && l.tokens[last][0] == '#' {
 			l.tokens = l.tokens[:last]

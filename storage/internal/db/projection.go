@@ -25,6 +25,7 @@ type raceRow struct {
 	Confirmed bool      `ch:"confirmed"`
 	Functions []string  `ch:"functions"`
 	Field     string    `ch:"field"`
+	Finding   string    `ch:"finding"`
 	HiddenBy  string    `ch:"hidden_by"`
 	RunID     uint64    `ch:"run_id"`
 	SeenAt    time.Time `ch:"seen_at"`
@@ -78,7 +79,7 @@ func (p *Projection) Add(campaign string, event *messages.Event) {
 }
 
 func (p *Projection) addRace(campaign string, r *messages.Race, at time.Time) {
-	p.races = append(p.races, raceRow{campaign, r.Id, r.Fs, r.Confirmed, r.Functions, r.Field, r.HiddenBy, r.RunId, at})
+	p.races = append(p.races, raceRow{campaign, r.Id, r.Fs, r.Confirmed, r.Functions, r.Field, r.Finding, r.HiddenBy, r.RunId, at})
 }
 
 func (p *Projection) addCoverage(row coverageRow, elements []uint64) {

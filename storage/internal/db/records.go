@@ -18,8 +18,7 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 	if len(t) == 0 {
 		return nil
 	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": fmt.Sprint(campaign, "/", run)}))
-	batch, err := d.conn.PrepareBatch(ctx, "INSERT INTO records (campaign, run_id, evidence, seq, context, kind, flags, depth, cpu, pc, addr, size)")
+	batch, err := d.conn.PrepareBatch(oncePerRun(ctx, campaign, run), "INSERT INTO records (campaign, run_id, evidence, seq, context, kind, flags, depth, cpu, pc, addr, size)")
 	if err != nil {
 		return fmt.Errorf("cannot store a trace: %w", err)
 	}
@@ -33,7 +32,7 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 		batch.Column(5).Append(column(t, func(seq int) uint8 { return uint8(t[seq].Kind) })),
 		batch.Column(6).Append(column(t, func(seq int) uint8 { return uint8(t[seq].Flags) })),
 		batch.Column(7).Append(column(t, func(seq int) uint8 { return t[seq].Depth })),
-		batch.Column(8).Append(column(t, func(seq int) uint8 { return t[seq].CPU })),
+		batch.Column(8).Append(column(t, func(seq int) uint8 { return uint8(t[seq].CPU) })),
 		batch.Column(9).Append(column(t, func(seq int) uint32 { return uint32(t[seq].PC) })),
 		batch.Column(10).Append(column(t, func(seq int) uint64 { return uint64(t[seq].Addr) })),
 		batch.Column(11).Append(column(t, func(seq int) uint32 { return t[seq].Size })),
@@ -45,6 +44,11 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 		return fmt.Errorf("cannot store a trace: %w", err)
 	}
 	return nil
+}
+
+// oncePerRun has a table drop an insert that repeats one of its last thousand.
+func oncePerRun(ctx context.Context, campaign string, run uint64) context.Context {
+	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": fmt.Sprint(campaign, "/", run)}))
 }
 
 func column[T any](t trace.Trace, field func(seq int) T) []T {
@@ -65,7 +69,7 @@ func (d *DB) ArchivedTrace(ctx context.Context, campaign string, run uint64) (t 
 	defer rows.Close()
 	for rows.Next() {
 		var r trace.Record
-		err := rows.Scan((*uint64)(&r.Addr), (*uint32)(&r.PC), &r.Size, (*uint32)(&r.Context), (*uint8)(&r.Kind), (*uint8)(&r.Flags), &r.Depth, &r.CPU)
+		err := rows.Scan((*uint64)(&r.Addr), (*uint32)(&r.PC), &r.Size, (*uint32)(&r.Context), (*uint8)(&r.Kind), (*uint8)(&r.Flags), &r.Depth, (*uint8)(&r.CPU))
 		if err != nil {
 			return nil, err
 		}

@@ -34,7 +34,9 @@ func (d *DB) PutRun(ctx context.Context, campaign *messages.Campaign, analysed *
 		return err
 	}
 	purpose := "explore"
-	if len(run.Request.Schedule.GetHolds()) > 0 {
+	if run.Request.Trial != nil {
+		purpose = "trial"
+	} else if len(run.Request.Schedule.GetHolds()) > 0 {
 		purpose = "confirm"
 	}
 	return insert(ctx, d, "run_log", []runRow{{

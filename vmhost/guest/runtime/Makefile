@@ -12,3 +12,7 @@ OBJECT_FILES_NON_STANDARD := y
 ccflags-y := -Werror -fno-stack-protector -DDISABLE_BRANCH_PROFILING
 
 obj-y := access.o context.o control.o disk.o memory.o schedule.o sync.o
+
+# The races that test the runtime are the one part of this folder under test.
+obj-y += planted.o
+KCSAN_SANITIZE_planted.o := y

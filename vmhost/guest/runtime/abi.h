@@ -28,6 +28,9 @@ enum fsrace_kind {
 	FSRACE_FREE,
 	FSRACE_SYSCALL,
 	FSRACE_RETURN,
+	FSRACE_BEFORE,
+	FSRACE_AFTER,
+	FSRACE_ORIGIN,
 };
 
 enum fsrace_access_flag {
@@ -36,7 +39,7 @@ enum fsrace_access_flag {
 	FSRACE_MARKED = 1 << 2,
 	FSRACE_IN_DATA_RACE = 1 << 3,
 	FSRACE_IN_SEQUENCE = 1 << 4,
-	FSRACE_PINNED = 1 << 5,
+	FSRACE_UNCHANGED = 1 << 5,
 	FSRACE_POINTER = 1 << 6,
 };
 
@@ -46,6 +49,10 @@ enum fsrace_lock_flag {
 	FSRACE_SEQ_LOCK = 1 << 2,
 	FSRACE_RCU_LOCK = 1 << 3,
 };
+
+/* A record's cpu byte: the processor, and for an access these two fields as well. */
+#define FSRACE_LEVEL_SHIFT	4	/* it runs in 0: a task, 1: a soft interrupt, 2: an interrupt */
+#define FSRACE_SHIELD_SHIFT	6	/* the levels below this one cannot displace it */
 
 /* docs/trace.md says what addr, pc, size and flags mean for each kind. */
 struct fsrace_record {
@@ -59,12 +66,21 @@ struct fsrace_record {
 	__u8 cpu;
 };
 
+enum fsrace_hold_mode {
+	FSRACE_PARTNER_FIRST,	/* the partner makes its access, and then the held context */
+	FSRACE_HELD_FIRST,	/* the partner is held in turn, and goes second */
+	FSRACE_GATE,		/* it ends as soon as a hold at the partner begins */
+};
+
 /* Stop the context at @pc until another comes to @partner on the same bytes. */
 struct fsrace_hold {
+	__u64 addr;		/* if not 0, accesses elsewhere pass */
 	__u32 pc;
 	__u32 partner;
 	__u32 tries;
 	__u32 patience_us;
+	__u32 mode;
+	__u32 padding;
 };
 
 /* Give up the processor @length times, then let @gap accesses pass. */

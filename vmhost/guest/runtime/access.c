@@ -12,6 +12,9 @@
 
 #include "runtime.h"
 
+#undef __kcsan_check_access
+#undef kcsan_begin_scoped_access
+
 /* Declare, define and export a function that only the compiler calls. */
 #define HOOK(type, name, ...)			\
 	type name(__VA_ARGS__);			\
@@ -31,60 +34,133 @@ static __always_inline u8 circumstances(struct fsrace_context *ctx)
 		flags |= FSRACE_IN_DATA_RACE;
 	if (ctx->seq_reader || ctx->seq_writer)
 		flags |= FSRACE_IN_SEQUENCE;
-	if (preempt_count() || irqs_disabled())
-		flags |= FSRACE_PINNED;
 	return flags;
 }
 
-/* The load can fault only if the access that is about to follow would. */
-static __always_inline bool reads_pointer(struct fsrace_access access)
+/* Where the access runs, and what can take that processor from it. */
+static __always_inline u8 processor(void)
 {
-	unsigned long value;
+	u8 level = in_task() ? 0 : in_hardirq() || in_nmi() ? 2 : 1;
+	u8 shield = irqs_disabled() ? 3 : irq_count() ? 2 : preempt_count() ? 1 : 0;
 
-	if (access.size != sizeof(value) || !(access.flags & FSRACE_READ))
-		return false;
-	value = READ_ONCE(*(unsigned long *)access.addr);
-	return value >= PAGE_OFFSET && value < MODULES_END;
+	return raw_smp_processor_id() | level << FSRACE_LEVEL_SHIFT | shield << FSRACE_SHIELD_SHIFT;
 }
 
-static __always_inline void record_access(const volatile void *addr, size_t size, u8 flags, u32 pc)
+/*
+ * Finish with the pending access if it has been made, which a changed value
+ * also shows. Another context's write can pass for ours, so "unchanged" is
+ * certain and "changed" is not.
+ */
+void fsrace_settle(struct fsrace_context *ctx, bool surely_made)
 {
-	struct fsrace_access access = { (unsigned long)addr, size, pc, flags };
+	struct fsrace_pending made = ctx->pending;
+	u64 after = made.writes ? fsrace_peek(made.addr, made.size) : made.before;
+
+	if (after == made.before && !surely_made)
+		return;
+	ctx->pending = (struct fsrace_pending){};
+	if (made.writes && after == made.before && made.slot < FSRACE_MAX_RECORDS)
+		fsrace_shared->records[made.slot].flags |= FSRACE_UNCHANGED;
+	if (made.writes && made.watched)
+		fsrace_emit(ctx, FSRACE_AFTER, 0, after, made.slot, 0);
+	if (made.waiters)
+		fsrace_let_go(ctx, made.waiters);
+}
+
+/* Whatever the function did before a branch, a call or a return is done by then. */
+static __always_inline struct fsrace_context *settled(void)
+{
 	struct fsrace_context *ctx = fsrace_recording();
+
+	if (ctx && ctx->pending.size)
+		fsrace_settle(ctx, true);
+	return ctx;
+}
+
+/* The hook's own nature, beside the flags that go in the record. */
+#define PROMPT		(1 << 8)	/* the compiler's, right before a load or a store */
+#define ASSERTION	(1 << 9)	/* no access follows */
+
+/* In a copy of one struct to another, the read's hook stands between the write's and the write. */
+static __always_inline void make_room(struct fsrace_context *ctx, unsigned int nature)
+{
+	fsrace_settle(ctx, ctx->pending.prompt && (nature & FSRACE_WRITE || !ctx->pending.writes));
+}
+
+/* Follow an access up, to learn what it wrote, or to let a held context go after it. */
+static __always_inline void follow(struct fsrace_context *ctx, struct fsrace_access access,
+				   unsigned int nature, u64 value, u32 slot, bool watched)
+{
+	struct fsrace_pending *pending = &ctx->pending;
+
+	if (watched)
+		fsrace_emit(ctx, FSRACE_BEFORE, 0, value, slot, 0);
+	pending->addr = access.addr;
+	pending->before = value;
+	pending->slot = slot;
+	pending->size = min(access.size, sizeof(value));
+	pending->writes = nature & FSRACE_WRITE && !(nature & ASSERTION) && access.size <= sizeof(value);
+	pending->watched = watched;
+	pending->prompt = nature & PROMPT;
+}
+
+/* Hold the context if that is due, and return whether the access is part of a collision. */
+static noinline bool meet(struct fsrace_context *ctx, struct fsrace_access access, bool due)
+{
+	bool held = due && fsrace_hold(ctx, access);
+
+	return fsrace_arrive(ctx, access) || held;
+}
+
+static __always_inline void record_access(const volatile void *addr, size_t size,
+					  unsigned int nature, u32 pc)
+{
+	struct fsrace_access access = { (unsigned long)addr, size, pc, (u8)nature };
+	struct fsrace_context *ctx = fsrace_recording();
+	bool due, watched;
+	u64 value;
+	u32 slot;
 
 	if (!ctx || !size)
 		return;
+	if (ctx->pending.size)
+		make_room(ctx, nature);
 	access.flags |= circumstances(ctx);
+	access.cpu = processor();
 
 	/*
 	 * Every site counts down, held or not. Up to its first hold, a run then
 	 * executes the very instructions of the run that predicted the race, and
 	 * so comes to the same interleaving.
 	 */
-	if (unlikely(!--fsrace_shared->countdown[FSRACE_SITE_SLOT(pc)]))
-		fsrace_hold(ctx, access);
-	else if (unlikely(--fsrace_until_delay < 0))
+	due = !--fsrace_shared->countdown[FSRACE_SITE_SLOT(pc)];
+	if (unlikely(--fsrace_until_delay < 0))
 		fsrace_delay();
+	watched = unlikely(due || raw_atomic_read(&fsrace_open_holds)) && meet(ctx, access, due);
 
-	if (reads_pointer(access))
+	value = fsrace_peek(access.addr, size);
+	if (size == sizeof(value) && nature & FSRACE_READ && value >= PAGE_OFFSET && value < MODULES_END)
 		access.flags |= FSRACE_POINTER;
-	fsrace_emit(ctx, FSRACE_ACCESS, access.flags, access.addr, size, pc);
+	slot = fsrace_emit_access(ctx, FSRACE_ACCESS, access);
+	if (nature & FSRACE_WRITE || watched)
+		follow(ctx, access, nature, value, slot, watched);
 
 	if (unlikely(ctx->releasing)) {
 		ctx->releasing = false;
-		if (flags & FSRACE_WRITE)
+		if (nature & FSRACE_WRITE)
 			fsrace_emit(ctx, FSRACE_RELEASE, FSRACE_BARRIER, access.addr, 0, pc);
 	}
-	ctx->last_read = flags & FSRACE_READ ? access.addr : 0;
+	ctx->last_read = nature & FSRACE_READ ? access.addr : 0;
 
-	if (unlikely(raw_atomic_read(&fsrace_nr_held)))
-		fsrace_arrive(access);
+	/* Whoever sees a counter drained to zero comes after those who put it. */
+	if (nature == (FSRACE_READ | FSRACE_MARKED) && size == sizeof(atomic_t) && !value)
+		fsrace_emit(ctx, FSRACE_ACQUIRE, FSRACE_REFERENCE, access.addr, 0, pc);
 }
 
 #define ACCESS_HOOK(name, size, flags)						\
 	HOOK(void, __tsan_##name##size, void *addr)				\
 	{									\
-		record_access(addr, size, flags, _RET_IP_);			\
+		record_access(addr, size, PROMPT | flags, _RET_IP_);		\
 	}									\
 	void __tsan_unaligned_##name##size(void *addr) __alias(__tsan_##name##size); \
 	EXPORT_SYMBOL(__tsan_unaligned_##name##size)
@@ -102,9 +178,9 @@ ACCESS_HOOKS(4);
 ACCESS_HOOKS(8);
 ACCESS_HOOKS(16);
 
-static noinline void record_range(const volatile void *addr, size_t size, u8 flags, u32 pc)
+static noinline void record_range(const volatile void *addr, size_t size, unsigned int nature, u32 pc)
 {
-	record_access(addr, size, flags, pc);
+	record_access(addr, size, nature, pc);
 }
 
 HOOK(void, __tsan_read_range, void *addr, size_t size)
@@ -140,33 +216,44 @@ HOOK(int, __tsan_memcmp, const void *a, const void *b, size_t size)
 	return memcmp(a, b, size);
 }
 
-/* Atomics, bit operations and copies to and from user space come here. */
-HOOK(void, __kcsan_check_access, const volatile void *addr, size_t size, int type)
+/*
+ * An assertion stands for the plain access that nothing may race with: a read
+ * if it excludes only writers, and else a write.
+ */
+static unsigned int nature_of(int type)
 {
-	u8 flags = type & KCSAN_ACCESS_WRITE ? FSRACE_WRITE : FSRACE_READ;
-
-	/* An assertion touches no memory. */
-	if (type & KCSAN_ACCESS_ASSERT)
-		return;
-	if (type & KCSAN_ACCESS_COMPOUND)
-		flags |= FSRACE_READ;
-	if (type & KCSAN_ACCESS_ATOMIC)
-		flags |= FSRACE_MARKED;
-	record_access(addr, size, flags, _RET_IP_);
+	return (type & KCSAN_ACCESS_WRITE ? FSRACE_WRITE : FSRACE_READ) |
+	       (type & KCSAN_ACCESS_COMPOUND ? FSRACE_READ : 0) |
+	       (type & KCSAN_ACCESS_ATOMIC ? FSRACE_MARKED : 0) |
+	       (type & KCSAN_ACCESS_ASSERT ? ASSERTION : 0);
 }
 
+/* Atomics, bit operations, assertions and copies to and from user space come here. */
+HOOK(void, __kcsan_check_access, const volatile void *addr, size_t size, int type)
+{
+	/* Which bits a write changes is known only at a collision, so these go unchecked. */
+	if (type & KCSAN_ACCESS_ASSERT && fsrace_current()->masked)
+		return;
+	record_range(addr, size, nature_of(type), _RET_IP_);
+}
+
+/* Any access within the scope is concurrent with its start or with its end. */
 HOOK(struct kcsan_scoped_access *, kcsan_begin_scoped_access, const volatile void *addr,
      size_t size, int type, struct kcsan_scoped_access *scope)
 {
+	*scope = (struct kcsan_scoped_access){ .ptr = addr, .size = size, .type = type, .ip = _RET_IP_ };
+	kcsan_end_scoped_access(scope);
 	return scope;
 }
 
 HOOK(void, kcsan_end_scoped_access, struct kcsan_scoped_access *scope)
 {
+	record_range(scope->ptr, scope->size, nature_of(scope->type), scope->ip);
 }
 
 HOOK(void, kcsan_set_access_mask, unsigned long mask)
 {
+	fsrace_current()->masked = mask;
 }
 
 /* Only ASSERT_EXCLUSIVE_BITS() still calls this, for the one read that follows it. */
@@ -220,18 +307,20 @@ HOOK(void, __tsan_init, void) { }
 
 HOOK(void, __tsan_func_entry, void *call_site)
 {
-	struct fsrace_context *ctx = fsrace_recording();
+	struct fsrace_context *ctx = settled();
 
 	if (!ctx)
 		return;
-	fsrace_emit(ctx, FSRACE_CALL, 0, _RET_IP_, 0, (unsigned long)call_site);
+	/* Our frame starts with the pointer to that of the function which is entered. */
+	fsrace_emit(ctx, FSRACE_CALL, 0, *(unsigned long *)__builtin_frame_address(0), _RET_IP_,
+		    (unsigned long)call_site);
 	ctx->depth++;
 }
 
 /* Returns need no record: every record carries its depth. */
 HOOK(void, __tsan_func_exit, void)
 {
-	struct fsrace_context *ctx = fsrace_recording();
+	struct fsrace_context *ctx = settled();
 
 	if (!ctx || !ctx->depth)
 		return;
@@ -246,7 +335,7 @@ HOOK(void, __tsan_func_exit, void)
  */
 HOOK(void, __sanitizer_cov_trace_pc, void)
 {
-	struct fsrace_context *ctx = fsrace_recording();
+	struct fsrace_context *ctx = settled();
 	u32 from, to = _RET_IP_;
 	u64 edge, *slot;
 

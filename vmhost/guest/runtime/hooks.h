@@ -30,7 +30,20 @@ enum fsrace_family {
 	FSRACE_PROGRAM,
 };
 
+/* A hook comes before its access, so a later hook finishes with it. */
+struct fsrace_pending {
+	unsigned long addr;
+	u64 before;
+	u32 slot;		/* of its record */
+	u32 waiters;		/* who goes on once it is made */
+	u8 size;		/* 0 if none is pending */
+	bool writes;
+	bool watched;		/* the host wants its values */
+	bool prompt;		/* only a read's hook can come between its own and it */
+};
+
 struct fsrace_context {
+	struct fsrace_pending pending;
 	u32 id;			/* 0 until the context first records */
 	u32 block;		/* the basic block that it came from */
 	unsigned long last_read; /* for a read barrier to acquire */
@@ -41,6 +54,7 @@ struct fsrace_context {
 	bool seq_reader;
 	bool releasing;		/* a write barrier came last */
 	bool marks_next;
+	bool masked;		/* inside ASSERT_EXCLUSIVE_BITS() */
 	bool unlocking;		/* waking the waiters of a lock */
 };
 
@@ -55,6 +69,7 @@ void fsrace_fork(struct task_struct *child);
 void fsrace_wake(struct task_struct *task);
 void fsrace_waking_lock_waiters(bool waking);
 void fsrace_grace_period(void);
+const void *fsrace_softirq(unsigned int nr);
 
 void fsrace_lock(struct lockdep_map *map, int read, unsigned long ip);
 void fsrace_unlock(struct lockdep_map *map, unsigned long ip);
@@ -67,7 +82,7 @@ void fsrace_seq_write_begin(const void *seqcount);
 void fsrace_seq_write_end(const void *seqcount);
 
 void fsrace_alloc(const void *object, size_t size, unsigned long ip);
-void fsrace_free(const void *object, size_t size, unsigned long ip);
+void fsrace_free(const void *object, size_t size, bool typesafe, unsigned long ip);
 void fsrace_alloc_pages(struct page *page, unsigned int order);
 void fsrace_free_pages(struct page *page, unsigned int order);
 
@@ -109,6 +124,11 @@ void *memcpy(void *to, const void *from, size_t size) __asm__("__tsan_memcpy");
 void *memmove(void *to, const void *from, size_t size) __asm__("__tsan_memmove");
 void *memset(void *to, int byte, size_t size) __asm__("__tsan_memset");
 int memcmp(const void *a, const void *b, size_t size) __asm__("__tsan_memcmp");
+#else
+/* ASSERT_EXCLUSIVE_*() calls the runtime from any file. Only the scope's count. */
+#define __kcsan_check_access(addr, size, type) ((void)(addr))
+#define kcsan_begin_scoped_access(addr, size, type, scope) \
+	kcsan_begin_scoped_access(addr, 0, type, scope)
 #endif
 
 #endif /* FSRACE_HOOKS_H */

@@ -21,6 +21,7 @@ extern bool fsrace_tracing;
 DECLARE_PER_CPU(struct fsrace_context, fsrace_interrupts[3]);
 
 void fsrace_announce(struct fsrace_context *ctx);
+void fsrace_settle(struct fsrace_context *ctx, bool surely_made);
 
 static __always_inline struct fsrace_context *fsrace_current(void)
 {
@@ -48,14 +49,15 @@ static __always_inline struct fsrace_context *fsrace_recording(void)
  * Claiming a slot is the only shared step, so the order of the slots is an
  * order in which the events could have happened, on any number of processors.
  */
-static __always_inline void fsrace_emit(const struct fsrace_context *ctx, enum fsrace_kind kind,
-					u8 flags, unsigned long addr, u32 size, u32 pc)
+static __always_inline u32 fsrace_emit_on(u8 cpu, const struct fsrace_context *ctx,
+					  enum fsrace_kind kind, u8 flags, unsigned long addr,
+					  u32 size, u32 pc)
 {
 	struct fsrace_shared *shared = fsrace_shared;
 	u32 slot = raw_atomic_fetch_inc((atomic_t *)&shared->nr_records);
 
 	if (unlikely(slot >= FSRACE_MAX_RECORDS))
-		return;
+		return slot;
 	shared->records[slot] = (struct fsrace_record){
 		.addr = addr,
 		.pc = pc,
@@ -64,17 +66,23 @@ static __always_inline void fsrace_emit(const struct fsrace_context *ctx, enum f
 		.kind = kind,
 		.flags = flags,
 		.depth = ctx->depth,
-		.cpu = raw_smp_processor_id(),
+		.cpu = cpu,
 	};
+	return slot;
 }
+
+#define fsrace_emit(ctx, ...) fsrace_emit_on(raw_smp_processor_id(), ctx, __VA_ARGS__)
 
 static __always_inline void fsrace_record(enum fsrace_kind kind, u8 flags,
 					  const volatile void *addr, u32 size, u32 pc)
 {
 	struct fsrace_context *ctx = fsrace_recording();
 
-	if (ctx)
-		fsrace_emit(ctx, kind, flags, (unsigned long)addr, size, pc);
+	if (!ctx)
+		return;
+	if (ctx->pending.size)
+		fsrace_settle(ctx, ctx->pending.prompt);
+	fsrace_emit(ctx, kind, flags, (unsigned long)addr, size, pc);
 }
 
 struct fsrace_access {
@@ -82,14 +90,39 @@ struct fsrace_access {
 	u32 size;
 	u32 pc;
 	u8 flags;
+	u8 cpu;
 };
+
+static __always_inline u32 fsrace_emit_access(const struct fsrace_context *ctx,
+					      enum fsrace_kind kind, struct fsrace_access access)
+{
+	return fsrace_emit_on(access.cpu, ctx, kind, access.flags, access.addr, access.size, access.pc);
+}
+
+/* The first eight bytes, or fewer. This can fault only if the access itself would. */
+static __always_inline u64 fsrace_peek(unsigned long addr, u32 size)
+{
+	u64 value = 0;
+
+	if (size >= sizeof(u64))
+		return READ_ONCE(*(u64 *)addr);
+	if (size == sizeof(u32))
+		return READ_ONCE(*(u32 *)addr);
+	while (size--)
+		value = value << 8 | READ_ONCE(((u8 *)addr)[size]);
+	return value;
+}
+
+/* memory.c */
+void fsrace_emit_origin(const struct fsrace_context *ctx, unsigned long addr);
 
 /* schedule.c */
 extern int fsrace_until_delay;
-extern atomic_t fsrace_nr_held;
+extern atomic_t fsrace_open_holds;
 void fsrace_delay(void);
-void fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access);
-void fsrace_arrive(struct fsrace_access access);
+bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access);
+bool fsrace_arrive(struct fsrace_context *ctx, struct fsrace_access access);
+void fsrace_let_go(struct fsrace_context *ctx, u32 waiters);
 
 /* disk.c */
 int fsrace_add_disk(void);

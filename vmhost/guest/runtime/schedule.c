@@ -7,7 +7,7 @@
  * thread to the next processor. A few calls change the interleaving.
  */
 
-#include <linux/delay.h>
+#include <linux/hrtimer.h>
 #include <linux/rcupdate.h>
 
 #include "runtime.h"
@@ -18,21 +18,41 @@
  */
 #define MAX_SPIN_US 1500
 
-/* The longest nap of a sleeping hold, and so the latest that it notices its partner. */
-#define MAX_NAP_US 250000
+/*
+ * Others may spin until the held context goes on, as readers of a frozen folio
+ * do. So a hold also ends after this many of their accesses, about a whole run's.
+ */
+#define MAX_PASSING 200000
 
+struct waiter {
+	struct task_struct *sleeper;
+	bool may_go;
+};
+
+/* The state of one hold. */
 struct watch {
 	struct fsrace_access access;
 	atomic_t taken;
-	bool open;
+	u32 passed;
 	bool met;
 };
 
 int fsrace_until_delay;
-atomic_t fsrace_nr_held;
+
+/* A bit for each hold at which a context waits. */
+atomic_t fsrace_open_holds;
+
+#define for_each_open_hold(i)							\
+	for (u32 set = raw_atomic_read_acquire(&fsrace_open_holds), i;		\
+	     set && (i = __ffs(set), true); set &= set - 1)
 
 static unsigned int next_delay;
 static struct watch watches[FSRACE_MAX_HOLDS];
+
+/* For each hold, the context that it holds and the partner that may wait for that one. */
+static struct waiter waiters[2 * FSRACE_MAX_HOLDS];
+#define HOLDER(i)	(2 * (i))
+#define PARTNER(i)	(2 * (i) + 1)
 
 /* Races between processors here only shift the delays. */
 void fsrace_delay(void)
@@ -41,37 +61,10 @@ void fsrace_delay(void)
 
 	fsrace_until_delay = delay.gap;
 	/* While one context is held, let the others hurry to it. */
-	if (raw_atomic_read(&fsrace_nr_held))
+	if (raw_atomic_read(&fsrace_open_holds))
 		return;
 	while (delay.length--)
 		cpu_relax();
-}
-
-static bool awaits(int i, struct fsrace_access access)
-{
-	const struct fsrace_access *held = &watches[i].access;
-
-	return smp_load_acquire(&watches[i].open) && fsrace_shared->holds[i].partner == access.pc &&
-	       ((held->flags | access.flags) & FSRACE_WRITE) &&
-	       held->addr < access.addr + access.size && access.addr < held->addr + held->size;
-}
-
-/* Called after the access is recorded, so that it lies within the hold in the trace. */
-void fsrace_arrive(struct fsrace_access access)
-{
-	for (int i = 0; i < FSRACE_MAX_HOLDS; i++) {
-		if (awaits(i, access))
-			WRITE_ONCE(watches[i].met, true);
-	}
-}
-
-static bool is_awaited(struct fsrace_access access)
-{
-	for (int i = 0; i < FSRACE_MAX_HOLDS; i++) {
-		if (awaits(i, access))
-			return true;
-	}
-	return false;
 }
 
 static bool may_sleep(void)
@@ -81,18 +74,21 @@ static bool may_sleep(void)
 }
 
 /* Sleeping lets the guest's clock jump, so a partner on a five-second timer costs nothing. */
-static void sleep_until_met(const struct watch *watch, u32 patience_us)
+static void sleep_until_let_go(struct waiter *waiter, u32 patience_us)
 {
-	for (u32 nap = 20, slept = 0; slept < patience_us && !READ_ONCE(watch->met);) {
-		usleep_range(nap, nap);
-		slept += nap;
-		nap = min(2 * nap, MAX_NAP_US);
-	}
+	ktime_t deadline = ktime_add_us(ktime_get(), patience_us);
+
+	WRITE_ONCE(waiter->sleeper, current);
+	do {
+		set_current_state(TASK_IDLE);
+	} while (!READ_ONCE(waiter->may_go) && schedule_hrtimeout(&deadline, HRTIMER_MODE_ABS));
+	__set_current_state(TASK_RUNNING);
+	WRITE_ONCE(waiter->sleeper, NULL);
 }
 
-static void spin_until_met(const struct watch *watch, u32 patience_us)
+static void spin_until_let_go(const struct waiter *waiter, u32 patience_us)
 {
-	for (u32 us = min(patience_us, MAX_SPIN_US); us && !READ_ONCE(watch->met); us--) {
+	for (u32 us = min(patience_us, MAX_SPIN_US); us && !READ_ONCE(waiter->may_go); us--) {
 		/* About a microsecond, in which the other processors' timers come due. */
 		for (int i = 0; i < 500; i++)
 			asm volatile("");
@@ -100,19 +96,101 @@ static void spin_until_met(const struct watch *watch, u32 patience_us)
 	}
 }
 
-static void wait_for_partner(struct fsrace_context *ctx, struct watch *watch, u32 patience_us)
+/* The locks and wake-ups of our own sleep are no part of the run. */
+static void wait(struct fsrace_context *ctx, struct waiter *waiter, u32 patience_us)
 {
-	raw_atomic_inc(&fsrace_nr_held);
-	smp_store_release(&watch->open, true);
-	/* The locks and wake-ups of our own sleep are no part of the run. */
 	ctx->muted++;
 	if (may_sleep())
-		sleep_until_met(watch, patience_us);
+		sleep_until_let_go(waiter, patience_us);
 	else
-		spin_until_met(watch, patience_us);
+		spin_until_let_go(waiter, patience_us);
 	ctx->muted--;
-	WRITE_ONCE(watch->open, false);
-	raw_atomic_dec(&fsrace_nr_held);
+}
+
+void fsrace_let_go(struct fsrace_context *ctx, u32 set)
+{
+	ctx->muted++;
+	rcu_read_lock();
+	for (; set; set &= set - 1) {
+		struct waiter *waiter = &waiters[__ffs(set)];
+		struct task_struct *sleeper;
+
+		smp_store_mb(waiter->may_go, true);
+		sleeper = READ_ONCE(waiter->sleeper);
+		if (sleeper)
+			wake_up_state(sleeper, TASK_IDLE);
+	}
+	rcu_read_unlock();
+	ctx->muted--;
+}
+
+static bool is_gate(int i)
+{
+	return fsrace_shared->holds[i].mode == FSRACE_GATE;
+}
+
+static bool conflicts(int i, struct fsrace_access access)
+{
+	const struct fsrace_access *held = &watches[i].access;
+
+	return !is_gate(i) && ((held->flags | access.flags) & FSRACE_WRITE) &&
+	       held->addr < access.addr + access.size && access.addr < held->addr + held->size;
+}
+
+static bool awaits(int i, struct fsrace_access access)
+{
+	return conflicts(i, access) && fsrace_shared->holds[i].partner == access.pc;
+}
+
+static void emit_hold(struct fsrace_context *ctx, struct fsrace_access access)
+{
+	u32 slot = fsrace_emit_access(ctx, FSRACE_HOLD, access);
+
+	fsrace_emit(ctx, FSRACE_BEFORE, 0, fsrace_peek(access.addr, access.size), slot, 0);
+	fsrace_emit_origin(ctx, access.addr);
+}
+
+/* Returns whether the access collides with one that is held. */
+bool fsrace_arrive(struct fsrace_context *ctx, struct fsrace_access access)
+{
+	bool collides = false;
+
+	for_each_open_hold(i) {
+		if (++watches[i].passed == MAX_PASSING) {
+			fsrace_shared->holds[i].tries = 0;
+			fsrace_let_go(ctx, BIT(HOLDER(i)));
+		}
+		collides |= conflicts(i, access);
+		if (!awaits(i, access) || xchg(&watches[i].met, true))
+			continue;
+		if (fsrace_shared->holds[i].mode == FSRACE_HELD_FIRST) {
+			emit_hold(ctx, access);
+			fsrace_let_go(ctx, BIT(HOLDER(i)));
+			wait(ctx, &waiters[PARTNER(i)], fsrace_shared->holds[i].patience_us);
+		} else {
+			ctx->pending.waiters |= BIT(HOLDER(i));
+		}
+	}
+	return collides;
+}
+
+static bool is_awaited(struct fsrace_access access)
+{
+	for_each_open_hold(i) {
+		if (awaits(i, access))
+			return true;
+	}
+	return false;
+}
+
+static void open_gates(struct fsrace_context *ctx, u32 pc)
+{
+	for_each_open_hold(i) {
+		if (is_gate(i) && fsrace_shared->holds[i].partner == pc) {
+			WRITE_ONCE(watches[i].met, true);
+			fsrace_let_go(ctx, BIT(HOLDER(i)));
+		}
+	}
 }
 
 static int hold_at(u32 pc)
@@ -126,22 +204,35 @@ static int hold_at(u32 pc)
 }
 
 /*
- * The host finds the collisions: every conflicting access that lies between
- * the HOLD record and the record of the held access itself.
+ * Returns whether it held the context. The host finds the collisions: every
+ * conflicting access between the HOLD record and that of the held access itself.
  */
-void fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access)
+bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access)
 {
 	int i = hold_at(access.pc);
+	struct fsrace_hold *hold;
 
 	if (i < 0)
-		return;
+		return false;
+	hold = &fsrace_shared->holds[i];
 	/* Come here again at the next visit, until the tries are used up. */
 	fsrace_shared->countdown[FSRACE_SITE_SLOT(access.pc)] = 1;
-	if (is_awaited(access) || raw_atomic_xchg(&watches[i].taken, 1))
-		return;
-	fsrace_shared->holds[i].tries--;
+	if ((hold->addr && hold->addr != access.addr) || is_awaited(access) ||
+	    raw_atomic_xchg(&watches[i].taken, 1))
+		return false;
+	hold->tries--;
 	watches[i].access = access;
-	fsrace_emit(ctx, FSRACE_HOLD, access.flags, access.addr, access.size, access.pc);
-	wait_for_partner(ctx, &watches[i], fsrace_shared->holds[i].patience_us);
+	watches[i].passed = 0;
+	emit_hold(ctx, access);
+
+	raw_atomic_fetch_or(BIT(i), &fsrace_open_holds);
+	if (!is_gate(i))
+		open_gates(ctx, access.pc);
+	wait(ctx, &waiters[HOLDER(i)], hold->patience_us);
+	raw_atomic_fetch_andnot(BIT(i), &fsrace_open_holds);
+
+	if (READ_ONCE(watches[i].met))
+		ctx->pending.waiters |= BIT(PARTNER(i));
 	raw_atomic_set_release(&watches[i].taken, 0);
+	return true;
 }

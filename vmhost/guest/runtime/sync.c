@@ -2,6 +2,7 @@
 /* Locks and ordering, from anywhere in the kernel and from any context. */
 
 #include <linux/export.h>
+#include <linux/interrupt.h>
 #include <linux/lockdep.h>
 #include <linux/rcupdate.h>
 #include <asm/sections.h>
@@ -35,6 +36,14 @@ void fsrace_wake(struct task_struct *task)
 void fsrace_grace_period(void)
 {
 	fsrace_record(FSRACE_ACQUIRE, FSRACE_RCU, &rcu_lock_map, 0, _RET_IP_);
+}
+
+/* The key by which raising a soft interrupt orders its handler on this processor. */
+const void *fsrace_softirq(unsigned int nr)
+{
+	static DEFINE_PER_CPU(u8, keys[NR_SOFTIRQS]);
+
+	return raw_cpu_ptr(&keys[nr]);
 }
 
 /* One grace period waits for all three kinds of reader, so they are one lock. */

@@ -3,7 +3,7 @@ package debuginfo
 import (
 	"cmp"
 	"debug/elf"
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +20,7 @@ type builder struct {
 	names     map[string]uint32
 	lines     map[line]uint32
 	frames    map[frame]uint32
+	structs   map[structKey]uint32
 	ranges    []codeRange
 }
 
@@ -34,7 +35,8 @@ type codeRange struct{ start, frame uint32 }
 
 func newBuilder(sourceDir string) *builder {
 	b := &builder{
-		table: &messages.SiteTable{}, sourceDir: sourceDir, sources: map[string][]string{},
+		table: &messages.SiteTable{Structs: []*messages.Struct{{}}}, structs: map[structKey]uint32{},
+		sourceDir: sourceDir, sources: map[string][]string{},
 		names: map[string]uint32{}, lines: map[line]uint32{}, frames: map[frame]uint32{},
 	}
 	b.frame("", "", 0, 0) // frame 0 stands for none
@@ -84,30 +86,44 @@ func (b *builder) relative(file string) string {
 	return file
 }
 
-func (b *builder) text(file string, number int) string {
+func (b *builder) source(file string) []string {
 	lines, read := b.sources[file]
 	if !read {
 		text, _ := os.ReadFile(file) // a file that is gone has no text to show
 		lines = strings.Split(strings.ToValidUTF8(string(text), "?"), "\n")
 		b.sources[file] = lines
 	}
+	return lines
+}
+
+func (b *builder) text(file string, number int) string {
+	lines := b.source(file)
 	if number < 1 || number > len(lines) {
 		return ""
 	}
-	return strings.Join(strings.Fields(lines[number-1]), " ")
+	return squeeze(lines[number-1])
 }
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func (b *builder) addRange(start uint64, frame uint32) {
 	b.ranges = append(b.ranges, codeRange{uint32(start), frame})
 }
 
-func (b *builder) addRodata(file *elf.File) (err error) {
-	section := file.Section(".rodata")
-	if section == nil {
-		return errors.New("the kernel has no .rodata section")
+func section(file *elf.File, name string) (start uint32, data []byte, err error) {
+	found := file.Section(name)
+	if found == nil {
+		return 0, nil, fmt.Errorf("the kernel has no %s section", name)
 	}
-	b.table.RodataStart = uint32(section.Addr)
-	b.table.Rodata, err = section.Data()
+	data, err = found.Data()
+	return uint32(found.Addr), data, err
+}
+
+func (b *builder) addSections(file *elf.File) (err error) {
+	t := b.table
+	if t.RodataStart, t.Rodata, err = section(file, ".rodata"); err == nil {
+		t.CodeStart, t.Code, err = section(file, ".text")
+	}
 	return err
 }
 
@@ -115,6 +131,7 @@ func (b *builder) finish() *messages.SiteTable {
 	// Where one function ends and the next starts, the start must come last.
 	slices.SortFunc(b.ranges, func(x, y codeRange) int { return cmp.Or(cmp.Compare(x.start, y.start), cmp.Compare(x.frame, y.frame)) })
 	t := b.table
+	slices.SortFunc(t.Globals, func(x, y *messages.Member) int { return cmp.Compare(x.Offset, y.Offset) })
 	for i, r := range b.ranges {
 		superseded := i+1 < len(b.ranges) && b.ranges[i+1].start == r.start
 		continues := len(t.RangeFrame) > 0 && t.RangeFrame[len(t.RangeFrame)-1] == r.frame

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/fsrace/fsrace/messages"
 )
@@ -26,7 +27,7 @@ func Read(vmlinux, sourceDir string) (*messages.SiteTable, error) {
 		return nil, fmt.Errorf("%s has no debug information: it needs CONFIG_DEBUG_INFO_DWARF5=y: %w", vmlinux, err)
 	}
 	b := newBuilder(sourceDir)
-	if err := b.addRodata(file); err != nil {
+	if err := b.addSections(file); err != nil {
 		return nil, err
 	}
 	for reader := data.Reader(); ; {
@@ -34,7 +35,7 @@ func Read(vmlinux, sourceDir string) (*messages.SiteTable, error) {
 		if u == nil || err != nil {
 			return b.finish(), err
 		}
-		if err := b.addUnit(u); err != nil {
+		if err := errors.Join(b.addUnit(u), b.addTypes(data, u)); err != nil {
 			return nil, err
 		}
 	}
@@ -51,10 +52,12 @@ type scope struct {
 
 // A unit is what matters of one compilation unit.
 type unit struct {
-	lines     *dwarf.LineReader
-	functions []*scope
-	names     map[dwarf.Offset]string
-	origins   map[dwarf.Offset]dwarf.Offset
+	lines        *dwarf.LineReader
+	functions    []*scope
+	instrumented bool
+	data         []*dwarf.Entry // its variables, and if it is instrumented its structs
+	names        map[dwarf.Offset]string
+	origins      map[dwarf.Offset]dwarf.Offset
 }
 
 func attribute[T any](entry *dwarf.Entry, name dwarf.Attr) T {
@@ -69,6 +72,7 @@ func readUnit(data *dwarf.Data, reader *dwarf.Reader) (*unit, error) {
 		return nil, err
 	}
 	u := &unit{names: map[dwarf.Offset]string{}, origins: map[dwarf.Offset]dwarf.Offset{}}
+	u.instrumented = strings.Contains(attribute[string](top, dwarf.AttrProducer), "-fsanitize=thread")
 	if u.lines, err = data.LineReader(top); err != nil || !top.Children {
 		return u, err
 	}
@@ -90,6 +94,9 @@ func (u *unit) readScopes(data *dwarf.Data, reader *dwarf.Reader, parent *scope)
 			}
 		case dwarf.TagLexDwarfBlock:
 		default:
+			if _, fixed := address(entry); fixed || entry.Tag == dwarf.TagStructType && u.instrumented {
+				u.data = append(u.data, entry)
+			}
 			reader.SkipChildren()
 			continue
 		}

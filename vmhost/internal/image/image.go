@@ -1,13 +1,17 @@
-// Package image makes file-system images with the real mkfs tools.
+// Package image makes and checks file-system images with the real mkfs and fsck tools.
 package image
 
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
 
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
@@ -23,25 +27,58 @@ func Find(tool string) (string, error) {
 }
 
 // Make runs a mkfs command line on an empty file, and returns what it wrote.
-func Make(ctx context.Context, mkfs []string, size int64) (shm.Disk, error) {
-	tool, err := Find(mkfs[0])
-	if err != nil {
-		return shm.Disk{}, err
-	}
+func Make(ctx context.Context, mkfs []string, size int64) (disk shm.Disk, err error) {
+	disk.Size = size
+	err = withFile(disk, func(file *os.File) error {
+		out, err := run(ctx, mkfs, file)
+		if err != nil {
+			return fmt.Errorf("%s failed: %w: %s", mkfs[0], err, out)
+		}
+		disk.Pages, err = shm.ReadPages(file)
+		return err
+	})
+	return disk, err
+}
+
+// An image of a few hundred MiB is checked in well under a second.
+const fsckLimit = time.Minute
+
+// Check runs a fsck command line on an image, and returns its complaint, if any.
+func Check(ctx context.Context, fsck []string, disk shm.Disk) (complaint string, err error) {
+	limited, cancel := context.WithTimeout(ctx, fsckLimit)
+	defer cancel()
+	err = withFile(disk, func(file *os.File) error {
+		out, err := run(limited, fsck, file)
+		if exit, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
+			complaint, err = strings.ToValidUTF8(fmt.Sprintf("%s: %v\n%.2000s", fsck[0], exit, out), "?"), nil
+		}
+		return err
+	})
+	return complaint, err
+}
+
+func withFile(disk shm.Disk, use func(*os.File) error) error {
 	file, err := os.CreateTemp("", "fsrace-image-")
 	if err != nil {
-		return shm.Disk{}, err
+		return err
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if err := file.Truncate(size); err != nil {
-		return shm.Disk{}, err
+	if err := disk.Save(file); err != nil {
+		return err
 	}
-	cmd := exec.CommandContext(ctx, tool, mkfs[1:]...)
-	cmd.Args = append(cmd.Args, file.Name())
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return shm.Disk{}, fmt.Errorf("%s failed: %w: %s", mkfs[0], err, bytes.TrimSpace(out))
+	return use(file)
+}
+
+func run(ctx context.Context, command []string, image *os.File) ([]byte, error) {
+	tool, err := Find(command[0])
+	if err != nil {
+		return nil, err
 	}
-	pages, err := shm.ReadPages(file)
-	return shm.Disk{Size: size, Pages: pages}, err
+	cmd := exec.CommandContext(ctx, tool, command[1:]...)
+	cmd.Args = append(cmd.Args, image.Name())
+	// Ctrl-C must not reach a fsck, whose death would count as a complaint.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	out, err := cmd.CombinedOutput()
+	return bytes.TrimSpace(out), err
 }

@@ -59,13 +59,19 @@ const (
 	workqueue = "kernel/workqueue.c"
 	timer     = "kernel/time/timer.c"
 	rcu       = "kernel/rcu/tree.c"
+	srcu      = "kernel/rcu/srcutree.c"
 	smp       = "kernel/smp.c"
+	softirq   = "kernel/softirq.c"
+	kthread   = "kernel/kthread.c"
 )
 
 var contextHooks = []hook{
 	onEntry("new tasks", sched, "wake_up_new_task", "fsrace_fork(p);"),
-	replace("interrupts", "kernel/softirq.c", `\t__irq_enter_raw\(\);`, "$0 fsrace_interrupt();"),
-	replace("soft interrupts", "kernel/softirq.c", `(h->action\(h?\));`, "FSRACE_CALLBACK(FSRACE_SOFTIRQ, NULL, h->action, $1);"),
+	replace("interrupts", softirq, `\t__irq_enter_raw\(\);`, "$0 fsrace_interrupt();"),
+	replace("soft interrupts", softirq, `(h->action\(h?\));`, "FSRACE_CALLBACK(FSRACE_SOFTIRQ, fsrace_softirq(vec_nr), h->action, $1);"),
+	onEntry("raising a soft interrupt", softirq, "__raise_softirq_irqoff", "fsrace_release(FSRACE_SOFTIRQ, fsrace_softirq(nr));"),
+	onEntry("scheduling a tasklet", softirq, "__tasklet_schedule_common", "fsrace_release(FSRACE_SOFTIRQ, t);"),
+	replace("tasklets", softirq, `\t(t->callback\(t\)|t->func\(t->data\));`, "\tFSRACE_CALLBACK(FSRACE_SOFTIRQ, t, t->func, $1);"),
 
 	// Queueing an item that is already pending orders too.
 	onEntry("queueing work", workqueue, "queue_work_on|__queue_work", "fsrace_release(FSRACE_WORK, work);"),
@@ -75,6 +81,9 @@ var contextHooks = []hook{
 		" $1; fsrace_release(FSRACE_WORK, pwq->wq); }));"),
 	onEntry("flushing work", workqueue, "__flush_work", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_WORK, work);"),
 	onEntry("flushing a work queue", workqueue, "__flush_workqueue", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_WORK, wq);"),
+	onEntry("queueing a kthread's work", kthread, "kthread_queue_work|kthread_insert_work", "fsrace_release(FSRACE_WORK, work);"),
+	replace("a kthread's work", kthread, `\t(work->func\(work\));`, "\tFSRACE_CALLBACK(FSRACE_WORK, work, work->func, ({"+
+		" fsrace_acquire(FSRACE_WORK, worker); $1; fsrace_release(FSRACE_WORK, worker); }));"),
 
 	onEntry("starting a timer", timer, "__mod_timer|add_timer_on", "fsrace_release(FSRACE_TIMER, timer);"),
 	replace("timers", timer, `\t(fn\(timer\));`, "\tFSRACE_CALLBACK(FSRACE_TIMER, timer, fn, $1);"),
@@ -84,6 +93,11 @@ var contextHooks = []hook{
 	replace("RCU callbacks", rcu, `\t(f\(rhp\));`, "\tFSRACE_CALLBACK(FSRACE_RCU, rhp, f, ({ fsrace_grace_period(); $1; }));"),
 	onEntry("grace periods", rcu, "synchronize_rcu", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_RCU, &rcu_lock_map);"),
 	onEntry("grace periods", "kernel/rcu/tree_exp.h", "synchronize_rcu_expedited", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_RCU, &rcu_lock_map);"),
+
+	// synchronize_srcu is a callback and a completion, and needs no hook of its own.
+	onEntry("SRCU readers", srcu, "__srcu_read_unlock", "fsrace_release(FSRACE_RCU, ssp);"),
+	onEntry("call_srcu", srcu, "__call_srcu", "fsrace_release(FSRACE_RCU, rhp);"),
+	replace("SRCU callbacks", srcu, `\t(rhp->func\(rhp\));`, "\tFSRACE_CALLBACK(FSRACE_RCU, rhp, rhp->func, ({ fsrace_acquire(FSRACE_RCU, ssp); $1; }));"),
 
 	onEntry("calling other processors", smp, "smp_call_function_single|smp_call_function_many_cond",
 		"FSRACE_ACQUIRE_ON_RETURN(FSRACE_IPI, func); fsrace_release(FSRACE_IPI, func);"),
@@ -149,7 +163,7 @@ var referenceHooks = []hook{
 // The slab hooks sit beside KMSAN's, which see bulk allocations too.
 var memoryHooks = []hook{
 	before("slab allocation", "mm/slub.c", `kmsan_slab_alloc\(s, p\[i\]`, "fsrace_alloc(p[i], s->object_size, _RET_IP_);"),
-	before("freeing to a slab", "mm/slub.c", `kmsan_slab_free\(s, x\);`, "fsrace_free(x, s->object_size, _RET_IP_);"),
+	before("freeing to a slab", "mm/slub.c", `kmsan_slab_free\(s, x\);`, "fsrace_free(x, s->object_size, s->flags & SLAB_TYPESAFE_BY_RCU, _RET_IP_);"),
 	onEntry("page allocation", "mm/page_alloc.c", "post_alloc_hook", "fsrace_alloc_pages(page, order);"),
 	before("freeing pages", "mm/page_alloc.c", `trace_mm_page_free\(page, order\);`, "fsrace_free_pages(page, order);"),
 	before("per-CPU allocation", "mm/percpu.c", `kmemleak_alloc_percpu\(ptr, size`,

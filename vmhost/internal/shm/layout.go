@@ -55,7 +55,10 @@ type shared struct {
 	records     [trace.MaxRecords]trace.Record
 }
 
-type hold struct{ pc, partner, tries, patienceUS uint32 }
+type hold struct {
+	addr                                    uint64
+	pc, partner, tries, patienceUS, mode, _ uint32
+}
 
 type delay struct{ gap, length uint32 }
 

@@ -2,6 +2,7 @@ package shm
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -58,4 +59,26 @@ func (m Memory) SetDisk(disk Disk) error {
 		copy(m.Bytes[diskOffset+number*pageSize:], page)
 	}
 	return nil
+}
+
+// Disk copies out the image of a stopped guest, which was given one of this size.
+func (m Memory) Disk(size int64) Disk {
+	disk := Disk{Size: size, Pages: Pages{}}
+	for number, present := range m.shared().diskPresent[:size/pageSize] {
+		if present != 0 {
+			disk.Pages[int64(number)] = slices.Clone(m.Bytes[diskOffset+number*pageSize:][:pageSize])
+		}
+	}
+	return disk
+}
+
+// Save writes the image to an empty file, sparsely.
+func (d Disk) Save(file *os.File) error {
+	err := file.Truncate(d.Size)
+	for number, page := range d.Pages {
+		if err == nil {
+			_, err = file.WriteAt(page, number*pageSize)
+		}
+	}
+	return err
 }

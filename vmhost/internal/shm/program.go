@@ -70,7 +70,7 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 		}
 	}
 	for i, h := range schedule.GetHolds() {
-		s.holds[i] = hold{pc: h.Pc, partner: h.Partner, tries: h.Tries, patienceUS: h.PatienceUs}
+		s.holds[i] = hold{addr: h.Address, pc: h.Pc, partner: h.Partner, tries: h.Tries, patienceUS: h.PatienceUs, mode: uint32(h.Mode)}
 		s.countdown[siteSlot(h.Pc)] = uint16(min(h.Skip, math.MaxUint16-1) + 1)
 	}
 	return nil

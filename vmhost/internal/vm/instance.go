@@ -21,6 +21,7 @@ type Job struct {
 	Instructions     []*messages.Instruction
 	Schedule         *messages.Schedule
 	Limit            time.Duration // of real time, after which the guest counts as hung
+	KeepDisk         bool
 }
 
 // A Result is what came of a run. A kernel's failure is a result, not an error.
@@ -29,6 +30,7 @@ type Result struct {
 	Trace        trace.Trace
 	Console      string
 	Reset, Guest time.Duration
+	Disk         shm.Disk // as the run left it, if the job says to keep it
 }
 
 // An instance is one QEMU with its memories.
@@ -117,6 +119,9 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (Resul
 	started := time.Now()
 	result, err := in.execute(ctx, job.Limit)
 	result.Reset, result.Guest = started.Sub(began), time.Since(started)
+	if job.KeepDisk {
+		result.Disk = in.shared.Disk(job.Disk.Size)
+	}
 	return result, err
 }
 

@@ -20,6 +20,7 @@ CREATE TABLE IF NOT EXISTS race_log (
     confirmed Bool,
     functions Array(String),
     field     String,
+    finding   String,
     hidden_by LowCardinality(String),
     run_id    UInt64,
     seen_at   DateTime64(3, 'UTC')
@@ -49,12 +50,22 @@ CREATE OR REPLACE VIEW crashes AS SELECT * FROM crash_log FINAL;
 
 CREATE OR REPLACE VIEW coverage AS SELECT * FROM coverage_log FINAL;
 
+-- What a user's suppressions and verdicts make of a race. The latest row counts.
+CREATE TABLE IF NOT EXISTS sorting_log (
+    campaign  String,
+    id        String,
+    hidden_by String,
+    triage    String,
+    sorted_at DateTime64(9, 'UTC')
+) ENGINE = ReplacingMergeTree(sorted_at) ORDER BY (campaign, id);
+
 -- One row a race: its confirmed variant before a predicted one, then one that no rule hides.
 CREATE OR REPLACE VIEW races AS
-SELECT campaign, id, fs, if(confirmed, 'confirmed', 'predicted') AS status, functions, field, hidden_by, run_id, first_seen
+SELECT r.campaign AS campaign, r.id AS id, fs, if(confirmed, 'confirmed', 'predicted') AS status, functions, field, finding,
+    if(r.hidden_by = '', s.hidden_by, r.hidden_by) AS hidden_by, triage, run_id, first_seen
 FROM (
     SELECT *, min(seen_at) OVER (PARTITION BY campaign, id) AS first_seen
     FROM race_log
-    ORDER BY confirmed DESC, hidden_by = '' DESC, seen_at
+    ORDER BY confirmed DESC, hidden_by, seen_at
     LIMIT 1 BY campaign, id
-);
+) AS r LEFT ANY JOIN (SELECT * FROM sorting_log FINAL) AS s ON r.campaign = s.campaign AND r.id = s.id;

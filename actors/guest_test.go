@@ -1,0 +1,154 @@
+package actors_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+func TestMain(m *testing.M) {
+	storage.RunHelper()
+	os.Exit(m.Run())
+}
+
+// must is for set-up that has no reason to fail. A missing part fails, and is never skipped.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+var (
+	cache = must(vmhost.DefaultCache())
+	guest = sync.OnceValue(func() *vmhost.Guest {
+		return must(vmhost.Host{Cache: cache, Progress: func(string) {}}.Build(context.Background(), ""))
+	})
+	sites = sync.OnceValue(func() *messages.SiteTable { return must(guest().Sites()) })
+)
+
+func parse(text string) *messages.Program { return must(corpus.Parse("test", strings.NewReader(text))) }
+
+func machine(t *testing.T, fs string) *vmhost.Machine {
+	return must(guest().Machine(t.Context(), must(vmhost.FindFileSystem(fs)), vmhost.TCG))
+}
+
+// A bench is the real guest and the checker, with nothing between them.
+type bench struct {
+	*vmhost.VM
+	*analysis.Checker
+}
+
+func newBench(t *testing.T, fs string) bench {
+	vm := must(machine(t, fs).Start(t.Context()))
+	t.Cleanup(vm.Close)
+	return bench{vm, analysis.NewChecker(fs, sites())}
+}
+
+func delays(seed uint64) *messages.Schedule { return corpus.Delays(rand.New(rand.NewPCG(seed, 0))) }
+
+func (b bench) trace(t *testing.T, program *messages.Program, schedule *messages.Schedule) trace.Trace {
+	result := must(b.Run(t.Context(), must(corpus.Flatten(program)), schedule))
+	if err := result.Trace.Validate(); err != nil || result.Outcome != messages.Outcome_OUTCOME_COMPLETE {
+		t.Fatalf("the run is %s (%v):\n%s", result.Outcome.Word(), err, result.Console)
+	}
+	return result.Trace
+}
+
+func (b bench) races(t *testing.T, program *messages.Program, schedule *messages.Schedule, wanted func(*messages.Race) bool) []*messages.Race {
+	races := b.Check(b.trace(t, program, schedule), "", wanted)
+	for _, race := range races {
+		race.Program, race.Schedule = program, schedule
+	}
+	return races
+}
+
+// collisions predicts under a few schedules, and makes every try at each prediction that is wanted.
+func (b bench) collisions(t *testing.T, program *messages.Program, schedules uint64, wanted func(*messages.Race) bool) (confirmed []*messages.Race) {
+	for seed := range schedules {
+		for _, predicted := range b.races(t, program, delays(seed), wanted) {
+			for try, before := 0, len(confirmed); try < analysis.Tries(predicted) && len(confirmed) == before; try++ {
+				schedule, _ := analysis.Confirmation([]*messages.Race{predicted}, try)
+				confirmed = append(confirmed, b.races(t, program, schedule, func(r *messages.Race) bool { return r.Confirmed && wanted(r) })...)
+			}
+		}
+	}
+	slices.SortStableFunc(confirmed, analysis.Compare)
+	return confirmed
+}
+
+const busyProgram = `
+1: fd = open("a", O_RDWR|O_CREAT, 0644)
+1: write(fd, 8192)
+2: mkdir("d", 0755)
+3: fstat(fd)
+2: fsync(fd)
+3: ftruncate(fd, 100)`
+
+func TestRunsRepeatByteForByte(t *testing.T) {
+	program := parse(busyProgram)
+	for _, fs := range vmhost.FileSystemNames() {
+		t.Run(fs, func(t *testing.T) {
+			one, another := newBench(t, fs), newBench(t, fs)
+			first, different := one.trace(t, program, delays(1)), one.trace(t, program, delays(2))
+			if !one.FastReset() {
+				t.Error("the fast reset failed its check")
+			}
+			if !slices.Equal(first, one.trace(t, program, delays(1))) || !slices.Equal(first, another.trace(t, program, delays(1))) {
+				t.Error("one schedule gave two traces")
+			}
+			if slices.Equal(first, different) {
+				t.Error("two schedules gave one trace")
+			}
+			if got := first.Results(6); !slices.Equal(got, []int64{3, 8192, 0, 0, 0, 0}) {
+				t.Errorf("the calls returned %v", got)
+			}
+			_, fsck, err := one.RunAndCheck(t.Context(), must(corpus.Flatten(program)), delays(1))
+			if err != nil || (fsck == nil) != (fs == "tmpfs") || fsck.GetComplaint() != "" {
+				t.Errorf("fsck says %v (%v)", fsck, err)
+			}
+		})
+	}
+}
+
+func TestFsckNoticesDamage(t *testing.T) {
+	// An image that e2fsck reads with the wrong superblock is as good as damaged.
+	fs := must(vmhost.FindFileSystem("ext4"))
+	fs.Fsck = append(slices.Clone(fs.Fsck), "-b", "77", "-B", "4096")
+	vm := must(must(guest().Machine(t.Context(), fs, vmhost.TCG)).Start(t.Context()))
+	defer vm.Close()
+	if _, fsck, err := vm.RunAndCheck(t.Context(), nil, nil); err != nil || !strings.Contains(fsck.GetComplaint(), "Bad magic number") {
+		t.Errorf("fsck says %v (%v)", fsck, err)
+	}
+}
+
+func between(a, b string) func(*messages.Race) bool {
+	return func(r *messages.Race) bool { return slices.Equal(r.Functions, []string{min(a, b), max(a, b)}) }
+}
+
+func TestABackgroundThreadIsConfirmedAndTracedBack(t *testing.T) {
+	program := parse(`
+1: fd = open("a", O_RDWR|O_CREAT, 0644)
+1: fsync(fd)
+2: mkdir("d", 0755)
+2: mkdir("e", 0755)`)
+	for _, race := range newBench(t, "ext4").collisions(t, program, 4, between("jbd2_journal_commit_transaction", "start_this_handle")) {
+		for _, side := range []*messages.Side{race.First, race.Second} {
+			if causes := side.Causes; strings.HasPrefix(side.Context.Name, "jbd2/") && len(causes) > 0 && causes[len(causes)-1].Context.Call != nil {
+				return
+			}
+		}
+	}
+	t.Error("no collision with the journal thread leads back to a system call")
+}

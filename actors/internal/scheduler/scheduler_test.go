@@ -1,0 +1,155 @@
+package scheduler_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/fsrace/fsrace/actors/internal/ledger"
+	"github.com/fsrace/fsrace/actors/internal/merger"
+	"github.com/fsrace/fsrace/actors/internal/scheduler"
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// A world is the three single writers around a guest that follows a script.
+type world struct {
+	config    scheduler.Config
+	journal   []*messages.Event
+	scheduler *scheduler.Scheduler
+	ledger    ledger.Ledger
+	merger    merger.Merger
+	now       time.Time
+	requests  []*messages.RunRequested
+}
+
+func (w *world) restart() {
+	w.scheduler, w.ledger, w.merger = scheduler.New(w.config), ledger.Ledger{}, merger.Merger{}
+	events := w.journal
+	w.journal = nil
+	w.append(events)
+}
+
+func (w *world) append(events []*messages.Event) {
+	for _, event := range events {
+		w.journal = append(w.journal, event)
+		w.scheduler.Apply(event)
+		w.ledger.Apply(event)
+		w.merger.Apply(event)
+	}
+}
+
+func race(id string, pc uint32, confirmed bool) *messages.Race {
+	return &messages.Race{Id: id, Finding: id, Confirmed: confirmed, First: &messages.Side{Pc: pc}, Second: &messages.Side{Pc: pc + 1}}
+}
+
+// guest predicts two races in every run. The first collides when it is held, and the second never does.
+func guest(request *messages.RunRequested) *messages.RunAnalysed {
+	held := slices.ContainsFunc(request.Schedule.Holds, func(h *messages.Hold) bool { return h.Pc == 10 })
+	return &messages.RunAnalysed{
+		Run:     &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE},
+		Results: make([]int64, len(request.Program.Calls)), Coverage: &messages.Coverage{Branches: []uint64{request.RunId / 8}},
+		Races: []*messages.Race{race("true", 10, held), race("false", 20, false)}, Trial: request.Trial,
+	}
+}
+
+func (w *world) step(t *testing.T, deliveries int) {
+	w.now = w.now.Add(time.Second)
+	w.append(w.scheduler.Reserve())
+	for _, request := range w.scheduler.Plan(w.now) {
+		w.requests = append(w.requests, request)
+		var first *messages.RunJudged
+		for range deliveries {
+			analysed := guest(request)
+			w.append(w.ledger.Decide(analysed))
+			w.append(w.merger.Decide(analysed))
+			judged := w.merger.Judge(analysed)
+			if first != nil && !proto.Equal(judged, first) {
+				t.Fatalf("run %d is judged %v, and then %v", request.RunId, first, judged)
+			}
+			first = judged
+			w.append(w.scheduler.Settle(judged, w.now))
+		}
+	}
+}
+
+func TestOneProgramIsExploredConfirmedAndTried(t *testing.T) {
+	w := world{config: scheduler.Config{Window: 2, Repeats: 5, Program: &messages.Program{}}}
+	for w.restart(); !w.scheduler.Idle(); w.step(t, 1) {
+		if len(w.requests) > 100 {
+			t.Fatal("it does not end")
+		}
+	}
+	explored, aimed, trials := 0, 0, 0
+	for _, request := range w.requests {
+		switch holds := request.Schedule.Holds; {
+		case request.Trial != nil:
+			trials++
+		case len(holds) == 0:
+			explored++
+		case slices.ContainsFunc(holds, func(h *messages.Hold) bool { return h.Pc == 20 }):
+			aimed++
+		}
+	}
+	if explored != 5 || aimed != analysis.Tries(race("false", 20, false)) || trials != 2 || !w.ledger.Collided("true") || w.ledger.Collided("false") {
+		t.Errorf("%d runs explored, %d aimed at the false race, and %d were trials; the races are %v", explored, aimed, trials, w.ledger.Races())
+	}
+}
+
+func TestRepeatedDeliveriesAddNothing(t *testing.T) {
+	var journals [2][]*messages.Event
+	for i := range journals {
+		w := world{config: scheduler.Config{Window: 3}}
+		w.restart()
+		for range 100 {
+			w.step(t, 1+2*i)
+		}
+		journals[i] = w.journal
+	}
+	if len(journals[0]) < 50 || !slices.EqualFunc(journals[0], journals[1], func(a, b *messages.Event) bool { return proto.Equal(a, b) }) {
+		t.Errorf("the journal has %d events, and %d with repeats", len(journals[0]), len(journals[1]))
+	}
+}
+
+func TestRestartsLoseNothingAndReuseNoRunID(t *testing.T) {
+	w, random := world{config: scheduler.Config{Window: 3}}, rand.New(rand.NewPCG(1, 0))
+	w.restart()
+	for range 200 {
+		if w.step(t, 1); random.IntN(5) == 0 {
+			seeds := w.scheduler.Seeds()
+			if w.restart(); w.scheduler.Seeds() != seeds {
+				t.Fatalf("%d seeds became %d", seeds, w.scheduler.Seeds())
+			}
+		}
+	}
+	ids, trials := map[uint64]bool{}, 0
+	for _, request := range w.requests {
+		if ids[request.RunId] = true; request.Trial != nil {
+			trials++
+		}
+	}
+	if len(ids) != len(w.requests) || trials != 2 || w.scheduler.Seeds() == 0 {
+		t.Errorf("%d ids for %d runs, %d trials, %d seeds", len(ids), len(w.requests), trials, w.scheduler.Seeds())
+	}
+}
+
+func TestBetterEvidenceTakesARacesPlace(t *testing.T) {
+	var l ledger.Ledger
+	for run, c := range []struct {
+		hiddenBy, evidence, want string
+	}{{"same-value", "", ""}, {"", "pointer", "pointer"}, {"", "lost-update", "lost-update"}, {"", "pointer", "lost-update"}, {"data_race", "use-after-free", "lost-update"}} {
+		seen := race("r", 1, true)
+		if seen.HiddenBy = c.hiddenBy; c.evidence != "" {
+			seen.Evidence = []*messages.Evidence{{Kind: c.evidence}}
+		}
+		for _, event := range l.Decide(&messages.RunAnalysed{Run: &messages.RunFinished{Request: &messages.RunRequested{RunId: uint64(run)}}, Races: []*messages.Race{seen}}) {
+			l.Apply(event)
+		}
+		if races := l.Races(); len(races) != 1 || analysis.Evidence(races[0]) != c.want {
+			t.Fatalf("after run %d: %v", run, races)
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package actors_test
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/messages"
+	source "github.com/fsrace/fsrace/vmhost/guest"
+)
+
+// An expectation is what sets a case apart. By default it races on planted.CASE, and nothing hides it.
+type expectation struct{ field, hiddenBy, evidence string }
+
+var expectations = map[string]expectation{
+	"published":   {field: "planted_node.published"},
+	"on_stack":    {field: "planted_node.on_stack"},
+	"stack_reuse": {field: "planted_node.stack_reuse"},
+	"per_cpu":     {field: "planted_node.per_cpu", evidence: "lost-update"},
+	"slab_reuse":  {field: "planted_node.slab_reuse"},
+	"page_reuse":  {field: "planted_node.page_reuse"},
+	"old_object":  {field: "planted_node.old_object"},
+	"global":      {field: "planted_global"},
+	"nested":      {field: "planted.nested.tv_nsec"},
+
+	"bit_field":     {evidence: "bit-field-neighbours"},
+	"lost_update":   {evidence: "lost-update"},
+	"double_read":   {evidence: "double-read"},
+	"pointer":       {evidence: "pointer"},
+	"decides_store": {evidence: "decides-store"},
+	"assertion":     {evidence: "broken-assertion"},
+	"same_value":    {hiddenBy: "same-value"},
+	"other_bits":    {hiddenBy: "other-bits"},
+}
+
+func plantedCases() (names []string) {
+	for _, match := range regexp.MustCompile(` CASE\((\w+)\),|\tCASE\((\w+)\),`).FindAllSubmatch(must(fs.ReadFile(source.Source, "runtime/planted.c")), -1) {
+		names = append(names, string(match[1])+string(match[2]))
+	}
+	return names
+}
+
+func plantedProgram(name, form string) *messages.Program {
+	return parse(fmt.Sprintf("1: getxattr(\".\", \"%s a %s\")\n2: getxattr(\".\", \"%[1]s b %[2]s\")", name, form))
+}
+
+func isPlanted(race *messages.Race) bool {
+	return slices.ContainsFunc(race.Functions, func(f string) bool { return strings.HasPrefix(f, "planted_") })
+}
+
+func TestPlantedRaces(t *testing.T) {
+	b, names := newBench(t, "planted"), plantedCases()
+	if len(names) < 25 {
+		t.Fatalf("only %d cases", len(names))
+	}
+	for _, name := range names {
+		want := expectations[name]
+		if want.field == "" {
+			want.field = "planted." + name
+		}
+		t.Run(name+"/racy", func(t *testing.T) { checkRacy(t, b, name, want) })
+		t.Run(name+"/twin", func(t *testing.T) { checkTwin(t, b, name, want) })
+	}
+}
+
+func checkRacy(t *testing.T, b bench, name string, want expectation) {
+	races := b.collisions(t, plantedProgram(name, "racy"), 2, isPlanted)
+	if len(races) == 0 {
+		t.Fatal("not confirmed")
+	}
+	race := races[0]
+	if got := (expectation{race.Field, race.HiddenBy, analysis.Evidence(race)}); got.field != want.field || got.hiddenBy != want.hiddenBy ||
+		want.evidence != "" && got.evidence != want.evidence {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if name == "global" || strings.Contains(name, "stack") {
+		return // no call in the planted code allocates these
+	}
+	if a := race.Allocation; !strings.HasSuffix(a.GetSite().GetFile(), "planted.c") || a.BeforeSnapshot != (name == "old_object") {
+		t.Errorf("allocated at %v", a)
+	}
+}
+
+// A twin proves something only if a checker that knows nothing does take it for a race.
+func checkTwin(t *testing.T, b bench, name string, want expectation) {
+	ablations, tempting := analysis.Ablations(), false
+	for seed := range uint64(4) {
+		run := b.trace(t, plantedProgram(name, "twin"), delays(seed))
+		for _, race := range b.Check(run, "", isPlanted) {
+			t.Errorf("predicted: %v on %s", race.Functions, race.Field)
+		}
+		tempting = tempting || slices.ContainsFunc(b.Predict(run, ablations[len(ablations)-1]), func(r *messages.Race) bool { return r.Field == want.field })
+	}
+	if !tempting {
+		t.Error("two contexts never touched the field")
+	}
+}
+
+func TestBothOrdersCanBeForced(t *testing.T) {
+	b := newBench(t, "planted")
+	for _, name := range []string{"global", "spinlock", "timer"} {
+		race := b.collisions(t, plantedProgram(name, "racy"), 1, isPlanted)[0]
+		found := map[uint64]bool{}
+		for _, trial := range analysis.Trials(race) {
+			if !analysis.Collides(b.trace(t, trial.Program, trial.Schedule), trial.Trial.Hold) {
+				t.Fatalf("%s: %s did not go first", name, trial.Trial.FirstSide())
+			}
+			again := b.races(t, trial.Program, trial.Schedule, func(r *messages.Race) bool { return r.Confirmed && r.Id == race.Id })[0]
+			for _, side := range []*messages.Side{again.First, again.Second} {
+				if side.Pc == race.Second.Pc && race.First.Writes() || side.Pc == race.First.Pc && !race.First.Writes() {
+					found[side.GetBefore()] = true
+				}
+			}
+		}
+		if len(found) != 2 {
+			t.Errorf("%s: the side that is not the writer found the values %v", name, found)
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package analysis
+
+import (
+	"github.com/fsrace/fsrace/analysis/internal/detect"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// An Ablation is the predictor with a part of its knowledge left out.
+type Ablation struct {
+	Without string
+	parts   detect.Parts
+}
+
+// Ablations starts with the whole predictor, and ends with one that knows nothing.
+func Ablations() []Ablation {
+	list := []Ablation{
+		{"nothing", 0}, {"locksets", detect.Locksets}, {"per-CPU data", detect.PerCPU},
+		{"reuse of memory", detect.Reuse}, {"publication by pointer", detect.Publication},
+	}
+	ordering := detect.Publication
+	for family := trace.Task; family <= trace.Program; family++ {
+		if family != trace.Interrupt { // nothing comes before an interrupt
+			list = append(list, Ablation{"ordering: " + family.String(), detect.Ordering(family)})
+			ordering |= detect.Ordering(family)
+		}
+	}
+	return append(list, Ablation{"all ordering", ordering}, Ablation{"everything", ^detect.Parts(0)})
+}
+
+// Predict returns the races that an ablated predictor finds in a valid trace,
+// hidden ones too. They are named and sorted, but not described.
+func (c *Checker) Predict(t trace.Trace, a Ablation) (races []*messages.Race) {
+	run := c.kernel.Run(t)
+	for _, pair := range detect.Predict(t, a.parts) {
+		races = append(races, c.identify(run.Scene(pair), ""))
+	}
+	return races
+}

@@ -1,0 +1,104 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/analysis/internal/fields"
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/analysis/internal/scene"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// Census counts the accesses of a valid trace by site, field and the names of their locks.
+func (c *Checker) Census(t trace.Trace) (stats []*messages.SiteStat) {
+	type key struct {
+		field        *fields.Field
+		locks        *lockNames
+		pc           trace.PC
+		flags        trace.Flags
+		initialising bool
+	}
+	k := census{Run: c.kernel.Run(t), takenAt: map[lockset.Lock]int{}, named: map[*lockset.Set]*lockNames{nil: {}}, shared: map[int]bool{}}
+	locks, counts := lockset.NewTracker(t), map[key]*messages.SiteStat{}
+	for seq, r := range t {
+		if locks.Apply(seq, r); r.Kind != trace.Access {
+			k.apply(seq, r)
+			continue
+		}
+		field := k.Field(seq)
+		this := key{field, k.names(locks.Of(r.Context)), r.PC, r.Flags & (trace.Write | trace.Marked), k.initialising(seq)}
+		stat := counts[this]
+		if stat == nil {
+			stat = &messages.SiteStat{
+				Pc: uint32(r.PC), Field: field.Name, Writes: r.Writes(), Marked: r.Flags.Has(trace.Marked),
+				Initialising: this.initialising, Locks: this.locks.sorted,
+			}
+			counts[this], stats = stat, append(stats, stat)
+		}
+		stat.Count++
+	}
+	return stats
+}
+
+type census struct {
+	*scene.Run
+	takenAt  map[lockset.Lock]int
+	named    map[*lockset.Set]*lockNames
+	shared   map[int]bool // by Alloc: a second context has touched the object
+	returned []int        // by context: its last return from a system call
+}
+
+// lockNames is a node in a tree of stacks of locks, so that equal names are one pointer.
+type lockNames struct {
+	sorted []string
+	above  map[string]*lockNames
+}
+
+func (n *lockNames) with(name string) *lockNames {
+	if slices.Contains(n.sorted, name) {
+		return n
+	}
+	if n.above == nil {
+		n.above = map[string]*lockNames{}
+	}
+	if n.above[name] == nil {
+		n.above[name] = &lockNames{sorted: slices.Sorted(slices.Values(append([]string{name}, n.sorted...)))}
+	}
+	return n.above[name]
+}
+
+func (k *census) apply(seq int, r trace.Record) {
+	switch r.Kind {
+	case trace.Lock, trace.SeqBegin:
+		k.takenAt[lockset.LockOf(r)] = seq
+	case trace.Begin:
+		k.returned = append(k.returned, make([]int, max(0, int(r.Context)+1-len(k.returned)))...)
+	case trace.Return:
+		k.returned[r.Context] = seq
+	default:
+	}
+}
+
+func (k *census) names(locks *lockset.Set) *lockNames {
+	if k.named[locks] == nil {
+		name := k.LockName(k.takenAt[locks.Lock])
+		if locks.Shared {
+			name += messages.SharedSuffix
+		}
+		k.named[locks] = k.names(locks.Below()).with(name)
+	}
+	return k.named[locks]
+}
+
+// An object needs no lock while only the call that allocated it knows of it.
+func (k *census) initialising(seq int) bool {
+	alloc, context := k.Object(seq).Alloc, k.Trace[seq].Context
+	if alloc == fields.None || k.returned[k.Trace[alloc].Context] > alloc || k.shared[alloc] {
+		return false
+	}
+	if k.Trace[alloc].Context != context {
+		k.shared[alloc] = true
+	}
+	return !k.shared[alloc]
+}

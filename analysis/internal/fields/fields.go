@@ -1,0 +1,122 @@
+// Package fields names the memory that a trace touches.
+//
+// Nothing in a trace gives the type of an object. But the source line of nearly
+// every access mentions a member, and so says: if this is struct S, it starts
+// here. Each access to an object votes so, and where many agree, S lies.
+package fields
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+const (
+	kernelImage = 0xffffffff80000000
+	// Pages and stacks bring ever new offsets, so the names are forgotten now and then.
+	maxRemembered = 1 << 19
+)
+
+// A Namer names the fields of one kernel. It remembers its answers, so that a
+// field keeps its name from a prediction to its confirmation.
+type Namer struct {
+	sites    *messages.SiteTable
+	layouts  *layouts
+	mentions map[trace.PC][]string
+	known    map[place]*Field
+	interned map[Field]*Field
+}
+
+// One site touches the same field whenever it touches the same offset of an
+// object from the same allocation site.
+type place struct {
+	site, allocatedAt trace.PC
+	objectSize        uint32
+	offset            uint32
+}
+
+// NewNamer returns a Namer that has seen no trace.
+func NewNamer(sites *messages.SiteTable) *Namer {
+	return &Namer{
+		sites: sites, layouts: newLayouts(sites),
+		mentions: map[trace.PC][]string{}, known: map[place]*Field{}, interned: map[Field]*Field{},
+	}
+}
+
+var memberAccess = regexp.MustCompile(`(?:->|\.)\s*([A-Za-z_]\w*)`)
+
+// mentionsAt returns the members that a site's line mentions, or the lines that it is inlined into.
+func (n *Namer) mentionsAt(pc trace.PC) []string {
+	names, known := n.mentions[pc]
+	if !known {
+		for _, frame := range n.sites.Frames(uint32(pc)) {
+			for _, match := range memberAccess.FindAllStringSubmatch(frame.Text, -1) {
+				names = append(names, match[1])
+			}
+		}
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
+		n.mentions[pc] = names
+	}
+	return names
+}
+
+// A View is one valid trace with its objects.
+type View struct {
+	namer     *Namer
+	trace     trace.Trace
+	objects   *objects
+	elections map[int32][]candidate
+}
+
+// View indexes a valid trace.
+func (n *Namer) View(t trace.Trace) *View {
+	if len(n.known) > maxRemembered {
+		clear(n.known)
+	}
+	return &View{namer: n, trace: t, objects: newObjects(t), elections: map[int32][]candidate{}}
+}
+
+// Object returns the object that an access, a hold or a lock lies in.
+func (v *View) Object(seq int) *Object { return &v.objects.all[v.objects.owner[seq]] }
+
+// Field names what an access, a hold or a lock touches. Equal Fields are one pointer.
+func (v *View) Field(seq int) *Field {
+	r, object := &v.trace[seq], v.Object(seq)
+	key := place{site: r.PC, offset: uint32(r.Addr)}
+	if object.Alloc != None {
+		key = place{r.PC, v.trace[object.Alloc].PC, object.Size, uint32(r.Addr - object.Start)}
+	}
+	field := v.namer.known[key]
+	if field == nil {
+		field = v.namer.intern(v.name(seq))
+		v.namer.known[key] = field
+	}
+	return field
+}
+
+func (n *Namer) intern(f Field) *Field {
+	if n.interned[f] == nil {
+		n.interned[f] = &f
+	}
+	return n.interned[f]
+}
+
+func (v *View) name(seq int) Field {
+	r := v.trace[seq]
+	at := span{size: r.Size, mentioned: v.namer.mentionsAt(r.PC)}
+	if r.Kind == trace.Lock || r.Kind == trace.SeqBegin {
+		at.size = 1 // its Size is something else
+	}
+	if r.Addr >= kernelImage {
+		return v.namer.layouts.global(r.Addr, at)
+	}
+	id := v.objects.owner[seq]
+	candidates, held := v.elections[id]
+	if !held {
+		candidates = v.elect(id)
+		v.elections[id] = candidates
+	}
+	return v.namer.layouts.decide(candidates, r.Addr, at)
+}

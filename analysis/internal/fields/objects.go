@@ -1,0 +1,92 @@
+package fields
+
+import (
+	"iter"
+
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+const pageSize = 4096
+
+// None stands for a record that a trace does not have.
+const None = -1
+
+// An Object is one allocation. Memory that was allocated before the trace began
+// has no known bounds, and is an Object for each page.
+type Object struct {
+	Start       trace.Addr
+	Size        uint32 // 0 if not known
+	Alloc, Free int    // seqs, or None
+	last        int32  // the last record that touches it
+}
+
+// objects knows the object that each access or lock of a trace lies in.
+type objects struct {
+	all      []Object // from 1, in the order of their allocation
+	owner    []int32  // by seq
+	previous []int32  // by seq: the record before it that touches the same object
+
+	words, pages trace.Shadow[int32]
+}
+
+func newObjects(t trace.Trace) *objects {
+	o := &objects{all: []Object{{Alloc: None, Free: None, last: None}}, owner: make([]int32, len(t)), previous: make([]int32, len(t))}
+	for seq, r := range t {
+		switch r.Kind {
+		case trace.Alloc:
+			o.allocate(seq, r)
+		case trace.Free:
+			if object := &o.all[o.at(r.Addr)]; object.Start == r.Addr && object.Free == None {
+				object.Free = seq
+			}
+		case trace.Access, trace.Hold, trace.Lock, trace.SeqBegin:
+			id := o.at(r.Addr)
+			o.owner[seq], o.previous[seq], o.all[id].last = id, o.all[id].last, int32(seq)
+		default:
+		}
+	}
+	return o
+}
+
+// page gives each page a word of the shadow.
+func (o *objects) page(addr trace.Addr) *int32 { return o.pages.At(addr / pageSize * 8) }
+
+func (o *objects) add(object Object) int32 {
+	object.Free, object.last = None, None
+	o.all = append(o.all, object)
+	return int32(len(o.all) - 1)
+}
+
+func (o *objects) allocate(seq int, r trace.Record) {
+	id := o.add(Object{Start: r.Addr, Size: r.Size, Alloc: seq})
+	if r.Addr%pageSize == 0 && r.Size%pageSize == 0 {
+		for offset := trace.Addr(0); offset < trace.Addr(r.Size); offset += pageSize {
+			*o.page(r.Addr + offset) = id
+		}
+		return
+	}
+	for word := range r.Words() {
+		*o.words.At(word) = id
+	}
+}
+
+// at returns the later of the page and the small object that were allocated at an address.
+func (o *objects) at(addr trace.Addr) int32 {
+	word, page := *o.words.At(addr), o.page(addr)
+	if *page == 0 && word == 0 {
+		*page = o.add(Object{Start: addr &^ (pageSize - 1), Alloc: None})
+	}
+	if word > *page || word != 0 && o.all[*page].Alloc == None {
+		return word
+	}
+	return *page
+}
+
+// touches yields the records that touch an object, the last first.
+func (o *objects) touches(id int32) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for seq := o.all[id].last; seq != None && yield(int(seq)); {
+			seq = o.previous[seq]
+		}
+	}
+}

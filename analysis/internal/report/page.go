@@ -1,0 +1,83 @@
+// Package report lays out races and crashes for a terminal or a plain-text email.
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// width leaves room for the quote marks of a reply. Code and names are never broken.
+const width = 76
+
+type page struct{ bytes.Buffer }
+
+// line keeps text from a guest or a user from steering a terminal.
+func (p *page) line(parts ...string) {
+	printable := func(r rune) rune {
+		if unicode.IsControl(r) && r != '\t' {
+			return '?'
+		}
+		return r
+	}
+	p.WriteString(strings.TrimRight(strings.Map(printable, strings.Join(parts, "")), " ") + "\n")
+}
+
+// wrap writes prose, with a lead before its first line and as many spaces before the others.
+func (p *page) wrap(lead, text string) {
+	line := lead
+	for i, word := range strings.Fields(text) {
+		if i > 0 && len(line)+len(word) > width {
+			p.line(line)
+			line = strings.Repeat(" ", len(lead))
+		}
+		line += word + " "
+	}
+	p.line(line)
+}
+
+func (p *page) heading(text string) {
+	p.line()
+	p.line(text)
+}
+
+// program marks the calls that A and B are in, with comments, so that `fsrace run` takes it as it is.
+func (p *page) program(lines []string, contexts ...*messages.Context) {
+	p.heading("Program:")
+	for i, line := range lines {
+		for side, context := range contexts {
+			if context.Call != nil && int(*context.Call) == i {
+				line += "  # <-- " + labels[side]
+			}
+		}
+		p.line("  ", line)
+	}
+}
+
+func (p *page) footer(campaign *messages.Campaign, run uint64) {
+	p.line()
+	p.wrap("Kernel:   ", fmt.Sprintf("%s (build %s), with fsrace's hooks outside the code under test", campaign.KernelRelease, campaign.Kernel))
+	p.line("Image:    ", cmp.Or(campaign.Mkfs, "none"))
+	p.line("Mount:    -t ", campaign.Fs, " -o ", cmp.Or(campaign.MountOptions, "defaults"))
+	p.line("Found in: run ", fmt.Sprint(run), " of campaign ", campaign.Id)
+}
+
+// Crash writes the report of a crash or a hang.
+func Crash(w io.Writer, campaign *messages.Campaign, crash *messages.Crash, program []string) error {
+	var p page
+	p.line(crash.Title)
+	p.line("crash ", crash.Id)
+	p.heading("Console:")
+	for line := range strings.SplitSeq(strings.TrimSpace(crash.Console), "\n") {
+		p.line("  ", line)
+	}
+	p.program(program)
+	p.footer(campaign, crash.Request.RunId)
+	_, err := p.WriteTo(w)
+	return err
+}

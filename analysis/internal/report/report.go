@@ -1,0 +1,247 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+var labels = [2]string{"A", "B"}
+
+// A Race is all that goes into the report of one.
+type Race struct {
+	*messages.Race
+	Campaign        *messages.Campaign
+	Triage, Reopens *messages.Triage
+	Others          []*messages.Race // on the same field
+	Stats           []*messages.SiteStat
+	Lines           []string // of the program
+	Replay          string
+}
+
+func (r Race) sides() [2]*messages.Side { return [2]*messages.Side{r.First, r.Second} }
+
+// Write puts on the first screen what a maintainer decides by, and the rest after it.
+func (r Race) Write(w io.Writer) error {
+	var p page
+	r.title(&p)
+	r.field(&p)
+	for i, side := range r.sides() {
+		r.access(&p, labels[i], side)
+	}
+	r.evidence(&p)
+	r.rule(&p)
+
+	for i, side := range r.sides() {
+		p.stack(labels[i], side)
+	}
+	r.causes(&p)
+	r.interleaving(&p)
+	if len(r.Others) > 0 {
+		p.heading("Other races on this field:")
+	}
+	for _, other := range r.Others {
+		p.line("  ", other.Id, " ", strings.Join(other.Functions, " / "))
+	}
+	p.program(r.Lines, r.First.Context, r.Second.Context)
+	p.footer(r.Campaign, r.RunId)
+	if r.Confirmed {
+		p.line("Replay:   ", r.Replay)
+	}
+	_, err := p.WriteTo(w)
+	return err
+}
+
+func (r Race) title(p *page) {
+	p.line("data race in ", strings.Join(r.Functions, " / "))
+	if r.Confirmed {
+		p.line("race ", r.Id, " of finding ", r.Finding, ", confirmed by a collision")
+	} else {
+		p.line("race ", r.Id, " of finding ", r.Finding, ", predicted but not seen to collide")
+	}
+	if r.HiddenBy != "" {
+		p.line("hidden by the rule ", r.HiddenBy)
+	}
+	if t := r.Triage; t != nil {
+		p.wrap("", strings.TrimSuffix("triaged as "+t.Verdict+": "+t.Note, ": "))
+	}
+	if t := r.Reopens; t != nil {
+		p.wrap("", "reopened: the verdict "+t.Verdict+" covers only the writers "+strings.Join(t.Writers, ", "))
+	}
+}
+
+func (r Race) field(p *page) {
+	p.heading("Field: " + cmp.Or(r.Field, "not known"))
+	if d := r.Declaration; d != nil {
+		p.line("  ", d.File, ":", fmt.Sprint(d.Line), ": ", d.Text)
+		if d.Comment != "" {
+			p.wrap("  ", fmt.Sprintf("/* %.400s */", d.Comment))
+		}
+	}
+	if a := r.Allocation; a != nil {
+		when := ""
+		if a.BeforeSnapshot {
+			when = " during boot"
+		}
+		p.wrap("  ", fmt.Sprintf("at offset %d of %d bytes allocated%s by %s, %s", a.Offset, a.Size, when, a.Site.GetFunction(), a.Site.Location()))
+	}
+}
+
+func (r Race) access(p *page, label string, side *messages.Side) {
+	p.heading(fmt.Sprintf("%s: %s of %s by %s", label, accessKind(trace.Flags(side.Flags)), plural(uint64(side.Size), "byte"), r.contextName(side.Context)))
+	source, caller := messages.SourceFrame(side.Stack), messages.CallerFrame(side.Stack)
+	for _, frame := range slices.Compact([]*messages.Frame{source, caller}) {
+		p.line("  ", frame.Location(), ", in ", frame.Function)
+		if frame.Text != "" {
+			p.line("    ", frame.Text)
+		}
+	}
+	if side.Before != nil && side.After != nil {
+		p.line(fmt.Sprintf("  value: %#x -> %#x", *side.Before, *side.After))
+	} else if side.Before != nil {
+		p.line(fmt.Sprintf("  value: %#x", *side.Before))
+	}
+	var locks []string
+	for _, lock := range side.Locks {
+		locks = append(locks, lockName(lock))
+	}
+	p.wrap("  locks: ", cmp.Or(strings.Join(slices.Compact(locks), ", "), "none"))
+}
+
+func lockName(lock *messages.HeldLock) string {
+	if lock.Shared {
+		return lock.Name + messages.SharedSuffix
+	}
+	return lock.Name
+}
+
+func plural(n uint64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprint(n, " ", noun, "s")
+}
+
+func accessKind(flags trace.Flags) string {
+	kind := "read"
+	if flags.Has(trace.Write) && flags.Has(trace.Read) {
+		kind = "read-write"
+	} else if flags.Has(trace.Write) {
+		kind = "write"
+	}
+	switch {
+	case flags.Has(trace.InDataRace):
+		return "data_race() " + kind
+	case flags.Has(trace.Marked):
+		return "marked " + kind
+	default:
+		return "plain " + kind
+	}
+}
+
+func (r Race) contextName(c *messages.Context) string {
+	switch {
+	case c.Call == nil:
+		return strings.TrimSpace(c.Kind + " " + c.Name)
+	case *c.Call == trace.Mount:
+		return "the mount"
+	case int(*c.Call) >= len(r.Program.GetCalls()):
+		return "the unmount"
+	default:
+		return c.Name + " in " + r.Program.Calls[*c.Call].Name + "()"
+	}
+}
+
+func (r Race) evidence(p *page) {
+	if !r.Confirmed {
+		return
+	}
+	p.heading("Evidence:")
+	for _, e := range r.Evidence {
+		p.wrap("  - ", e.Kind+": "+e.Text)
+	}
+	if len(r.Evidence) == 0 {
+		p.line("  - nothing beyond the collision, which does not show it to be harmless")
+	}
+	var outcomes []string
+	for _, trial := range r.Trials {
+		outcomes = append(outcomes, trial.FirstSide()+" first, "+outcome(trial))
+	}
+	if len(outcomes) > 0 {
+		p.wrap("  - ", "forced orders: "+strings.Join(slices.Sorted(slices.Values(outcomes)), "; "))
+	}
+}
+
+func outcome(trial *messages.Trial) string {
+	switch {
+	case !trial.Collided:
+		return "could not be forced"
+	case trial.Failure != "":
+		return "the kernel failed"
+	case trial.Fsck == nil:
+		return "no warning"
+	case trial.Fsck.Complaint == "":
+		return "no warning and a clean fsck"
+	default:
+		return "fsck failed"
+	}
+}
+
+func (p *page) stack(label string, side *messages.Side) {
+	p.heading(fmt.Sprintf("Stack of %s, at %#x:", label, side.Address))
+	for _, frame := range side.Stack {
+		if frame.Inlined {
+			p.line("  ", frame.Function, " ", frame.Location(), " [inline]")
+		} else {
+			p.line("  ", frame.Function, " ", frame.Location())
+		}
+	}
+	for _, lock := range side.Locks {
+		if lock.TakenAt != nil {
+			p.line("  took ", lockName(lock), " at ", lock.TakenAt.Location())
+		}
+	}
+}
+
+var verbs = map[string]string{"task": "started", "wake-up": "woken", "timer": "armed", "softirq": "raised", "ipi": "called", "io": "submitted"}
+
+func (r Race) causes(p *page) {
+	for i, side := range r.sides() {
+		if len(side.Causes) > 0 {
+			p.heading("How " + labels[i] + " came to run:")
+			p.line("  ", r.contextName(side.Context))
+		}
+		for _, cause := range side.Causes {
+			p.line("  <- ", cmp.Or(verbs[cause.How], "queued"), " by ", r.contextName(cause.Context))
+			p.line("       in ", cause.Frame.GetFunction(), ", ", cause.Frame.Location())
+		}
+	}
+}
+
+func (r Race) interleaving(p *page) {
+	if len(r.Steps) == 0 {
+		return
+	}
+	left := "A: " + r.contextName(r.First.Context)
+	column := len(left)
+	for _, step := range r.Steps {
+		if !step.Second {
+			column = max(column, len(step.Text))
+		}
+	}
+	row := func(a, b string) { p.line(fmt.Sprintf("  %-*s | %s", column, a, b)) }
+	p.heading("Interleaving (* marks the two accesses):")
+	row(left, "B: "+r.contextName(r.Second.Context))
+	for _, step := range r.Steps {
+		if step.Second {
+			row("", step.Text)
+		} else {
+			row(step.Text, "")
+		}
+	}
+}

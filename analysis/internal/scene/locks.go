@@ -1,0 +1,30 @@
+package scene
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// LockName names the lock that a record takes, by the field that it is. Lockdep's
+// own name is that of a class, such as &sb->s_type->i_lock_key, and is the better
+// only for its pseudo-locks and for one of an array.
+func (r *Run) LockName(seq int) string {
+	taken, field := r.Trace[seq], r.Field(seq).Outer
+	switch lock := lockset.LockOf(taken); {
+	case lock.Kind == trace.BitLock && field != "":
+		return fmt.Sprintf("%s bit %d", field, lock.Bit)
+	case lock.Kind == trace.BitLock:
+		return fmt.Sprintf("bit %d of a word", lock.Bit)
+	case lock.Kind == trace.SeqLock && field == "":
+		return "a sequence count"
+	case lock.Kind == trace.SeqLock, field != "" && !strings.HasSuffix(field, "_map") && !strings.HasSuffix(field, "[]"):
+		return field
+	}
+	if class := strings.TrimPrefix(r.Sites.Text(taken.Size), "&"); class != "" {
+		return class
+	}
+	return "a lock"
+}

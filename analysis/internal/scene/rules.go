@@ -1,0 +1,83 @@
+package scene
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// A Rule hides races of one sort, without deleting them. None names a file
+// system's function or field.
+type Rule struct {
+	Name, Reason string
+	hides        func(Scene) bool
+}
+
+// Rules are tried in this order, on predictions and on collisions.
+var Rules = []Rule{
+	{"data_race", "an access is inside data_race(), so the kernel knows of the race and tolerates it", inDataRace},
+	{"sequence-count", "a sequence count tells the reader to discard what it read", validated},
+	{"tolerant-reader", "the reader is a helper that is written to race, such as list_empty_careful", tolerant},
+	{"statistics", "the field's name says that it is a statistic, and no update can be lost", statistic},
+	{"same-value", "the write stores the value that is there already", sameValue},
+	{"other-bits", "the reader uses only bits that the write leaves alone", otherBits},
+	{"hand-over", "the later side had read a value that was written after the earlier access; a collision lifts this rule", handedOver},
+}
+
+// HiddenBy names the first rule that hides the race, or returns "".
+func (s Scene) HiddenBy() string {
+	for _, rule := range Rules {
+		if rule.hides(s) {
+			return rule.Name
+		}
+	}
+	return ""
+}
+
+func inDataRace(s Scene) bool { return (s.A.Flags | s.B.Flags).Has(trace.InDataRace) }
+
+func validated(s Scene) bool {
+	return !s.BothWrite() && (s.Validated || (s.A.Flags & s.B.Flags).Has(trace.InSequence))
+}
+
+var tolerantName = regexp.MustCompile(`_(?:careful|lockless)$|^waitqueue_active$`)
+
+func tolerant(s Scene) bool {
+	_, reader := s.roles()
+	return !s.BothWrite() && slices.ContainsFunc(reader.frames(), func(f *messages.Frame) bool {
+		return f.Inlined && tolerantName.MatchString(f.Function)
+	})
+}
+
+var statisticName = regexp.MustCompile(`(?:^|[._])(?:stats?|statistics)(?:$|[._\[])`)
+
+func statistic(s Scene) bool { return statisticName.MatchString(s.Field().Name) && !s.twoUpdates() }
+
+// Of two writes, it is the later that must change nothing: both then store one
+// value. An update that changes nothing can still undo another's.
+func sameValue(s Scene) bool {
+	last, _ := s.roles()
+	if s.BothWrite() && s.B.Seq > s.A.Seq {
+		last = s.B
+	}
+	return !last.changes() && (!s.BothWrite() || !s.A.updates() && !s.B.updates())
+}
+
+func otherBits(s Scene) bool {
+	writer, reader := s.roles()
+	before, after := writer.Before(), writer.After()
+	if s.BothWrite() || before == nil || after == nil || reader.Size > 8 {
+		return false
+	}
+	changed := *before ^ *after
+	if writer.Addr >= reader.Addr {
+		changed <<= 8 * (writer.Addr - reader.Addr)
+	} else {
+		changed >>= 8 * (reader.Addr - writer.Addr)
+	}
+	return changed&(1<<(8*reader.Size)-1)&s.A.run.use(reader.Record).Bits == 0
+}
+
+func handedOver(s Scene) bool { return s.Influenced }

@@ -1,0 +1,201 @@
+package usage
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+)
+
+type path struct {
+	pc uint32
+	state
+}
+
+// A walker follows every path from a load, for as long as the value is anywhere.
+// Copies, right shifts and masks are followed bit by bit. Anything else uses all the bits that it is given.
+type walker struct {
+	code
+	function string
+	load     uint32 // the instruction
+	loaded   taint
+	paths    []path
+	seen     map[path]bool
+	use      Use
+
+	// Of the current step.
+	path
+	inst x86asm.Inst
+}
+
+func (w *walker) goTo(pc uint32) {
+	if next := (path{pc, w.state}); w.state != (state{}) && !w.seen[next] {
+		w.seen[next], w.paths = true, append(w.paths, next)
+	}
+}
+
+// consume counts the bits of a value as used, and returns what is made of them.
+func (w *walker) consume(t taint) taint {
+	w.use.Bits |= t.live << t.shift
+	return taint{derived: t.tainted()}
+}
+
+func (w *walker) escape(t taint) { w.use.Escapes = w.consume(t).tainted() || w.use.Escapes }
+
+func (w *walker) step(p path) {
+	w.path, w.inst = p, w.at(p.pc)
+	next := w.pc + uint32(w.inst.Len)
+	to, direct := target(w.pc, w.inst)
+	switch op := w.inst.Op; {
+	case op == 0, op == x86asm.JMP && !direct:
+		w.use = unknown
+	case ends(op):
+		w.escape(w.registers[rax])
+	case op == x86asm.JMP && w.sites.Function(to+1) == w.function:
+		w.goTo(to)
+	case op == x86asm.JMP:
+		w.call()
+	case op == x86asm.CALL:
+		w.call()
+		w.goTo(next)
+	case isBranch(op):
+		if w.flags {
+			w.use.Branches = true
+			w.use.DecidesStore = w.use.DecidesStore || !slices.Equal(w.firstStores(to), w.firstStores(next))
+		}
+		w.goTo(to)
+		w.goTo(next)
+	default:
+		w.compute()
+		w.goTo(next)
+	}
+}
+
+func (w *walker) call() {
+	if !hook.MatchString(w.callee(w.pc, w.inst)) {
+		w.escape(w.read(w.inst.Args[0]))
+		for _, number := range arguments {
+			w.escape(w.registers[number])
+		}
+	}
+	for _, number := range clobbered {
+		w.registers[number] = taint{}
+	}
+	w.flags = false
+}
+
+var arithmetic = []x86asm.Op{
+	x86asm.ADD, x86asm.SUB, x86asm.AND, x86asm.OR, x86asm.XOR, x86asm.NEG, x86asm.INC, x86asm.DEC,
+	x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.ROL, x86asm.ROR, x86asm.BTS, x86asm.BTR,
+}
+
+func (w *walker) compute() {
+	op, to, from := w.inst.Op, w.inst.Args[0], w.inst.Args[1]
+	constant, isConstant := from.(x86asm.Imm)
+	switch name := op.String(); {
+	case op == x86asm.NOP, op == x86asm.NOT, op == x86asm.LEAVE:
+	case op == x86asm.CDQE:
+		w.registers[rax] = w.consume(w.registers[rax])
+	case op == x86asm.MOV, op == x86asm.MOVZX:
+		w.write(to, w.read(from))
+	case op == x86asm.MOVSX, op == x86asm.MOVSXD:
+		w.write(to, w.consume(w.read(from)))
+	case op == x86asm.LEA:
+		w.write(to, w.address(from.(x86asm.Mem)))
+	case op == x86asm.POP, op == x86asm.XOR && to == from:
+		w.write(to, taint{})
+	case op == x86asm.SHR && isConstant:
+		w.write(to, w.read(to).shiftRight(uint8(constant)))
+		w.flags = w.read(to).tainted() && w.flagsAreRead()
+	case op == x86asm.AND && isConstant:
+		w.write(to, w.setFlags(w.consume(w.read(to).keep(uint64(constant)))))
+	case op == x86asm.TEST && isConstant:
+		w.setFlags(w.consume(w.read(to).keep(uint64(constant))))
+	case op == x86asm.BT && isConstant:
+		w.setFlags(w.consume(w.read(to).keep(1 << constant)))
+	case op == x86asm.TEST, op == x86asm.CMP, op == x86asm.BT:
+		w.setFlags(w.operands())
+	case strings.HasPrefix(name, "SET"):
+		w.write(to, taint{derived: w.flags})
+	case strings.HasPrefix(name, "CMOV"), op == x86asm.SBB, op == x86asm.ADC:
+		w.write(to, taint{derived: w.operands().tainted() || w.flags})
+	case slices.Contains(arithmetic, op), op == x86asm.IMUL && from != nil:
+		w.write(to, w.setFlags(w.operands()))
+	default:
+		w.blur()
+	}
+}
+
+// flagsAreRead counts a shifted value as used if a branch on its flags follows.
+func (w *walker) flagsAreRead() bool {
+	return isBranch(w.at(w.pc+uint32(w.inst.Len)).Op) && w.consume(w.read(w.inst.Args[0])).tainted()
+}
+
+// blur stands for an instruction that may use any register in any way.
+func (w *walker) blur() {
+	w.escape(w.setFlags(w.operands()))
+	for number, t := range w.registers {
+		w.escape(t)
+		w.registers[number] = w.consume(t)
+	}
+}
+
+func (w *walker) setFlags(t taint) taint {
+	w.flags = t.tainted()
+	return t
+}
+
+func (w *walker) operands() (made taint) {
+	for _, arg := range w.inst.Args {
+		made.derived = w.consume(w.read(arg)).tainted() || made.derived
+	}
+	return made
+}
+
+func (w *walker) address(m x86asm.Mem) taint {
+	base, index := w.consume(w.register(m.Base)), w.consume(w.register(m.Index))
+	return taint{derived: base.tainted() || index.tainted()}
+}
+
+func (w *walker) read(arg x86asm.Arg) taint {
+	switch arg := arg.(type) {
+	case x86asm.Reg:
+		return w.register(arg)
+	case x86asm.Mem:
+		if w.escape(w.address(arg)); w.pc == w.load {
+			return w.loaded
+		}
+		return w.spilled(arg, w.inst.MemBytes)
+	default:
+		return taint{}
+	}
+}
+
+func (w *walker) write(arg x86asm.Arg, value taint) {
+	switch arg := arg.(type) {
+	case x86asm.Reg:
+		w.writeRegister(arg, value)
+	case x86asm.Mem:
+		w.escape(w.address(arg))
+		if !inFrame(arg) {
+			w.use.Stored = w.consume(value).tainted() || w.use.Stored
+		} else if !w.spill(arg, value.keep(ones(8*w.inst.MemBytes))) {
+			w.escape(value)
+		}
+	}
+}
+
+// A write of 8 or 16 bits leaves the rest of the register as it was.
+func (w *walker) writeRegister(r x86asm.Reg, value taint) {
+	number, low, width, general := register(r)
+	if !general {
+		w.escape(value)
+		return
+	}
+	rest := w.registers[number].keep(^(ones(width) << low))
+	if width < 32 && (low > 0 || rest.live != 0) {
+		value = taint{derived: w.consume(value).tainted()}
+		value.derived = w.consume(rest).tainted() || value.derived
+	}
+	w.registers[number] = value
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/analysis"
+)
+
+// raceJSON is a contract: add keys, and never change one.
+type raceJSON struct {
+	ID        string   `json:"id"`
+	FS        string   `json:"fs"`
+	Status    string   `json:"status"`
+	Functions []string `json:"functions"`
+	Field     string   `json:"field"`
+	HiddenBy  string   `json:"hidden_by"`
+	Finding   string   `json:"finding"`
+	Evidence  []string `json:"evidence"`
+	Triage    string   `json:"triage"`
+	Locations []string `json:"locations"`
+	Campaign  string   `json:"campaign"`
+	RunID     uint64   `json:"run_id"`
+}
+
+func printJSON[Row any](w io.Writer, rows []Row) (err error) {
+	lines := json.NewEncoder(w)
+	for i := 0; err == nil && i < len(rows); i++ {
+		err = lines.Encode(rows[i])
+	}
+	return err
+}
+
+func printFindings(w io.Writer, findings actors.Findings, asJSON bool) error {
+	if !asJSON {
+		return printList(w, findings)
+	}
+	var rows []raceJSON
+	for _, r := range findings.Races {
+		row := raceJSON{
+			ID: r.Id, FS: r.Fs, Status: r.Status(), Functions: r.Functions, Field: r.Field, HiddenBy: r.HiddenBy,
+			Finding: r.Finding, Evidence: []string{}, Triage: r.Triage.GetVerdict(),
+			Locations: []string{r.First.Location(), r.Second.Location()}, Campaign: r.Campaign.Id, RunID: r.RunId,
+		}
+		for _, evidence := range r.Evidence {
+			row.Evidence = append(row.Evidence, evidence.Kind)
+		}
+		rows = append(rows, row)
+	}
+	return printJSON(w, rows)
+}
+
+// printList gives a line to each crash and each finding, and below that one to each of its races.
+func printList(w io.Writer, findings actors.Findings) error {
+	var list strings.Builder
+	for _, c := range findings.Crashes {
+		fmt.Fprintf(&list, "%s  %s  crash: %s\n", c.Id, c.Campaign.Fs, c.Title)
+	}
+	for _, finding := range analysis.Group(findings.Races) {
+		head, reopened := finding[0], ""
+		if slices.ContainsFunc(finding, func(r analysis.Race) bool { return r.Shown() && r.Reopens != nil }) {
+			reopened = "reopened by a new writer"
+		}
+		fmt.Fprintf(&list, "%s  %s  %s%s\n", head.Finding, head.Fs, cmp.Or(head.Field, "(unnamed field)"), remarks(analysis.Evidence(head.Race), reopened))
+		for _, race := range finding {
+			fmt.Fprintf(&list, "    %s  %s%s\n", race.Id, strings.Join(race.Functions, " / "), raceRemarks(race))
+		}
+	}
+	_, err := io.WriteString(w, list.String())
+	return err
+}
+
+func raceRemarks(race analysis.Race) string {
+	var status, hidden string
+	if !race.Confirmed {
+		status = race.Status()
+	}
+	if race.HiddenBy != "" {
+		hidden = "hidden by " + race.HiddenBy
+	}
+	return remarks(status, hidden, race.Triage.GetVerdict())
+}
+
+func remarks(words ...string) string {
+	if words = slices.DeleteFunc(words, func(word string) bool { return word == "" }); len(words) == 0 {
+		return ""
+	}
+	return "  [" + strings.Join(words, ", ") + "]"
+}
+
+type ruleJSON struct {
+	Rule      string `json:"rule"`
+	Confirmed int    `json:"confirmed"`
+	Predicted int    `json:"predicted"`
+	Reason    string `json:"reason"`
+}
+
+func printRules(w io.Writer, findings actors.Findings, asJSON bool) error {
+	var rows []ruleJSON
+	for _, rule := range findings.Rules {
+		row := ruleJSON{Rule: rule.Name, Reason: rule.Reason}
+		for _, race := range findings.Races {
+			if race.HiddenBy == rule.Name && race.Confirmed {
+				row.Confirmed++
+			} else if race.HiddenBy == rule.Name {
+				row.Predicted++
+			}
+		}
+		rows = append(rows, row)
+	}
+	if asJSON {
+		return printJSON(w, rows)
+	}
+	table := newTable(w, "RULE\tCONFIRMED\tPREDICTED\tREASON")
+	for _, row := range rows {
+		fmt.Fprintf(table, "%s\t%d\t%d\t%s\n", row.Rule, row.Confirmed, row.Predicted, row.Reason)
+	}
+	return table.Flush()
+}
+
+func newTable(w io.Writer, header string) *tabwriter.Writer {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	return table
+}
