@@ -64,7 +64,7 @@ func TestAKernelFailureIsAFindingAndTheCampaignGoesOn(t *testing.T) {
 			o.Repeats, o.VMs = 2, 1
 			must(actors.Run(t.Context(), o))
 			crashes := findings(t, o).Crashes
-			if len(crashes) != 1 || !strings.HasPrefix(crashes[0].Title, want[1]) || !strings.Contains(crashes[0].Console, "run_side") {
+			if len(crashes) != 1 || !strings.HasPrefix(crashes[0].Title, want[1]) || !strings.Contains(crashes[0].Console, "getxattr") {
 				t.Errorf("got %v", crashes)
 			}
 			if got := query(t, o, "SELECT outcome, count() FROM runs WHERE purpose = 'explore' GROUP BY outcome"); got != want[0]+"\t2" {

@@ -102,7 +102,7 @@ func checkTwin(t *testing.T, b bench, name string, want expectation) {
 
 func TestBothOrdersCanBeForced(t *testing.T) {
 	b := newBench(t, "planted")
-	for _, name := range []string{"global", "spinlock", "timer"} {
+	for _, name := range []string{"global", "spinlock", "work_item"} {
 		race := b.collisions(t, plantedProgram(name, "racy"), 1, isPlanted)[0]
 		found := map[uint64]bool{}
 		for _, trial := range analysis.Trials(race) {

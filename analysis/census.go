@@ -26,7 +26,7 @@ func (c *Checker) Census(t trace.Trace) (stats []*messages.SiteStat) {
 			k.apply(seq, r)
 			continue
 		}
-		field := k.Field(seq)
+		field := k.LikelyField(seq)
 		this := key{field, k.names(locks.Of(r.Context)), r.PC, r.Flags & (trace.Write | trace.Marked), k.initialising(seq)}
 		stat := counts[this]
 		if stat == nil {

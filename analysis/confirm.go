@@ -10,7 +10,7 @@ import (
 
 const (
 	// Each hold makes the run stray from the one that predicted the next, so few go together.
-	maxTogether = 6
+	maxTogether = 10
 
 	// Long enough for the other threads to run all their calls.
 	briefUS = 50_000
@@ -29,13 +29,10 @@ type tactic func(race *messages.Race) *messages.Schedule
 // but the last repeat the run that predicted the race, up to their first hold.
 func tactics(race *messages.Race) (list []tactic) {
 	if !race.Blocked {
-		list = append(list, holdFirst(2, briefUS))
+		list = append(list, holdFirst(2, briefUS), holdFirst(3, patientUS))
 	}
 	for _, gate := range race.Gates {
 		list = append(list, throughGate(gate))
-	}
-	if !race.Blocked {
-		list = append(list, holdFirst(3, patientUS))
 	}
 	return append(list, holdEither)
 }
@@ -106,11 +103,22 @@ func holdsAt(holds []*messages.Hold, pc uint32) bool {
 	return slices.ContainsFunc(holds, func(h *messages.Hold) bool { return h.Pc == pc })
 }
 
-// together gives a hold to as many races as can have one. A site has room for one.
+// together gives a hold to as many races as can have one. A site has room for
+// one, which serves all races with that very access by waiting for the last partner.
 func together(races []*messages.Race) (holds []*messages.Hold, aimed []*messages.Race) {
+	last := map[uint32]*messages.Race{} // by site
 	for _, race := range races {
-		if !race.Blocked && !holdsAt(holds, race.First.Pc) && len(aimed) < maxTogether {
-			holds, aimed = append(holds, hold(race.First, race.Second, 2, briefUS)), append(aimed, race)
+		other := last[race.First.Pc]
+		if race.Blocked || other == nil && len(last) == maxTogether || other != nil && other.First.Seq != race.First.Seq {
+			continue
+		}
+		if aimed = append(aimed, race); other == nil || race.Second.Seq > other.Second.Seq {
+			last[race.First.Pc] = race
+		}
+	}
+	for _, race := range aimed {
+		if last[race.First.Pc] == race {
+			holds = append(holds, hold(race.First, race.Second, 1, briefUS))
 		}
 	}
 	return holds, aimed

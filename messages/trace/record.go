@@ -31,7 +31,7 @@ type Record struct {
 // have taken the processor from it.
 type CPU uint8
 
-// Number counts from 0.
+// Number counts from 0. It is 15 for an access to the task_struct of the task that it runs on.
 func (c CPU) Number() uint8 { return uint8(c & 0xf) }
 
 // Level is 0 in a task, 1 in a soft interrupt and 2 in an interrupt.
@@ -73,6 +73,7 @@ const (
 	Before
 	After
 	Origin
+	Changed
 	endOfKinds
 )
 
@@ -106,6 +107,9 @@ const (
 	Mount   = 0xffff0000
 	Unmount = 0xffff0001
 )
+
+// StackSize is the size of each of the kernel's stacks, and their alignment.
+const StackSize = 16 << 10
 
 // Writes reports whether an access stores.
 func (r Record) Writes() bool { return r.Flags.Has(Write) }

@@ -29,14 +29,19 @@ func (p *prediction) name() *messages.Prediction {
 
 func (p *prediction) land(now time.Time) { p.inFlight, p.landed = false, now }
 
+// urgent reports whether the user sees the race as predicted, and waits for its confirmation.
+func (p *prediction) urgent(known *ledger.Ledger) bool {
+	return p.race.HiddenBy == "" && !known.Collided(p.race.Id)
+}
+
 // cost orders predictions by how unlikely a try is to bring news that the user sees.
 func (p *prediction) cost(known *ledger.Ledger) int {
 	cost := 2*p.tries + p.earlier
-	if p.race.HiddenBy != "" {
-		cost += 5
+	if !p.urgent(known) {
+		cost += 7
 	}
-	if known.Collided(p.race.Id) {
-		cost += 4
+	if known.Collided(p.race.Id) && !p.race.BothWrite {
+		cost += 2
 	}
 	return cost
 }
@@ -82,6 +87,18 @@ func (b *backlog) prune(known *ledger.Ledger) {
 	})
 }
 
+// pressing reports whether many urgent predictions have not had their best tries yet.
+func (b *backlog) pressing(known *ledger.Ledger) bool {
+	const many = 20
+	n := 0
+	for _, p := range b.waiting {
+		if p.urgent(known) && p.earlier == 0 && p.tries < 3 {
+			n++
+		}
+	}
+	return n > many
+}
+
 // next returns a schedule for the most promising prediction and for others of
 // its run, which are then in flight.
 func (b *backlog) next(now time.Time, known *ledger.Ledger) (*messages.Schedule, []*prediction) {
@@ -90,10 +107,11 @@ func (b *backlog) next(now time.Time, known *ledger.Ledger) (*messages.Schedule,
 	if len(ready) == 0 {
 		return nil, nil
 	}
-	best := slices.MinFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost(known), b.cost(known)) })
-	races := []*messages.Race{best.race}
+	slices.SortStableFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost(known), b.cost(known)) })
+	best := ready[0]
+	var races []*messages.Race
 	for _, p := range ready {
-		if p != best && p.race.RunId == best.race.RunId && p.tries == best.tries {
+		if p.race.RunId == best.race.RunId && p.tries == best.tries {
 			races = append(races, p.race)
 		}
 	}

@@ -141,10 +141,10 @@ func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
 }
 
 // choose gives confirmations most runs while any wait: a race is of use only once
-// it has collided, and they find further races on their way. Of twelve runs,
-// three explore and one is a trial.
+// it has collided, and they find further races on their way. Of twelve runs one
+// is a trial, and three explore, or one if predictions pile up.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
-	mayConfirm := s.next%4 != 0 || s.exhausted()
+	mayConfirm := s.next%4 != 0 || s.exhausted() || s.next%12 != 0 && s.backlog.pressing(&s.ledger)
 	if mayConfirm && s.next%12 != 1 {
 		if request, aimed := s.confirmation(now); request != nil {
 			return request, aimed

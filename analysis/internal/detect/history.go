@@ -29,6 +29,8 @@ type word struct {
 	lastWrite     order.Point
 	lastLocks     *lockset.Set // of that write
 	since         order.Time   // of the first access to the object that lives here now
+	shared        bool         // a second context has touched that object here
+	firstSlot     order.Slot
 }
 
 // history keeps every distinct access to each word. Of an access that repeats
@@ -47,8 +49,9 @@ func (h *history) apply(r trace.Record) {
 
 func (h *history) remember(w *word, a *access) {
 	if w.since == 0 {
-		w.since = a.time
+		w.since, w.firstSlot = a.time, a.slot
 	}
+	w.shared = w.shared || a.slot != w.firstSlot
 	const spread = 0x9e3779b97f4a7c15
 	recent := &h.recent[(uint64(a.word)^uint64(a.pc)<<24^uint64(a.slot)<<12)*spread>>50]
 	if old := *recent; old != nil && old.time >= w.since && old.repeats(a) {

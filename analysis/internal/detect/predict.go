@@ -73,6 +73,9 @@ func (p *predictor) access(seq int, r trace.Record) {
 	}
 	for this.word, this.mask = range r.Words() {
 		w := p.history.At(this.word)
+		if locks != nil && !now.InfluencedBy(w.lastWrite.Slot, w.lastWrite.Time) && (!w.shared || p.stacks.has(this.word)) {
+			now = p.takeOver(w, r.Context, locks)
+		}
 		p.check(w.writes, &this, now)
 		if r.Writes() {
 			p.check(w.reads, &this, now)
@@ -85,6 +88,18 @@ func (p *predictor) access(seq int, r trace.Record) {
 		}
 		p.history.remember(w, &this)
 	}
+}
+
+// takeOver is for memory that was one context's own. If that context has since been
+// under a lock that this one holds, it may have put the object in a list or a tree
+// there, with code that is outside the scope.
+func (p *predictor) takeOver(w *word, context trace.ContextID, locks *lockset.Set) order.Point {
+	for held := range locks.All() {
+		if unlock := p.unlocks[section{held.Lock, w.lastWrite.Slot}]; unlock.Time >= w.lastWrite.Time {
+			p.order.Influence(context, unlock)
+		}
+	}
+	return p.order.Now(context)
 }
 
 // readFrom orders a read after the write whose value it gets.

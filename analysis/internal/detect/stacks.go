@@ -7,9 +7,6 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// The kernel's stacks have this size, and are aligned to it.
-const stackSize = 16 << 10
-
 // stacks knows when a place on a stack became part of a new frame. No allocation
 // shows that, and waiters and work items live in frames all the time.
 type stacks struct {
@@ -27,7 +24,7 @@ type call struct {
 }
 
 func (s *stacks) enter(top trace.Addr, now order.Time) {
-	if base := top / stackSize; s.last == nil || base != s.lastBase {
+	if base := top / trace.StackSize; s.last == nil || base != s.lastBase {
 		if s.byBase == nil {
 			s.byBase = map[trace.Addr]*stack{}
 		}
@@ -43,9 +40,11 @@ func (s *stacks) enter(top trace.Addr, now order.Time) {
 	*s.last = append(calls, call{top, now})
 }
 
+func (s *stacks) has(addr trace.Addr) bool { return s.byBase[addr/trace.StackSize] != nil }
+
 // reused reports whether addr is on a stack, in a frame that is younger than since.
 func (s *stacks) reused(addr trace.Addr, since order.Time) bool {
-	found := s.byBase[addr/stackSize]
+	found := s.byBase[addr/trace.StackSize]
 	if found == nil {
 		return false
 	}

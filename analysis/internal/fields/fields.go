@@ -15,7 +15,8 @@ import (
 
 const (
 	kernelImage = 0xffffffff80000000
-	// Pages and stacks bring ever new offsets, so the names are forgotten now and then.
+	anywhere    = 1<<32 - 1 // no offset
+	// This bounds a long campaign's memory. A name that is forgotten is worked out again.
 	maxRemembered = 1 << 19
 )
 
@@ -41,7 +42,7 @@ type place struct {
 func NewNamer(sites *messages.SiteTable) *Namer {
 	return &Namer{
 		sites: sites, layouts: newLayouts(sites),
-		mentions: map[trace.PC][]string{}, known: map[place]*Field{}, interned: map[Field]*Field{},
+		mentions: map[trace.PC][]string{}, known: map[place]*Field{}, interned: map[Field]*Field{{}: &unknown},
 	}
 }
 
@@ -67,7 +68,7 @@ type View struct {
 	namer     *Namer
 	trace     trace.Trace
 	objects   *objects
-	elections map[int32][]candidate
+	elections map[int32]*election
 }
 
 // View indexes a valid trace.
@@ -75,19 +76,38 @@ func (n *Namer) View(t trace.Trace) *View {
 	if len(n.known) > maxRemembered {
 		clear(n.known)
 	}
-	return &View{namer: n, trace: t, objects: newObjects(t), elections: map[int32][]candidate{}}
+	return &View{namer: n, trace: t, objects: newObjects(t), elections: map[int32]*election{}}
 }
 
 // Object returns the object that an access, a hold or a lock lies in.
 func (v *View) Object(seq int) *Object { return &v.objects.all[v.objects.owner[seq]] }
 
 // Field names what an access, a hold or a lock touches. Equal Fields are one pointer.
-func (v *View) Field(seq int) *Field {
-	r, object := &v.trace[seq], v.Object(seq)
-	key := place{site: r.PC, offset: uint32(r.Addr)}
-	if object.Alloc != None {
-		key = place{r.PC, v.trace[object.Alloc].PC, object.Size, uint32(r.Addr - object.Start)}
+func (v *View) Field(seq int) *Field { return v.remembered(v.placeOf(seq), seq) }
+
+// LikelyField is Field for counting every access. On pages, which bring ever new
+// offsets, it takes a site to touch the field that it did before. It names nothing
+// on stacks, where each name takes an election of its own and few are shared.
+func (v *View) LikelyField(seq int) *Field {
+	key := v.placeOf(seq)
+	if r := v.trace[seq]; key.objectSize%pageSize == 0 && r.Addr < kernelImage {
+		if v.objects.onStack(seq, r) {
+			return &unknown
+		}
+		key.offset = anywhere
 	}
+	return v.remembered(key, seq)
+}
+
+func (v *View) placeOf(seq int) place {
+	r, object := &v.trace[seq], v.Object(seq)
+	if object.Alloc == None {
+		return place{site: r.PC, offset: uint32(r.Addr)}
+	}
+	return place{r.PC, v.trace[object.Alloc].PC, object.Size, uint32(r.Addr - object.Start)}
+}
+
+func (v *View) remembered(key place, seq int) *Field {
 	field := v.namer.known[key]
 	if field == nil {
 		field = v.namer.intern(v.name(seq))
@@ -95,6 +115,8 @@ func (v *View) Field(seq int) *Field {
 	}
 	return field
 }
+
+var unknown Field
 
 func (n *Namer) intern(f Field) *Field {
 	if n.interned[f] == nil {
@@ -112,11 +134,5 @@ func (v *View) name(seq int) Field {
 	if r.Addr >= kernelImage {
 		return v.namer.layouts.global(r.Addr, at)
 	}
-	id := v.objects.owner[seq]
-	candidates, held := v.elections[id]
-	if !held {
-		candidates = v.elect(id)
-		v.elections[id] = candidates
-	}
-	return v.namer.layouts.decide(candidates, r.Addr, at)
+	return v.namer.layouts.decide(v.candidates(seq), r.Addr, at)
 }

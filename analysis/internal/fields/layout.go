@@ -16,8 +16,9 @@ type Field struct {
 	Member *messages.Member // the one that Outer ends in
 }
 
-// A struct that is small and embedded all over, such as list_head or timespec64,
-// says nothing of what a field is for. Names start from the struct around it.
+// A small struct that is embedded all over, or is embedded and comes from the
+// kernel's common headers, says nothing of what a field is for: list_head,
+// timespec64. Names start from the struct around it.
 const (
 	genericMembers    = 10
 	genericContainers = 4
@@ -51,7 +52,9 @@ func newLayouts(sites *messages.SiteTable) *layouts {
 		}
 	}
 	for i, s := range l.structs {
-		l.generic = append(l.generic, s.Name == "" || len(s.Members) <= genericMembers && containers[i] >= genericContainers)
+		common := slices.ContainsFunc(s.Members, func(m *messages.Member) bool { return strings.HasPrefix(m.Declaration.GetFile(), "include/") })
+		embedded := containers[i] >= genericContainers || containers[i] > 0 && common
+		l.generic = append(l.generic, s.Name == "" || len(s.Members) <= genericMembers && embedded)
 		if !l.generic[i] {
 			l.index(uint32(i), s, 0)
 		}
@@ -140,7 +143,12 @@ func (l *layouts) enter(f Field, m *messages.Member, at span) Field {
 // pick chooses the member at a span. Where a union or bit fields offer several,
 // the source decides. It returns nil for a span that covers several in a row.
 func (l *layouts) pick(s *messages.Struct, at span) *messages.Member {
-	there := slices.DeleteFunc(slices.Clone(s.Members), func(m *messages.Member) bool { return !at.overlaps(m) })
+	there := make([]*messages.Member, 0, 8)
+	for _, m := range s.Members {
+		if at.overlaps(m) {
+			there = append(there, m)
+		}
+	}
 	fits := func(m *messages.Member) bool {
 		return m.Offset <= at.offset && (m.Size == 0 || at.offset+at.size <= m.Offset+m.Size)
 	}

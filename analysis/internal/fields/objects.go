@@ -27,14 +27,21 @@ type objects struct {
 	previous []int32  // by seq: the record before it that touches the same object
 
 	words, pages trace.Shadow[int32]
+	stacks       map[trace.Addr]bool // by address over size
 }
 
 func newObjects(t trace.Trace) *objects {
 	o := &objects{all: []Object{{Alloc: None, Free: None, last: None}}, owner: make([]int32, len(t)), previous: make([]int32, len(t))}
+	o.stacks = map[trace.Addr]bool{}
+	var lastStack trace.Addr
 	for seq, r := range t {
 		switch r.Kind {
 		case trace.Alloc:
 			o.allocate(seq, r)
+		case trace.Call:
+			if stack := r.Addr / trace.StackSize; stack != lastStack {
+				o.stacks[stack], lastStack = true, stack
+			}
 		case trace.Free:
 			if object := &o.all[o.at(r.Addr)]; object.Start == r.Addr && object.Free == None {
 				object.Free = seq
@@ -87,6 +94,33 @@ func (o *objects) touches(id int32) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for seq := o.all[id].last; seq != None && yield(int(seq)); {
 			seq = o.previous[seq]
+		}
+	}
+}
+
+// No struct on a stack is larger, since the compiler warns of such frames.
+const maxFrame = 2048
+
+// onStack reports whether an access is to a stack, and not to memory that was one at another time.
+func (o *objects) onStack(seq int, r trace.Record) bool {
+	size := o.all[o.owner[seq]].Size
+	return o.stacks[r.Addr/trace.StackSize] && (size == 0 || size == trace.StackSize)
+}
+
+// frameTouches yields the accesses near one to a stack, for as long as its frame lives.
+func frameTouches(t trace.Trace, seq int) iter.Seq[int] {
+	addr := t[seq].Addr
+	return func(yield func(int) bool) {
+		for _, direction := range []int{-1, +1} {
+			for at := seq; at >= 0 && at < len(t); at += direction {
+				r := &t[at]
+				if r.Kind == trace.Call && r.Addr/trace.StackSize == addr/trace.StackSize && r.Addr > addr {
+					break
+				}
+				if r.Kind == trace.Access && r.Addr+maxFrame-addr < 2*maxFrame && !yield(at) {
+					return
+				}
+			}
 		}
 	}
 }

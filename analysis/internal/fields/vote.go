@@ -1,6 +1,8 @@
 package fields
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -22,45 +24,89 @@ type candidate struct {
 const (
 	// Two members can agree by chance: many structs have a lock after their flags.
 	quorum = 3
-	// A struct that fills its allocation exactly is worth as much as two members.
+	// A struct that fills its allocation exactly is worth two members more, if it has two.
 	exactFit = 2
 	// A name that the access's own line mentions beats one with a few more votes.
 	ownMention = 4
+	// A member's name that no more structs have says something on its own.
+	rareName = 4
 )
 
-// elect counts the votes of all accesses to an object.
-func (v *View) elect(id int32) (candidates []candidate) {
+// An election is the votes on one object.
+type election struct {
+	votes  map[guess]int
+	strong []candidate // those with a quorum, the strongest first
+}
+
+// A ballot is a guess, and the member that it was made from.
+type ballot struct {
+	guess
+	member *messages.Member
+}
+
+// ballots yields the guesses that one access gives rise to.
+func (v *View) ballots(r trace.Record, object *Object) iter.Seq[ballot] {
+	l := v.namer.layouts
+	return func(yield func(ballot) bool) {
+		for _, name := range v.namer.mentionsAt(r.PC) {
+			for _, m := range l.byName[name] {
+				if m.suits(r) && object.holds(m.start(r), l.structs[m.of]) && !yield(ballot{guess{m.of, m.start(r)}, m.Member}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// elect counts the votes of some accesses to an object.
+func (v *View) elect(object *Object, touches iter.Seq[int]) *election {
 	type touch struct {
 		pc   trace.PC
 		addr trace.Addr
 	}
-	type ballot struct {
-		guess
-		member *messages.Member
-	}
-	l, object := v.namer.layouts, v.objects.all[id]
-	touched, cast, votes := map[touch]bool{}, map[ballot]bool{}, map[guess]int{}
-	for seq := range v.objects.touches(id) {
+	e := &election{votes: map[guess]int{}}
+	touched, cast := map[touch]bool{}, map[ballot]bool{}
+	for seq := range touches {
 		r := v.trace[seq]
 		if r.Kind != trace.Access && r.Kind != trace.Hold || touched[touch{r.PC, r.Addr}] {
 			continue
 		}
 		touched[touch{r.PC, r.Addr}] = true
-		for _, name := range v.namer.mentionsAt(r.PC) {
-			for _, m := range l.byName[name] {
-				b := ballot{guess{m.of, m.start(r)}, m.Member}
-				if m.suits(r) && object.holds(b.start, l.structs[m.of]) && !cast[b] {
-					cast[b] = true
-					votes[b.guess]++
-				}
+		for b := range v.ballots(r, object) {
+			if !cast[b] {
+				cast[b] = true
+				e.votes[b.guess]++
 			}
 		}
 	}
-	for g, n := range votes {
-		if g.start == object.Start && l.structs[g.of].Size == object.Size {
+	for g, n := range e.votes {
+		if n > 1 && g.start == object.Start && v.namer.layouts.structs[g.of].Size == object.Size {
 			n += exactFit
 		}
-		candidates = append(candidates, candidate{g, n})
+		if n >= quorum {
+			e.strong = append(e.strong, candidate{g, n})
+		}
+	}
+	slices.SortFunc(e.strong, func(a, b candidate) int { return cmp.Compare(b.votes, a.votes) })
+	return e
+}
+
+// candidates returns those that can win at an access: the strong ones, and
+// the weak ones that its own line speaks for with a rare name.
+func (v *View) candidates(seq int) []candidate {
+	r, id := v.trace[seq], v.objects.owner[seq]
+	e := v.elections[id]
+	if v.objects.onStack(seq, r) {
+		e = v.elect(v.Object(seq), frameTouches(v.trace, seq))
+	} else if e == nil {
+		e = v.elect(v.Object(seq), v.objects.touches(id))
+		v.elections[id] = e
+	}
+	candidates := slices.Clip(e.strong)
+	for b := range v.ballots(r, v.Object(seq)) {
+		if (r.Kind == trace.Access || r.Kind == trace.Hold) && len(v.namer.layouts.byName[b.member.Name]) <= rareName {
+			candidates = append(candidates, candidate{b.guess, e.votes[b.guess]})
+		}
 	}
 	return candidates
 }
@@ -86,8 +132,9 @@ func (m placed) start(r trace.Record) trace.Addr {
 	return r.Addr - trace.Addr(m.offset)
 }
 
-func (o Object) holds(start trace.Addr, s *messages.Struct) bool {
-	return o.Size == 0 || start >= o.Start && start+trace.Addr(s.Size) <= o.Start+trace.Addr(o.Size)
+// A struct may reach past an object that it starts with, as a folio does past its first page's struct.
+func (o *Object) holds(start trace.Addr, s *messages.Struct) bool {
+	return o.Size == 0 || start == o.Start || start >= o.Start && start+trace.Addr(s.Size) <= o.Start+trace.Addr(o.Size)
 }
 
 // decide takes the name that the strongest candidates give an address. It

@@ -98,7 +98,11 @@ func (ch *channel) release(p Point) {
 }
 
 // A context is a Point that moves.
-type context struct{ Point }
+type context struct {
+	Point
+	rcuDepth    int
+	rcuAccessed bool // within the read section that it is in
+}
 
 func (c *context) acquire(other clock) {
 	if !c.past.covers(other) {

@@ -44,7 +44,7 @@ func (o *Order) Access(seq int, id trace.ContextID) Point {
 	if c.Slot == noSlot {
 		c.Slot = o.slotFor(c)
 	}
-	c.Time = Time(seq + 1)
+	c.Time, c.rcuAccessed = Time(seq+1), c.rcuDepth > 0
 	o.slots[c.Slot].lastAccess = c.Time
 	return c.Point
 }
@@ -90,7 +90,7 @@ func (o *Order) slotFor(c *context) Slot {
 
 func (o *Order) context(id trace.ContextID) *context {
 	for int(id) >= len(o.contexts) {
-		o.contexts = append(o.contexts, context{Point{Slot: noSlot}})
+		o.contexts = append(o.contexts, context{Point: Point{Slot: noSlot}})
 	}
 	return &o.contexts[id]
 }
@@ -108,8 +108,10 @@ func (o *Order) Apply(r trace.Record) {
 		o.retire(c)
 	case r.Kind == trace.Alloc:
 		o.channels.Forget(r)
+	case r.Kind == trace.Lock && r.Flags.Has(trace.RCULock):
+		c.rcuDepth++
 	case r.Kind == trace.Unlock && r.Flags.Has(trace.RCULock):
-		o.release(c, key{addr: r.Addr}) // for the next grace period to acquire
+		o.endReadSection(c, r)
 	case r.Kind == trace.Lock && r.Flags.Has(trace.BitLock):
 		o.lockBit(c, r)
 	case r.Kind == trace.Unlock && r.Flags.Has(trace.BitLock):
@@ -117,11 +119,21 @@ func (o *Order) Apply(r trace.Record) {
 	}
 }
 
+// endReadSection releases to every later grace period, if the section made an
+// access. The scheduler has sections that make none at every sleep, and they
+// would put all that a task ever did before each callback.
+func (o *Order) endReadSection(c *context, r trace.Record) {
+	if c.rcuDepth = max(0, c.rcuDepth-1); c.rcuDepth == 0 && c.rcuAccessed {
+		c.rcuAccessed = false
+		o.release(c, key{addr: r.Addr})
+	}
+}
+
 func (o *Order) retire(c *context) {
 	if c.Slot != noSlot {
 		o.retired = append(o.retired, c.Slot)
 	}
-	*c = context{Point{Slot: noSlot}}
+	*c = context{Point: Point{Slot: noSlot}}
 }
 
 func (o *Order) lockBit(c *context, r trace.Record) {

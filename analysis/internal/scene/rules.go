@@ -67,11 +67,10 @@ func sameValue(s Scene) bool {
 
 func otherBits(s Scene) bool {
 	writer, reader := s.roles()
-	before, after := writer.Before(), writer.After()
-	if s.BothWrite() || before == nil || after == nil || reader.Size > 8 {
+	changed, known := writer.changedBits()
+	if s.BothWrite() || !known || reader.Size > 8 {
 		return false
 	}
-	changed := *before ^ *after
 	if writer.Addr >= reader.Addr {
 		changed <<= 8 * (writer.Addr - reader.Addr)
 	} else {

@@ -50,17 +50,22 @@ type Run struct {
 	*Kernel
 	*fields.View
 	Trace         trace.Trace
-	before, after map[int]uint64 // by the seq of the access or the hold
+	before, after map[int]uint64      // by the seq of the access or the hold
+	changed       map[trace.PC]uint64 // the bits that a site's writes change
 }
 
 // Run indexes a valid trace.
 func (k *Kernel) Run(t trace.Trace) *Run {
-	run := &Run{Kernel: k, View: k.namer.View(t), Trace: t, before: map[int]uint64{}, after: map[int]uint64{}}
+	run := &Run{Kernel: k, View: k.namer.View(t), Trace: t, before: map[int]uint64{}, after: map[int]uint64{}, changed: map[trace.PC]uint64{}}
 	for _, r := range t {
-		if r.Kind == trace.Before {
+		switch r.Kind {
+		case trace.Before:
 			run.before[int(r.Size)] = uint64(r.Addr)
-		} else if r.Kind == trace.After {
+		case trace.After:
 			run.after[int(r.Size)] = uint64(r.Addr)
+		case trace.Changed:
+			run.changed[r.PC] |= uint64(r.Addr)
+		default:
 		}
 	}
 	return run
@@ -81,6 +86,16 @@ func (a Access) Before() *uint64 { return a.value(a.run.before) }
 
 // After returns the value that a write left, which is known at a collision.
 func (a Access) After() *uint64 { return a.value(a.run.after) }
+
+// changedBits returns the bits that a write changed, or away from a collision,
+// those that any write of its site did in this run.
+func (a Access) changedBits() (bits uint64, known bool) {
+	if before, after := a.Before(), a.After(); before != nil && after != nil {
+		return *before ^ *after, true
+	}
+	bits, known = a.run.changed[a.PC]
+	return bits, known && a.Size <= 8
+}
 
 func (a Access) value(values map[int]uint64) *uint64 {
 	if value, known := values[a.Seq]; known && a.Size <= 8 {

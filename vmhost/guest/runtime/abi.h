@@ -31,6 +31,7 @@ enum fsrace_kind {
 	FSRACE_BEFORE,
 	FSRACE_AFTER,
 	FSRACE_ORIGIN,
+	FSRACE_CHANGED,
 };
 
 enum fsrace_access_flag {
@@ -53,6 +54,9 @@ enum fsrace_lock_flag {
 /* A record's cpu byte: the processor, and for an access these two fields as well. */
 #define FSRACE_LEVEL_SHIFT	4	/* it runs in 0: a task, 1: a soft interrupt, 2: an interrupt */
 #define FSRACE_SHIELD_SHIFT	6	/* the levels below this one cannot displace it */
+
+/* In place of that, for an access to the task_struct of the task that it runs on. */
+#define FSRACE_OWN_TASK		0xcf
 
 /* docs/trace.md says what addr, pc, size and flags mean for each kind. */
 struct fsrace_record {

@@ -8,6 +8,7 @@
 #include <linux/export.h>
 #include <linux/hash.h>
 #include <linux/irqflags.h>
+#include <linux/pgtable.h>
 #include <linux/string.h>
 
 #include "runtime.h"
@@ -38,12 +39,33 @@ static __always_inline u8 circumstances(struct fsrace_context *ctx)
 }
 
 /* Where the access runs, and what can take that processor from it. */
-static __always_inline u8 processor(void)
+static __always_inline u8 processor(unsigned long addr)
 {
 	u8 level = in_task() ? 0 : in_hardirq() || in_nmi() ? 2 : 1;
 	u8 shield = irqs_disabled() ? 3 : irq_count() ? 2 : preempt_count() ? 1 : 0;
 
+	/* The work items of one worker take turns with it, as tasks do with a processor. */
+	if (!level && addr - (unsigned long)current < sizeof(*current))
+		return FSRACE_OWN_TASK;
 	return raw_smp_processor_id() | level << FSRACE_LEVEL_SHIFT | shield << FSRACE_SHIELD_SHIFT;
+}
+
+/*
+ * Tell the host of each bit that a site changes, about once a run. A site that
+ * changes many is no writer of flags, and is said to change all.
+ */
+static void note_change(struct fsrace_context *ctx, u32 pc, u64 bits)
+{
+	static struct { u64 bits; u32 pc; } known[1 << 12];
+	typeof(*known) *site = &known[hash_32(pc, ilog2(ARRAY_SIZE(known)))];
+	u64 before = site->pc == pc ? site->bits : 0;
+
+	if (!(bits & ~before))
+		return;
+	bits |= before;
+	site->pc = pc;
+	site->bits = hweight64(bits) > 12 ? ~0ULL : bits;
+	fsrace_emit(ctx, FSRACE_CHANGED, 0, site->bits, 0, pc);
 }
 
 /*
@@ -59,8 +81,14 @@ void fsrace_settle(struct fsrace_context *ctx, bool surely_made)
 	if (after == made.before && !surely_made)
 		return;
 	ctx->pending = (struct fsrace_pending){};
-	if (made.writes && after == made.before && made.slot < FSRACE_MAX_RECORDS)
-		fsrace_shared->records[made.slot].flags |= FSRACE_UNCHANGED;
+	if (made.writes && made.slot < FSRACE_MAX_RECORDS) {
+		struct fsrace_record *write = &fsrace_shared->records[made.slot];
+
+		if (after == made.before)
+			write->flags |= FSRACE_UNCHANGED;
+		else
+			note_change(ctx, write->pc, after ^ made.before);
+	}
 	if (made.writes && made.watched)
 		fsrace_emit(ctx, FSRACE_AFTER, 0, after, made.slot, 0);
 	if (made.waiters)
@@ -99,7 +127,9 @@ static __always_inline void follow(struct fsrace_context *ctx, struct fsrace_acc
 	pending->before = value;
 	pending->slot = slot;
 	pending->size = min(access.size, sizeof(value));
-	pending->writes = nature & FSRACE_WRITE && !(nature & ASSERTION) && access.size <= sizeof(value);
+	/* Memory from vmalloc() may be unmapped by the time of the next hook. */
+	pending->writes = nature & FSRACE_WRITE && !(nature & ASSERTION) && access.size <= sizeof(value) &&
+			  (access.addr < VMALLOC_START || access.addr > VMALLOC_END);
 	pending->watched = watched;
 	pending->prompt = nature & PROMPT;
 }
@@ -126,7 +156,7 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 	if (ctx->pending.size)
 		make_room(ctx, nature);
 	access.flags |= circumstances(ctx);
-	access.cpu = processor();
+	access.cpu = processor(access.addr);
 
 	/*
 	 * Every site counts down, held or not. Up to its first hold, a run then
@@ -231,10 +261,14 @@ static unsigned int nature_of(int type)
 /* Atomics, bit operations, assertions and copies to and from user space come here. */
 HOOK(void, __kcsan_check_access, const volatile void *addr, size_t size, int type)
 {
-	/* Which bits a write changes is known only at a collision, so these go unchecked. */
+	/*
+	 * Which bits a write changes is known only at a collision, so an assertion
+	 * on some bits goes unchecked. It still vouches for the read that follows it.
+	 */
 	if (type & KCSAN_ACCESS_ASSERT && fsrace_current()->masked)
-		return;
-	record_range(addr, size, nature_of(type), _RET_IP_);
+		fsrace_current()->marks_next = true;
+	else
+		record_range(addr, size, nature_of(type), _RET_IP_);
 }
 
 /* Any access within the scope is concurrent with its start or with its end. */
@@ -256,10 +290,9 @@ HOOK(void, kcsan_set_access_mask, unsigned long mask)
 	fsrace_current()->masked = mask;
 }
 
-/* Only ASSERT_EXCLUSIVE_BITS() still calls this, for the one read that follows it. */
+/* ASSERT_EXCLUSIVE_BITS() calls this outside the scope too, where no read uses it up. */
 HOOK(void, kcsan_atomic_next, int n)
 {
-	fsrace_current()->marks_next = n;
 }
 
 HOOK(void, kcsan_disable_current, void)

@@ -56,6 +56,11 @@ void fsrace_leave(const struct fsrace_context *outer, enum fsrace_family family,
 void fsrace_interrupt(void)
 {
 	*fsrace_current() = (struct fsrace_context){};
+	/*
+	 * If the task is preempted, the scheduler's hooks must leave its pending access
+	 * alone: it may not be made yet, or the task may be in the midst of settling it.
+	 */
+	current->kcsan_ctx.fsrace.pending.prompt = false;
 }
 
 /* Called by the parent, before the child can run with its copy of the parent's state. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a run: finding the host, serving the executor, and stopping. */
 
+#include <linux/console.h>
 #include <linux/debug_locks.h>
 #include <linux/io.h>
 #include <linux/kcsan.h>
@@ -47,9 +48,10 @@ static void hung(struct timer_list *timer)
 
 static DEFINE_TIMER(watchdog, hung);
 
-/* Dumpers run late in a panic, when the console has everything. */
+/* Dumpers run late in a panic. What an NMI printed is not on the console yet. */
 static void crashed(struct kmsg_dumper *dumper, struct kmsg_dump_detail *detail)
 {
+	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
 	stop(FSRACE_CRASHED);
 }
 

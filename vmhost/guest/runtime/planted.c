@@ -27,6 +27,7 @@
 #include <linux/xattr.h>
 
 struct planted_node {
+	long serial, colour, weight;
 	long published, per_cpu, slab_reuse, page_reuse, on_stack, stack_reuse, old_object;
 	struct work_struct work;
 };
@@ -77,6 +78,18 @@ struct planted {
 /* Uses a value in a way that the compiler cannot see through. */
 static noinline void __attribute__((noipa)) keep(long value)
 {
+}
+
+/* Like any real object, a node is filled in, which shows the checker its type. */
+static noinline struct planted_node *new_node(void *memory)
+{
+	struct planted_node *node = memory;
+
+	node->serial = 1;
+	node->colour = 2;
+	node->weight = 3;
+	keep((long)node);
+	return node;
 }
 
 /* These two fix the order of the sides without the checker's knowledge. */
@@ -194,7 +207,7 @@ HAND_OVER(drain, keep(atomic_sub_and_test(2, &p->with.count)), POLL(!atomic_read
 
 SIDE(published, a)
 {
-	struct planted_node *node = kmem_cache_zalloc(p->with.cache, GFP_KERNEL | __GFP_NOFAIL);
+	struct planted_node *node = new_node(kmem_cache_zalloc(p->with.cache, GFP_KERNEL));
 
 	AROUND(rcu_assign_pointer(p->with.node, node), node->published = 1);
 }
@@ -205,9 +218,12 @@ SIDE(published, b)
 		keep(rcu_dereference(p->with.node)->published);
 }
 
-/* The racy reader goes on after its section, where no grace period waits for it. */
+/*
+ * The racy reader goes on after its section, where no grace period waits for it.
+ * It lingers, since the next section on its way out would order it by chance.
+ */
 #define READER(name, lock, unlock)						\
-	SIDE(name, b) { lock; step_to(p, 1); AROUND(unlock, keep(p->name)); }
+	SIDE(name, b) { lock; step_to(p, 1); AROUND(unlock, keep(p->name)); msleep(200); }
 
 READER(grace_period, rcu_read_lock(), rcu_read_unlock())
 SIDE(grace_period, a) { await_step(p, 1); synchronize_rcu(); p->grace_period = 1; }
@@ -234,7 +250,13 @@ static bool start_work(struct work_struct *work, work_func_t function)
 static void planted_work_item(struct work_struct *work) { keep(planted_of(work, work)->work_item); }
 CALLBACK_CASE(work_item, start_work(&p->with.work, planted_work_item))
 
-static int planted_kthread(void *p) { keep(((struct planted *)p)->kthread); return 0; }
+/* If it ended at once, whoever frees its stack would come after it. */
+static int planted_kthread(void *p)
+{
+	keep(((struct planted *)p)->kthread);
+	msleep(100);
+	return 0;
+}
 CALLBACK_CASE(kthread, kthread_run(planted_kthread, p, "planted"))
 
 static void planted_kthread_work(struct kthread_work *work) { keep(planted_of(work, kthread_work)->kthread_work); }
@@ -314,13 +336,15 @@ static noinline void __attribute__((noipa)) planted_frame(struct planted *p, boo
 	struct planted_node node;
 	bool back = racy || !lend;
 
-	node.stack_reuse = lend;
+	new_node(&node)->stack_reuse = 1 + lend;
 	if (lend) {
 		rcu_assign_pointer(p->with.node, &node);
 		step_to(p, 1);
 	}
 	for (await_step(p, 2); !back; usleep_range(100, 100))
 		MUTEX(back = p->with.flag);
+	if (!lend)
+		await_step(p, 3);
 }
 SIDE(stack_reuse, a) { planted_frame(p, true, racy); planted_frame(p, false, racy); keep(0); }
 SIDE(stack_reuse, b)
@@ -331,6 +355,7 @@ SIDE(stack_reuse, b)
 	node = rcu_dereference_raw(p->with.node);
 	AROUND(({ step_to(p, 2); msleep(20); }), keep(node->stack_reuse));
 	MUTEX(p->with.flag = 1);
+	step_to(p, 3);
 }
 
 /* Data that belongs to a processor. */
@@ -365,7 +390,7 @@ SIDE(interrupts_off, b) { await_step(p, 1); smp_call_function_single(CPU_OF_A, p
 		struct planted_node *node;					\
 										\
 		await_step(p, 1);						\
-		node = (void *)allocate;					\
+		node = new_node((void *)allocate);				\
 		AROUND(({ free; step_to(p, 2); await_step(p, 3); }), node->name = 1); \
 	}									\
 	SIDE(name, b)								\
@@ -375,7 +400,7 @@ SIDE(interrupts_off, b) { await_step(p, 1); smp_call_function_single(CPU_OF_A, p
 		join_a();							\
 		step_to(p, 1);							\
 		await_step(p, 2);						\
-		node = (void *)allocate;					\
+		node = new_node((void *)allocate);				\
 		step_to(p, 3);							\
 		node->name = 2;							\
 	}

@@ -80,8 +80,9 @@ static __always_inline void fsrace_record(enum fsrace_kind kind, u8 flags,
 
 	if (!ctx)
 		return;
-	if (ctx->pending.size)
-		fsrace_settle(ctx, ctx->pending.prompt);
+	/* This may be inside the scheduler, where no task can be woken. */
+	if (ctx->pending.prompt && !ctx->pending.waiters)
+		fsrace_settle(ctx, true);
 	fsrace_emit(ctx, kind, flags, (unsigned long)addr, size, pc);
 }
 

@@ -133,13 +133,13 @@ static bool conflicts(int i, struct fsrace_access access)
 {
 	const struct fsrace_access *held = &watches[i].access;
 
-	return !is_gate(i) && ((held->flags | access.flags) & FSRACE_WRITE) &&
+	return ((held->flags | access.flags) & FSRACE_WRITE) &&
 	       held->addr < access.addr + access.size && access.addr < held->addr + held->size;
 }
 
 static bool awaits(int i, struct fsrace_access access)
 {
-	return conflicts(i, access) && fsrace_shared->holds[i].partner == access.pc;
+	return !is_gate(i) && conflicts(i, access) && fsrace_shared->holds[i].partner == access.pc;
 }
 
 static void emit_hold(struct fsrace_context *ctx, struct fsrace_access access)

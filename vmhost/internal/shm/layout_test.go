@@ -41,9 +41,9 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		}
 	}
 	for names, values := range map[string][]any{
-		"ACCESS HOLD CALL EDGE LOCK UNLOCK DOWNGRADE SEQ_BEGIN SEQ_CHECK RELEASE ACQUIRE BEGIN END NAME ALLOC FREE SYSCALL RETURN BEFORE AFTER ORIGIN": {
+		"ACCESS HOLD CALL EDGE LOCK UNLOCK DOWNGRADE SEQ_BEGIN SEQ_CHECK RELEASE ACQUIRE BEGIN END NAME ALLOC FREE SYSCALL RETURN BEFORE AFTER ORIGIN CHANGED": {
 			trace.Access, trace.Hold, trace.Call, trace.Edge, trace.Lock, trace.Unlock, trace.Downgrade, trace.SeqBegin, trace.SeqCheck, trace.Release,
-			trace.Acquire, trace.Begin, trace.End, trace.Name, trace.Alloc, trace.Free, trace.Syscall, trace.Return, trace.Before, trace.After, trace.Origin,
+			trace.Acquire, trace.Begin, trace.End, trace.Name, trace.Alloc, trace.Free, trace.Syscall, trace.Return, trace.Before, trace.After, trace.Origin, trace.Changed,
 		},
 		"READ WRITE MARKED IN_DATA_RACE IN_SEQUENCE UNCHANGED POINTER SHARED BIT_LOCK SEQ_LOCK RCU_LOCK": {
 			trace.Read, trace.Write, trace.Marked, trace.InDataRace, trace.InSequence, trace.Unchanged, trace.Pointer,
