@@ -61,7 +61,7 @@ func TestAKernelFailureIsAFindingAndTheCampaignGoesOn(t *testing.T) {
 	for request, want := range map[string][2]string{"crash": {"crashed", "WARNING: at kernel/kcsan/planted.c"}, "hang": {"hung", "hang in "}, "spin": {"hung", "hang"}} {
 		t.Run(request, func(t *testing.T) {
 			o := options(t, "planted", parse(`1: getxattr(".", "`+request+`")`))
-			o.Repeats, o.VMs = 2, 1
+			o.Repeats, o.VMs, o.Machine.RunLimit = 2, 1, 4*time.Second
 			must(actors.Run(t.Context(), o))
 			crashes := findings(t, o).Crashes
 			if len(crashes) != 1 || !strings.HasPrefix(crashes[0].Title, want[1]) || !strings.Contains(crashes[0].Console, "getxattr") {

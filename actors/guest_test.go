@@ -152,3 +152,53 @@ func TestABackgroundThreadIsConfirmedAndTracedBack(t *testing.T) {
 	}
 	t.Error("no collision with the journal thread leads back to a system call")
 }
+
+func TestAKnownRaceOfTmpfs(t *testing.T) {
+	program := parse(string(must(os.ReadFile("../examples/create-and-stat.prog"))))
+	races := newBench(t, "tmpfs").collisions(t, program, 10, func(r *messages.Race) bool {
+		return slices.Contains(r.Functions, "generic_fillattr") && strings.HasPrefix(r.Field, "inode.i_ctime")
+	})
+	if !slices.ContainsFunc(races, func(r *messages.Race) bool {
+		return slices.ContainsFunc(slices.Concat(r.First.Stack, r.Second.Stack), func(f *messages.Frame) bool { return f.Function == "shmem_mknod" })
+	}) {
+		t.Errorf("shmem_mknod is in none of %d collisions", len(races))
+	}
+}
+
+// Each of these fields is shared, and correctly so, by means that a plain lockset does not see.
+func TestCorrectSynchronisationStaysSilent(t *testing.T) {
+	program := parse(`
+1: a = open("a", O_RDWR|O_CREAT, 0644)
+2: b = open("b", O_RDWR|O_CREAT|O_DIRECT, 0644)
+1: fallocate(a, 0, 0, 1048576)
+2: fallocate(b, 0, 0, 1048576)
+1: fchmod(a, 0600)
+2: fchmod(b, 0600)
+3: mkdir("d", 0755)
+3: rmdir("d")
+2: pwrite(b, 4096, 0)
+1: fsync(a)
+2: syncfs(b)
+3: rename("a", "c")
+1: stat("c")`)
+	for fs, fields := range map[string][]string{
+		"ext4": {"journal_head.b_jcount", "ext4_sb_info.s_mb_last_group", "bh_lru.bhs[]", "iomap_dio.flags", "dentry.d_parent"},
+		"xfs":  {"xfs_agf.agf_freeblks", "xfs_buf.b_log_item"},
+	} {
+		b, tempting, ablations := newBench(t, fs), map[string]bool{}, analysis.Ablations()
+		for seed := range uint64(2) {
+			run := b.trace(t, program, delays(seed))
+			for _, race := range b.Predict(run, ablations[0]) {
+				if race.HiddenBy == "" && slices.Contains(fields, race.Field) {
+					t.Errorf("%s: %v on %s", fs, race.Functions, race.Field)
+				}
+			}
+			for _, race := range b.Predict(run, ablations[len(ablations)-1]) {
+				tempting[race.Field] = true
+			}
+		}
+		if unshared := slices.DeleteFunc(fields, func(field string) bool { return tempting[field] }); len(unshared) > 0 {
+			t.Errorf("%s: two contexts never touched %v", fs, unshared)
+		}
+	}
+}

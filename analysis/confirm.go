@@ -38,7 +38,13 @@ func tactics(race *messages.Race) (list []tactic) {
 }
 
 // Tries is how many different schedules Confirmation has for a prediction.
-func Tries(race *messages.Race) int { return len(tactics(race)) }
+// One that a rule hides gets only the best.
+func Tries(race *messages.Race) int {
+	if race.HiddenBy != "" {
+		return min(2, len(tactics(race)))
+	}
+	return len(tactics(race))
+}
 
 // Confirmation returns a schedule that should make the first of some predicted
 // races collide, and the races that it aims at. All come from one run, and have

@@ -34,7 +34,7 @@ func ParseSuppressions(name string, r io.Reader) (suppressions []Suppression, er
 		switch place := fmt.Sprint(name, ":", i+1); {
 		case strings.TrimSpace(line) == "" || slices.Contains(otherKinds, kind):
 		case !slices.Contains(suppressionKinds, kind):
-			return nil, fmt.Errorf("%s: %.40q is no kind of suppression: start the line with race:, race_top: or field:", place, kind)
+			return nil, fmt.Errorf("%s: %.40q is no kind of suppression: put race:, race_top: or field: before the pattern", place, kind)
 		case len(strings.Fields(pattern)) != 1 || pattern != strings.ToValidUTF8(pattern, ""):
 			return nil, fmt.Errorf("%s: %s: needs one pattern with no spaces, such as ext4_mb_* or ^inode.i_state$", place, kind)
 		default:

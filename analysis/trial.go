@@ -13,6 +13,12 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
+// DeservesTrials reports whether a confirmed race is shown, and its value may do
+// more than be counted or copied out.
+func DeservesTrials(race *messages.Race) bool {
+	return race.HiddenBy == "" && scene.Rank(race.Evidence) <= scene.Rank(nil)
+}
+
 // Trials returns the two runs that repeat a collision up to the moment at which
 // the sides meet, and then let one or the other go first.
 func Trials(race *messages.Race) (requests []*messages.RunRequested) {

@@ -23,10 +23,10 @@ const (
 
 // TriageJournal holds people's verdicts. They outlast a kernel, so it is in the
 // campaign EveryCampaign.
-const (
-	TriageJournal Topic = "journal.triage"
-	EveryCampaign       = "all"
-)
+const TriageJournal Topic = "journal.triage"
+
+// EveryCampaign stands in the subject of what all campaigns share.
+const EveryCampaign = "all"
 
 // Wildcards, for consumers.
 const (

@@ -19,13 +19,15 @@ import (
 	"github.com/fsrace/fsrace/storage/internal/helper"
 )
 
-// The parts of a Store that its users hold on to.
 type (
-	Journal    = bus.Journal
-	Queue      = bus.Queue
-	Delivery   = bus.Delivery
+	// A Journal is a place in one permanent log.
+	Journal = bus.Journal
+	// A Queue is a durable consumer.
+	Queue = bus.Queue
+	// Deliveries are messages from a Queue that are handled together.
 	Deliveries = bus.Deliveries
-	Sorting    = db.Sorting
+	// A Sorting is what a user's suppressions and verdicts make of one race.
+	Sorting = db.Sorting
 )
 
 // Errors that callers tell apart.

@@ -38,6 +38,8 @@ const (
 
 // A Machine is a booted guest and a fresh image, from which any number of VMs start.
 type Machine struct {
+	RunLimit time.Duration // of real time, after which a run counts as hung
+
 	fs       FileSystem
 	disk     shm.Disk
 	snapshot *vm.Snapshot
@@ -48,7 +50,7 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Mac
 	if err := CheckRunTools(fs); err != nil {
 		return nil, err
 	}
-	m = &Machine{fs: fs, disk: shm.Disk{Size: fs.Size}}
+	m = &Machine{RunLimit: runLimit, fs: fs, disk: shm.Disk{Size: fs.Size}}
 	if len(fs.Mkfs) > 0 {
 		name := g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
 		m.disk, err = cached(ctx, name, g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
@@ -156,7 +158,7 @@ func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, s
 
 func (v *VM) run(ctx context.Context, job vm.Job) (Result, error) {
 	fs := v.machine.fs
-	job.FS, job.MountOptions, job.Disk, job.Limit = fs.Name, fs.MountOptions, v.machine.disk, runLimit
+	job.FS, job.MountOptions, job.Disk, job.Limit = fs.Name, fs.MountOptions, v.machine.disk, v.machine.RunLimit
 	result, err := v.vm.Run(ctx, job)
 	if code, _ := ownResult(result, trace.Mount); err == nil && code < 0 {
 		err = fmt.Errorf("%w: the kernel does not mount the %s image (%w): its mkfs may be newer than the kernel\n%s",

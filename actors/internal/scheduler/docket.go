@@ -20,7 +20,7 @@ type hearing struct {
 }
 
 func (d *docket) add(race *messages.Race) {
-	if race.HiddenBy != "" {
+	if !analysis.DeservesTrials(race) {
 		return
 	}
 	if d.heads == nil {

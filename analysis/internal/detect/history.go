@@ -24,8 +24,17 @@ func (a *access) repeats(b *access) bool {
 		a.mask == b.mask && a.flags == b.flags && a.cpu == b.cpu
 }
 
+// A lane is one slot's reads or writes of one word. Whoever comes after its latest
+// comes after them all, which spares a search through a busy word's long past.
+type lane struct {
+	next     *lane
+	accesses *access
+	latest   order.Time
+	slot     order.Slot
+}
+
 type word struct {
-	reads, writes *access
+	reads, writes *lane
 	lastWrite     order.Point
 	lastLocks     *lockset.Set // of that write
 	since         order.Time   // of the first access to the object that lives here now
@@ -37,8 +46,9 @@ type word struct {
 // it keeps the last, which races with whatever later access an earlier one would.
 type history struct {
 	trace.Shadow[word]
-	recent [1 << 14]*access // finds repeats without a search; a miss costs a duplicate
-	spare  []access
+	recent   [1 << 14]*access // finds repeats without a search; a miss costs a duplicate
+	accesses pool[access]
+	lanes    pool[lane]
 }
 
 func (h *history) apply(r trace.Record) {
@@ -52,19 +62,39 @@ func (h *history) remember(w *word, a *access) {
 		w.since, w.firstSlot = a.time, a.slot
 	}
 	w.shared = w.shared || a.slot != w.firstSlot
+	own := h.laneOf(w, a)
+	own.latest = a.time
 	const spread = 0x9e3779b97f4a7c15
 	recent := &h.recent[(uint64(a.word)^uint64(a.pc)<<24^uint64(a.slot)<<12)*spread>>50]
 	if old := *recent; old != nil && old.time >= w.since && old.repeats(a) {
 		old.time = a.time
 		return
 	}
-	if len(h.spare) == 0 {
-		h.spare = make([]access, 4096)
-	}
-	kept, list := &h.spare[0], &w.reads
+	kept := h.accesses.put(*a)
+	kept.next, own.accesses, *recent = own.accesses, kept, kept
+}
+
+func (h *history) laneOf(w *word, a *access) *lane {
+	first := &w.reads
 	if a.flags.Has(trace.Write) {
-		list = &w.writes
+		first = &w.writes
 	}
-	*kept, h.spare = *a, h.spare[1:]
-	kept.next, *list, *recent = *list, kept, kept
+	for l := *first; l != nil; l = l.next {
+		if l.slot == a.slot {
+			return l
+		}
+	}
+	*first = h.lanes.put(lane{next: *first, slot: a.slot})
+	return *first
+}
+
+// A pool allocates many small things at once.
+type pool[T any] []T
+
+func (p *pool[T]) put(value T) *T {
+	if len(*p) == cap(*p) {
+		*p = make([]T, 0, 4096)
+	}
+	*p = append(*p, value)
+	return &(*p)[len(*p)-1]
 }

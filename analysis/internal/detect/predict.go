@@ -117,10 +117,16 @@ func (p *predictor) readFrom(w *word, r trace.Record, locks *lockset.Set) {
 	}
 }
 
-func (p *predictor) check(earlier, this *access, now order.Point) {
-	for ; earlier != nil; earlier = earlier.next {
-		if races(earlier, this, now) && (p.without.Has(Reuse) || !p.stacks.reused(this.word, earlier.time)) {
-			p.found.add(p.trace, Pair{First: int(earlier.time - 1), Second: int(this.time - 1), Influenced: now.InfluencedBy(earlier.slot, earlier.time)})
+func (p *predictor) check(lanes *lane, this *access, now order.Point) {
+	for l := lanes; l != nil; l = l.next {
+		if now.Follows(l.slot, l.latest) {
+			continue
+		}
+		for earlier := l.accesses; earlier != nil; earlier = earlier.next {
+			if races(earlier, this, now) && (p.without.Has(Reuse) || !p.stacks.reused(this.word, earlier.time)) {
+				influenced := now.InfluencedBy(earlier.slot, earlier.time)
+				p.found.add(p.trace, Pair{First: int(earlier.time - 1), Second: int(this.time - 1), Influenced: influenced})
+			}
 		}
 	}
 }

@@ -37,7 +37,8 @@ func (s *stacks) enter(top trace.Addr, now order.Time) {
 	for len(calls) > 0 && calls[len(calls)-1].top <= top {
 		calls = calls[:len(calls)-1]
 	}
-	*s.last = append(calls, call{top, now})
+	calls = append(calls, call{top, now})
+	*s.last = calls
 }
 
 func (s *stacks) has(addr trace.Addr) bool { return s.byBase[addr/trace.StackSize] != nil }

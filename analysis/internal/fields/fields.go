@@ -46,14 +46,18 @@ func NewNamer(sites *messages.SiteTable) *Namer {
 	}
 }
 
-var memberAccess = regexp.MustCompile(`(?:->|\.)\s*([A-Za-z_]\w*)`)
+var (
+	memberAccess = regexp.MustCompile(`(?:->|\.)\s*([A-Za-z_]\w*)`)
+	// A macro may be given a member by its bare name, as in COUNT(mp, reads).
+	macroArgument = regexp.MustCompile(`\b[A-Z][A-Z0-9_]+\([^(),]*, *([a-z]\w*)[,)]`)
+)
 
 // mentionsAt returns the members that a site's line mentions, or the lines that it is inlined into.
 func (n *Namer) mentionsAt(pc trace.PC) []string {
 	names, known := n.mentions[pc]
 	if !known {
 		for _, frame := range n.sites.Frames(uint32(pc)) {
-			for _, match := range memberAccess.FindAllStringSubmatch(frame.Text, -1) {
+			for _, match := range append(memberAccess.FindAllStringSubmatch(frame.Text, -1), macroArgument.FindAllStringSubmatch(frame.Text, -1)...) {
 				names = append(names, match[1])
 			}
 		}

@@ -48,6 +48,9 @@ type ballot struct {
 func (v *View) ballots(r trace.Record, object *Object) iter.Seq[ballot] {
 	l := v.namer.layouts
 	return func(yield func(ballot) bool) {
+		if r.Kind != trace.Access && r.Kind != trace.Hold {
+			return // a lock's record points into the lock, and has no size
+		}
 		for _, name := range v.namer.mentionsAt(r.PC) {
 			for _, m := range l.byName[name] {
 				if m.suits(r) && object.holds(m.start(r), l.structs[m.of]) && !yield(ballot{guess{m.of, m.start(r)}, m.Member}) {
@@ -68,7 +71,7 @@ func (v *View) elect(object *Object, touches iter.Seq[int]) *election {
 	touched, cast := map[touch]bool{}, map[ballot]bool{}
 	for seq := range touches {
 		r := v.trace[seq]
-		if r.Kind != trace.Access && r.Kind != trace.Hold || touched[touch{r.PC, r.Addr}] {
+		if touched[touch{r.PC, r.Addr}] {
 			continue
 		}
 		touched[touch{r.PC, r.Addr}] = true
@@ -104,7 +107,7 @@ func (v *View) candidates(seq int) []candidate {
 	}
 	candidates := slices.Clip(e.strong)
 	for b := range v.ballots(r, v.Object(seq)) {
-		if (r.Kind == trace.Access || r.Kind == trace.Hold) && len(v.namer.layouts.byName[b.member.Name]) <= rareName {
+		if len(v.namer.layouts.byName[b.member.Name]) <= rareName {
 			candidates = append(candidates, candidate{b.guess, e.votes[b.guess]})
 		}
 	}

@@ -42,10 +42,14 @@ var signs = []sign{
 	{"half-marked", halfMarked},
 	{NeedsMarking, nil},
 	{"", nil}, // no evidence at all
+	{onlyCounts, countsOnly},
 	{copiedOut, onlyCopiedOut},
 }
 
-const copiedOut = "copied-out"
+const (
+	onlyCounts = "statistic"
+	copiedOut  = "copied-out"
+)
 
 func place(kind string) int {
 	return slices.IndexFunc(signs, func(s sign) bool { return s.kind == kind })
@@ -58,15 +62,17 @@ func Sort(evidence []*messages.Evidence) []*messages.Evidence {
 }
 
 // Telling returns the kind of evidence that a race is ranked by, or "". The form
-// of a race says little if its value only goes out to the user.
+// of a race says little if its value only goes out to the user, and a lost update
+// little if it is lost from a statistic.
 func Telling(sorted []*messages.Evidence) string {
 	if len(sorted) == 0 {
 		return ""
 	}
-	if first := sorted[0].Kind; place(first) < place("double-read") || sorted[len(sorted)-1].Kind != copiedOut {
-		return first
+	first, last := sorted[0].Kind, sorted[len(sorted)-1].Kind
+	if last == copiedOut && place(first) >= place("double-read") || last == onlyCounts && place(first) >= place("lost-update") {
+		return last
 	}
-	return copiedOut
+	return first
 }
 
 // Rank is lower the more the evidence says.
@@ -178,6 +184,13 @@ func pointer(s Scene) string {
 func halfMarked(s Scene) string {
 	const sentence = " writes plainly what the other side marks as shared"
 	return cmp.Or(s.say(s.A.Writes() && s.B.marked(), s.A, sentence), s.say(s.B.Writes() && s.A.marked(), s.B, sentence))
+}
+
+func countsOnly(s Scene) string {
+	if !s.onStatistic() {
+		return ""
+	}
+	return "the field's name says that it is a statistic"
 }
 
 // The VFS fills in these two, and copies them to the user as they are.

@@ -51,9 +51,11 @@ func tolerant(s Scene) bool {
 	})
 }
 
-var statisticName = regexp.MustCompile(`(?:^|[._])(?:stats?|statistics)(?:$|[._\[])`)
+var statisticName = regexp.MustCompile(`(?:(?:^|[._])stat|stats|statistics)(?:$|[._\[])`)
 
-func statistic(s Scene) bool { return statisticName.MatchString(s.Field().Name) && !s.twoUpdates() }
+func (s Scene) onStatistic() bool { return statisticName.MatchString(s.Field().Name) }
+
+func statistic(s Scene) bool { return s.onStatistic() && !s.twoUpdates() }
 
 // Of two writes, it is the later that must change nothing: both then store one
 // value. An update that changes nothing can still undo another's.

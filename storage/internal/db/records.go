@@ -91,7 +91,7 @@ func (d *DB) Evict(ctx context.Context, wanted uint64) (freed uint64, err error)
 		Bytes uint64 `ch:"bytes"`
 	}
 	err = d.conn.Select(ctx, &partitions, "SELECT partition_id, sum(bytes_on_disk) AS bytes"+parts+
-		"active AND table = 'records' AND partition LIKE '%,false,%' GROUP BY partition_id ORDER BY max(modification_time), min(partition)")
+		"active AND table = 'records' AND partition LIKE '%,false,%' GROUP BY partition_id ORDER BY max(max_block_number)")
 	for _, partition := range partitions {
 		if err != nil || freed >= wanted {
 			break

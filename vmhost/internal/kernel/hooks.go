@@ -39,6 +39,7 @@ var lockHooks = []hook{
 	before("dropping a bit lock", bitLocks, `arch_(?:__)?clear_bit_unlock\(nr, addr\);`, "fsrace_bit_unlock(nr, addr);"),
 	before("dropping a folio lock", bitLocks, `return arch_xor_unlock_is_negative_byte\(`,
 		"fsrace_bit_unlock(__builtin_ctzl(mask), addr);"),
+	onEntry("dropping a bucket's lock by a store", "include/linux/rhashtable.h", "rht_assign_unlock", "fsrace_bit_unlock(0, (unsigned long *)bkt);"),
 	// On x86 the two bit operations are one instruction, so only the hook differs.
 	replace("waiting for a bit lock", "include/linux/wait_bit.h", `!test_and_set_bit\(`, "!test_and_set_bit_lock("),
 	replace("waiting for a bit lock", "kernel/sched/wait_bit.c", `!test_and_set_bit\(`, "!test_and_set_bit_lock("),
@@ -101,6 +102,7 @@ var contextHooks = []hook{
 
 	onEntry("calling other processors", smp, "smp_call_function_single|smp_call_function_many_cond",
 		"FSRACE_ACQUIRE_ON_RETURN(FSRACE_IPI, func); fsrace_release(FSRACE_IPI, func);"),
+	replace("choosing processors to call", smp, `cond_func\((?:this_)?cpu, info\)`, "({ bool chosen = $0; fsrace_release(FSRACE_IPI, func); chosen; })"),
 	replace("calls from other processors", smp, `(trace_csd_function_entry\(func, csd\);\s*)(func\(info\));`,
 		"${1}FSRACE_CALLBACK(FSRACE_IPI, func, func, $2);"),
 }

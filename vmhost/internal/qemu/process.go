@@ -60,7 +60,8 @@ func (c Config) machine(sharedSize int64) []string {
 }
 
 func (c Config) commandLine() string {
-	line := "console=ttyS0 loglevel=5 nokaslr oops=panic panic_on_warn=1 unknown_nmi_panic initcall_blacklist=raid6_select_algo"
+	// An NMI reaches only the first processor, so a panic prints the stacks of the others too.
+	line := "console=ttyS0 loglevel=5 nokaslr oops=panic panic_on_warn=1 unknown_nmi_panic panic_print=64 initcall_blacklist=raid6_select_algo"
 	if c.KVM {
 		return line
 	}
