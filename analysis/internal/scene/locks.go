@@ -20,7 +20,7 @@ func (r *Run) LockName(seq int) string {
 		return fmt.Sprintf("bit %d of a word", lock.Bit)
 	case lock.Kind == trace.SeqLock && field == "":
 		return "a sequence count"
-	case lock.Kind == trace.SeqLock, field != "" && !strings.HasSuffix(field, "_map") && !strings.HasSuffix(field, "[]"):
+	case lock.Kind == trace.SeqLock, field != "" && !strings.HasSuffix(field, "_map") && !strings.Contains(r.Field(seq).Name, "[]"):
 		return field
 	}
 	if class := strings.TrimPrefix(r.Sites.Text(taken.Size), "&"); class != "" {

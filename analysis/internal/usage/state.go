@@ -42,6 +42,7 @@ const rax = 0
 
 var (
 	arguments = []int{7, 6, 2, 1, 8, 9}
+	implicit  = []int{0, 1, 2, 6, 7}
 	clobbered = []int{0, 1, 2, 6, 7, 8, 9, 10, 11}
 )
 

@@ -26,7 +26,7 @@ const (
 	// The load comes within a few instructions of its hook.
 	maxToLoad = 10
 	// A value that is still live after this many instructions is taken to be used whole.
-	maxSteps = 3000
+	maxSteps = 20_000
 	// How far a branch is followed in search of a store.
 	maxBlock = 40
 )
@@ -92,33 +92,27 @@ func (c code) findLoad(pc, size uint32) (at uint32, value taint, found bool) {
 			break
 		}
 		if memory, has := memoryOperand(inst); has && inst.Op != x86asm.LEA && inst.Op != x86asm.NOP && !inFrame(memory) && memory.Segment == 0 {
-			skipped, known := c.skipped(pc, memory, size, uint32(inst.MemBytes))
-			return at, taint{live: ones(inst.MemBytes * 8), shift: uint8(8 * skipped)}, known
+			if loaded := uint32(inst.MemBytes); size <= 8 && loaded <= size {
+				return at, taint{live: ones(inst.MemBytes * 8), shift: 8 * skipped(at+uint32(inst.Len), memory, size, loaded)}, true
+			}
+			break
 		}
 		at += uint32(inst.Len)
 	}
 	return 0, taint{}, false
 }
 
-// skipped returns how far into the value a load starts. To test one bit the
-// compiler loads one byte, whose place shows beside the address that the hook got.
-func (c code) skipped(pc uint32, load x86asm.Mem, size, loaded uint32) (bytes int64, known bool) {
-	if size > 8 || loaded >= size {
-		return 0, loaded == size
+// skipped returns how many bytes into the value a load starts. To test one bit the
+// compiler loads one byte, and a value is aligned to its size, as its struct is.
+func skipped(next uint32, load x86asm.Mem, size, loaded uint32) uint8 {
+	offset := uint32(load.Disp)
+	if load.Base == x86asm.RIP {
+		offset += next
 	}
-	const callLength = 5
-	for length := uint32(3); length <= 8; length++ {
-		inst := c.at(pc - callLength - length)
-		if inst.Len != int(length) || inst.Args[0] != x86asm.RDI {
-			continue
-		}
-		given, isMemory := inst.Args[1].(x86asm.Mem)
-		if inst.Op == x86asm.LEA && isMemory && given.Base == load.Base && given.Index == load.Index {
-			bytes = load.Disp - given.Disp
-			return bytes, bytes >= 0 && bytes < int64(size)
-		}
+	if loaded == size {
+		return 0
 	}
-	return 0, false
+	return uint8(offset % size)
 }
 
 // firstStores returns the stores that the code at pc makes before it next branches or calls.

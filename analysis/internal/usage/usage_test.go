@@ -41,6 +41,8 @@ func TestUses(t *testing.T) {
 	}{
 		"a mask":             {load + "and $0xf000,%eax; cmp $0x4000,%eax; je 1f; 1:", usage.Use{Bits: 0xf000, Branches: true}},
 		"a narrowed load":    {"testb $4,0x51(%rbx); je 1f; 1:", usage.Use{Bits: 0x400, Branches: true}},
+		"a dead copy":        {"mov 0x50(%rbx),%r12d; test $2,%r12b; setne %r12b; div %ecx", usage.Use{Bits: 2}},
+		"a wide mask":        {load + "movabs $0x100000004,%rdx; and %rax,%rdx; je 1f; 1:", usage.Use{Bits: 4, Branches: true}},
 		"a high byte":        {load + "test $1,%ah; je 1f; 1:", usage.Use{Bits: 0x100, Branches: true}},
 		"a shift":            {load + "shr $4,%eax; and $3,%eax; mov %eax,(%r12)", usage.Use{Bits: 0x30, Stored: true}},
 		"a second test":      {load + "mov %eax,%r12d; test $1,%al; je 1f; call hook; test $8,%r12b; 1:", usage.Use{Bits: 9, Branches: true}},

@@ -86,12 +86,13 @@ func (w *walker) call() {
 
 var arithmetic = []x86asm.Op{
 	x86asm.ADD, x86asm.SUB, x86asm.AND, x86asm.OR, x86asm.XOR, x86asm.NEG, x86asm.INC, x86asm.DEC,
-	x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.ROL, x86asm.ROR, x86asm.BTS, x86asm.BTR,
+	x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.ROL, x86asm.ROR, x86asm.BTS, x86asm.BTR, x86asm.BSWAP,
 }
 
 func (w *walker) compute() {
 	op, to, from := w.inst.Op, w.inst.Args[0], w.inst.Args[1]
 	constant, isConstant := from.(x86asm.Imm)
+	masked, isMasked := w.masked()
 	switch name := op.String(); {
 	case op == x86asm.NOP, op == x86asm.NOT, op == x86asm.LEAVE:
 	case op == x86asm.CDQE:
@@ -107,10 +108,10 @@ func (w *walker) compute() {
 	case op == x86asm.SHR && isConstant:
 		w.write(to, w.read(to).shiftRight(uint8(constant)))
 		w.flags = w.read(to).tainted() && w.flagsAreRead()
-	case op == x86asm.AND && isConstant:
-		w.write(to, w.setFlags(w.consume(w.read(to).keep(uint64(constant)))))
-	case op == x86asm.TEST && isConstant:
-		w.setFlags(w.consume(w.read(to).keep(uint64(constant))))
+	case op == x86asm.AND && isMasked:
+		w.write(to, w.setFlags(w.consume(masked)))
+	case op == x86asm.TEST && isMasked:
+		w.setFlags(w.consume(masked))
 	case op == x86asm.BT && isConstant:
 		w.setFlags(w.consume(w.read(to).keep(1 << constant)))
 	case op == x86asm.TEST, op == x86asm.CMP, op == x86asm.BT:
@@ -126,17 +127,36 @@ func (w *walker) compute() {
 	}
 }
 
+// masked returns what an AND or a TEST with a constant leaves of its other operand.
+// A constant of more than 32 bits is put in a register by the instruction before.
+func (w *walker) masked() (taint, bool) {
+	const movabsLength = 10
+	if w.inst.Op != x86asm.AND && w.inst.Op != x86asm.TEST {
+		return taint{}, false
+	}
+	before, args := w.at(w.pc-movabsLength), w.inst.Args
+	if wide, is := before.Args[1].(x86asm.Imm); is && before.Op == x86asm.MOV && before.Len == movabsLength {
+		if _, inRegister := before.Args[0].(x86asm.Reg); inRegister && args[0] == before.Args[0] {
+			args[0], args[1] = args[1], wide
+		} else if inRegister && args[1] == before.Args[0] {
+			args[1] = wide
+		}
+	}
+	mask, isConstant := args[1].(x86asm.Imm)
+	return w.read(args[0]).keep(uint64(mask)), isConstant
+}
+
 // flagsAreRead counts a shifted value as used if a branch on its flags follows.
 func (w *walker) flagsAreRead() bool {
 	return isBranch(w.at(w.pc+uint32(w.inst.Len)).Op) && w.consume(w.read(w.inst.Args[0])).tainted()
 }
 
-// blur stands for an instruction that may use any register in any way.
+// blur stands for any other instruction, which may use registers that it does not name.
 func (w *walker) blur() {
 	w.escape(w.setFlags(w.operands()))
-	for number, t := range w.registers {
-		w.escape(t)
-		w.registers[number] = w.consume(t)
+	for _, number := range implicit {
+		w.escape(w.registers[number])
+		w.registers[number] = w.consume(w.registers[number])
 	}
 }
 
@@ -192,10 +212,8 @@ func (w *walker) writeRegister(r x86asm.Reg, value taint) {
 		w.escape(value)
 		return
 	}
-	rest := w.registers[number].keep(^(ones(width) << low))
-	if width < 32 && (low > 0 || rest.live != 0) {
-		value = taint{derived: w.consume(value).tainted()}
-		value.derived = w.consume(rest).tainted() || value.derived
+	if rest := w.registers[number].keep(^(ones(width) << low)); width < 32 && (low > 0 || rest.live != 0) {
+		value = taint{rest.live, rest.shift, w.consume(value).tainted()}
 	}
 	w.registers[number] = value
 }

@@ -11,7 +11,7 @@ OBJECT_FILES_NON_STANDARD := y
 
 ccflags-y := -Werror -fno-stack-protector -DDISABLE_BRANCH_PROFILING
 
-obj-y := access.o context.o control.o disk.o memory.o schedule.o sync.o
+obj-y := access.o context.o control.o disk.o flow.o memory.o schedule.o sync.o values.o
 
 # The races that test the runtime are the one part of this folder under test.
 obj-y += planted.o

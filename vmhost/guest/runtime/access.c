@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The calls that the compiler and the KCSAN interface make: accesses, barriers,
- * function entries and basic blocks. Any context may make them. Each comes
- * before the operation that it describes.
+ * The calls that the compiler and the KCSAN interface make at accesses and
+ * barriers. Any context may make them. Each comes before the operation that it
+ * describes.
  */
 
-#include <linux/export.h>
-#include <linux/hash.h>
 #include <linux/irqflags.h>
 #include <linux/pgtable.h>
 #include <linux/string.h>
@@ -15,12 +13,6 @@
 
 #undef __kcsan_check_access
 #undef kcsan_begin_scoped_access
-
-/* Declare, define and export a function that only the compiler calls. */
-#define HOOK(type, name, ...)			\
-	type name(__VA_ARGS__);			\
-	EXPORT_SYMBOL(name);			\
-	type name(__VA_ARGS__)
 
 /* What the context knows about this access, beyond what its hook says. */
 static __always_inline u8 circumstances(struct fsrace_context *ctx)
@@ -48,61 +40,6 @@ static __always_inline u8 processor(unsigned long addr)
 	if (!level && addr - (unsigned long)current < sizeof(*current))
 		return FSRACE_OWN_TASK;
 	return raw_smp_processor_id() | level << FSRACE_LEVEL_SHIFT | shield << FSRACE_SHIELD_SHIFT;
-}
-
-/*
- * Tell the host of each bit that a site changes, about once a run. A site that
- * changes many is no writer of flags, and is said to change all.
- */
-static void note_change(struct fsrace_context *ctx, u32 pc, u64 bits)
-{
-	static struct { u64 bits; u32 pc; } known[1 << 12];
-	typeof(*known) *site = &known[hash_32(pc, ilog2(ARRAY_SIZE(known)))];
-	u64 before = site->pc == pc ? site->bits : 0;
-
-	if (!(bits & ~before))
-		return;
-	bits |= before;
-	site->pc = pc;
-	site->bits = hweight64(bits) > 12 ? ~0ULL : bits;
-	fsrace_emit(ctx, FSRACE_CHANGED, 0, site->bits, 0, pc);
-}
-
-/*
- * Finish with the pending access if it has been made, which a changed value
- * also shows. Another context's write can pass for ours, so "unchanged" is
- * certain and "changed" is not.
- */
-void fsrace_settle(struct fsrace_context *ctx, bool surely_made)
-{
-	struct fsrace_pending made = ctx->pending;
-	u64 after = made.writes ? fsrace_peek(made.addr, made.size) : made.before;
-
-	if (after == made.before && !surely_made)
-		return;
-	ctx->pending = (struct fsrace_pending){};
-	if (made.writes && made.slot < FSRACE_MAX_RECORDS) {
-		struct fsrace_record *write = &fsrace_shared->records[made.slot];
-
-		if (after == made.before)
-			write->flags |= FSRACE_UNCHANGED;
-		else
-			note_change(ctx, write->pc, after ^ made.before);
-	}
-	if (made.writes && made.watched)
-		fsrace_emit(ctx, FSRACE_AFTER, 0, after, made.slot, 0);
-	if (made.waiters)
-		fsrace_let_go(ctx, made.waiters);
-}
-
-/* Whatever the function did before a branch, a call or a return is done by then. */
-static __always_inline struct fsrace_context *settled(void)
-{
-	struct fsrace_context *ctx = fsrace_recording();
-
-	if (ctx && ctx->pending.size)
-		fsrace_settle(ctx, true);
-	return ctx;
 }
 
 /* The hook's own nature, beside the flags that go in the record. */
@@ -337,49 +274,3 @@ HOOK(void, __kcsan_wmb, void) { }
 HOOK(void, __kcsan_rmb, void) { }
 HOOK(void, __kcsan_release, void) { }
 HOOK(void, __tsan_init, void) { }
-
-HOOK(void, __tsan_func_entry, void *call_site)
-{
-	struct fsrace_context *ctx = settled();
-
-	if (!ctx)
-		return;
-	/* Our frame starts with the pointer to that of the function which is entered. */
-	fsrace_emit(ctx, FSRACE_CALL, 0, *(unsigned long *)__builtin_frame_address(0), _RET_IP_,
-		    (unsigned long)call_site);
-	ctx->depth++;
-}
-
-/* Returns need no record: every record carries its depth. */
-HOOK(void, __tsan_func_exit, void)
-{
-	struct fsrace_context *ctx = settled();
-
-	if (!ctx || !ctx->depth)
-		return;
-	/* Some sequence reads are never checked. None outlives its system call. */
-	if (!--ctx->depth)
-		ctx->seq_reader = false;
-}
-
-/*
- * An edge is recorded unless its slot shows that it was already. Two edges that
- * share a slot are recorded more than once, so none is ever lost.
- */
-HOOK(void, __sanitizer_cov_trace_pc, void)
-{
-	struct fsrace_context *ctx = settled();
-	u32 from, to = _RET_IP_;
-	u64 edge, *slot;
-
-	if (!ctx)
-		return;
-	from = ctx->block;
-	ctx->block = to;
-	edge = (u64)from << 32 | to;
-	slot = &fsrace_shared->edges[hash_64(edge, ilog2(FSRACE_EDGE_SLOTS))];
-	if (likely(*slot == edge))
-		return;
-	*slot = edge;
-	fsrace_emit(ctx, FSRACE_EDGE, 0, from, 0, to);
-}

@@ -7,12 +7,19 @@
 #define FSRACE_RUNTIME_H
 
 #include <linux/atomic.h>
+#include <linux/export.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 #include <linux/sched.h>
 #include <linux/smp.h>
 
 #include "abi.h"
+
+/* Declare, define and export a function that only the compiler calls. */
+#define HOOK(type, name, ...)			\
+	type name(__VA_ARGS__);			\
+	EXPORT_SYMBOL(name);			\
+	type name(__VA_ARGS__)
 
 extern struct fsrace_shared *fsrace_shared;
 extern bool fsrace_tracing;
