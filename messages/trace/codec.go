@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"unsafe"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/klauspost/compress/s2"
 )
 
 const (
@@ -27,28 +26,17 @@ const (
 // ErrCorrupt marks a trace that the runtime cannot have written.
 var ErrCorrupt = errors.New("corrupt trace")
 
-// The options are constants, so the constructors cannot fail.
-var (
-	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20))
-		return e
-	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-		return d
-	})
-)
-
 // Bytes returns the trace as the guest wrote it, sharing its memory. Guest and
 // host are both little-endian.
 func (t Trace) Bytes() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(t))), len(t)*recordSize)
 }
 
-// Encode cuts a trace into compressed blocks.
+// Encode cuts a trace into compressed blocks. They are on the bus for a moment
+// only, so speed counts for more than size.
 func Encode(t Trace) (blocks [][]byte) {
 	for block := range slices.Chunk(t, blockRecords) {
-		blocks = append(blocks, encoder().EncodeAll(block.Bytes(), nil))
+		blocks = append(blocks, s2.Encode(nil, block.Bytes()))
 	}
 	return blocks
 }
@@ -61,11 +49,14 @@ func Decode(blocks [][]byte, records int) (Trace, error) {
 	t := make(Trace, records)
 	rest := t.Bytes()
 	for i, block := range blocks {
-		out, err := decoder().DecodeAll(block, rest[:0])
-		if err != nil || len(out) > len(rest) {
+		size, err := s2.DecodedLen(block)
+		if err == nil && size <= len(rest) {
+			_, err = s2.Decode(rest[:size], block)
+		}
+		if err != nil || size > len(rest) {
 			return nil, fmt.Errorf("%w: block %d does not decompress into its place", ErrCorrupt, i)
 		}
-		rest = rest[copy(rest, out):]
+		rest = rest[size:]
 	}
 	if len(rest) != 0 {
 		return nil, fmt.Errorf("%w: %d bytes are missing", ErrCorrupt, len(rest))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -23,6 +24,7 @@ var migrations embed.FS
 // A DB is a connection to ClickHouse. It is safe for concurrent use.
 type DB struct {
 	conn     clickhouse.Conn
+	bulk     clickhouse.Conn // over HTTP, which alone takes a block that is laid out already
 	endpoint engine.Endpoint
 }
 
@@ -44,8 +46,18 @@ func Open(ctx context.Context, endpoint engine.Endpoint) (*DB, error) {
 	if err := migrate(ctx, options(database)); err != nil {
 		return nil, err
 	}
-	conn, err := clickhouse.Open(options(database))
-	return &DB{conn, endpoint}, err
+	overHTTP := options(database)
+	overHTTP.Protocol, overHTTP.Addr = clickhouse.HTTP, []string{endpoint.HTTP}
+	overHTTP.TransportFunc = func(t *http.Transport) (http.RoundTripper, error) {
+		// No proxy, and no idle connection for the engine to wait on when it stops.
+		t.Proxy, t.DisableKeepAlives = nil, true
+		return t, nil
+	}
+	d := &DB{endpoint: endpoint}
+	var errs [2]error
+	d.conn, errs[0] = clickhouse.Open(options(database))
+	d.bulk, errs[1] = clickhouse.Open(overHTTP)
+	return d, errors.Join(errs[:]...)
 }
 
 func migrate(ctx context.Context, options *clickhouse.Options) error {
@@ -70,7 +82,10 @@ func migrate(ctx context.Context, options *clickhouse.Options) error {
 }
 
 // Close disconnects.
-func (d *DB) Close() { d.conn.Close() }
+func (d *DB) Close() {
+	d.conn.Close()
+	d.bulk.Close()
+}
 
 // insert stores rows as one block. Each is a struct with a ch tag for every column.
 func insert[Row any](ctx context.Context, d *DB, table string, rows []Row) error {

@@ -1,10 +1,9 @@
 package db
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -18,29 +17,8 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 	if len(t) == 0 {
 		return nil
 	}
-	batch, err := d.conn.PrepareBatch(oncePerRun(ctx, campaign, run), "INSERT INTO records (campaign, run_id, evidence, seq, context, kind, flags, depth, cpu, pc, addr, size)")
-	if err != nil {
-		return fmt.Errorf("cannot store a trace: %w", err)
-	}
-	defer batch.Close()
-	err = errors.Join(
-		batch.Column(0).Append(slices.Repeat([]string{campaign}, len(t))),
-		batch.Column(1).Append(slices.Repeat([]uint64{run}, len(t))),
-		batch.Column(2).Append(slices.Repeat([]bool{evidence}, len(t))),
-		batch.Column(3).Append(column(t, func(seq int) uint32 { return uint32(seq) })),
-		batch.Column(4).Append(column(t, func(seq int) uint32 { return uint32(t[seq].Context) })),
-		batch.Column(5).Append(column(t, func(seq int) uint8 { return uint8(t[seq].Kind) })),
-		batch.Column(6).Append(column(t, func(seq int) uint8 { return uint8(t[seq].Flags) })),
-		batch.Column(7).Append(column(t, func(seq int) uint8 { return t[seq].Depth })),
-		batch.Column(8).Append(column(t, func(seq int) uint8 { return uint8(t[seq].CPU) })),
-		batch.Column(9).Append(column(t, func(seq int) uint32 { return uint32(t[seq].PC) })),
-		batch.Column(10).Append(column(t, func(seq int) uint64 { return uint64(t[seq].Addr) })),
-		batch.Column(11).Append(column(t, func(seq int) uint32 { return t[seq].Size })),
-	)
-	if err == nil {
-		err = batch.Send()
-	}
-	if err != nil {
+	block := bytes.NewReader(nativeBlock(campaign, run, evidence, t))
+	if err := d.bulk.InsertFormat(oncePerRun(ctx, campaign, run), "Native", "INSERT INTO records", block); err != nil {
 		return fmt.Errorf("cannot store a trace: %w", err)
 	}
 	return nil
@@ -49,14 +27,6 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 // oncePerRun has a table drop an insert that repeats one of its last thousand.
 func oncePerRun(ctx context.Context, campaign string, run uint64) context.Context {
 	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": fmt.Sprint(campaign, "/", run)}))
-}
-
-func column[T any](t trace.Trace, field func(seq int) T) []T {
-	values := make([]T, len(t))
-	for seq := range t {
-		values[seq] = field(seq)
-	}
-	return values
 }
 
 // ArchivedTrace reads a trace back. It is empty if the disk budget has taken it.
