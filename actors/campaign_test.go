@@ -1,6 +1,7 @@
 package actors_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -39,19 +40,25 @@ func query(t *testing.T, o actors.Options, sql string) string {
 func TestATraceComesBackFromClickHouse(t *testing.T) {
 	program := parse(busyProgram)
 	o := options(t, "ext4", program)
-	o.Repeats, o.For = 1, 3*time.Second
-	must(actors.Run(t.Context(), o))
+	untilConfirmed, stop := context.WithCancel(t.Context())
+	defer stop()
+	o.Report = func(s actors.Status) {
+		if s.Confirmed > 0 {
+			stop()
+		}
+	}
+	must(actors.Run(untilConfirmed, o))
 
 	// Runs repeat exactly, so the guest can tell what the stored trace must be.
 	races := findings(t, o).Races
-	race := races[slices.IndexFunc(races, func(r analysis.Race) bool { return r.Confirmed })]
+	race := races[slices.IndexFunc(races, func(r analysis.Race) bool { return r.Shown() })]
 	want, got := newBench(t, "ext4").trace(t, program, race.Schedule), must(o.Store.ArchivedTrace(t.Context(), o.ID(), race.RunId))
 	if !slices.Equal(got, want) {
 		t.Fatalf("%d records came back, for %d", len(got), len(want))
 	}
 	all := func(*messages.Race) bool { return true }
 	before, after := analysis.NewChecker("ext4", sites()).Check(want, "", all), analysis.NewChecker("ext4", sites()).Check(got, "", all)
-	if !slices.ContainsFunc(after, func(r *messages.Race) bool { return r.Id == race.Id }) ||
+	if !slices.ContainsFunc(after, func(r *messages.Race) bool { return slices.Equal(r.Functions, race.Functions) }) ||
 		!slices.EqualFunc(before, after, func(a, b *messages.Race) bool { return proto.Equal(a, b) }) {
 		t.Errorf("the stored trace has %d races, and the guest's %d", len(after), len(before))
 	}

@@ -16,13 +16,10 @@ type Field struct {
 	Member *messages.Member // the one that Outer ends in
 }
 
-// A small struct that is embedded all over, or is embedded and comes from the
-// kernel's common headers, says nothing of what a field is for: list_head,
-// timespec64. Names start from the struct around it.
-const (
-	genericMembers    = 10
-	genericContainers = 4
-)
+// A small struct from the kernel's common headers that others embed, such as
+// list_head or timespec64, says nothing of what a field is for. Names start from
+// the struct around it.
+const genericMembers = 10
 
 // layouts is the site table's types, indexed.
 type layouts struct {
@@ -41,20 +38,15 @@ type placed struct {
 
 func newLayouts(sites *messages.SiteTable) *layouts {
 	l := &layouts{structs: sites.Structs, globals: sites.Globals, byName: map[string][]placed{}}
-	containers := make([]int, len(l.structs))
+	embedded := make([]bool, len(l.structs))
 	for _, s := range l.structs {
-		counted := map[uint32]bool{}
 		for _, m := range s.Members {
-			if !counted[m.Type] {
-				counted[m.Type] = true
-				containers[m.Type]++
-			}
+			embedded[m.Type] = true
 		}
 	}
 	for i, s := range l.structs {
 		common := slices.ContainsFunc(s.Members, func(m *messages.Member) bool { return strings.HasPrefix(m.Declaration.GetFile(), "include/") })
-		embedded := containers[i] >= genericContainers || containers[i] > 0 && common
-		l.generic = append(l.generic, s.Name == "" || len(s.Members) <= genericMembers && embedded)
+		l.generic = append(l.generic, s.Name == "" || len(s.Members) <= genericMembers && common && embedded[i])
 		if !l.generic[i] {
 			l.index(uint32(i), s, 0)
 		}

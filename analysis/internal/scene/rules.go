@@ -42,7 +42,7 @@ func validated(s Scene) bool {
 	return !s.BothWrite() && (s.Validated || (s.A.Flags & s.B.Flags).Has(trace.InSequence))
 }
 
-var tolerantName = regexp.MustCompile(`_(?:careful|lockless)$|^waitqueue_active$`)
+var tolerantName = regexp.MustCompile(`_(?:careful|lockless)$|^waitqueue_active$|^bit_spin_`)
 
 func tolerant(s Scene) bool {
 	_, reader := s.roles()
