@@ -55,13 +55,13 @@ func (a *archiver) archive(ctx context.Context, analysed *messages.RunAnalysed) 
 	if err := a.storeSites(ctx, t); err != nil {
 		return err
 	}
-	// Runs with holds repeat earlier ones, and would count a few programs many times over.
-	if run.Outcome == messages.Outcome_OUTCOME_COMPLETE && len(run.Request.Schedule.GetHolds()) == 0 {
+	// Confirmations and trials repeat earlier runs, and would count a few programs many times over.
+	if run.Outcome == messages.Outcome_OUTCOME_COMPLETE && run.Request.Purpose() == messages.Explore {
 		if err := a.Store.PutSiteStats(ctx, a.ID(), run.Request.RunId, a.analysis.Census(t)); err != nil {
 			return err
 		}
 	}
-	evidence := analysed.Crash != nil || slices.ContainsFunc(analysed.Races, func(r *messages.Race) bool { return r.Confirmed && r.HiddenBy == "" })
+	evidence := analysed.Crash != nil || slices.ContainsFunc(analysed.Races, (*messages.Race).Shown)
 	if err := a.Store.ArchiveTrace(ctx, a.ID(), run.Request.RunId, t, evidence); err != nil {
 		return err
 	}

@@ -7,26 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/fsrace/fsrace/actors/internal/ledger"
+	"github.com/fsrace/fsrace/actors/internal/merger"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
-
-// Identify names the campaign of a kernel and a file system. With a program, it
-// is the campaign that explores that program alone.
-func Identify(guest *vmhost.Guest, fs vmhost.FileSystem, program *messages.Program) (*messages.Campaign, error) {
-	c := &messages.Campaign{
-		Fs: fs.Name, Kernel: guest.ID, KernelRelease: guest.Release,
-		Mkfs: strings.Join(fs.Mkfs, " "), MountOptions: fs.MountOptions, Program: program,
-	}
-	text, err := corpus.Format(program)
-	c.Id = messages.ID(append([]string{c.Fs, c.Kernel, c.Mkfs, c.MountOptions}, text...)...)
-	return c, err
-}
 
 // Options say which campaign to run, and how.
 type Options struct {
@@ -35,11 +24,16 @@ type Options struct {
 	Machine  *vmhost.Machine
 	Sites    *messages.SiteTable
 
-	VMs     int
-	Seed    uint64
-	Repeats int           // how many schedules to try a campaign's one program under
-	For     time.Duration // 0 for no limit
-	MaxDisk uint64        // bytes
+	Policy   corpus.Policy
+	Empty    bool                 // a new campaign starts with no seeds but those that were imported
+	Siblings []*messages.Campaign // other profiles of the same kernel, whose findings are read with this one's
+
+	VMs      int
+	Seed     uint64
+	Repeats  int                // how many schedules to try a campaign's one program under
+	Schedule *messages.Schedule // if set, the first of them
+	For      time.Duration      // 0 for no limit
+	MaxDisk  uint64             // bytes
 
 	Report func(Status)      // called about once a second
 	Warn   func(line string) // called from any goroutine
@@ -48,9 +42,16 @@ type Options struct {
 // campaign is what all the actors of one campaign share. It holds no state of theirs.
 type campaign struct {
 	Options
-	queues queues
-	board  board
-	end    context.CancelCauseFunc
+	siblings siblings
+	queues   queues
+	board    board
+	end      context.CancelCauseFunc
+}
+
+// siblings is what Options.Siblings had found when the campaign started. It never changes.
+type siblings struct {
+	merger merger.Merger
+	ledger ledger.Ledger
 }
 
 type queues struct{ executor, checker, merger, ledger, archiver, scheduler, projector *storage.Queue }
@@ -75,7 +76,7 @@ func Run(ctx context.Context, o Options) (Status, error) {
 	}
 	defer release()
 	c := &campaign{Options: o}
-	if err := errors.Join(c.openQueues(ctx), c.begin(ctx)); err != nil {
+	if err := errors.Join(c.openQueues(ctx), c.begin(ctx), c.readSiblings(ctx)); err != nil {
 		return Status{}, err
 	}
 	status, err := c.run(ctx)
@@ -151,25 +152,11 @@ func (c *campaign) openQueues(ctx context.Context) (err error) {
 	return err
 }
 
-// begin opens the journal of a new campaign. It inherits the corpus of the last
-// one on its file system, which is most often the same kernel before an edit.
-func (c *campaign) begin(ctx context.Context) error {
-	known, err := c.Store.Campaigns(ctx)
-	if err != nil || slices.ContainsFunc(known, func(other *messages.Campaign) bool { return other.Id == c.ID() }) {
-		return err
+func (c *campaign) readSiblings(ctx context.Context) (err error) {
+	for _, sibling := range c.Siblings {
+		err = errors.Join(err, catchUp(ctx,
+			c.Store.Journal(sibling.Id, messages.MergerJournal, c.siblings.merger.Apply),
+			c.Store.Journal(sibling.Id, messages.LedgerJournal, c.siblings.ledger.Apply)))
 	}
-	events := []*messages.Event{{Change: &messages.Event_CampaignStarted{CampaignStarted: c.Identity}}}
-	inherit := func(event *messages.Event) {
-		if seed := event.GetSeedAdded(); seed != nil {
-			seed.RunId, events = 0, append(events, event)
-		}
-	}
-	for _, other := range slices.Backward(known) {
-		if other.Fs == c.Identity.Fs && c.Identity.Program == nil && len(events) == 1 {
-			if err := c.Store.Journal(other.Id, messages.SchedulerJournal, inherit).CatchUp(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	return c.journal(messages.SchedulerJournal, func(*messages.Event) {}).Append(ctx, events...)
+	return err
 }

@@ -3,6 +3,8 @@ package actors
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/fsrace/fsrace/actors/internal/ledger"
 	"github.com/fsrace/fsrace/actors/internal/merger"
@@ -64,9 +66,36 @@ func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) 
 			Collided: valid && analysis.Collides(t, asked.Hold), Results: analysed.Results, Failure: failure, Fsck: run.Fsck,
 		}
 	}
+	if k.ledger.Unprovoked(failure) {
+		failure = ""
+	}
 	if valid {
 		analysed.Coverage = k.merger.Lacks(coverage.Of(t))
 		analysed.Races = k.analysis.Check(t, failure, func(race *messages.Race) bool { return k.ledger.Wants(race, run.Request.RunId) })
 	}
+	if valid && run.Request.Origin != messages.Origin_ORIGIN_UNSPECIFIED {
+		analysed.Leads = k.leads(analysed, t)
+	}
 	return analysed
+}
+
+// leads counts as news only what the campaign's siblings lack too.
+func (k *checker) leads(analysed *messages.RunAnalysed, t trace.Trace) *messages.Leads {
+	request := analysed.Run.Request
+	leads := &messages.Leads{Credits: coverage.Credits(t, k.siblings.merger.Lacks(analysed.Coverage))}
+	for _, race := range analysed.Races {
+		if race.HiddenBy == "" && !k.ledger.Knows(race.Id) && !k.siblings.ledger.Knows(race.Id) {
+			leads.NewRaces++
+		}
+	}
+	if analysed.Run.Outcome != messages.Outcome_OUTCOME_COMPLETE {
+		return leads
+	}
+	if slices.ContainsFunc(leads.Credits, func(c *messages.Credit) bool { return c.Branches > 0 }) {
+		leads.Touches = k.analysis.Touches(t)
+	}
+	if request.Survey {
+		leads.Reversals = k.analysis.Reversals(t, rand.New(rand.NewPCG(k.Seed, request.RunId)), k.merger.HasAlias)
+	}
+	return leads
 }

@@ -39,6 +39,10 @@ func ReadFindings(ctx context.Context, store *storage.Store, suppressions []anal
 	if err != nil {
 		return Findings{}, err
 	}
+	return readFindings(ctx, store, sorter, campaigns...)
+}
+
+func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.Sorter, campaigns ...*messages.Campaign) (Findings, error) {
 	races, crashes := map[string]analysis.Race{}, map[string]Crash{}
 	for _, campaign := range campaigns {
 		var l ledger.Ledger
@@ -47,9 +51,14 @@ func ReadFindings(ctx context.Context, store *storage.Store, suppressions []anal
 		}
 		for _, race := range l.Races() {
 			sorted := sorter.Sort(race, campaign)
-			if old, seen := races[race.Id]; !seen || old.Campaign.Kernel != campaign.Kernel || analysis.Compare(sorted.Race, old.Race) < 0 {
-				races[race.Id] = sorted
+			if old, seen := races[race.Id]; seen && old.Campaign.Kernel == campaign.Kernel {
+				lines := slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.CollidedLines, sorted.CollidedLines))))
+				if analysis.Compare(sorted.Race, old.Race) >= 0 {
+					sorted = old
+				}
+				sorted.CollidedLines = lines
 			}
+			races[race.Id] = sorted
 		}
 		for _, crash := range l.Crashes() {
 			crashes[crash.Id] = Crash{crash, campaign}
@@ -94,6 +103,11 @@ func (f Findings) Resolve(prefix string) (id string, races []analysis.Race, err 
 	}
 }
 
+// Crash returns the crash of an id that Resolve gave no races for.
+func (f Findings) Crash(id string) Crash {
+	return f.Crashes[slices.IndexFunc(f.Crashes, func(c Crash) bool { return c.Id == id })]
+}
+
 func (f Findings) racesOf(id string) []analysis.Race {
 	return slices.DeleteFunc(slices.Clone(f.Races), func(r analysis.Race) bool { return r.Id != id && r.Finding != id })
 }
@@ -106,7 +120,7 @@ func (f Findings) Report(ctx context.Context, w io.Writer, prefix string, replay
 		return err
 	}
 	if len(races) == 0 {
-		crash := f.Crashes[slices.IndexFunc(f.Crashes, func(c Crash) bool { return c.Id == id })]
+		crash := f.Crash(id)
 		program, err := corpus.Format(crash.Request.Program)
 		return errors.Join(err, analysis.WriteCrashReport(w, crash.Campaign, crash.Crash, program))
 	}

@@ -50,8 +50,10 @@ type bench struct {
 	*analysis.Checker
 }
 
-func newBench(t *testing.T, fs string) bench {
-	vm := must(machine(t, fs).Start(t.Context()))
+func newBench(t *testing.T, fs string) bench { return benchOf(t, machine(t, fs), fs) }
+
+func benchOf(t *testing.T, machine *vmhost.Machine, fs string) bench {
+	vm := must(machine.Start(t.Context()))
 	t.Cleanup(vm.Close)
 	return bench{vm, analysis.NewChecker(fs, sites())}
 }

@@ -55,7 +55,7 @@ func RefreshViews(ctx context.Context, store *storage.Store, suppressions []anal
 	}
 	var sortings []storage.Sorting
 	for _, campaign := range campaigns {
-		findings, err := ReadFindings(ctx, store, suppressions, campaign)
+		findings, err := readFindings(ctx, store, sorter, campaign)
 		if err != nil {
 			return err
 		}

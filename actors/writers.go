@@ -8,6 +8,7 @@ import (
 	"github.com/fsrace/fsrace/actors/internal/ledger"
 	"github.com/fsrace/fsrace/actors/internal/merger"
 	"github.com/fsrace/fsrace/actors/internal/scheduler"
+	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
 )
@@ -84,13 +85,23 @@ var errFinished = errors.New("finished")
 
 type schedulerActor struct {
 	*campaign
-	core            *scheduler.Scheduler
-	journal, ledger *storage.Journal
+	core                     *scheduler.Scheduler
+	journal, ledger, library *storage.Journal
 }
 
 func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
-	core := scheduler.New(scheduler.Config{Seed: c.Seed, Window: c.window(), Program: c.Identity.Program, Repeats: c.Repeats})
-	s := &schedulerActor{c, core, c.journal(messages.SchedulerJournal, core.Apply), c.journal(messages.LedgerJournal, core.Apply)}
+	evolution, err := corpus.NewEvolution(c.Policy)
+	if err != nil {
+		return nil, err
+	}
+	core := scheduler.New(scheduler.Config{
+		Seed: c.Seed, Window: c.window(), Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule,
+		Evolution: evolution, Elsewhere: &c.siblings.ledger,
+	})
+	s := &schedulerActor{
+		c, core, c.journal(messages.SchedulerJournal, core.Apply), c.journal(messages.LedgerJournal, core.Apply),
+		c.Store.Journal(messages.EveryCampaign, messages.LibraryJournal, core.Apply),
+	}
 	return s, catchUp(ctx, s.ledger, s.journal)
 }
 
@@ -107,7 +118,7 @@ func (s *schedulerActor) step(ctx context.Context) error {
 func (s *schedulerActor) plan(ctx context.Context) error {
 	// Asked before the ledger is read, or its last predictions could be missed.
 	finishing := s.core.Idle() && s.drained(ctx, s.queues.ledger)
-	if err := s.ledger.CatchUp(ctx); err != nil {
+	if err := catchUp(ctx, s.ledger, s.library); err != nil {
 		return err
 	}
 	if finishing && s.core.Idle() {

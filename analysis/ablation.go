@@ -18,14 +18,12 @@ func Ablations() []Ablation {
 		{"nothing", 0}, {"locksets", detect.Locksets}, {"per-CPU data", detect.PerCPU},
 		{"reuse of memory", detect.Reuse}, {"publication by pointer", detect.Publication},
 	}
-	ordering := detect.Publication
 	for family := trace.Task; family <= trace.Program; family++ {
 		if family != trace.Interrupt { // nothing comes before an interrupt
 			list = append(list, Ablation{"ordering: " + family.String(), detect.Ordering(family)})
-			ordering |= detect.Ordering(family)
 		}
 	}
-	return append(list, Ablation{"all ordering", ordering}, Ablation{"everything", ^detect.Parts(0)})
+	return append(list, Ablation{"all ordering", detect.AllOrdering()}, Ablation{"everything", ^detect.Parts(0)})
 }
 
 // Predict returns the races that an ablated predictor finds in a valid trace,

@@ -12,6 +12,12 @@ import (
 
 // Census counts the accesses of a valid trace by site, field and the names of their locks.
 func (c *Checker) Census(t trace.Trace) (stats []*messages.SiteStat) {
+	c.census(t, func(_ uint32, stat *messages.SiteStat) { stats = append(stats, stat) })
+	return stats
+}
+
+// census hands over each count as it begins, with the call that begins it.
+func (c *Checker) census(t trace.Trace, found func(call uint32, stat *messages.SiteStat)) {
 	type key struct {
 		field        *fields.Field
 		locks        *lockNames
@@ -34,15 +40,16 @@ func (c *Checker) Census(t trace.Trace) (stats []*messages.SiteStat) {
 				Pc: uint32(r.PC), Field: field.Name, Writes: r.Writes(), Marked: r.Flags.Has(trace.Marked),
 				Initialising: this.initialising, Locks: this.locks.sorted,
 			}
-			counts[this], stats = stat, append(stats, stat)
+			counts[this] = stat
+			found(k.calls.Of(r.Context), stat)
 		}
 		stat.Count++
 	}
-	return stats
 }
 
 type census struct {
 	*scene.Run
+	calls    trace.Calls
 	takenAt  map[lockset.Lock]int
 	named    map[*lockset.Set]*lockNames
 	shared   map[int]bool // by Alloc: a second context has touched the object
@@ -69,7 +76,7 @@ func (n *lockNames) with(name string) *lockNames {
 }
 
 func (k *census) apply(seq int, r trace.Record) {
-	switch r.Kind {
+	switch k.calls.Apply(&r); r.Kind {
 	case trace.Lock, trace.SeqBegin:
 		k.takenAt[lockset.LockOf(r)] = seq
 	case trace.Begin:

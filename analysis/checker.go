@@ -18,13 +18,15 @@ const maxRaces = 200
 
 // A Checker checks the traces of one kernel and file system, one at a time.
 type Checker struct {
-	fs     string
-	kernel *scene.Kernel
+	fs      string
+	kernel  *scene.Kernel
+	touched map[uint32]int    // by site: the fewest locks that Touches has seen it under
+	offered map[direction]int // how often Reversals has returned each
 }
 
 // NewChecker returns a Checker that has seen no trace.
 func NewChecker(fs string, sites *messages.SiteTable) *Checker {
-	return &Checker{fs, scene.NewKernel(sites)}
+	return &Checker{fs, scene.NewKernel(sites), map[uint32]int{}, map[direction]int{}}
 }
 
 // Check returns the races of a valid trace: those that collided, and those that
@@ -57,7 +59,7 @@ func (c *Checker) identify(s scene.Scene, failure string) *messages.Race {
 	a, b := s.A.Function(), s.B.Function()
 	race := &messages.Race{
 		Fs: c.fs, Functions: []string{min(a, b), max(a, b)}, Field: s.Field().Name,
-		HiddenBy: s.HiddenBy(), Confirmed: s.Collided(), BothWrite: s.BothWrite(),
+		HiddenBy: s.HiddenBy(), Confirmed: s.Collided(), BothWrite: s.BothWrite(), Lines: s.Lines(),
 	}
 	race.Id = messages.ID(race.Fs, race.Functions[0], race.Functions[1], race.Field)
 	if race.Finding = race.Id; race.Field != "" {
@@ -82,9 +84,11 @@ func withMarking(race *messages.Race) *messages.Race {
 	if !writer.Writes() {
 		writer, reader = reader, writer
 	}
-	plain := !trace.Flags(writer.Flags | reader.Flags).Has(trace.Marked)
+	if !race.Confirmed || race.BothWrite || trace.Flags(writer.Flags|reader.Flags).Has(trace.Marked) {
+		return race
+	}
 	for _, lock := range slices.Backward(writer.Locks) {
-		if race.Confirmed && plain && !race.BothWrite && !lock.Shared && !reader.Holds(lock.Name) {
+		if !lock.Shared && !reader.Holds(lock.Name) {
 			addEvidence(race, scene.NeedsMarking, "the writer holds "+lock.Name+", and the reader takes a look without it")
 			break
 		}
@@ -92,16 +96,19 @@ func withMarking(race *messages.Race) *messages.Race {
 	return race
 }
 
-// A Variant is a race as one rule hides it, or as none does, and between two
-// writes or with a read. Two functions may race at several lines, of which only
-// some are hidden or can lose an update, so each variant is confirmed on its own.
+// A Variant is a race at two of its functions' source lines, as one rule hides it
+// or as none does, and between two writes or with a read. A fix has to cover each
+// line, and only some are hidden or can lose an update, so each is confirmed on its own.
 type Variant struct {
 	ID, HiddenBy string
 	BothWrite    bool
+	Lines        string
 }
 
 // VariantOf returns the variant that a race is.
-func VariantOf(race *messages.Race) Variant { return Variant{race.Id, race.HiddenBy, race.BothWrite} }
+func VariantOf(race *messages.Race) Variant {
+	return Variant{race.Id, race.HiddenBy, race.BothWrite, race.Lines}
+}
 
 // Compare puts first the race that says more: confirmed before predicted, then
 // shown before hidden, then by its evidence.

@@ -17,6 +17,10 @@ const (
 	// Long enough for the journal's and the flusher's timers, and XFS's of 30 s.
 	patientUS = 35_000_000
 
+	// The rest of a confirmation would repeat what has been seen, and a trial runs
+	// to the end anyway. This many records are a few calls, in which the sides go on.
+	coda = 15_000
+
 	// The guest has room for 16 holds, and takes a run of 600 s for hung.
 	maxHolds       = 16
 	maxInheritedUS = 300_000_000
@@ -50,11 +54,14 @@ func Tries(race *messages.Race) int {
 // races collide, and the races that it aims at. All come from one run, and have
 // had the same number of earlier tries.
 func Confirmation(races []*messages.Race, try int) (*messages.Schedule, []*messages.Race) {
-	if try > 0 || races[0].Blocked {
-		return tactics(races[0])[try](races[0]), races[:1]
+	schedule, aimed := tactics(races[0])[try](races[0]), races[:1]
+	if try == 0 && !races[0].Blocked {
+		var holds []*messages.Hold
+		holds, aimed = together(races)
+		schedule = extended(races[0].Schedule, holds...)
 	}
-	holds, aimed := together(races)
-	return extended(races[0].Schedule, holds...), aimed
+	schedule.Coda = coda
+	return schedule, aimed
 }
 
 // holdFirst keeps the earlier side at its access until the later comes.
@@ -68,12 +75,16 @@ func holdFirst(tries, patienceUS uint32) tactic {
 // way, until the later is held at its access.
 func throughGate(gate *messages.Gate) tactic {
 	return func(race *messages.Race) *messages.Schedule {
-		second := hold(race.Second, race.First, 4, briefUS)
-		second.Skip, second.Address = gate.PartnerVisit, race.Second.Address
-		return extended(race.Schedule, second, &messages.Hold{
-			Pc: gate.Pc, Partner: second.Pc, Skip: gate.Visit, Tries: 1, PatienceUs: patientUS, Mode: messages.HoldMode_HOLD_MODE_GATE,
-		})
+		return extended(race.Schedule, gated(race, gate, 4, briefUS)...)
 	}
+}
+
+func gated(race *messages.Race, gate *messages.Gate, tries, patienceUS uint32) []*messages.Hold {
+	second := hold(race.Second, race.First, tries, patienceUS)
+	second.Skip, second.Address = gate.PartnerVisit, race.Second.Address
+	return []*messages.Hold{second, {
+		Pc: gate.Pc, Partner: second.Pc, Skip: gate.Visit, Tries: 1, PatienceUs: patientUS, Mode: messages.HoldMode_HOLD_MODE_GATE,
+	}}
 }
 
 // holdEither holds whichever side comes first, under new delays.

@@ -28,9 +28,6 @@ type Race struct {
 	Reopens  *messages.Triage // a verdict on its finding that did not know its writer
 }
 
-// Shown reports whether the race is confirmed, and no rule hides it.
-func (r Race) Shown() bool { return r.Confirmed && r.HiddenBy == "" }
-
 // A Sorter holds what a user has said about races.
 type Sorter struct {
 	Suppressions []Suppression

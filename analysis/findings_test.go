@@ -1,7 +1,10 @@
 package analysis_test
 
 import (
+	"errors"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -174,4 +177,49 @@ func TestNoValidTraceBreaksTheChecker(t *testing.T) {
 	if races == 0 {
 		t.Error("no trace had a race to describe")
 	}
+}
+
+func FuzzSuppressions(f *testing.F) {
+	f.Add("\ufeffrace:^ext4_*$ # why\r\n\n\tfield: inode.i_state\nrace_top:a\nmutex:x")
+	located := regexp.MustCompile(`^s:(\d+:| larger)`)
+	side := &messages.Side{Stack: []*messages.Frame{{Function: "f", File: "fs/f.c"}}}
+	f.Fuzz(func(t *testing.T, text string) {
+		suppressions, err := analysis.ParseSuppressions("s", strings.NewReader(text))
+		if err != nil && !located.MatchString(err.Error()) {
+			t.Fatalf("the error names no line: %v", err)
+		}
+		for _, s := range suppressions {
+			again, err := analysis.ParseSuppressions("s", strings.NewReader(s.Name))
+			if race := (&messages.Race{Field: "a.b", First: side, Second: side}); err != nil || len(again) != 1 || again[0].Matches(race) != s.Matches(race) {
+				t.Fatalf("%q is not read back as it was: %v", s.Name, err)
+			}
+		}
+	})
+}
+
+// A trace that the decoder lets through goes to every reader of traces.
+func FuzzTrace(f *testing.F) {
+	run := transcribe(f, []string{"t1 write x", "t2 read x"})
+	f.Add(run.Bytes(), true)
+	f.Add(trace.Encode(run)[0], false)
+	f.Fuzz(func(t *testing.T, data []byte, raw bool) {
+		run := make(trace.Trace, len(data)/24)
+		copy(run.Bytes(), data)
+		blocks := [][]byte{data}
+		if raw {
+			blocks = trace.Encode(run)
+		}
+		decoded, err := trace.Decode(blocks, len(run))
+		if raw && (err != nil || !slices.Equal(decoded, run)) || err != nil && !errors.Is(err, trace.ErrCorrupt) {
+			t.Fatalf("it does not come back, or fails in an unknown way: %v", err)
+		}
+		// Large ranges are valid, and would make each try slow.
+		if err != nil || decoded.Validate() != nil || slices.ContainsFunc(decoded, func(r trace.Record) bool { return r.Size > 1<<16 && r.Size < 1<<24 }) {
+			return
+		}
+		checker := analysis.NewChecker("test", sitesFor(8))
+		checker.Check(decoded, "", all)
+		checker.Touches(decoded)
+		checker.Reversals(decoded, rand.New(rand.NewPCG(0, 0)), func(_, _ trace.PC) bool { return false })
+	})
 }

@@ -100,7 +100,7 @@ func init() {
 	}
 }
 
-func transcribe(t *testing.T, lines []string) (run trace.Trace) {
+func transcribe(t testing.TB, lines []string) (run trace.Trace) {
 	contexts, addresses := map[string]trace.ContextID{}, map[string]trace.Addr{}
 	for i, line := range lines {
 		fields := strings.Fields(line)

@@ -28,7 +28,7 @@ func Trials(race *messages.Race) (requests []*messages.RunRequested) {
 	}
 	for _, mode := range []messages.HoldMode{messages.HoldMode_HOLD_MODE_PARTNER_FIRST, messages.HoldMode_HOLD_MODE_HELD_FIRST} {
 		schedule := proto.CloneOf(race.Schedule)
-		schedule.Holds[i].Partner, schedule.Holds[i].Mode = race.Second.Pc, mode
+		schedule.Holds[i].Partner, schedule.Holds[i].Mode, schedule.Coda = race.Second.Pc, mode, 0
 		trial := &messages.Trial{Race: race.Id, CollisionRunId: race.RunId, Hold: schedule.Holds[i]}
 		requests = append(requests, &messages.RunRequested{Program: race.Program, Schedule: schedule, Trial: trial})
 	}
@@ -78,7 +78,6 @@ func WithTrials(race *messages.Race, trials []*messages.Trial) *messages.Race {
 // calls change with any shift of the schedule, and a descriptor's number is of no account.
 func differ(race *messages.Race, call int, a, b int64) bool {
 	within := func(side *messages.Side) bool { return side.Context.Call != nil && int(*side.Context.Call) == call }
-	name := race.Program.Calls[call].Name
-	opens := strings.HasPrefix(name, "open") || name == "dup"
+	opens := call < len(race.Program.Calls) && race.Program.Calls[call].Opens()
 	return a != b && (within(race.First) || within(race.Second)) && (!opens || a < 0 || b < 0)
 }

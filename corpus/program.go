@@ -18,11 +18,11 @@ func Parse(name string, r io.Reader) (*messages.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := text.Parse(name, lines)
+	programs, err := text.Parse(name, lines)
 	if err != nil {
 		return nil, err
 	}
-	return p.Message(), nil
+	return Imported{Programs: packed(programs)}.One(name)
 }
 
 // Format returns the text form of a program, a line for each call.

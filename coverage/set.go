@@ -1,6 +1,9 @@
 package coverage
 
-import "github.com/fsrace/fsrace/messages"
+import (
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
 
 // A Set is the merged coverage of many runs. Its zero value is empty.
 type Set struct {
@@ -18,6 +21,12 @@ func (s *Set) Add(c *messages.Coverage) {
 // Lacks returns the part of c that is not in the set.
 func (s *Set) Lacks(c *messages.Coverage) *messages.Coverage {
 	return &messages.Coverage{Branches: s.branches.lacks(c.GetBranches()), Aliases: s.aliases.lacks(c.GetAliases())}
+}
+
+// HasAlias reports whether a read has been seen to get a write's value.
+func (s *Set) HasAlias(write, read trace.PC) bool {
+	_, has := s.aliases[Pair(write, read)]
+	return has
 }
 
 // Len returns how many branch edges and alias pairs the set holds.

@@ -192,7 +192,7 @@ type Event_RunsReserved struct {
 }
 
 type Event_SeedAdded struct {
-	SeedAdded *SeedAdded `protobuf:"bytes,4,opt,name=seed_added,json=seedAdded,proto3,oneof"`
+	SeedAdded *SeedAdded `protobuf:"bytes,4,opt,name=seed_added,json=seedAdded,proto3,oneof"` // in the library's journal too
 }
 
 type Event_ConfirmationTried struct {
@@ -256,6 +256,13 @@ type Campaign struct {
 	Mkfs          string                 `protobuf:"bytes,5,opt,name=mkfs,proto3" json:"mkfs,omitempty"` // the command line
 	MountOptions  string                 `protobuf:"bytes,6,opt,name=mount_options,json=mountOptions,proto3" json:"mount_options,omitempty"`
 	Program       *Program               `protobuf:"bytes,7,opt,name=program,proto3" json:"program,omitempty"` // set if the campaign explores this program alone
+	// The rest of the image's recipe. Campaigns of the first release have none of it.
+	Profile       string   `protobuf:"bytes,8,opt,name=profile,proto3" json:"profile,omitempty"`
+	Size          int64    `protobuf:"varint,9,opt,name=size,proto3" json:"size,omitempty"`                          // of the file system
+	DiskSize      int64    `protobuf:"varint,10,opt,name=disk_size,json=diskSize,proto3" json:"disk_size,omitempty"` // which leaves it room to grow
+	Ageing        *Program `protobuf:"bytes,11,opt,name=ageing,proto3" json:"ageing,omitempty"`                      // run once on the new image
+	Image         string   `protobuf:"bytes,12,opt,name=image,proto3" json:"image,omitempty"`                        // a hash of the user's own image, which takes the place of mkfs
+	Folders       []string `protobuf:"bytes,13,rep,name=folders,proto3" json:"folders,omitempty"`                    // of the kernel tree, that hold the file system's code
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -339,6 +346,48 @@ func (x *Campaign) GetProgram() *Program {
 	return nil
 }
 
+func (x *Campaign) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *Campaign) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Campaign) GetDiskSize() int64 {
+	if x != nil {
+		return x.DiskSize
+	}
+	return 0
+}
+
+func (x *Campaign) GetAgeing() *Program {
+	if x != nil {
+		return x.Ageing
+	}
+	return nil
+}
+
+func (x *Campaign) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Campaign) GetFolders() []string {
+	if x != nil {
+		return x.Folders
+	}
+	return nil
+}
+
 // RunsReserved spends all run ids below limit, so that a restart reuses none.
 type RunsReserved struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -386,8 +435,9 @@ func (x *RunsReserved) GetLimit() uint64 {
 
 type SeedAdded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	RunId         uint64                 `protobuf:"varint,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"` // 0 if inherited from another campaign
+	RunId         uint64                 `protobuf:"varint,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"` // 0 if shipped, imported or inherited from another campaign
 	Program       *Program               `protobuf:"bytes,2,opt,name=program,proto3" json:"program,omitempty"`
+	Touches       []*Touch               `protobuf:"bytes,3,rep,name=touches,proto3" json:"touches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -432,6 +482,13 @@ func (x *SeedAdded) GetRunId() uint64 {
 func (x *SeedAdded) GetProgram() *Program {
 	if x != nil {
 		return x.Program
+	}
+	return nil
+}
+
+func (x *SeedAdded) GetTouches() []*Touch {
+	if x != nil {
+		return x.Touches
 	}
 	return nil
 }
@@ -496,6 +553,7 @@ type Prediction struct {
 	HiddenBy      string                 `protobuf:"bytes,2,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"`
 	RunId         uint64                 `protobuf:"varint,3,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	BothWrite     bool                   `protobuf:"varint,4,opt,name=both_write,json=bothWrite,proto3" json:"both_write,omitempty"`
+	Lines         string                 `protobuf:"bytes,5,opt,name=lines,proto3" json:"lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -556,6 +614,13 @@ func (x *Prediction) GetBothWrite() bool {
 		return x.BothWrite
 	}
 	return false
+}
+
+func (x *Prediction) GetLines() string {
+	if x != nil {
+		return x.Lines
+	}
+	return ""
 }
 
 type CoverageGrew struct {
@@ -699,7 +764,7 @@ const file_journal_proto_rawDesc = "" +
 	"\forder_forced\x18\n" +
 	" \x01(\v2\x10.fsrace.v1.TrialH\x00R\vorderForced\x12-\n" +
 	"\atriaged\x18\v \x01(\v2\x11.fsrace.v1.TriageH\x00R\atriagedB\b\n" +
-	"\x06change\"\xd0\x01\n" +
+	"\x06change\"\xf7\x02\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
 	"\x02fs\x18\x02 \x01(\tR\x02fs\x12\x16\n" +
@@ -707,22 +772,31 @@ const file_journal_proto_rawDesc = "" +
 	"\x0ekernel_release\x18\x04 \x01(\tR\rkernelRelease\x12\x12\n" +
 	"\x04mkfs\x18\x05 \x01(\tR\x04mkfs\x12#\n" +
 	"\rmount_options\x18\x06 \x01(\tR\fmountOptions\x12,\n" +
-	"\aprogram\x18\a \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\"$\n" +
+	"\aprogram\x18\a \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12\x18\n" +
+	"\aprofile\x18\b \x01(\tR\aprofile\x12\x12\n" +
+	"\x04size\x18\t \x01(\x03R\x04size\x12\x1b\n" +
+	"\tdisk_size\x18\n" +
+	" \x01(\x03R\bdiskSize\x12*\n" +
+	"\x06ageing\x18\v \x01(\v2\x12.fsrace.v1.ProgramR\x06ageing\x12\x14\n" +
+	"\x05image\x18\f \x01(\tR\x05image\x12\x18\n" +
+	"\afolders\x18\r \x03(\tR\afolders\"$\n" +
 	"\fRunsReserved\x12\x14\n" +
-	"\x05limit\x18\x01 \x01(\x04R\x05limit\"P\n" +
+	"\x05limit\x18\x01 \x01(\x04R\x05limit\"|\n" +
 	"\tSeedAdded\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
-	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\"c\n" +
+	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12*\n" +
+	"\atouches\x18\x03 \x03(\v2\x10.fsrace.v1.TouchR\atouches\"c\n" +
 	"\x11ConfirmationTried\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x127\n" +
-	"\vpredictions\x18\x02 \x03(\v2\x15.fsrace.v1.PredictionR\vpredictions\"s\n" +
+	"\vpredictions\x18\x02 \x03(\v2\x15.fsrace.v1.PredictionR\vpredictions\"\x89\x01\n" +
 	"\n" +
 	"Prediction\x12\x12\n" +
 	"\x04race\x18\x01 \x01(\tR\x04race\x12\x1b\n" +
 	"\thidden_by\x18\x02 \x01(\tR\bhiddenBy\x12\x15\n" +
 	"\x06run_id\x18\x03 \x01(\x04R\x05runId\x12\x1d\n" +
 	"\n" +
-	"both_write\x18\x04 \x01(\bR\tbothWrite\"V\n" +
+	"both_write\x18\x04 \x01(\bR\tbothWrite\x12\x14\n" +
+	"\x05lines\x18\x05 \x01(\tR\x05lines\"V\n" +
 	"\fCoverageGrew\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12/\n" +
 	"\bcoverage\x18\x02 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\"`\n" +
@@ -759,7 +833,8 @@ var file_journal_proto_goTypes = []any{
 	(*Crash)(nil),                 // 10: fsrace.v1.Crash
 	(*Trial)(nil),                 // 11: fsrace.v1.Trial
 	(*Program)(nil),               // 12: fsrace.v1.Program
-	(*Coverage)(nil),              // 13: fsrace.v1.Coverage
+	(*Touch)(nil),                 // 13: fsrace.v1.Touch
+	(*Coverage)(nil),              // 14: fsrace.v1.Coverage
 }
 var file_journal_proto_depIdxs = []int32{
 	8,  // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
@@ -774,14 +849,16 @@ var file_journal_proto_depIdxs = []int32{
 	11, // 9: fsrace.v1.Event.order_forced:type_name -> fsrace.v1.Trial
 	7,  // 10: fsrace.v1.Event.triaged:type_name -> fsrace.v1.Triage
 	12, // 11: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
-	12, // 12: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
-	5,  // 13: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
-	13, // 14: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 12: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
+	12, // 13: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
+	13, // 14: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
+	5,  // 15: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
+	14, // 16: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }

@@ -21,6 +21,105 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// A DelayUnit is what the gap between two delays counts.
+type DelayUnit int32
+
+const (
+	DelayUnit_DELAY_UNIT_ACCESS   DelayUnit = 0
+	DelayUnit_DELAY_UNIT_BLOCK    DelayUnit = 1
+	DelayUnit_DELAY_UNIT_FUNCTION DelayUnit = 2
+)
+
+// Enum value maps for DelayUnit.
+var (
+	DelayUnit_name = map[int32]string{
+		0: "DELAY_UNIT_ACCESS",
+		1: "DELAY_UNIT_BLOCK",
+		2: "DELAY_UNIT_FUNCTION",
+	}
+	DelayUnit_value = map[string]int32{
+		"DELAY_UNIT_ACCESS":   0,
+		"DELAY_UNIT_BLOCK":    1,
+		"DELAY_UNIT_FUNCTION": 2,
+	}
+)
+
+func (x DelayUnit) Enum() *DelayUnit {
+	p := new(DelayUnit)
+	*p = x
+	return p
+}
+
+func (x DelayUnit) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DelayUnit) Descriptor() protoreflect.EnumDescriptor {
+	return file_program_proto_enumTypes[0].Descriptor()
+}
+
+func (DelayUnit) Type() protoreflect.EnumType {
+	return &file_program_proto_enumTypes[0]
+}
+
+func (x DelayUnit) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use DelayUnit.Descriptor instead.
+func (DelayUnit) EnumDescriptor() ([]byte, []int) {
+	return file_program_proto_rawDescGZIP(), []int{0}
+}
+
+type Delayed int32
+
+const (
+	Delayed_DELAYED_ALL        Delayed = 0
+	Delayed_DELAYED_PROGRAM    Delayed = 1
+	Delayed_DELAYED_BACKGROUND Delayed = 2 // kernel threads, work items and interrupts
+)
+
+// Enum value maps for Delayed.
+var (
+	Delayed_name = map[int32]string{
+		0: "DELAYED_ALL",
+		1: "DELAYED_PROGRAM",
+		2: "DELAYED_BACKGROUND",
+	}
+	Delayed_value = map[string]int32{
+		"DELAYED_ALL":        0,
+		"DELAYED_PROGRAM":    1,
+		"DELAYED_BACKGROUND": 2,
+	}
+)
+
+func (x Delayed) Enum() *Delayed {
+	p := new(Delayed)
+	*p = x
+	return p
+}
+
+func (x Delayed) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Delayed) Descriptor() protoreflect.EnumDescriptor {
+	return file_program_proto_enumTypes[1].Descriptor()
+}
+
+func (Delayed) Type() protoreflect.EnumType {
+	return &file_program_proto_enumTypes[1]
+}
+
+func (x Delayed) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Delayed.Descriptor instead.
+func (Delayed) EnumDescriptor() ([]byte, []int) {
+	return file_program_proto_rawDescGZIP(), []int{1}
+}
+
 type HoldMode int32
 
 const (
@@ -54,11 +153,11 @@ func (x HoldMode) String() string {
 }
 
 func (HoldMode) Descriptor() protoreflect.EnumDescriptor {
-	return file_program_proto_enumTypes[0].Descriptor()
+	return file_program_proto_enumTypes[2].Descriptor()
 }
 
 func (HoldMode) Type() protoreflect.EnumType {
-	return &file_program_proto_enumTypes[0]
+	return &file_program_proto_enumTypes[2]
 }
 
 func (x HoldMode) Number() protoreflect.EnumNumber {
@@ -67,7 +166,75 @@ func (x HoldMode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use HoldMode.Descriptor instead.
 func (HoldMode) EnumDescriptor() ([]byte, []int) {
-	return file_program_proto_rawDescGZIP(), []int{0}
+	return file_program_proto_rawDescGZIP(), []int{2}
+}
+
+// The comments name the operands.
+type Op int32
+
+const (
+	Op_OP_SYSCALL   Op = 0
+	Op_OP_COPY      Op = 1 // to, from, size; a fault gives -EFAULT
+	Op_OP_STORE     Op = 2 // to, value, size
+	Op_OP_LOAD      Op = 3 // from, size; signed
+	Op_OP_ADD       Op = 4 // a, b, c: a + b * c
+	Op_OP_XOR       Op = 5 // a, b
+	Op_OP_PRINT     Op = 6 // to, value: its last four decimal digits
+	Op_OP_REPEAT    Op = 7 // rounds: goes back to the first step
+	Op_OP_CUT_POWER Op = 8 // the run is to end with a power cut and a recovery
+)
+
+// Enum value maps for Op.
+var (
+	Op_name = map[int32]string{
+		0: "OP_SYSCALL",
+		1: "OP_COPY",
+		2: "OP_STORE",
+		3: "OP_LOAD",
+		4: "OP_ADD",
+		5: "OP_XOR",
+		6: "OP_PRINT",
+		7: "OP_REPEAT",
+		8: "OP_CUT_POWER",
+	}
+	Op_value = map[string]int32{
+		"OP_SYSCALL":   0,
+		"OP_COPY":      1,
+		"OP_STORE":     2,
+		"OP_LOAD":      3,
+		"OP_ADD":       4,
+		"OP_XOR":       5,
+		"OP_PRINT":     6,
+		"OP_REPEAT":    7,
+		"OP_CUT_POWER": 8,
+	}
+)
+
+func (x Op) Enum() *Op {
+	p := new(Op)
+	*p = x
+	return p
+}
+
+func (x Op) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Op) Descriptor() protoreflect.EnumDescriptor {
+	return file_program_proto_enumTypes[3].Descriptor()
+}
+
+func (Op) Type() protoreflect.EnumType {
+	return &file_program_proto_enumTypes[3]
+}
+
+func (x Op) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Op.Descriptor instead.
+func (Op) EnumDescriptor() ([]byte, []int) {
+	return file_program_proto_rawDescGZIP(), []int{3}
 }
 
 // A Program is a main list of system calls, shared out among threads. Each
@@ -121,6 +288,7 @@ type Call struct {
 	Thread        uint32                 `protobuf:"varint,1,opt,name=thread,proto3" json:"thread,omitempty"` // from 0
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Arguments     []*Argument            `protobuf:"bytes,3,rep,name=arguments,proto3" json:"arguments,omitempty"`
+	ReturnsHandle bool                   `protobuf:"varint,4,opt,name=returns_handle,json=returnsHandle,proto3" json:"returns_handle,omitempty"` // a descriptor or a mapping, whose number is of no account
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -174,6 +342,13 @@ func (x *Call) GetArguments() []*Argument {
 		return x.Arguments
 	}
 	return nil
+}
+
+func (x *Call) GetReturnsHandle() bool {
+	if x != nil {
+		return x.ReturnsHandle
+	}
+	return false
 }
 
 type Argument struct {
@@ -278,9 +453,13 @@ func (*Argument_Result) isArgument_Value() {}
 type Schedule struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Seed          uint64                 `protobuf:"varint,1,opt,name=seed,proto3" json:"seed,omitempty"`                         // fills the ring of delays
-	MeanGap       uint32                 `protobuf:"varint,2,opt,name=mean_gap,json=meanGap,proto3" json:"mean_gap,omitempty"`    // accesses between two delays; 0 for no delays
+	MeanGap       uint32                 `protobuf:"varint,2,opt,name=mean_gap,json=meanGap,proto3" json:"mean_gap,omitempty"`    // units between two delays; 0 for no delays
 	MaxDelay      uint32                 `protobuf:"varint,3,opt,name=max_delay,json=maxDelay,proto3" json:"max_delay,omitempty"` // how many times a delay may give up the processor
 	Holds         []*Hold                `protobuf:"bytes,4,rep,name=holds,proto3" json:"holds,omitempty"`
+	Unit          DelayUnit              `protobuf:"varint,5,opt,name=unit,proto3,enum=fsrace.v1.DelayUnit" json:"unit,omitempty"`
+	Delayed       Delayed                `protobuf:"varint,6,opt,name=delayed,proto3,enum=fsrace.v1.Delayed" json:"delayed,omitempty"`
+	NapUs         uint32                 `protobuf:"varint,7,opt,name=nap_us,json=napUs,proto3" json:"nap_us,omitempty"` // if not 0, a context that can sleep does so this long in place of each giving up
+	Coda          uint32                 `protobuf:"varint,8,opt,name=coda,proto3" json:"coda,omitempty"`                // if not 0, the run ends with the first call to return this many records after its last hold
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,6 +520,34 @@ func (x *Schedule) GetHolds() []*Hold {
 		return x.Holds
 	}
 	return nil
+}
+
+func (x *Schedule) GetUnit() DelayUnit {
+	if x != nil {
+		return x.Unit
+	}
+	return DelayUnit_DELAY_UNIT_ACCESS
+}
+
+func (x *Schedule) GetDelayed() Delayed {
+	if x != nil {
+		return x.Delayed
+	}
+	return Delayed_DELAYED_ALL
+}
+
+func (x *Schedule) GetNapUs() uint32 {
+	if x != nil {
+		return x.NapUs
+	}
+	return 0
+}
+
+func (x *Schedule) GetCoda() uint32 {
+	if x != nil {
+		return x.Coda
+	}
+	return 0
 }
 
 // A Hold stops a context just before its access at pc, until another context
@@ -444,6 +651,7 @@ type Instruction struct {
 	Syscall       uint32                 `protobuf:"varint,2,opt,name=syscall,proto3" json:"syscall,omitempty"` // its number on x86-64
 	Operands      []*Operand             `protobuf:"bytes,3,rep,name=operands,proto3" json:"operands,omitempty"`
 	After         []uint32               `protobuf:"varint,4,rep,packed,name=after,proto3" json:"after,omitempty"` // instructions that must have returned
+	Actions       []*Action              `protobuf:"bytes,5,rep,name=actions,proto3" json:"actions,omitempty"`     // in place of syscall and operands, for a call of several steps
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -506,6 +714,83 @@ func (x *Instruction) GetAfter() []uint32 {
 	return nil
 }
 
+func (x *Instruction) GetActions() []*Action {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+// An Action is one step of a call. A call returns what its last step did, or
+// the first that failed, clean-up aside.
+type Action struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Op            Op                     `protobuf:"varint,1,opt,name=op,proto3,enum=fsrace.v1.Op" json:"op,omitempty"`
+	Syscall       uint32                 `protobuf:"varint,2,opt,name=syscall,proto3" json:"syscall,omitempty"`
+	Operands      []*Operand             `protobuf:"bytes,3,rep,name=operands,proto3" json:"operands,omitempty"`
+	CleansUp      bool                   `protobuf:"varint,4,opt,name=cleans_up,json=cleansUp,proto3" json:"cleans_up,omitempty"` // it runs after a failure too
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Action) Reset() {
+	*x = Action{}
+	mi := &file_program_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Action) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Action) ProtoMessage() {}
+
+func (x *Action) ProtoReflect() protoreflect.Message {
+	mi := &file_program_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Action.ProtoReflect.Descriptor instead.
+func (*Action) Descriptor() ([]byte, []int) {
+	return file_program_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Action) GetOp() Op {
+	if x != nil {
+		return x.Op
+	}
+	return Op_OP_SYSCALL
+}
+
+func (x *Action) GetSyscall() uint32 {
+	if x != nil {
+		return x.Syscall
+	}
+	return 0
+}
+
+func (x *Action) GetOperands() []*Operand {
+	if x != nil {
+		return x.Operands
+	}
+	return nil
+}
+
+func (x *Action) GetCleansUp() bool {
+	if x != nil {
+		return x.CleansUp
+	}
+	return false
+}
+
 type Operand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Value:
@@ -514,6 +799,9 @@ type Operand struct {
 	//	*Operand_Result
 	//	*Operand_Data
 	//	*Operand_Buffer
+	//	*Operand_Frame
+	//	*Operand_Earlier
+	//	*Operand_Round
 	Value         isOperand_Value `protobuf_oneof:"value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -521,7 +809,7 @@ type Operand struct {
 
 func (x *Operand) Reset() {
 	*x = Operand{}
-	mi := &file_program_proto_msgTypes[6]
+	mi := &file_program_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +821,7 @@ func (x *Operand) String() string {
 func (*Operand) ProtoMessage() {}
 
 func (x *Operand) ProtoReflect() protoreflect.Message {
-	mi := &file_program_proto_msgTypes[6]
+	mi := &file_program_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +834,7 @@ func (x *Operand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operand.ProtoReflect.Descriptor instead.
 func (*Operand) Descriptor() ([]byte, []int) {
-	return file_program_proto_rawDescGZIP(), []int{6}
+	return file_program_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Operand) GetValue() isOperand_Value {
@@ -592,6 +880,33 @@ func (x *Operand) GetBuffer() bool {
 	return false
 }
 
+func (x *Operand) GetFrame() uint32 {
+	if x != nil {
+		if x, ok := x.Value.(*Operand_Frame); ok {
+			return x.Frame
+		}
+	}
+	return 0
+}
+
+func (x *Operand) GetEarlier() uint32 {
+	if x != nil {
+		if x, ok := x.Value.(*Operand_Earlier); ok {
+			return x.Earlier
+		}
+	}
+	return 0
+}
+
+func (x *Operand) GetRound() bool {
+	if x != nil {
+		if x, ok := x.Value.(*Operand_Round); ok {
+			return x.Round
+		}
+	}
+	return false
+}
+
 type isOperand_Value interface {
 	isOperand_Value()
 }
@@ -612,6 +927,18 @@ type Operand_Buffer struct {
 	Buffer bool `protobuf:"varint,4,opt,name=buffer,proto3,oneof"` // the address of the thread's scratch buffer
 }
 
+type Operand_Frame struct {
+	Frame uint32 `protobuf:"varint,5,opt,name=frame,proto3,oneof"` // the address of this offset in 16 KiB that each call finds zeroed
+}
+
+type Operand_Earlier struct {
+	Earlier uint32 `protobuf:"varint,6,opt,name=earlier,proto3,oneof"` // what the action of this index returned, or -1 if it did not run
+}
+
+type Operand_Round struct {
+	Round bool `protobuf:"varint,7,opt,name=round,proto3,oneof"` // how often the call has repeated
+}
+
 func (*Operand_Constant) isOperand_Value() {}
 
 func (*Operand_Result) isOperand_Value() {}
@@ -620,27 +947,38 @@ func (*Operand_Data) isOperand_Value() {}
 
 func (*Operand_Buffer) isOperand_Value() {}
 
+func (*Operand_Frame) isOperand_Value() {}
+
+func (*Operand_Earlier) isOperand_Value() {}
+
+func (*Operand_Round) isOperand_Value() {}
+
 var File_program_proto protoreflect.FileDescriptor
 
 const file_program_proto_rawDesc = "" +
 	"\n" +
 	"\rprogram.proto\x12\tfsrace.v1\"0\n" +
 	"\aProgram\x12%\n" +
-	"\x05calls\x18\x01 \x03(\v2\x0f.fsrace.v1.CallR\x05calls\"e\n" +
+	"\x05calls\x18\x01 \x03(\v2\x0f.fsrace.v1.CallR\x05calls\"\x8c\x01\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06thread\x18\x01 \x01(\rR\x06thread\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x121\n" +
-	"\targuments\x18\x03 \x03(\v2\x13.fsrace.v1.ArgumentR\targuments\"]\n" +
+	"\targuments\x18\x03 \x03(\v2\x13.fsrace.v1.ArgumentR\targuments\x12%\n" +
+	"\x0ereturns_handle\x18\x04 \x01(\bR\rreturnsHandle\"]\n" +
 	"\bArgument\x12\x18\n" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"}\n" +
+	"\x05value\"\x80\x02\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
 	"\tmax_delay\x18\x03 \x01(\rR\bmaxDelay\x12%\n" +
-	"\x05holds\x18\x04 \x03(\v2\x0f.fsrace.v1.HoldR\x05holds\"\xbe\x01\n" +
+	"\x05holds\x18\x04 \x03(\v2\x0f.fsrace.v1.HoldR\x05holds\x12(\n" +
+	"\x04unit\x18\x05 \x01(\x0e2\x14.fsrace.v1.DelayUnitR\x04unit\x12,\n" +
+	"\adelayed\x18\x06 \x01(\x0e2\x12.fsrace.v1.DelayedR\adelayed\x12\x15\n" +
+	"\x06nap_us\x18\a \x01(\rR\x05napUs\x12\x12\n" +
+	"\x04coda\x18\b \x01(\rR\x04coda\"\xbe\x01\n" +
 	"\x04Hold\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x18\n" +
 	"\apartner\x18\x02 \x01(\aR\apartner\x12\x12\n" +
@@ -649,22 +987,52 @@ const file_program_proto_rawDesc = "" +
 	"\vpatience_us\x18\x05 \x01(\rR\n" +
 	"patienceUs\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\x06R\aaddress\x12'\n" +
-	"\x04mode\x18\a \x01(\x0e2\x13.fsrace.v1.HoldModeR\x04mode\"\x85\x01\n" +
+	"\x04mode\x18\a \x01(\x0e2\x13.fsrace.v1.HoldModeR\x04mode\"\xb2\x01\n" +
 	"\vInstruction\x12\x16\n" +
 	"\x06thread\x18\x01 \x01(\rR\x06thread\x12\x18\n" +
 	"\asyscall\x18\x02 \x01(\rR\asyscall\x12.\n" +
 	"\boperands\x18\x03 \x03(\v2\x12.fsrace.v1.OperandR\boperands\x12\x14\n" +
-	"\x05after\x18\x04 \x03(\rR\x05after\"z\n" +
+	"\x05after\x18\x04 \x03(\rR\x05after\x12+\n" +
+	"\aactions\x18\x05 \x03(\v2\x11.fsrace.v1.ActionR\aactions\"\x8e\x01\n" +
+	"\x06Action\x12\x1d\n" +
+	"\x02op\x18\x01 \x01(\x0e2\r.fsrace.v1.OpR\x02op\x12\x18\n" +
+	"\asyscall\x18\x02 \x01(\rR\asyscall\x12.\n" +
+	"\boperands\x18\x03 \x03(\v2\x12.fsrace.v1.OperandR\boperands\x12\x1b\n" +
+	"\tcleans_up\x18\x04 \x01(\bR\bcleansUp\"\xc6\x01\n" +
 	"\aOperand\x12\x1c\n" +
 	"\bconstant\x18\x01 \x01(\x04H\x00R\bconstant\x12\x18\n" +
 	"\x06result\x18\x02 \x01(\rH\x00R\x06result\x12\x14\n" +
 	"\x04data\x18\x03 \x01(\fH\x00R\x04data\x12\x18\n" +
-	"\x06buffer\x18\x04 \x01(\bH\x00R\x06bufferB\a\n" +
-	"\x05value*U\n" +
+	"\x06buffer\x18\x04 \x01(\bH\x00R\x06buffer\x12\x16\n" +
+	"\x05frame\x18\x05 \x01(\rH\x00R\x05frame\x12\x1a\n" +
+	"\aearlier\x18\x06 \x01(\rH\x00R\aearlier\x12\x16\n" +
+	"\x05round\x18\a \x01(\bH\x00R\x05roundB\a\n" +
+	"\x05value*Q\n" +
+	"\tDelayUnit\x12\x15\n" +
+	"\x11DELAY_UNIT_ACCESS\x10\x00\x12\x14\n" +
+	"\x10DELAY_UNIT_BLOCK\x10\x01\x12\x17\n" +
+	"\x13DELAY_UNIT_FUNCTION\x10\x02*G\n" +
+	"\aDelayed\x12\x0f\n" +
+	"\vDELAYED_ALL\x10\x00\x12\x13\n" +
+	"\x0fDELAYED_PROGRAM\x10\x01\x12\x16\n" +
+	"\x12DELAYED_BACKGROUND\x10\x02*U\n" +
 	"\bHoldMode\x12\x1b\n" +
 	"\x17HOLD_MODE_PARTNER_FIRST\x10\x00\x12\x18\n" +
 	"\x14HOLD_MODE_HELD_FIRST\x10\x01\x12\x12\n" +
-	"\x0eHOLD_MODE_GATE\x10\x02B#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\x0eHOLD_MODE_GATE\x10\x02*\x83\x01\n" +
+	"\x02Op\x12\x0e\n" +
+	"\n" +
+	"OP_SYSCALL\x10\x00\x12\v\n" +
+	"\aOP_COPY\x10\x01\x12\f\n" +
+	"\bOP_STORE\x10\x02\x12\v\n" +
+	"\aOP_LOAD\x10\x03\x12\n" +
+	"\n" +
+	"\x06OP_ADD\x10\x04\x12\n" +
+	"\n" +
+	"\x06OP_XOR\x10\x05\x12\f\n" +
+	"\bOP_PRINT\x10\x06\x12\r\n" +
+	"\tOP_REPEAT\x10\a\x12\x10\n" +
+	"\fOP_CUT_POWER\x10\bB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_program_proto_rawDescOnce sync.Once
@@ -678,29 +1046,38 @@ func file_program_proto_rawDescGZIP() []byte {
 	return file_program_proto_rawDescData
 }
 
-var file_program_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_program_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_program_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_program_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_program_proto_goTypes = []any{
-	(HoldMode)(0),       // 0: fsrace.v1.HoldMode
-	(*Program)(nil),     // 1: fsrace.v1.Program
-	(*Call)(nil),        // 2: fsrace.v1.Call
-	(*Argument)(nil),    // 3: fsrace.v1.Argument
-	(*Schedule)(nil),    // 4: fsrace.v1.Schedule
-	(*Hold)(nil),        // 5: fsrace.v1.Hold
-	(*Instruction)(nil), // 6: fsrace.v1.Instruction
-	(*Operand)(nil),     // 7: fsrace.v1.Operand
+	(DelayUnit)(0),      // 0: fsrace.v1.DelayUnit
+	(Delayed)(0),        // 1: fsrace.v1.Delayed
+	(HoldMode)(0),       // 2: fsrace.v1.HoldMode
+	(Op)(0),             // 3: fsrace.v1.Op
+	(*Program)(nil),     // 4: fsrace.v1.Program
+	(*Call)(nil),        // 5: fsrace.v1.Call
+	(*Argument)(nil),    // 6: fsrace.v1.Argument
+	(*Schedule)(nil),    // 7: fsrace.v1.Schedule
+	(*Hold)(nil),        // 8: fsrace.v1.Hold
+	(*Instruction)(nil), // 9: fsrace.v1.Instruction
+	(*Action)(nil),      // 10: fsrace.v1.Action
+	(*Operand)(nil),     // 11: fsrace.v1.Operand
 }
 var file_program_proto_depIdxs = []int32{
-	2, // 0: fsrace.v1.Program.calls:type_name -> fsrace.v1.Call
-	3, // 1: fsrace.v1.Call.arguments:type_name -> fsrace.v1.Argument
-	5, // 2: fsrace.v1.Schedule.holds:type_name -> fsrace.v1.Hold
-	0, // 3: fsrace.v1.Hold.mode:type_name -> fsrace.v1.HoldMode
-	7, // 4: fsrace.v1.Instruction.operands:type_name -> fsrace.v1.Operand
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	5,  // 0: fsrace.v1.Program.calls:type_name -> fsrace.v1.Call
+	6,  // 1: fsrace.v1.Call.arguments:type_name -> fsrace.v1.Argument
+	8,  // 2: fsrace.v1.Schedule.holds:type_name -> fsrace.v1.Hold
+	0,  // 3: fsrace.v1.Schedule.unit:type_name -> fsrace.v1.DelayUnit
+	1,  // 4: fsrace.v1.Schedule.delayed:type_name -> fsrace.v1.Delayed
+	2,  // 5: fsrace.v1.Hold.mode:type_name -> fsrace.v1.HoldMode
+	11, // 6: fsrace.v1.Instruction.operands:type_name -> fsrace.v1.Operand
+	10, // 7: fsrace.v1.Instruction.actions:type_name -> fsrace.v1.Action
+	3,  // 8: fsrace.v1.Action.op:type_name -> fsrace.v1.Op
+	11, // 9: fsrace.v1.Action.operands:type_name -> fsrace.v1.Operand
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_program_proto_init() }
@@ -713,19 +1090,22 @@ func file_program_proto_init() {
 		(*Argument_Text)(nil),
 		(*Argument_Result)(nil),
 	}
-	file_program_proto_msgTypes[6].OneofWrappers = []any{
+	file_program_proto_msgTypes[7].OneofWrappers = []any{
 		(*Operand_Constant)(nil),
 		(*Operand_Result)(nil),
 		(*Operand_Data)(nil),
 		(*Operand_Buffer)(nil),
+		(*Operand_Frame)(nil),
+		(*Operand_Earlier)(nil),
+		(*Operand_Round)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_program_proto_rawDesc), len(file_program_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   7,
+			NumEnums:      4,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -38,14 +38,16 @@ type Race struct {
 	Finding     string                 `protobuf:"bytes,12,opt,name=finding,proto3" json:"finding,omitempty"` // follows from fs and field; the race's own id if it has no field
 	BothWrite   bool                   `protobuf:"varint,13,opt,name=both_write,json=bothWrite,proto3" json:"both_write,omitempty"`
 	Declaration *Declaration           `protobuf:"bytes,14,opt,name=declaration,proto3" json:"declaration,omitempty"` // of the field
+	Lines       string                 `protobuf:"bytes,21,opt,name=lines,proto3" json:"lines,omitempty"`             // the two source lines, sorted, with a space between them; races of the first release have none
 	// Of a prediction.
 	Blocked bool    `protobuf:"varint,15,opt,name=blocked,proto3" json:"blocked,omitempty"` // the first side holds a lock that the second takes on its way
 	Gates   []*Gate `protobuf:"bytes,16,rep,name=gates,proto3" json:"gates,omitempty"`      // the nearest first
 	// Of a collision.
-	Evidence      []*Evidence `protobuf:"bytes,17,rep,name=evidence,proto3" json:"evidence,omitempty"`     // the most telling first
-	Allocation    *Allocation `protobuf:"bytes,18,opt,name=allocation,proto3" json:"allocation,omitempty"` // of the object that holds the field
-	Steps         []*Step     `protobuf:"bytes,19,rep,name=steps,proto3" json:"steps,omitempty"`           // in the order of the trace
-	Trials        []*Trial    `protobuf:"bytes,20,rep,name=trials,proto3" json:"trials,omitempty"`         // added from later events
+	Evidence      []*Evidence `protobuf:"bytes,17,rep,name=evidence,proto3" json:"evidence,omitempty"`                                // the most telling first
+	Allocation    *Allocation `protobuf:"bytes,18,opt,name=allocation,proto3" json:"allocation,omitempty"`                            // of the object that holds the field
+	Steps         []*Step     `protobuf:"bytes,19,rep,name=steps,proto3" json:"steps,omitempty"`                                      // in the order of the trace
+	Trials        []*Trial    `protobuf:"bytes,20,rep,name=trials,proto3" json:"trials,omitempty"`                                    // added from later events
+	CollidedLines []string    `protobuf:"bytes,22,rep,name=collided_lines,json=collidedLines,proto3" json:"collided_lines,omitempty"` // likewise: the lines of each collision of this race
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -178,6 +180,13 @@ func (x *Race) GetDeclaration() *Declaration {
 	return nil
 }
 
+func (x *Race) GetLines() string {
+	if x != nil {
+		return x.Lines
+	}
+	return ""
+}
+
 func (x *Race) GetBlocked() bool {
 	if x != nil {
 		return x.Blocked
@@ -216,6 +225,13 @@ func (x *Race) GetSteps() []*Step {
 func (x *Race) GetTrials() []*Trial {
 	if x != nil {
 		return x.Trials
+	}
+	return nil
+}
+
+func (x *Race) GetCollidedLines() []string {
+	if x != nil {
+		return x.CollidedLines
 	}
 	return nil
 }
@@ -1032,7 +1048,7 @@ var File_race_proto protoreflect.FileDescriptor
 const file_race_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xc8\x05\n" +
+	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\x85\x06\n" +
 	"\x04Race\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
 	"\x02fs\x18\x02 \x01(\tR\x02fs\x12\x1c\n" +
@@ -1049,7 +1065,8 @@ const file_race_proto_rawDesc = "" +
 	"\afinding\x18\f \x01(\tR\afinding\x12\x1d\n" +
 	"\n" +
 	"both_write\x18\r \x01(\bR\tbothWrite\x128\n" +
-	"\vdeclaration\x18\x0e \x01(\v2\x16.fsrace.v1.DeclarationR\vdeclaration\x12\x18\n" +
+	"\vdeclaration\x18\x0e \x01(\v2\x16.fsrace.v1.DeclarationR\vdeclaration\x12\x14\n" +
+	"\x05lines\x18\x15 \x01(\tR\x05lines\x12\x18\n" +
 	"\ablocked\x18\x0f \x01(\bR\ablocked\x12%\n" +
 	"\x05gates\x18\x10 \x03(\v2\x0f.fsrace.v1.GateR\x05gates\x12/\n" +
 	"\bevidence\x18\x11 \x03(\v2\x13.fsrace.v1.EvidenceR\bevidence\x125\n" +
@@ -1057,7 +1074,8 @@ const file_race_proto_rawDesc = "" +
 	"allocation\x18\x12 \x01(\v2\x15.fsrace.v1.AllocationR\n" +
 	"allocation\x12%\n" +
 	"\x05steps\x18\x13 \x03(\v2\x0f.fsrace.v1.StepR\x05steps\x12(\n" +
-	"\x06trials\x18\x14 \x03(\v2\x10.fsrace.v1.TrialR\x06trials\"Q\n" +
+	"\x06trials\x18\x14 \x03(\v2\x10.fsrace.v1.TrialR\x06trials\x12%\n" +
+	"\x0ecollided_lines\x18\x16 \x03(\tR\rcollidedLines\"Q\n" +
 	"\x04Gate\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05visit\x18\x02 \x01(\rR\x05visit\x12#\n" +

@@ -22,6 +22,74 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// An Origin is the move that made an exploring run.
+type Origin int32
+
+const (
+	Origin_ORIGIN_UNSPECIFIED Origin = 0
+	Origin_ORIGIN_GENERATE    Origin = 1 // a new program
+	Origin_ORIGIN_MERGE       Origin = 2 // the least-used seeds
+	Origin_ORIGIN_EXTEND      Origin = 3 // calls added or deleted
+	Origin_ORIGIN_MODIFY      Origin = 4 // arguments mutated or threads shuffled
+	Origin_ORIGIN_REPEAT      Origin = 5 // new delays
+	Origin_ORIGIN_REVERSE     Origin = 6 // held so that two accesses come in the order not yet seen
+	Origin_ORIGIN_PAIR        Origin = 7 // seeds that touch one field, held so that they meet
+	Origin_ORIGIN_OVERTAKE    Origin = 8 // a read is held, for a write that came only after it to go first
+)
+
+// Enum value maps for Origin.
+var (
+	Origin_name = map[int32]string{
+		0: "ORIGIN_UNSPECIFIED",
+		1: "ORIGIN_GENERATE",
+		2: "ORIGIN_MERGE",
+		3: "ORIGIN_EXTEND",
+		4: "ORIGIN_MODIFY",
+		5: "ORIGIN_REPEAT",
+		6: "ORIGIN_REVERSE",
+		7: "ORIGIN_PAIR",
+		8: "ORIGIN_OVERTAKE",
+	}
+	Origin_value = map[string]int32{
+		"ORIGIN_UNSPECIFIED": 0,
+		"ORIGIN_GENERATE":    1,
+		"ORIGIN_MERGE":       2,
+		"ORIGIN_EXTEND":      3,
+		"ORIGIN_MODIFY":      4,
+		"ORIGIN_REPEAT":      5,
+		"ORIGIN_REVERSE":     6,
+		"ORIGIN_PAIR":        7,
+		"ORIGIN_OVERTAKE":    8,
+	}
+)
+
+func (x Origin) Enum() *Origin {
+	p := new(Origin)
+	*p = x
+	return p
+}
+
+func (x Origin) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Origin) Descriptor() protoreflect.EnumDescriptor {
+	return file_run_proto_enumTypes[0].Descriptor()
+}
+
+func (Origin) Type() protoreflect.EnumType {
+	return &file_run_proto_enumTypes[0]
+}
+
+func (x Origin) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Origin.Descriptor instead.
+func (Origin) EnumDescriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{0}
+}
+
 type Outcome int32
 
 const (
@@ -64,11 +132,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[0].Descriptor()
+	return file_run_proto_enumTypes[1].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[0]
+	return &file_run_proto_enumTypes[1]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -77,15 +145,17 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{0}
+	return file_run_proto_rawDescGZIP(), []int{1}
 }
 
 type RunRequested struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RunId         uint64                 `protobuf:"varint,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"` // unique in its campaign
 	Program       *Program               `protobuf:"bytes,2,opt,name=program,proto3" json:"program,omitempty"`
-	Schedule      *Schedule              `protobuf:"bytes,3,opt,name=schedule,proto3" json:"schedule,omitempty"` // a run with holds is a confirmation
-	Trial         *Trial                 `protobuf:"bytes,4,opt,name=trial,proto3" json:"trial,omitempty"`       // set if the run forces an order
+	Schedule      *Schedule              `protobuf:"bytes,3,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	Trial         *Trial                 `protobuf:"bytes,4,opt,name=trial,proto3" json:"trial,omitempty"`                          // set if the run forces an order
+	Origin        Origin                 `protobuf:"varint,5,opt,name=origin,proto3,enum=fsrace.v1.Origin" json:"origin,omitempty"` // a run that has none, and holds, is a confirmation
+	Survey        bool                   `protobuf:"varint,6,opt,name=survey,proto3" json:"survey,omitempty"`                       // its checker is to look for reversals
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,6 +218,272 @@ func (x *RunRequested) GetTrial() *Trial {
 	return nil
 }
 
+func (x *RunRequested) GetOrigin() Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return Origin_ORIGIN_UNSPECIFIED
+}
+
+func (x *RunRequested) GetSurvey() bool {
+	if x != nil {
+		return x.Survey
+	}
+	return false
+}
+
+// A Reversal would repeat a run with two of its accesses in the other order.
+type Reversal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	First         uint32                 `protobuf:"fixed32,1,opt,name=first,proto3" json:"first,omitempty"` // the sites, in the order that it aims at
+	Second        uint32                 `protobuf:"fixed32,2,opt,name=second,proto3" json:"second,omitempty"`
+	Holds         []*Hold                `protobuf:"bytes,3,rep,name=holds,proto3" json:"holds,omitempty"`
+	Ordered       bool                   `protobuf:"varint,4,opt,name=ordered,proto3" json:"ordered,omitempty"` // in the run, one came after the other by more than a lock
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reversal) Reset() {
+	*x = Reversal{}
+	mi := &file_run_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reversal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reversal) ProtoMessage() {}
+
+func (x *Reversal) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reversal.ProtoReflect.Descriptor instead.
+func (*Reversal) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Reversal) GetFirst() uint32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Reversal) GetSecond() uint32 {
+	if x != nil {
+		return x.Second
+	}
+	return 0
+}
+
+func (x *Reversal) GetHolds() []*Hold {
+	if x != nil {
+		return x.Holds
+	}
+	return nil
+}
+
+func (x *Reversal) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
+}
+
+// A Touch is a site at which a call, or work that it may have caused, uses a field.
+type Touch struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Call          uint32                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
+	Site          *SiteStat              `protobuf:"bytes,2,opt,name=site,proto3" json:"site,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Touch) Reset() {
+	*x = Touch{}
+	mi := &file_run_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Touch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Touch) ProtoMessage() {}
+
+func (x *Touch) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Touch.ProtoReflect.Descriptor instead.
+func (*Touch) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Touch) GetCall() uint32 {
+	if x != nil {
+		return x.Call
+	}
+	return 0
+}
+
+func (x *Touch) GetSite() *SiteStat {
+	if x != nil {
+		return x.Site
+	}
+	return nil
+}
+
+// A Credit counts the new coverage that came while one call ran.
+type Credit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Call          uint32                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
+	Branches      uint32                 `protobuf:"varint,2,opt,name=branches,proto3" json:"branches,omitempty"`
+	Aliases       uint32                 `protobuf:"varint,3,opt,name=aliases,proto3" json:"aliases,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Credit) Reset() {
+	*x = Credit{}
+	mi := &file_run_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Credit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Credit) ProtoMessage() {}
+
+func (x *Credit) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Credit.ProtoReflect.Descriptor instead.
+func (*Credit) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Credit) GetCall() uint32 {
+	if x != nil {
+		return x.Call
+	}
+	return 0
+}
+
+func (x *Credit) GetBranches() uint32 {
+	if x != nil {
+		return x.Branches
+	}
+	return 0
+}
+
+func (x *Credit) GetAliases() uint32 {
+	if x != nil {
+		return x.Aliases
+	}
+	return 0
+}
+
+// Leads are what a checker saw in an exploring run that can aim later ones.
+type Leads struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Credits       []*Credit              `protobuf:"bytes,1,rep,name=credits,proto3" json:"credits,omitempty"`
+	Touches       []*Touch               `protobuf:"bytes,2,rep,name=touches,proto3" json:"touches,omitempty"` // at sites that the checker had not seen
+	Reversals     []*Reversal            `protobuf:"bytes,3,rep,name=reversals,proto3" json:"reversals,omitempty"`
+	NewRaces      uint32                 `protobuf:"varint,4,opt,name=new_races,json=newRaces,proto3" json:"new_races,omitempty"` // that no rule hides, and that the checker did not know
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leads) Reset() {
+	*x = Leads{}
+	mi := &file_run_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leads) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leads) ProtoMessage() {}
+
+func (x *Leads) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leads.ProtoReflect.Descriptor instead.
+func (*Leads) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Leads) GetCredits() []*Credit {
+	if x != nil {
+		return x.Credits
+	}
+	return nil
+}
+
+func (x *Leads) GetTouches() []*Touch {
+	if x != nil {
+		return x.Touches
+	}
+	return nil
+}
+
+func (x *Leads) GetReversals() []*Reversal {
+	if x != nil {
+		return x.Reversals
+	}
+	return nil
+}
+
+func (x *Leads) GetNewRaces() uint32 {
+	if x != nil {
+		return x.NewRaces
+	}
+	return 0
+}
+
 type RunFinished struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -165,7 +501,7 @@ type RunFinished struct {
 
 func (x *RunFinished) Reset() {
 	*x = RunFinished{}
-	mi := &file_run_proto_msgTypes[1]
+	mi := &file_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -177,7 +513,7 @@ func (x *RunFinished) String() string {
 func (*RunFinished) ProtoMessage() {}
 
 func (x *RunFinished) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[1]
+	mi := &file_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -190,7 +526,7 @@ func (x *RunFinished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunFinished.ProtoReflect.Descriptor instead.
 func (*RunFinished) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{1}
+	return file_run_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RunFinished) GetRequest() *RunRequested {
@@ -266,13 +602,14 @@ type RunAnalysed struct {
 	Races         []*Race                `protobuf:"bytes,5,rep,name=races,proto3" json:"races,omitempty"`
 	Crash         *Crash                 `protobuf:"bytes,6,opt,name=crash,proto3" json:"crash,omitempty"`
 	Trial         *Trial                 `protobuf:"bytes,7,opt,name=trial,proto3" json:"trial,omitempty"`
+	Leads         *Leads                 `protobuf:"bytes,8,opt,name=leads,proto3" json:"leads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunAnalysed) Reset() {
 	*x = RunAnalysed{}
-	mi := &file_run_proto_msgTypes[2]
+	mi := &file_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -284,7 +621,7 @@ func (x *RunAnalysed) String() string {
 func (*RunAnalysed) ProtoMessage() {}
 
 func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[2]
+	mi := &file_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -297,7 +634,7 @@ func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunAnalysed.ProtoReflect.Descriptor instead.
 func (*RunAnalysed) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{2}
+	return file_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RunAnalysed) GetRun() *RunFinished {
@@ -349,6 +686,13 @@ func (x *RunAnalysed) GetTrial() *Trial {
 	return nil
 }
 
+func (x *RunAnalysed) GetLeads() *Leads {
+	if x != nil {
+		return x.Leads
+	}
+	return nil
+}
+
 type RunJudged struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -356,13 +700,15 @@ type RunJudged struct {
 	Results       []int64                `protobuf:"varint,3,rep,packed,name=results,proto3" json:"results,omitempty"`
 	NewBranches   uint32                 `protobuf:"varint,4,opt,name=new_branches,json=newBranches,proto3" json:"new_branches,omitempty"`
 	NewAliases    uint32                 `protobuf:"varint,5,opt,name=new_aliases,json=newAliases,proto3" json:"new_aliases,omitempty"`
+	Records       uint32                 `protobuf:"varint,6,opt,name=records,proto3" json:"records,omitempty"`
+	Leads         *Leads                 `protobuf:"bytes,7,opt,name=leads,proto3" json:"leads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunJudged) Reset() {
 	*x = RunJudged{}
-	mi := &file_run_proto_msgTypes[3]
+	mi := &file_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +720,7 @@ func (x *RunJudged) String() string {
 func (*RunJudged) ProtoMessage() {}
 
 func (x *RunJudged) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[3]
+	mi := &file_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +733,7 @@ func (x *RunJudged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunJudged.ProtoReflect.Descriptor instead.
 func (*RunJudged) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{3}
+	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunJudged) GetRequest() *RunRequested {
@@ -425,6 +771,20 @@ func (x *RunJudged) GetNewAliases() uint32 {
 	return 0
 }
 
+func (x *RunJudged) GetRecords() uint32 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
+func (x *RunJudged) GetLeads() *Leads {
+	if x != nil {
+		return x.Leads
+	}
+	return nil
+}
+
 // Each element of Coverage is two pcs, the first in its high half.
 type Coverage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -436,7 +796,7 @@ type Coverage struct {
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +808,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +821,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{4}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Coverage) GetBranches() []uint64 {
@@ -491,7 +851,7 @@ type Crash struct {
 
 func (x *Crash) Reset() {
 	*x = Crash{}
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +863,7 @@ func (x *Crash) String() string {
 func (*Crash) ProtoMessage() {}
 
 func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +876,7 @@ func (x *Crash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Crash.ProtoReflect.Descriptor instead.
 func (*Crash) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Crash) GetId() string {
@@ -552,12 +912,31 @@ var File_run_proto protoreflect.FileDescriptor
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\"\xac\x01\n" +
+	"race.proto\"\xef\x01\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
 	"\bschedule\x18\x03 \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\x12&\n" +
-	"\x05trial\x18\x04 \x01(\v2\x10.fsrace.v1.TrialR\x05trial\"\xdd\x02\n" +
+	"\x05trial\x18\x04 \x01(\v2\x10.fsrace.v1.TrialR\x05trial\x12)\n" +
+	"\x06origin\x18\x05 \x01(\x0e2\x11.fsrace.v1.OriginR\x06origin\x12\x16\n" +
+	"\x06survey\x18\x06 \x01(\bR\x06survey\"y\n" +
+	"\bReversal\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\aR\x05first\x12\x16\n" +
+	"\x06second\x18\x02 \x01(\aR\x06second\x12%\n" +
+	"\x05holds\x18\x03 \x03(\v2\x0f.fsrace.v1.HoldR\x05holds\x12\x18\n" +
+	"\aordered\x18\x04 \x01(\bR\aordered\"D\n" +
+	"\x05Touch\x12\x12\n" +
+	"\x04call\x18\x01 \x01(\rR\x04call\x12'\n" +
+	"\x04site\x18\x02 \x01(\v2\x13.fsrace.v1.SiteStatR\x04site\"R\n" +
+	"\x06Credit\x12\x12\n" +
+	"\x04call\x18\x01 \x01(\rR\x04call\x12\x1a\n" +
+	"\bbranches\x18\x02 \x01(\rR\bbranches\x12\x18\n" +
+	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xb0\x01\n" +
+	"\x05Leads\x12+\n" +
+	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
+	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
+	"\treversals\x18\x03 \x03(\v2\x13.fsrace.v1.ReversalR\treversals\x12\x1b\n" +
+	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\"\xdd\x02\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -568,7 +947,7 @@ const file_run_proto_rawDesc = "" +
 	"\breset_us\x18\a \x01(\rR\aresetUs\x12;\n" +
 	"\vfinished_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"finishedAt\x12#\n" +
-	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"\x95\x02\n" +
+	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"\xbd\x02\n" +
 	"\vRunAnalysed\x12(\n" +
 	"\x03run\x18\x01 \x01(\v2\x16.fsrace.v1.RunFinishedR\x03run\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1a\n" +
@@ -576,14 +955,17 @@ const file_run_proto_rawDesc = "" +
 	"\bcoverage\x18\x04 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\x12%\n" +
 	"\x05races\x18\x05 \x03(\v2\x0f.fsrace.v1.RaceR\x05races\x12&\n" +
 	"\x05crash\x18\x06 \x01(\v2\x10.fsrace.v1.CrashR\x05crash\x12&\n" +
-	"\x05trial\x18\a \x01(\v2\x10.fsrace.v1.TrialR\x05trial\"\xca\x01\n" +
+	"\x05trial\x18\a \x01(\v2\x10.fsrace.v1.TrialR\x05trial\x12&\n" +
+	"\x05leads\x18\b \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\"\x8c\x02\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\aresults\x18\x03 \x03(\x03R\aresults\x12!\n" +
 	"\fnew_branches\x18\x04 \x01(\rR\vnewBranches\x12\x1f\n" +
 	"\vnew_aliases\x18\x05 \x01(\rR\n" +
-	"newAliases\"@\n" +
+	"newAliases\x12\x18\n" +
+	"\arecords\x18\x06 \x01(\rR\arecords\x12&\n" +
+	"\x05leads\x18\a \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\"@\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\x06R\aaliases\"z\n" +
@@ -591,7 +973,17 @@ const file_run_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
 	"\aconsole\x18\x03 \x01(\tR\aconsole\x121\n" +
-	"\arequest\x18\x04 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest*\x8b\x01\n" +
+	"\arequest\x18\x04 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest*\xba\x01\n" +
+	"\x06Origin\x12\x16\n" +
+	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fORIGIN_GENERATE\x10\x01\x12\x10\n" +
+	"\fORIGIN_MERGE\x10\x02\x12\x11\n" +
+	"\rORIGIN_EXTEND\x10\x03\x12\x11\n" +
+	"\rORIGIN_MODIFY\x10\x04\x12\x11\n" +
+	"\rORIGIN_REPEAT\x10\x05\x12\x12\n" +
+	"\x0eORIGIN_REVERSE\x10\x06\x12\x0f\n" +
+	"\vORIGIN_PAIR\x10\a\x12\x13\n" +
+	"\x0fORIGIN_OVERTAKE\x10\b*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +
@@ -612,44 +1004,59 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_run_proto_goTypes = []any{
-	(Outcome)(0),                  // 0: fsrace.v1.Outcome
-	(*RunRequested)(nil),          // 1: fsrace.v1.RunRequested
-	(*RunFinished)(nil),           // 2: fsrace.v1.RunFinished
-	(*RunAnalysed)(nil),           // 3: fsrace.v1.RunAnalysed
-	(*RunJudged)(nil),             // 4: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 5: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 6: fsrace.v1.Crash
-	(*Program)(nil),               // 7: fsrace.v1.Program
-	(*Schedule)(nil),              // 8: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 9: fsrace.v1.Trial
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 11: fsrace.v1.Fsck
-	(*Race)(nil),                  // 12: fsrace.v1.Race
+	(Origin)(0),                   // 0: fsrace.v1.Origin
+	(Outcome)(0),                  // 1: fsrace.v1.Outcome
+	(*RunRequested)(nil),          // 2: fsrace.v1.RunRequested
+	(*Reversal)(nil),              // 3: fsrace.v1.Reversal
+	(*Touch)(nil),                 // 4: fsrace.v1.Touch
+	(*Credit)(nil),                // 5: fsrace.v1.Credit
+	(*Leads)(nil),                 // 6: fsrace.v1.Leads
+	(*RunFinished)(nil),           // 7: fsrace.v1.RunFinished
+	(*RunAnalysed)(nil),           // 8: fsrace.v1.RunAnalysed
+	(*RunJudged)(nil),             // 9: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 10: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 11: fsrace.v1.Crash
+	(*Program)(nil),               // 12: fsrace.v1.Program
+	(*Schedule)(nil),              // 13: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 14: fsrace.v1.Trial
+	(*Hold)(nil),                  // 15: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 16: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 18: fsrace.v1.Fsck
+	(*Race)(nil),                  // 19: fsrace.v1.Race
 }
 var file_run_proto_depIdxs = []int32{
-	7,  // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	8,  // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	9,  // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
-	1,  // 3: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	0,  // 4: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	10, // 5: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	11, // 6: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	2,  // 7: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	5,  // 8: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	12, // 9: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	6,  // 10: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	9,  // 11: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	1,  // 12: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	0,  // 13: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	1,  // 14: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	13, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	14, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	0,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
+	15, // 4: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	16, // 5: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	5,  // 6: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
+	4,  // 7: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
+	3,  // 8: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
+	2,  // 9: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	1,  // 10: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	17, // 11: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	18, // 12: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	7,  // 13: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	10, // 14: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	19, // 15: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	11, // 16: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	14, // 17: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	6,  // 18: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	2,  // 19: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	1,  // 20: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	6,  // 21: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	2,  // 22: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -664,8 +1071,8 @@ func file_run_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   6,
+			NumEnums:      2,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

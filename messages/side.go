@@ -45,3 +45,6 @@ func (t *Trial) FirstSide() string {
 	}
 	return "B"
 }
+
+// Shown reports whether a race is confirmed, and no rule hides it.
+func (r *Race) Shown() bool { return r.Confirmed && r.HiddenBy == "" }

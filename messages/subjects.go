@@ -25,6 +25,9 @@ const (
 // campaign EveryCampaign.
 const TriageJournal Topic = "journal.triage"
 
+// LibraryJournal holds the seeds that people imported. It too is in EveryCampaign.
+const LibraryJournal Topic = "journal.library"
+
 // EveryCampaign stands in the subject of what all campaigns share.
 const EveryCampaign = "all"
 

@@ -3,51 +3,101 @@ package vmhost
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/google/shlex"
+	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
 // A FileSystem says how to make and mount one file system.
 type FileSystem struct {
 	Name         string
+	Profile      string
 	Mkfs         []string // the command line, less the image; empty if it needs no disk
 	Fsck         []string // likewise; it changes nothing, and fails if the image is damaged
 	Size         int64
+	DiskSize     int64 // if more than Size, the file system has room to grow
 	MountOptions string
-}
 
-// Each size is about the least that its mkfs accepts with the usual layout:
-// every run traces a mount, whose work grows with the disk.
-var fileSystems = []FileSystem{
-	{
-		Name: "ext4", Size: 64 << 20, Fsck: strings.Fields("e2fsck -f -n"),
-		Mkfs: strings.Fields("mkfs.ext4 -q -F -b 4096 -I 256 -E lazy_itable_init=0,lazy_journal_init=0"),
-	},
-	{Name: "btrfs", Size: 128 << 20, Mkfs: strings.Fields("mkfs.btrfs -q -f"), Fsck: strings.Fields("btrfs check --readonly")},
-	{Name: "xfs", Size: 300 << 20, Mkfs: strings.Fields("mkfs.xfs -q -f"), Fsck: strings.Fields("xfs_repair -n -f -P")},
-	{Name: "tmpfs", MountOptions: "size=32m"},
+	Kconfig  []string // the options that it needs beyond the guest's own
+	Folders  []string // of the kernel tree, or single files, that hold its code
+	Remounts []string // mount options that programs may switch to
+
+	Image  string                  // the hash of a user's image, which takes the place of Mkfs
+	Ageing []*messages.Instruction // run once on the new image, so that runs find files there
 }
 
 // planted holds the races that test fsrace itself. Its disk is there only to complete I/O.
 var planted = FileSystem{Name: "planted", Size: 1 << 20}
 
-// ErrUnknownFileSystem marks a name that FindFileSystem does not know.
-var ErrUnknownFileSystem = errors.New("unknown file system")
+// Errors in what the user asked for.
+var (
+	ErrUnknownFileSystem = errors.New("unknown file system")
+	ErrBadTarget         = errors.New("cannot test this file system")
+)
 
-// FileSystemNames lists the file systems that can be tested.
-func FileSystemNames() (names []string) {
-	for _, fs := range fileSystems {
-		names = append(names, fs.Name)
+// FileSystemNames lists the file systems that can be tested with no configuration.
+func FileSystemNames() []string { return Builtin().Names() }
+
+// FindFileSystem looks one of those up by its name, in any case.
+func FindFileSystem(name string) (FileSystem, error) { return Builtin().Find(name, DefaultProfile) }
+
+// With adds options as people give them to mkfs and to mount(8). No shell is
+// involved, but quotes keep words together.
+func (fs FileSystem) With(mkfsOptions, mountOptions string) (FileSystem, error) {
+	mkfs, err := shlex.Split(mkfsOptions)
+	if err != nil {
+		return fs, fmt.Errorf("%w: the mkfs options %q leave a quote open", ErrBadTarget, mkfsOptions)
 	}
-	return names
+	if len(mkfs) > 0 && len(fs.Mkfs) == 0 {
+		return fs, fmt.Errorf("%w: no mkfs makes this %s, so leave the mkfs options out", ErrBadTarget, fs.Name)
+	}
+	options := []string{fs.MountOptions}
+	for word := range strings.FieldsSeq(mountOptions) {
+		if word = strings.TrimPrefix(word, "-o"); strings.HasPrefix(word, "-") {
+			return fs, fmt.Errorf("%w: %q is no mount option: write them as a,b=c or as -o a,b=c", ErrBadTarget, word)
+		}
+		options = append(options, strings.Trim(word, ","))
+	}
+	fs.Mkfs = slices.Concat(fs.Mkfs, mkfs)
+	fs.MountOptions = strings.Join(slices.DeleteFunc(options, func(o string) bool { return o == "" }), ",")
+	if err := fs.mount().Check(); err != nil {
+		return fs, fmt.Errorf("%w: %w", ErrBadTarget, err)
+	}
+	return fs, nil
 }
 
-// FindFileSystem looks a file system up by its name, in any case.
-func FindFileSystem(name string) (FileSystem, error) {
-	for _, fs := range slices.Concat(fileSystems, []FileSystem{planted}) {
-		if strings.EqualFold(fs.Name, name) {
-			return fs, nil
+// The options that mount(8) turns into flags, since the kernel does not parse them.
+var mountFlags = map[string]uint64{
+	"noatime": unix.MS_NOATIME, "nodiratime": unix.MS_NODIRATIME, "strictatime": unix.MS_STRICTATIME, "relatime": unix.MS_RELATIME,
+	"nosuid": unix.MS_NOSUID, "nodev": unix.MS_NODEV, "noexec": unix.MS_NOEXEC, "nosymfollow": unix.MS_NOSYMFOLLOW, "iversion": unix.MS_I_VERSION,
+	"defaults": 0, "atime": 0, "diratime": 0, "suid": 0, "dev": 0, "exec": 0,
+}
+
+func (fs FileSystem) mount() shm.Mount {
+	mount := shm.Mount{Type: fs.Name}
+	mount.Options = strings.Join(slices.DeleteFunc(strings.Split(fs.MountOptions, ","), func(option string) bool {
+		flag, isFlag := mountFlags[option]
+		mount.Flags |= flag
+		return isFlag
+	}), ",")
+	return mount
+}
+
+var shellSafe = regexp.MustCompile(`^[\w./,=^:+@%-]+$`)
+
+// Quote returns words as a shell's command line.
+func Quote(words ...string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if !shellSafe.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
-	return FileSystem{}, fmt.Errorf("%w %q: give --fs one of %s", ErrUnknownFileSystem, name, strings.Join(FileSystemNames(), ", "))
+	return strings.Join(words, " ")
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cavaliergopher/cpio"
@@ -25,7 +26,8 @@ import (
 // opposed to the machine.
 func IsBadInput(err error) bool {
 	var hook *kernel.MissingHookError
-	return errors.Is(err, kernel.ErrNotKernel) || errors.Is(err, ErrUnknownFileSystem) || errors.As(err, &hook)
+	return errors.As(err, &hook) || slices.ContainsFunc([]error{kernel.ErrNotKernel, kernel.ErrBadOption, ErrUnknownFileSystem, ErrBadTarget},
+		func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // A Host builds guests and keeps them.
@@ -61,21 +63,25 @@ func (h Host) Guest(campaign *messages.Campaign) (*Guest, error) {
 	return g, nil
 }
 
-// built records the last complete build of a source.
-type built struct {
-	Fingerprint string
-	Guest       Guest
-}
+// BuildOptions add to the guest's kernel.
+type BuildOptions = kernel.Options
 
 // Build returns the guest for a kernel tree or tarball, and builds what is not
 // cached. With no source named, it takes the tree around the working directory,
 // and failing that Debian's linux-source-6.12.
 func (h Host) Build(ctx context.Context, source string) (*Guest, error) {
+	return h.BuildWith(ctx, source, BuildOptions{})
+}
+
+// BuildWith is Build with options. All guests of a source share its objects, so
+// only what the options change is compiled again.
+func (h Host) BuildWith(ctx context.Context, source string, options BuildOptions) (*Guest, error) {
 	found, err := kernel.Find(source)
-	if err != nil {
+	if err = errors.Join(err, options.Check()); err != nil {
 		return nil, err
 	}
 	build := h.build(found)
+	build.Options = options
 	unlock, err := lock(ctx, build.Dir, h.Progress)
 	if err != nil {
 		return nil, err
@@ -85,11 +91,11 @@ func (h Host) Build(ctx context.Context, source string) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	record := filepath.Join(build.Dir, "built")
-	if last, err := load[built](record); err == nil && last.Fingerprint == fingerprint {
-		last.Guest.host = h
-		if _, err := os.Stat(last.Guest.file("sites")); err == nil {
-			return &last.Guest, nil
+	record := filepath.Join(build.Dir, "built-"+messages.ID(fingerprint))
+	if known, err := load[Guest](record); err == nil {
+		known.host = h
+		if _, err := os.Stat(known.file("sites")); err == nil {
+			return &known, nil
 		}
 	}
 	if err := errors.Join(require(buildTools), os.MkdirAll(build.Dir, 0o755)); err != nil {
@@ -102,7 +108,7 @@ func (h Host) Build(ctx context.Context, source string) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g, store(record, built{fingerprint, *g})
+	return g, store(record, *g)
 }
 
 func (h Host) build(source kernel.Source) kernel.Build {
@@ -152,7 +158,8 @@ func buildInitrd(ctx context.Context, dir string) ([]byte, error) {
 	}
 	binary := filepath.Join(dir, "init")
 	flags := strings.Fields("-static -no-pie -nostdlib -ffreestanding -fno-stack-protector -O2 -s -Wall -Wextra -Werror -o")
-	if err := run(ctx, "gcc", append(flags, binary, filepath.Join(dir, "executor", "executor.c"))...); err != nil {
+	sources := []string{filepath.Join(dir, "executor", "executor.c"), filepath.Join(dir, "executor", "interpret.c")}
+	if err := run(ctx, "gcc", slices.Concat(flags, []string{binary}, sources)...); err != nil {
 		return nil, err
 	}
 	executor, err := os.ReadFile(binary)

@@ -1,6 +1,7 @@
 package vmhost
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -50,13 +51,9 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Mac
 	if err := CheckRunTools(fs); err != nil {
 		return nil, err
 	}
-	m = &Machine{RunLimit: runLimit, fs: fs, disk: shm.Disk{Size: fs.Size}}
-	if len(fs.Mkfs) > 0 {
-		name := g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
-		m.disk, err = cached(ctx, name, g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
-		if err != nil {
-			return nil, err
-		}
+	m = &Machine{RunLimit: runLimit, fs: fs}
+	if m.disk, err = g.newDisk(ctx, fs); err != nil {
+		return nil, err
 	}
 	if accel == Auto {
 		if accel, err = g.probeAccel(ctx); err != nil {
@@ -67,7 +64,23 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Mac
 	if err != nil && accel == KVM {
 		return nil, fmt.Errorf("KVM does not work here, so use --accel tcg: %w", err)
 	}
+	if err == nil && len(fs.Ageing) > 0 {
+		err = m.age(ctx, g)
+	}
 	return m, err
+}
+
+// Rehearse mounts the image once, so that options which the kernel refuses are an
+// error before a campaign begins. If fsck objects even then, it could blame no race,
+// and its complaint is returned.
+func (m *Machine) Rehearse(ctx context.Context) (complaint string, err error) {
+	v, err := m.Start(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer v.Close()
+	_, fsck, err := v.RunAndCheck(ctx, nil, nil)
+	return fsck.GetComplaint(), err
 }
 
 // probeAccel tries KVM by booting, since /dev/kvm may open and still not work,
@@ -158,13 +171,29 @@ func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, s
 
 func (v *VM) run(ctx context.Context, job vm.Job) (Result, error) {
 	fs := v.machine.fs
-	job.FS, job.MountOptions, job.Disk, job.Limit = fs.Name, fs.MountOptions, v.machine.disk, v.machine.RunLimit
+	job.Mount, job.Disk, job.Limit = fs.mount(), v.machine.disk, cmp.Or(job.Limit, v.machine.RunLimit)
 	result, err := v.vm.Run(ctx, job)
 	if code, _ := ownResult(result, trace.Mount); err == nil && code < 0 {
-		err = fmt.Errorf("%w: the kernel does not mount the %s image (%w): its mkfs may be newer than the kernel\n%s",
-			ErrBadRun, fs.Name, syscall.Errno(-code), strings.TrimSpace(result.Console))
+		err = &mountError{fs, syscall.Errno(-code), strings.TrimSpace(result.Console)}
 	}
 	return result, err
+}
+
+type mountError struct {
+	fs      FileSystem
+	errno   syscall.Errno
+	console string
+}
+
+func (e *mountError) Unwrap() []error { return []error{ErrBadRun, ErrBadTarget, e.errno} }
+
+func (e *mountError) Error() string {
+	advice := "check the mount options and the image, whose mkfs may also be newer than the kernel"
+	if e.errno == syscall.ENODEV {
+		advice = "it lacks this file system, so add its option to kconfig in the configuration"
+	}
+	return strings.TrimSpace(fmt.Sprintf("the kernel does not mount %s with -o %s (%v): %s\n%s",
+		e.fs.Name, cmp.Or(e.fs.MountOptions, "defaults"), e.errno, advice, e.console))
 }
 
 // ownResult returns what the executor's mount or unmount returned. It looks only

@@ -41,9 +41,11 @@ var (
 		{"mkfs.ext4", "e2fsprogs", "e2fsprogs", "e2fsprogs"},
 		{"mkfs.btrfs", "btrfs-progs", "btrfs-progs", "btrfs-progs"},
 		{"mkfs.xfs", "xfsprogs", "xfsprogs", "xfsprogs"},
+		{"mkfs.f2fs", "f2fs-tools", "f2fs-tools", "f2fs-tools"},
 		{"e2fsck", "e2fsprogs", "e2fsprogs", "e2fsprogs"},
 		{"btrfs", "btrfs-progs", "btrfs-progs", "btrfs-progs"},
 		{"xfs_repair", "xfsprogs", "xfsprogs", "xfsprogs"},
+		{"fsck.f2fs", "f2fs-tools", "f2fs-tools", "f2fs-tools"},
 	}
 )
 
@@ -62,8 +64,18 @@ func (n Need) Met() bool {
 // CheckRunTools fails if runs on a file system would. It is quick, so it can
 // come before a long build.
 func CheckRunTools(fs FileSystem) error {
-	unused := func(n Need) bool { return !slices.Contains(fs.Mkfs, n.Name) && !slices.Contains(fs.Fsck, n.Name) }
-	return require(slices.Concat(vmTools, slices.DeleteFunc(slices.Clone(imageTools), unused)))
+	needs := slices.Clone(vmTools)
+	for _, command := range [][]string{fs.Mkfs, fs.Fsck} {
+		if len(command) == 0 {
+			continue
+		}
+		need := Need{Name: command[0]}
+		if !need.Met() && !slices.ContainsFunc(imageTools, func(n Need) bool { return n.Name == need.Name }) {
+			return fmt.Errorf("this machine lacks %s, which the configuration names for %s: install it", need.Name, fs.Name)
+		}
+		needs = append(needs, need)
+	}
+	return require(needs)
 }
 
 func require(needs []Need) error {

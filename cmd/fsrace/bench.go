@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +41,7 @@ func (a *app) benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return withVM(ctx, guest, fs.Name, func(vm *vmhost.VM) error {
+			return withVM(ctx, guest, fs, func(vm *vmhost.VM) error {
 				ablations, err := actors.Ablate(ctx, vm, analysis.NewChecker(fs.Name, sites), runs.n, seed, a.progress.update)
 				if a.progress.clear(); err != nil {
 					return err
@@ -56,6 +55,7 @@ func (a *app) benchCommand() *cobra.Command {
 	command.Flags().Uint64Var(&seed, "seed", 1, "seed the choice of programs and delays")
 	kernelFlag(command, &kernel)
 	jsonFlag(command, &asJSON)
+	command.AddCommand(a.benchFuzzerCommand())
 	return command
 }
 
@@ -64,12 +64,7 @@ func printAblations(fs string, ablations []actors.Ablation, asJSON bool) error {
 	for _, ablation := range ablations {
 		rows = append(rows, ablationJSON{fs, ablation.Without, ablation.Races, ablation.Races - ablations[0].Races})
 	}
-	if asJSON {
-		return printJSON(os.Stdout, rows)
-	}
-	table := newTable(os.Stdout, "WITHOUT\tRACES PREDICTED\tOF WHICH IT REMOVES")
-	for _, row := range rows {
-		fmt.Fprintf(table, "%s\t%d\t%d\n", row.Without, row.Races, row.Removed)
-	}
-	return table.Flush()
+	return printRows(rows, asJSON, "WITHOUT\tRACES PREDICTED\tOF WHICH IT REMOVES", func(r ablationJSON) string {
+		return fmt.Sprintf("%s\t%d\t%d", r.Without, r.Races, r.Removed)
+	})
 }

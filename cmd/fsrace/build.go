@@ -12,6 +12,7 @@ import (
 
 func (a *app) buildCommand() *cobra.Command {
 	var kernel string
+	var options vmhost.BuildOptions
 	command := &cobra.Command{
 		Use:   "build",
 		Short: "Get the ClickHouse engine and build the guest, as other commands do when needed",
@@ -20,7 +21,7 @@ func (a *app) buildCommand() *cobra.Command {
 			if _, err := vmhost.CheckSource(kernel); err != nil {
 				return err
 			}
-			guest, err := a.build(command.Context(), kernel)
+			guest, err := a.build(command.Context(), kernel, options)
 			if err != nil {
 				return err
 			}
@@ -30,13 +31,14 @@ func (a *app) buildCommand() *cobra.Command {
 		},
 	}
 	kernelFlag(command, &kernel)
+	instrumentFlag(command, &options.Instrument)
 	return command
 }
 
 // build gets the engine first, so that a failed download does not wait for a kernel.
-func (a *app) build(ctx context.Context, kernel string) (*vmhost.Guest, error) {
+func (a *app) build(ctx context.Context, kernel string, options vmhost.BuildOptions) (*vmhost.Guest, error) {
 	if err := storage.FetchEngine(ctx, a.cache, a.progress.update); err != nil {
 		return nil, err
 	}
-	return a.host().Build(ctx, kernel)
+	return a.host().BuildWith(ctx, kernel, options)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -16,6 +17,10 @@ import (
 func kernelFlag(command *cobra.Command, kernel *string) {
 	command.Flags().StringVar(kernel, "kernel", "",
 		"a kernel `tree` or tarball (default: the tree that you are in, else Debian's linux-source-6.12)")
+}
+
+func instrumentFlag(command *cobra.Command, places *[]string) {
+	command.Flags().StringSliceVar(places, "instrument", nil, "more `folders` or C files of the kernel to look for races in, such as block or mm/memory.c")
 }
 
 func jsonFlag(command *cobra.Command, asJSON *bool) {
@@ -59,6 +64,45 @@ func (c *countFlag) String() string { return strconv.Itoa(c.n) }
 func (c *countFlag) Set(text string) (err error) {
 	if c.n, err = strconv.Atoi(text); err != nil || c.n < 1 || c.n > c.limit {
 		return fmt.Errorf("give a number from 1 to %d", c.limit)
+	}
+	return nil
+}
+
+// choiceFlag is one of some words.
+type choiceFlag struct {
+	choice  string
+	allowed []string
+}
+
+func (c *choiceFlag) Type() string   { return strings.Join(c.allowed, "|") }
+func (c *choiceFlag) String() string { return c.choice }
+
+func (c *choiceFlag) Set(text string) error {
+	if !slices.Contains(c.allowed, text) {
+		return fmt.Errorf("give one of %s", strings.Join(c.allowed, ", "))
+	}
+	c.choice = text
+	return nil
+}
+
+// listFlag is any of some words, with commas between them or in several flags.
+type listFlag struct {
+	chosen, allowed []string
+	given           bool
+}
+
+func (l *listFlag) Type() string   { return strings.Join(l.allowed, ",") }
+func (l *listFlag) String() string { return strings.Join(l.chosen, ",") }
+
+func (l *listFlag) Set(text string) error {
+	if !l.given {
+		l.chosen, l.given = nil, true
+	}
+	for word := range strings.SplitSeq(text, ",") {
+		if !slices.Contains(l.allowed, word) {
+			return fmt.Errorf("give any of %s", strings.Join(l.allowed, ", "))
+		}
+		l.chosen = append(l.chosen, word)
 	}
 	return nil
 }

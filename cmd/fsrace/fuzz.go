@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -16,32 +16,32 @@ import (
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
-// campaignFlags are what fuzz and run have in common.
+// campaignFlags are what fuzz, run and bench have in common.
 type campaignFlags struct {
-	fs, kernel string
-	duration   time.Duration
-	seed       uint64
-	vms        countFlag
-	repeats    countFlag
-	accel      accelFlag
-	maxDisk    budgetFlag
-	asJSON     bool
+	targetFlags
+	evolutionFlags
+	duration time.Duration
+	seed     uint64
+	vms      countFlag
+	repeats  countFlag
+	accel    accelFlag
+	maxDisk  budgetFlag
+	asJSON   bool
+	schedule *messages.Schedule // that came with the one program
 }
 
-func addCampaignFlags(command *cobra.Command) *campaignFlags {
+func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration time.Duration) *campaignFlags {
 	f := &campaignFlags{vms: countFlag{runtime.NumCPU(), 1024}, accel: accelFlag(vmhost.Auto), maxDisk: 10 * humanize.GByte}
+	f.targetFlags.add(command)
 	flags := command.Flags()
-	flags.StringVar(&f.fs, "fs", "", "the file system to test: "+strings.Join(vmhost.FileSystemNames(), ", "))
-	flags.DurationVar(&f.duration, "for", 0, "stop after this long, such as 10m, building aside (default: no limit)")
+	flags.DurationVar(&f.duration, "for", defaultDuration, "stop after this long, such as 10m, building aside; without it a campaign has no limit")
 	flags.Uint64Var(&f.seed, "seed", 0, "seed the choice of programs and delays (default: at random)")
 	flags.Var(&f.vms, "vms", "how many VMs to run, at about 400 MB each")
 	flags.Var(&f.accel, "accel", "how to run the guest; only under tcg do runs repeat exactly")
 	flags.Var(&f.maxDisk, "max-disk", "the work folder's disk budget; old traces go to keep within it")
-	kernelFlag(command, &f.kernel)
 	jsonFlag(command, &f.asJSON)
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if !flags.Changed("seed") {
@@ -50,12 +50,45 @@ func addCampaignFlags(command *cobra.Command) *campaignFlags {
 		if flags.Changed("for") && f.duration <= 0 {
 			return badInput{errors.New("--for must be more than zero: give a time such as 10m, or leave it out for no limit")}
 		}
-		if f.fs == "" {
-			return badInput{fmt.Errorf("no file system named: give --fs one of %s", strings.Join(vmhost.FileSystemNames(), ", "))}
-		}
+		f.readEnvironment(command)
+		f.fs = cmp.Or(f.fs, defaultFS)
 		return nil
 	}
 	return f
+}
+
+// evolutionFlags say how programs evolve.
+type evolutionFlags struct {
+	threads, repeat, modify, extend countFlag
+	calls                           []string
+	without                         listFlag
+	empty                           bool
+}
+
+func (f *evolutionFlags) add(command *cobra.Command) {
+	const mostTries = 1_000_000
+	paper := corpus.PaperLimits()
+	f.threads, f.without = countFlag{3, corpus.MaxThreads}, listFlag{allowed: featureNames()}
+	f.repeat, f.modify, f.extend = countFlag{paper.Repeat, mostTries}, countFlag{paper.Modify, mostTries}, countFlag{paper.Extend, mostTries}
+	flags := command.Flags()
+	flags.Var(&f.threads, "threads", "how many threads a program has")
+	flags.Var(&f.repeat, "repeat-tries", "the fruitless tries after which a program gets no more new delays")
+	flags.Var(&f.modify, "modify-tries", "the fruitless tries after which it is no longer mutated or shuffled")
+	flags.Var(&f.extend, "extend-tries", "the fruitless tries after which no more calls are added or deleted")
+	flags.StringSliceVar(&f.calls, "calls", nil, "make programs of the calls with these `names` alone, and of those that they need")
+	flags.Var(&f.without, "without", "leave parts of the fuzzer out")
+	flags.BoolVar(&f.empty, "empty", false, "start a new campaign with neither the shipped seeds nor an earlier campaign's")
+}
+
+func (f *evolutionFlags) policy(target actors.Target) corpus.Policy {
+	p := corpus.Policy{
+		Target: target.Programs(f.calls...), Threads: f.threads.n,
+		Limits: corpus.Limits{Repeat: f.repeat.n, Modify: f.modify.n, Extend: f.extend.n},
+	}
+	for _, name := range f.without.chosen {
+		p.Without = append(p.Without, corpus.Feature(name))
+	}
+	return p
 }
 
 func (a *app) fuzzCommand() *cobra.Command {
@@ -64,7 +97,8 @@ func (a *app) fuzzCommand() *cobra.Command {
 		Short: "Run or resume a campaign, and print its confirmed races",
 		Args:  cobra.NoArgs,
 	}
-	f := addCampaignFlags(command)
+	f := addCampaignFlags(command, "", 0)
+	f.evolutionFlags.add(command)
 	command.RunE = func(command *cobra.Command, _ []string) error { return a.campaign(command.Context(), f, nil) }
 	return command
 }
@@ -76,86 +110,38 @@ func (a *app) runCommand() *cobra.Command {
 		Long: "Run one program under many schedules, confirm the races that they predict, and print those.\n\n" +
 			"Each line of FILE is a thread and a call:\n\n" +
 			"  1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n  1: write(fd, 4096)\n  2: fstat(fd)\n\n" +
-			"The calls are:\n\n  " + strings.Join(corpus.Calls(), "\n  "),
+			"FILE may also be a syzkaller program. The calls are:\n\n  " + strings.Join(corpus.Calls(), "\n  "),
 		Args: cobra.ExactArgs(1),
 	}
-	f := addCampaignFlags(command)
+	f := addCampaignFlags(command, "", 0)
 	f.repeats = countFlag{30, 1_000_000}
 	command.Flags().Var(&f.repeats, "schedules", "how many random schedules to try")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		program, err := readProgram(args[0])
+		imported, err := readPrograms(args[0])
 		if err != nil {
 			return badInput{err}
 		}
+		for _, loss := range losses(args[0], imported) {
+			a.progress.note(loss.String())
+		}
+		program, err := imported.One(args[0])
+		if err != nil {
+			return badInput{err}
+		}
+		f.schedule = imported.Schedule
 		return a.campaign(command.Context(), f, program)
 	}
 	return command
 }
 
-func readProgram(name string) (*messages.Program, error) {
+func readPrograms(name string) (corpus.Imported, error) {
 	if name == "-" {
-		return corpus.Parse("stdin", os.Stdin)
+		return corpus.Import("stdin", os.Stdin)
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return nil, fmt.Errorf("%w: name a program file, as `fsrace run --help` describes", err)
+		return corpus.Imported{}, fmt.Errorf("%w: name a program file, as `fsrace run --help` describes", err)
 	}
 	defer file.Close()
-	return corpus.Parse(name, file)
-}
-
-func (a *app) campaign(ctx context.Context, f *campaignFlags, program *messages.Program) error {
-	suppressions, err := a.readSuppressions()
-	if err != nil {
-		return err
-	}
-	options, err := a.prepare(ctx, f, program)
-	if err != nil {
-		return err
-	}
-	return a.withStore(ctx, true, func(store *storage.Store) error {
-		options.Store = store
-		identity := options.Identity
-		a.progress.note(fmt.Sprintf("campaign %s: %s on Linux %s, %s under %s, seed %d",
-			identity.Id, identity.Fs, identity.KernelRelease, plural(options.VMs, "VM"), options.Machine.Accel(), options.Seed))
-		status, err := actors.Run(ctx, options)
-		if err != nil {
-			return err
-		}
-		findings, err := actors.ReadFindings(context.WithoutCancel(ctx), store, suppressions, identity)
-		if err != nil {
-			return err
-		}
-		a.progress.clear()
-		err = printFindings(os.Stdout, findings.Shown(), f.asJSON)
-		a.progress.note(a.summary(status, findings))
-		return err
-	})
-}
-
-// prepare checks all that is quick to check, and only then builds and boots.
-func (a *app) prepare(ctx context.Context, f *campaignFlags, program *messages.Program) (o actors.Options, err error) {
-	fs, err := vmhost.FindFileSystem(f.fs)
-	if err != nil {
-		return o, err
-	}
-	if _, err := vmhost.CheckSource(f.kernel); err != nil {
-		return o, err
-	}
-	if err := errors.Join(vmhost.CheckRunTools(fs), storage.Prepare(a.storageOptions(true))); err != nil {
-		return o, err
-	}
-	guest, err := a.build(ctx, f.kernel)
-	if err != nil {
-		return o, err
-	}
-	o = actors.Options{
-		VMs: f.vms.n, Seed: f.seed, Repeats: f.repeats.n, For: f.duration, MaxDisk: uint64(f.maxDisk),
-		Report: func(s actors.Status) { a.progress.update(statusLine(fs.Name, s)) }, Warn: a.progress.note,
-	}
-	var errs [3]error
-	o.Identity, errs[0] = actors.Identify(guest, fs, program)
-	o.Sites, errs[1] = guest.Sites()
-	o.Machine, errs[2] = guest.Machine(ctx, fs, vmhost.Accel(f.accel))
-	return o, errors.Join(errs[:]...)
+	return corpus.Import(name, file)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -15,18 +16,19 @@ import (
 
 // raceJSON is a contract: add keys, and never change one.
 type raceJSON struct {
-	ID        string   `json:"id"`
-	FS        string   `json:"fs"`
-	Status    string   `json:"status"`
-	Functions []string `json:"functions"`
-	Field     string   `json:"field"`
-	HiddenBy  string   `json:"hidden_by"`
-	Finding   string   `json:"finding"`
-	Evidence  []string `json:"evidence"`
-	Triage    string   `json:"triage"`
-	Locations []string `json:"locations"`
-	Campaign  string   `json:"campaign"`
-	RunID     uint64   `json:"run_id"`
+	ID           string     `json:"id"`
+	FS           string     `json:"fs"`
+	Status       string     `json:"status"`
+	Functions    []string   `json:"functions"`
+	Field        string     `json:"field"`
+	HiddenBy     string     `json:"hidden_by"`
+	Finding      string     `json:"finding"`
+	Evidence     []string   `json:"evidence"`
+	Triage       string     `json:"triage"`
+	Locations    []string   `json:"locations"`
+	AllLocations [][]string `json:"all_locations"`
+	Campaign     string     `json:"campaign"`
+	RunID        uint64     `json:"run_id"`
 }
 
 func printJSON[Row any](w io.Writer, rows []Row) (err error) {
@@ -45,8 +47,11 @@ func printFindings(w io.Writer, findings actors.Findings, asJSON bool) error {
 	for _, r := range findings.Races {
 		row := raceJSON{
 			ID: r.Id, FS: r.Fs, Status: r.Status(), Functions: r.Functions, Field: r.Field, HiddenBy: r.HiddenBy,
-			Finding: r.Finding, Evidence: []string{}, Triage: r.Triage.GetVerdict(),
+			Finding: r.Finding, Evidence: []string{}, AllLocations: [][]string{}, Triage: r.Triage.GetVerdict(),
 			Locations: []string{r.First.Location(), r.Second.Location()}, Campaign: r.Campaign.Id, RunID: r.RunId,
+		}
+		for _, lines := range r.CollidedLines {
+			row.AllLocations = append(row.AllLocations, strings.Fields(lines))
 		}
 		for _, evidence := range r.Evidence {
 			row.Evidence = append(row.Evidence, evidence.Kind)
@@ -101,7 +106,7 @@ type ruleJSON struct {
 	Reason    string `json:"reason"`
 }
 
-func printRules(w io.Writer, findings actors.Findings, asJSON bool) error {
+func printRules(findings actors.Findings, asJSON bool) error {
 	var rows []ruleJSON
 	for _, rule := range findings.Rules {
 		row := ruleJSON{Rule: rule.Name, Reason: rule.Reason}
@@ -114,18 +119,20 @@ func printRules(w io.Writer, findings actors.Findings, asJSON bool) error {
 		}
 		rows = append(rows, row)
 	}
-	if asJSON {
-		return printJSON(w, rows)
-	}
-	table := newTable(w, "RULE\tCONFIRMED\tPREDICTED\tREASON")
-	for _, row := range rows {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%s\n", row.Rule, row.Confirmed, row.Predicted, row.Reason)
-	}
-	return table.Flush()
+	return printRows(rows, asJSON, "RULE\tCONFIRMED\tPREDICTED\tREASON", func(r ruleJSON) string {
+		return fmt.Sprintf("%s\t%d\t%d\t%s", r.Rule, r.Confirmed, r.Predicted, r.Reason)
+	})
 }
 
-func newTable(w io.Writer, header string) *tabwriter.Writer {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+// printRows prints JSON Lines, or a table whose cells the header and line part with tabs.
+func printRows[Row any](rows []Row, asJSON bool, header string, line func(Row) string) error {
+	if asJSON {
+		return printJSON(os.Stdout, rows)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, header)
-	return table
+	for _, row := range rows {
+		fmt.Fprintln(table, line(row))
+	}
+	return table.Flush()
 }

@@ -73,6 +73,7 @@ func isBadInput(err error) bool {
 type app struct {
 	workdir      string
 	suppressions string
+	config       string
 	cache        string
 	progress     *progress
 	started      bool // the command line was understood
@@ -100,8 +101,10 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.workdir, "workdir", defaultWorkdir, "the `folder` that holds campaigns and their findings")
 	root.PersistentFlags().StringVar(&a.suppressions, "suppressions", "", "a `file` of races to hide (default: suppressions in the work folder, if it is there)")
+	root.PersistentFlags().StringVar(&a.config, "config", "", "a TOML `file` that adds file systems or profiles")
 	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.racesCommand(), a.showCommand(),
-		a.triageCommand(), a.replayCommand(), a.sqlCommand(), a.benchCommand())
+		a.triageCommand(), a.replayCommand(), a.sqlCommand(), a.coverageCommand(), a.profilesCommand(),
+		a.importCommand(), a.exportCommand(), a.benchCommand())
 	return root
 }
 

@@ -27,7 +27,7 @@ func (a *app) racesCommand() *cobra.Command {
 			return a.withFindings(command.Context(), func(findings actors.Findings) error {
 				switch {
 				case rules:
-					return printRules(os.Stdout, findings, asJSON)
+					return printRules(findings, asJSON)
 				case all:
 					return printFindings(os.Stdout, findings, asJSON)
 				case !asJSON:

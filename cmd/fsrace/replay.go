@@ -72,7 +72,15 @@ func (a *app) replay(ctx context.Context, race analysis.Race, times int) (hits i
 	if err != nil {
 		return 0, err
 	}
-	err = withVM(ctx, guest, race.Fs, func(vm *vmhost.VM) error {
+	catalog, err := a.catalog()
+	if err != nil {
+		return 0, err
+	}
+	target, err := actors.Recall(catalog, race.Campaign)
+	if err != nil {
+		return 0, err
+	}
+	err = withVM(ctx, guest, target.FileSystem, func(vm *vmhost.VM) error {
 		hits, err = actors.Replay(ctx, vm, race.Race, times)
 		return err
 	})
@@ -80,11 +88,7 @@ func (a *app) replay(ctx context.Context, race analysis.Race, times int) (hits i
 }
 
 // withVM emulates the guest, since only then do runs repeat.
-func withVM(ctx context.Context, guest *vmhost.Guest, fsName string, use func(*vmhost.VM) error) error {
-	fs, err := vmhost.FindFileSystem(fsName)
-	if err != nil {
-		return err
-	}
+func withVM(ctx context.Context, guest *vmhost.Guest, fs vmhost.FileSystem, use func(*vmhost.VM) error) error {
 	machine, err := guest.Machine(ctx, fs, vmhost.TCG)
 	if err != nil {
 		return err

@@ -2,12 +2,13 @@ package main
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/coverage"
+	"github.com/fsrace/fsrace/vmhost"
 )
 
 func plural(n int, noun string) string {
@@ -48,34 +49,33 @@ func tally(findings actors.Findings) string {
 		len(shown), plural(len(analysis.Group(shown)), "finding"), len(findings.Races)-len(shown)-hidden, hidden)
 }
 
-func (a *app) summary(s actors.Status, findings actors.Findings) string {
+func (a *app) summary(s actors.Status, findings actors.Findings, blocks coverage.Tally) string {
 	lines := []string{
 		fmt.Sprintf("\n%s in %v, %.1f a second", plural(s.Runs, "run"), s.Elapsed.Round(time.Second), rate(s)),
 		fmt.Sprintf("coverage: %d branch edges and %d alias pairs, with %s in the corpus", s.Branches, s.Aliases, plural(s.Seeds, "program")),
+		fmt.Sprintf("reached: %d of the file system's %d basic blocks, %s", blocks.Reached, blocks.Blocks, percent(blocks.Reached, blocks.Blocks)),
 		"races: " + tally(findings),
 	}
-	if s.Crashes > 0 {
-		lines = append(lines, fmt.Sprintf("the kernel crashed or hung in %s", plural(s.Crashes, "way")))
+	if len(findings.Crashes) > 0 {
+		lines = append(lines, fmt.Sprintf("the kernel crashed or hung in %s", plural(len(findings.Crashes), "way")))
 	}
 	if s.Incomplete > 0 {
 		lines = append(lines, fmt.Sprintf("%s left a truncated or corrupt trace, and may hide races", plural(s.Incomplete, "run")))
 	}
-	if s.Confirmed+s.Crashes > 0 {
+	if len(findings.Shown().Races)+len(findings.Crashes) > 0 {
 		lines = append(lines, "`"+a.commandLine("show", "ID")+"` prints a report")
 	}
 	return strings.Join(lines, "\n")
 }
 
-var shellSafe = regexp.MustCompile(`^[\w./-]+$`)
-
 // commandLine writes a command on this work folder, for the user to paste into a shell.
 func (a *app) commandLine(command, argument string) string {
-	line, folder := "fsrace "+command+" "+argument, a.workdir
-	if folder == defaultWorkdir {
-		return line
+	words := []string{"fsrace", command, argument}
+	if a.workdir != defaultWorkdir {
+		words = append(words, "--workdir", a.workdir)
 	}
-	if !shellSafe.MatchString(folder) {
-		folder = "'" + strings.ReplaceAll(folder, "'", `'\''`) + "'"
+	if a.config != "" {
+		words = append(words, "--config", a.config)
 	}
-	return line + " --workdir " + folder
+	return vmhost.Quote(words...)
 }

@@ -106,6 +106,7 @@ func (f Flags) Has(wanted Flags) bool { return f&wanted != 0 }
 const (
 	Mount   = 0xffff0000
 	Unmount = 0xffff0001
+	Recover = 0xffff0002 // the mount after a power cut
 )
 
 // StackSize is the size of each of the kernel's stacks, and their alignment.

@@ -21,7 +21,7 @@ const (
 // A Ledger has no clock and does no I/O. Its zero value is empty.
 type Ledger struct {
 	variants map[analysis.Variant]*entry
-	collided map[string]bool // by race
+	collided map[string]bool // by race, and by finding
 	trials   map[collision][]*messages.Trial
 	crashes  []*messages.Crash
 }
@@ -51,31 +51,46 @@ func (l *Ledger) Wants(race *messages.Race, run uint64) bool {
 	}
 }
 
-// WantsCrash reports whether a crash would be news.
+// WantsCrash reports whether a crash would be news, which it is again the first time that it needs no hold.
 func (l *Ledger) WantsCrash(crash *messages.Crash) bool {
-	return !slices.ContainsFunc(l.crashes, func(known *messages.Crash) bool { return known.Id == crash.Id })
+	i := l.indexOf(crash.Title)
+	return i < 0 || unprovoked(crash) && !unprovoked(l.crashes[i])
+}
+
+// Unprovoked reports whether the kernel has failed in some way with no context
+// held. That it does so after a collision too is then no evidence against the race.
+func (l *Ledger) Unprovoked(title string) bool {
+	i := l.indexOf(title)
+	return i >= 0 && unprovoked(l.crashes[i])
+}
+
+func unprovoked(crash *messages.Crash) bool { return len(crash.Request.GetSchedule().GetHolds()) == 0 }
+
+func (l *Ledger) indexOf(title string) int {
+	return slices.IndexFunc(l.crashes, func(known *messages.Crash) bool { return known.Title == title })
 }
 
 // Settled reports whether a variant has collided, or one that says more of its race.
 func (l *Ledger) Settled(v analysis.Variant) bool {
-	return slices.ContainsFunc([]analysis.Variant{v, {ID: v.ID, BothWrite: v.BothWrite}, {ID: v.ID, BothWrite: true}}, func(v analysis.Variant) bool {
+	return slices.ContainsFunc([]analysis.Variant{v, {ID: v.ID, BothWrite: v.BothWrite, Lines: v.Lines}, {ID: v.ID, BothWrite: true, Lines: v.Lines}}, func(v analysis.Variant) bool {
 		known := l.variants[v]
 		return known != nil && known.race.Confirmed
 	})
 }
 
-// Collided reports whether any variant of a race has.
-func (l *Ledger) Collided(race string) bool { return l.collided[race] }
+// Knows reports whether any variant of a race has been predicted or has collided.
+func (l *Ledger) Knows(race string) bool {
+	_, known := l.collided[race]
+	return known
+}
+
+// Collided reports whether any variant of a race has, or any race of a finding.
+func (l *Ledger) Collided(id string) bool { return l.collided[id] }
 
 // Tried reports whether the order that a trial forces has been tried on its collision.
 func (l *Ledger) Tried(trial *messages.Trial) bool {
 	return slices.ContainsFunc(l.trials[collision{trial.Race, trial.CollisionRunId}],
 		func(done *messages.Trial) bool { return done.FirstSide() == trial.FirstSide() })
-}
-
-// Stands reports whether a collision is still the best of its variant.
-func (l *Ledger) Stands(race *messages.Race) bool {
-	return l.variants[analysis.VariantOf(race)].race.RunId == race.RunId
 }
 
 // Decide returns what a run adds to the ledger. Given the same run again, it returns nothing.
@@ -111,10 +126,11 @@ func (l *Ledger) Apply(event *messages.Event) {
 		l.trials[of] = append(l.trials[of], trial)
 	}
 	if crash := event.GetKernelCrashed(); crash != nil {
-		l.crashes = append(l.crashes, crash)
+		l.crashes = append(slices.DeleteFunc(l.crashes, func(old *messages.Crash) bool { return old.Id == crash.Id }), crash)
 	}
 	if race := cmp.Or(event.GetRacePredicted(), event.GetRaceConfirmed()); race != nil {
 		l.collided[race.Id] = l.collided[race.Id] || race.Confirmed
+		l.collided[race.Finding] = l.collided[race.Finding] || race.Confirmed
 		variant := analysis.VariantOf(race)
 		known := cmp.Or(l.variants[variant], &entry{})
 		l.variants[variant] = &entry{race, known.witnesses + 1}
@@ -123,23 +139,31 @@ func (l *Ledger) Apply(event *messages.Event) {
 
 // Races returns each race once, in no order, as its most telling variant.
 func (l *Ledger) Races() []*messages.Race {
-	best := map[string]*messages.Race{}
+	best, lines := map[string]*messages.Race{}, map[string][]string{}
 	for _, known := range l.variants {
 		race := known.race
-		if race.Confirmed && race.HiddenBy == "" {
-			race = analysis.WithTrials(race, l.trials[collision{race.Id, race.RunId}])
+		if race.Confirmed && race.Lines != "" {
+			lines[race.Id] = append(lines[race.Id], race.Lines)
+		}
+		if race.Shown() {
+			telling := slices.DeleteFunc(slices.Clone(l.trials[collision{race.Id, race.RunId}]), func(t *messages.Trial) bool { return l.Unprovoked(t.Failure) })
+			race = analysis.WithTrials(race, telling)
 		}
 		if other := best[race.Id]; other == nil || compare(race, other) < 0 {
 			best[race.Id] = race
 		}
+	}
+	for id, race := range best {
+		race.CollidedLines = slices.Compact(slices.Sorted(slices.Values(lines[id])))
 	}
 	return slices.Collect(maps.Values(best))
 }
 
 // compare breaks every tie, so that all folds of one journal agree.
 func compare(a, b *messages.Race) int {
-	return cmp.Or(analysis.Compare(a, b), cmp.Compare(a.HiddenBy, b.HiddenBy), cmp.Compare(a.RunId, b.RunId), cmp.Compare(len(b.Writers()), len(a.Writers())))
+	return cmp.Or(analysis.Compare(a, b), cmp.Compare(a.HiddenBy, b.HiddenBy), cmp.Compare(a.RunId, b.RunId), cmp.Compare(len(b.Writers()), len(a.Writers())),
+		cmp.Compare(a.Lines, b.Lines))
 }
 
-// Crashes returns the first run of each way in which the kernel failed.
+// Crashes returns one run of each way in which the kernel failed.
 func (l *Ledger) Crashes() []*messages.Crash { return l.crashes }

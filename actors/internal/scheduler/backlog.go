@@ -24,7 +24,7 @@ type prediction struct {
 }
 
 func (p *prediction) name() *messages.Prediction {
-	return &messages.Prediction{Race: p.race.Id, HiddenBy: p.race.HiddenBy, BothWrite: p.race.BothWrite, RunId: p.race.RunId}
+	return &messages.Prediction{Race: p.race.Id, HiddenBy: p.race.HiddenBy, BothWrite: p.race.BothWrite, Lines: p.race.Lines, RunId: p.race.RunId}
 }
 
 func (p *prediction) land(now time.Time) { p.inFlight, p.landed = false, now }
@@ -37,13 +37,16 @@ func (p *prediction) urgent(known *ledger.Ledger) bool {
 // cost orders predictions by how unlikely a try is to bring news that the user sees.
 func (p *prediction) cost(known *ledger.Ledger) int {
 	cost := 2*p.tries + p.earlier
-	if !p.urgent(known) {
-		cost += 7
+	switch collided, hidden := known.Collided(p.race.Id), p.race.HiddenBy != ""; {
+	case collided && hidden:
+		return cost + 13
+	case hidden && known.Collided(p.race.Finding):
+		return cost + 9
+	case collided || hidden:
+		return cost + 7
+	default:
+		return cost
 	}
-	if known.Collided(p.race.Id) && !p.race.BothWrite {
-		cost += 2
-	}
-	return cost
 }
 
 type witness struct {
@@ -70,7 +73,8 @@ func (b *backlog) add(race *messages.Race) {
 
 func (b *backlog) tried(names []*messages.Prediction) {
 	for _, name := range names {
-		if p := b.byWitness[witness{analysis.Variant{ID: name.Race, HiddenBy: name.HiddenBy, BothWrite: name.BothWrite}, name.RunId}]; p != nil {
+		variant := analysis.Variant{ID: name.Race, HiddenBy: name.HiddenBy, BothWrite: name.BothWrite, Lines: name.Lines}
+		if p := b.byWitness[witness{variant, name.RunId}]; p != nil {
 			p.tries++
 		}
 	}
@@ -87,16 +91,15 @@ func (b *backlog) prune(known *ledger.Ledger) {
 	})
 }
 
-// pressing reports whether many urgent predictions have not had their best tries yet.
-func (b *backlog) pressing(known *ledger.Ledger) bool {
-	const many = 20
-	n := 0
+// urgent counts the races whose urgent predictions have not had their best tries yet.
+func (b *backlog) urgent(known *ledger.Ledger) int {
+	races := map[string]bool{}
 	for _, p := range b.waiting {
 		if p.urgent(known) && p.earlier == 0 && p.tries < 3 {
-			n++
+			races[p.race.Id] = true
 		}
 	}
-	return n > many
+	return len(races)
 }
 
 // next returns a schedule for the most promising prediction and for others of

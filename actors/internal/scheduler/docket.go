@@ -12,6 +12,7 @@ import (
 type docket struct {
 	waiting []hearing
 	heads   map[string]*messages.Race // by finding
+	best    map[string]*messages.Race // by race
 }
 
 type hearing struct {
@@ -20,12 +21,13 @@ type hearing struct {
 }
 
 func (d *docket) add(race *messages.Race) {
-	if !analysis.DeservesTrials(race) {
+	if best := d.best[race.Id]; !analysis.DeservesTrials(race) || best != nil && analysis.Compare(race, best) >= 0 {
 		return
 	}
 	if d.heads == nil {
-		d.heads = map[string]*messages.Race{}
+		d.heads, d.best = map[string]*messages.Race{}, map[string]*messages.Race{}
 	}
+	d.best[race.Id] = race
 	if head := d.heads[race.Finding]; head == nil || analysis.Compare(race, head) < 0 {
 		d.heads[race.Finding] = race
 	}
@@ -35,7 +37,7 @@ func (d *docket) add(race *messages.Race) {
 }
 
 func (d *docket) prune(known *ledger.Ledger) {
-	d.waiting = slices.DeleteFunc(d.waiting, func(h hearing) bool { return known.Tried(h.request.Trial) || !known.Stands(h.race) })
+	d.waiting = slices.DeleteFunc(d.waiting, func(h hearing) bool { return known.Tried(h.request.Trial) || d.best[h.race.Id] != h.race })
 }
 
 // next takes the most urgent trial off the docket, if there is one.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fsrace/fsrace/actors/internal/ledger"
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -26,9 +27,13 @@ const (
 // Config is what a campaign's scheduler is told as it starts.
 type Config struct {
 	Seed    uint64
-	Window  int               // runs in flight
-	Program *messages.Program // if set, the only program
-	Repeats int               // how many schedules to try it under
+	Window  int                // runs in flight
+	Program *messages.Program  // if set, the only program
+	Repeats int                // how many schedules to try it under
+	First   *messages.Schedule // if set, the first of them
+
+	Evolution *corpus.Evolution // with no seeds
+	Elsewhere *ledger.Ledger    // if set, what has collided in it is not confirmed again
 }
 
 // A Scheduler has no clock and does no I/O.
@@ -36,8 +41,6 @@ type Scheduler struct {
 	config Config
 
 	// From the journals.
-	corpus   corpus.Corpus
-	seeded   map[uint64]bool
 	reserved uint64
 	ledger   ledger.Ledger
 	backlog  backlog
@@ -57,11 +60,12 @@ type flight struct {
 
 // New returns a Scheduler that has seen no event.
 func New(config Config) *Scheduler {
-	return &Scheduler{config: config, seeded: map[uint64]bool{}, flights: map[uint64]flight{}}
+	config.Elsewhere = cmp.Or(config.Elsewhere, &ledger.Ledger{})
+	return &Scheduler{config: config, flights: map[uint64]flight{}}
 }
 
 // Seeds is the size of the corpus.
-func (s *Scheduler) Seeds() int { return s.corpus.Len() }
+func (s *Scheduler) Seeds() int { return s.config.Evolution.Len() }
 
 // Apply records what did happen. The ledger's journal must be applied up to
 // where it stood when an event of the scheduler's was written.
@@ -71,13 +75,16 @@ func (s *Scheduler) Apply(event *messages.Event) {
 	case *messages.Event_RunsReserved:
 		s.reserved = change.RunsReserved.Limit
 	case *messages.Event_SeedAdded:
-		s.corpus.Add(change.SeedAdded.Program)
-		s.seeded[change.SeedAdded.RunId] = true
+		s.config.Evolution.Add(change.SeedAdded)
 	case *messages.Event_ConfirmationTried:
 		s.backlog.tried(change.ConfirmationTried.Predictions)
 	case *messages.Event_RacePredicted:
-		s.backlog.add(change.RacePredicted)
+		s.config.Evolution.Notice(change.RacePredicted)
+		if !s.config.Elsewhere.Settled(analysis.VariantOf(change.RacePredicted)) {
+			s.backlog.add(change.RacePredicted)
+		}
 	case *messages.Event_RaceConfirmed:
+		s.config.Evolution.Notice(change.RaceConfirmed)
 		s.docket.add(change.RaceConfirmed)
 	}
 }
@@ -89,14 +96,10 @@ func (s *Scheduler) Settle(judged *messages.RunJudged, now time.Time) (events []
 		tried := &messages.ConfirmationTried{RunId: run, Predictions: aimed}
 		events = append(events, &messages.Event{Change: &messages.Event_ConfirmationTried{ConfirmationTried: tried}})
 	}
-	// A confirmation's program is an earlier run's, and one that crashes the
-	// kernel would only breed more that do.
-	fruitful := judged.NewBranches+judged.NewAliases > 0 && judged.Outcome == messages.Outcome_OUTCOME_COMPLETE
-	if !fruitful || len(judged.Request.Schedule.GetHolds()) > 0 || s.config.Program != nil || s.seeded[run] {
+	if judged.Request.Purpose() != messages.Explore || s.config.Program != nil {
 		return events
 	}
-	if program, err := corpus.Prune(judged.Request.Program, judged.Results); err == nil && len(program.Calls) > 0 {
-		seed := &messages.SeedAdded{RunId: run, Program: program}
+	for _, seed := range s.config.Evolution.Learn(judged) {
 		events = append(events, &messages.Event{Change: &messages.Event_SeedAdded{SeedAdded: seed}})
 	}
 	return events
@@ -127,6 +130,7 @@ func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
 	for run, f := range s.flights {
 		if now.Sub(f.sent) > abandonAfter {
 			s.land(run, now)
+			s.config.Evolution.Forget(run)
 		}
 	}
 	for ; len(s.flights) < s.config.Window; s.next++ {
@@ -140,11 +144,22 @@ func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
 	return requests
 }
 
-// choose gives confirmations most runs while any wait: a race is of use only once
-// it has collided, and they find further races on their way. Of twelve runs one
-// is a trial, and three explore, or one if predictions pile up.
+// exploreEvery gives confirmations most runs while the user waits for any: a race is
+// of use only once it has collided, and they find further races on their way.
+func (s *Scheduler) exploreEvery() uint64 {
+	switch urgent := s.backlog.urgent(&s.ledger); {
+	case urgent > 20:
+		return 12
+	case urgent > 4:
+		return 4
+	default:
+		return 2
+	}
+}
+
+// choose makes one run in twelve a trial. A share with nothing to do goes to the others.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
-	mayConfirm := s.next%4 != 0 || s.exhausted() || s.next%12 != 0 && s.backlog.pressing(&s.ledger)
+	mayConfirm := s.next%s.exploreEvery() != 0 || s.exhausted()
 	if mayConfirm && s.next%12 != 1 {
 		if request, aimed := s.confirmation(now); request != nil {
 			return request, aimed
@@ -163,11 +178,14 @@ func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction
 	}
 	s.explored++
 	random := rand.New(rand.NewPCG(s.config.Seed, s.next))
-	request := &messages.RunRequested{Program: s.config.Program, Schedule: corpus.Delays(random)}
-	if request.Program == nil {
-		request.Program = s.corpus.Next(random)
+	switch {
+	case s.config.Program == nil:
+		return s.config.Evolution.Next(random, s.next), nil
+	case s.explored == 1 && s.config.First != nil:
+		return &messages.RunRequested{Program: s.config.Program, Schedule: s.config.First}, nil
+	default:
+		return &messages.RunRequested{Program: s.config.Program, Schedule: corpus.Delays(random)}, nil
 	}
-	return request, nil
 }
 
 func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*prediction) {

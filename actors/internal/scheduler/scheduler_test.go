@@ -12,6 +12,7 @@ import (
 	"github.com/fsrace/fsrace/actors/internal/merger"
 	"github.com/fsrace/fsrace/actors/internal/scheduler"
 	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -27,6 +28,7 @@ type world struct {
 }
 
 func (w *world) restart() {
+	w.config.Evolution, _ = corpus.NewEvolution(corpus.Policy{})
 	w.scheduler, w.ledger, w.merger = scheduler.New(w.config), ledger.Ledger{}, merger.Merger{}
 	events := w.journal
 	w.journal = nil
@@ -53,6 +55,7 @@ func guest(request *messages.RunRequested) *messages.RunAnalysed {
 		Run:     &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE},
 		Results: make([]int64, len(request.Program.Calls)), Coverage: &messages.Coverage{Branches: []uint64{request.RunId / 8}},
 		Races: []*messages.Race{race("true", 10, held), race("false", 20, false)}, Trial: request.Trial,
+		Leads: &messages.Leads{Credits: []*messages.Credit{{Call: 2, Branches: 1}}},
 	}
 }
 
@@ -151,5 +154,27 @@ func TestBetterEvidenceTakesARacesPlace(t *testing.T) {
 		if races := l.Races(); len(races) != 1 || analysis.Evidence(races[0]) != c.want {
 			t.Fatalf("after run %d: %v", run, races)
 		}
+	}
+}
+
+func TestACrashThatNeedsNoHoldIsNoEvidence(t *testing.T) {
+	var l ledger.Ledger
+	see := func(analysed *messages.RunAnalysed) {
+		analysed.Run = &messages.RunFinished{Request: &messages.RunRequested{Program: &messages.Program{}}}
+		for _, event := range l.Decide(analysed) {
+			l.Apply(event)
+		}
+	}
+	crash := func(holds ...*messages.Hold) *messages.Crash {
+		return &messages.Crash{Id: "c", Title: "BUG", Request: &messages.RunRequested{Schedule: &messages.Schedule{Holds: holds}}}
+	}
+	see(&messages.RunAnalysed{Races: []*messages.Race{race("r", 1, true)}})
+	see(&messages.RunAnalysed{Trial: &messages.Trial{Race: "r", Collided: true, Failure: "BUG"}, Crash: crash(&messages.Hold{})})
+	if got := analysis.Evidence(l.Races()[0]); got != "kernel-failure" {
+		t.Errorf("after a crash in a trial, the evidence is %q", got)
+	}
+	see(&messages.RunAnalysed{Crash: crash()})
+	if got := analysis.Evidence(l.Races()[0]); got != "" || len(l.Crashes()) != 1 {
+		t.Errorf("after the same crash with no hold, the evidence is %q, and the crashes are %v", got, l.Crashes())
 	}
 }

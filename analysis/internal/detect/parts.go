@@ -17,6 +17,9 @@ const (
 // Ordering returns the part that is one family.
 func Ordering(f trace.Family) Parts { return 1 << f & (Locksets - 1) }
 
+// AllOrdering returns every family, and publication by pointer.
+func AllOrdering() Parts { return (Locksets - 1) | Publication }
+
 // Has reports whether any of the wanted parts is in the set.
 func (p Parts) Has(wanted Parts) bool { return p&wanted != 0 }
 

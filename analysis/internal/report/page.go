@@ -62,8 +62,17 @@ func (p *page) program(lines []string, contexts ...*messages.Context) {
 func (p *page) footer(campaign *messages.Campaign, run uint64) {
 	p.line()
 	p.wrap("Kernel:   ", fmt.Sprintf("%s (build %s), with fsrace's hooks outside the code under test", campaign.KernelRelease, campaign.Kernel))
-	p.line("Image:    ", cmp.Or(campaign.Mkfs, "none"))
+	image := cmp.Or(campaign.Mkfs, "none")
+	if campaign.Image != "" {
+		image = "the user's own, with SHA-256 " + campaign.Image
+	} else if campaign.Ageing != nil {
+		image += ", then aged"
+	}
+	p.line("Image:    ", image)
 	p.line("Mount:    -t ", campaign.Fs, " -o ", cmp.Or(campaign.MountOptions, "defaults"))
+	if campaign.Profile != "" {
+		p.line("Profile:  ", campaign.Profile)
+	}
 	p.line("Found in: run ", fmt.Sprint(run), " of campaign ", campaign.Id)
 }
 

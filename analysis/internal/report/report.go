@@ -42,6 +42,12 @@ func (r Race) Write(w io.Writer) error {
 	}
 	r.causes(&p)
 	r.interleaving(&p)
+	if len(r.CollidedLines) > 1 {
+		p.heading("All lines at which these functions collided:")
+		for _, lines := range r.CollidedLines {
+			p.line("  ", strings.Replace(lines, " ", " / ", 1))
+		}
+	}
 	if len(r.Others) > 0 {
 		p.heading("Other races on this field:")
 	}
@@ -150,6 +156,8 @@ func (r Race) contextName(c *messages.Context) string {
 		return strings.TrimSpace(c.Kind + " " + c.Name)
 	case *c.Call == trace.Mount:
 		return "the mount"
+	case *c.Call == trace.Recover:
+		return "the mount after the power cut"
 	case int(*c.Call) >= len(r.Program.GetCalls()):
 		return "the unmount"
 	default:

@@ -147,6 +147,12 @@ type Scene struct {
 // Scene returns the scene of a pair.
 func (r *Run) Scene(pair detect.Pair) Scene { return Scene{pair, r.At(pair.First), r.At(pair.Second)} }
 
+// Lines returns the source lines of the two, sorted.
+func (s Scene) Lines() string {
+	a, b := s.A.line(), s.B.line()
+	return min(a, b) + " " + max(a, b)
+}
+
 // Collided tells a collision from a prediction.
 func (s Scene) Collided() bool { return s.Hold != 0 }
 

@@ -1,42 +1,13 @@
 package prog
 
 import (
-	"path"
+	"bytes"
+	"encoding/binary"
+	"slices"
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/messages"
 )
-
-// creates reports whether the call makes the path in one of its arguments.
-func (c *Call) creates(arg Arg) bool {
-	return arg.Kind == spec.NewPath && (c.Syscall.CreatesIf == 0 || c.Args[1].Number&c.Syscall.CreatesIf != 0)
-}
-
-// dependencies returns, for each call, the earlier ones that must have
-// returned: those that made its descriptors and paths. A call that makes a path
-// waits only for the folder, so that two threads can race to make one name.
-func (p Prog) dependencies() map[*Call][]*Call {
-	after, makers := map[*Call][]*Call{}, map[string]*Call{}
-	for _, call := range p {
-		for _, arg := range call.Args {
-			needed := arg.From
-			if call.creates(arg) {
-				needed = makers[path.Dir(path.Clean(arg.Text))]
-			} else if arg.IsPath() {
-				needed = makers[path.Clean(arg.Text)]
-			}
-			if needed != nil {
-				after[call] = append(after[call], needed)
-			}
-		}
-		for _, arg := range call.Args {
-			if name := path.Clean(arg.Text); call.creates(arg) && makers[name] == nil {
-				makers[name] = call
-			}
-		}
-	}
-	return after
-}
 
 // Flatten turns a program into the executor's instructions. A call waits only
 // for earlier ones, so the threads cannot deadlock on each other.
@@ -44,34 +15,145 @@ func (p Prog) Flatten() []*messages.Instruction {
 	var instructions []*messages.Instruction
 	indexes, after := p.Indexes(), p.dependencies()
 	for _, call := range p {
-		in := &messages.Instruction{Thread: uint32(call.Thread), Syscall: call.Syscall.Number}
+		in := &messages.Instruction{Thread: uint32(call.Thread)}
 		for _, needed := range after[call] {
 			if needed.Thread != call.Thread {
 				in.After = append(in.After, indexes[needed])
 			}
 		}
-		args := call.Args
-		for _, param := range call.Syscall.Params {
-			arg := Arg{Param: param, Number: param.Min}
-			if !param.Implicit() {
-				arg, args = args[0], args[1:]
-			}
-			in.Operands = append(in.Operands, operand(arg, indexes))
+		if in.Actions = call.Actions(indexes); len(in.Actions) == 1 && in.Actions[0].Op == messages.Op_OP_SYSCALL {
+			in.Syscall, in.Operands, in.Actions = in.Actions[0].Syscall, in.Actions[0].Operands, nil
 		}
 		instructions = append(instructions, in)
 	}
 	return instructions
 }
 
-func operand(arg Arg, indexes map[*Call]uint32) *messages.Operand {
-	switch {
-	case arg.Kind == spec.Buffer:
-		return &messages.Operand{Value: &messages.Operand_Buffer{Buffer: true}}
-	case arg.Kind == spec.Descriptor:
-		return &messages.Operand{Value: &messages.Operand_Result{Result: indexes[arg.From]}}
-	case arg.IsText():
-		return &messages.Operand{Value: &messages.Operand_Data{Data: append([]byte(arg.Text), 0)}}
-	default:
-		return &messages.Operand{Value: &messages.Operand_Constant{Constant: uint64(arg.Number)}}
+// Actions returns the steps of a call, each after those that fill in its structs.
+func (c *Call) Actions(indexes map[*Call]uint32) []*messages.Action {
+	a := assembler{call: c, indexes: indexes, steps: map[string]uint32{}, records: map[string]uint32{}}
+	for _, step := range c.Syscall.Steps {
+		action := &messages.Action{Op: step.Op, Syscall: step.Number, CleansUp: step.CleansUp}
+		for _, param := range step.Params {
+			action.Operands = append(action.Operands, a.operand(param))
+		}
+		a.steps[step.Label] = uint32(len(a.actions))
+		a.actions = append(a.actions, action)
 	}
+	return a.actions
+}
+
+type assembler struct {
+	call    *Call
+	indexes map[*Call]uint32
+	actions []*messages.Action
+
+	argument       int               // the next that a parameter takes
+	frame          uint32            // bytes in use
+	steps, records map[string]uint32 // by label: an action, and an offset in the frame
+}
+
+func constant(value int64) *messages.Operand {
+	return &messages.Operand{Value: &messages.Operand_Constant{Constant: uint64(value)}}
+}
+
+func data(value []byte) *messages.Operand {
+	return &messages.Operand{Value: &messages.Operand_Data{Data: value}}
+}
+
+func frame(offset uint32) *messages.Operand {
+	return &messages.Operand{Value: &messages.Operand_Frame{Frame: offset}}
+}
+
+func (a *assembler) operand(param spec.Param) *messages.Operand {
+	switch param.Kind {
+	case spec.Fixed:
+		return constant(param.Min)
+	case spec.Literal:
+		return data(append([]byte(param.Name), 0))
+	case spec.Buffer:
+		return &messages.Operand{Value: &messages.Operand_Buffer{Buffer: true}}
+	case spec.Record:
+		return a.record(param)
+	case spec.Within:
+		return frame(a.records[param.Name] + uint32(param.Min))
+	case spec.Earlier:
+		return &messages.Operand{Value: &messages.Operand_Earlier{Earlier: a.steps[param.Name]}}
+	case spec.Round:
+		return &messages.Operand{Value: &messages.Operand_Round{Round: true}}
+	case spec.Again:
+		return a.value(a.call.Args[slices.IndexFunc(a.call.Args, func(arg Arg) bool { return arg.Name == param.Name })])
+	default:
+		a.argument++
+		return a.value(a.call.Args[a.call.Syscall.Uses[a.argument-1]])
+	}
+}
+
+func (a *assembler) value(arg Arg) *messages.Operand {
+	switch {
+	case arg.Kind == spec.Descriptor:
+		return &messages.Operand{Value: &messages.Operand_Result{Result: a.indexes[arg.From]}}
+	case arg.IsText():
+		return data(append([]byte(arg.Text), 0))
+	default:
+		return constant(arg.Number)
+	}
+}
+
+// record gives a struct its place in the frame. One action copies in what is
+// known now, and one more stores each field that only the guest will know.
+func (a *assembler) record(param spec.Param) *messages.Operand {
+	start, known := a.frame, make([]byte, param.Max)
+	a.records[param.Name] = start
+	a.frame += uint32(param.Max+7) &^ 7
+	var stores []*messages.Action
+	for _, field := range param.Fields {
+		place, value := known[field.Offset:][:field.Size], a.operand(field.Param)
+		if _, isConstant := value.Value.(*messages.Operand_Constant); isConstant {
+			copy(place, binary.LittleEndian.AppendUint64(nil, value.GetConstant()))
+		} else if field.Size > 8 {
+			copy(place[:len(place)-1], value.GetData())
+		} else {
+			stores = append(stores, action(messages.Op_OP_STORE, frame(start+uint32(field.Offset)), value, constant(int64(field.Size))))
+		}
+	}
+	if known = bytes.TrimRight(known, "\x00"); len(known) > 0 {
+		a.actions = append(a.actions, action(messages.Op_OP_COPY, frame(start), data(known), constant(int64(len(known)))))
+	}
+	a.actions = append(a.actions, stores...)
+	return frame(start)
+}
+
+func action(op messages.Op, operands ...*messages.Operand) *messages.Action {
+	return &messages.Action{Op: op, Operands: operands}
+}
+
+// A Size is the room that calls take in the executor.
+type Size struct{ steps, bytes int }
+
+// Add counts one more call.
+func (s *Size) Add(c *Call) {
+	for _, action := range c.Actions(nil) {
+		s.steps++
+		for _, operand := range action.Operands {
+			s.bytes += len(operand.GetData())
+		}
+	}
+}
+
+// Check reports whether the calls fit.
+func (s Size) Check() error {
+	if s.steps > MaxCalls || s.bytes > maxAllText {
+		return errTooLarge
+	}
+	return nil
+}
+
+// CheckSize reports whether a program fits the executor.
+func (p Prog) CheckSize() error {
+	var size Size
+	for _, call := range p {
+		size.Add(call)
+	}
+	return size.Check()
 }

@@ -1,7 +1,9 @@
 package prog
 
 import (
+	"maps"
 	"math/rand/v2"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -9,18 +11,42 @@ import (
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
 
+// A Target is what a generator knows of the file system under test.
+type Target struct {
+	FS       string
+	Remounts []string // mount options that can change while it is mounted
+	Image    Tree     // what a run finds there
+	Calls    []*spec.Syscall
+}
+
+// Allows reports whether programs for the target may have a call: one of its
+// Calls, or one that the generator adds for the sake of those.
+func (t *Target) Allows(s *spec.Syscall) bool {
+	return slices.ContainsFunc(t.Calls, func(c *spec.Syscall) bool { return c == s || c.Follows == s.Name }) ||
+		s.Suits(t.FS) && slices.ContainsFunc([]map[spec.Object]string{openers, creators, fillers}, func(names map[spec.Object]string) bool {
+			return slices.Contains(slices.Collect(maps.Values(names)), s.Name)
+		})
+}
+
 // A Generator makes and changes programs at random.
 type Generator struct {
 	*rand.Rand
+	*Target
 	Threads int
+
+	favourites []*spec.Syscall
 }
 
 func pick[T any](g Generator, from []T) T { return from[g.IntN(len(from))] }
 
 func (g Generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
-// Generate returns a program of at least the given number of calls.
+// Generate returns a program of at least the given number of calls. It has a few
+// favourites, drawn without regard to weight, so that a rare call meets its like.
 func (g Generator) Generate(calls int) (p Prog) {
+	for range 3 + g.IntN(6) {
+		g.favourites = append(g.favourites, pick(g, g.Calls))
+	}
 	for len(p) < calls {
 		p = g.insert(p, len(p))
 	}
@@ -30,14 +56,16 @@ func (g Generator) Generate(calls int) (p Prog) {
 // insert puts a random call at a place, after any calls that it turns out to need.
 func (g Generator) insert(p Prog, at int) Prog {
 	head := slices.Clone(p[:at])
-	g.extend(&head, g.syscall())
+	g.extend(&head, g.syscall(), g.IntN(g.Threads))
 	return append(head, p[at:]...)
 }
 
-func (g Generator) syscall() *spec.Syscall {
-	var chosen *spec.Syscall
+func (g Generator) syscall() (chosen *spec.Syscall) {
+	if len(g.favourites) > 0 && g.IntN(5) < 2 {
+		return pick(g, g.favourites)
+	}
 	total := 0
-	for _, s := range spec.Syscalls {
+	for _, s := range g.Calls {
 		if total += s.Weight; g.IntN(total) < s.Weight {
 			chosen = s
 		}
@@ -46,133 +74,213 @@ func (g Generator) syscall() *spec.Syscall {
 }
 
 // extend appends a call of one system call.
-func (g Generator) extend(p *Prog, syscall *spec.Syscall) *Call {
-	call := &Call{Thread: g.IntN(g.Threads), Syscall: syscall}
-	for _, param := range syscall.Arguments() {
-		call.Args = append(call.Args, g.argument(p, param))
+func (g Generator) extend(p *Prog, syscall *spec.Syscall, thread int) *Call {
+	call, leader := &Call{Thread: thread, Syscall: syscall}, (*Call)(nil)
+	if syscall.Follows != "" {
+		if leader = p.leader(syscall); leader == nil {
+			leader = g.extend(p, spec.Find(syscall.Follows), thread)
+		}
+		if !g.oneIn(3) {
+			call.Thread = leader.Thread // or it may well come first, and fail
+		}
 	}
-	call.ensurePath(*p)
+	for _, param := range syscall.Arguments {
+		arg, shared := leader.share(param)
+		if !shared {
+			arg = g.argument(p, param, call)
+		}
+		call.Args = append(call.Args, arg)
+	}
+	g.ensurePath(call, *p)
 	*p = append(*p, call)
 	return call
 }
 
-// ensurePath has an open make its file, if no earlier call did.
-func (c *Call) ensurePath(earlier Prog) {
-	if c.Syscall.CreatesIf != 0 && !slices.Contains(earlier.paths(spec.File), c.Args[0].Text) {
-		c.Args[1].Number |= c.Syscall.CreatesIf
+// leader returns the last of the calls that one follows.
+func (p Prog) leader(follower *spec.Syscall) *Call {
+	for _, call := range slices.Backward(p) {
+		if call.Syscall.Name == follower.Follows {
+			return call
+		}
+	}
+	return nil
+}
+
+// share returns what a follower takes over for one of its parameters.
+func (c *Call) share(param spec.Param) (arg Arg, shared bool) {
+	if c == nil || param.Kind == spec.Number && !param.Exact {
+		return arg, false
+	}
+	if param.Kind == spec.Descriptor && c.Syscall.Returns&param.Object != 0 {
+		return Arg{Param: param, From: c}, true
+	}
+	i := slices.IndexFunc(c.Args, func(a Arg) bool { return a.Name == param.Name && a.Kind == param.Kind })
+	if i < 0 {
+		return arg, false
+	}
+	arg = c.Args[i]
+	arg.Param = param
+	return arg, true
+}
+
+// ensurePath has an open make its file, unless that exists.
+func (g Generator) ensurePath(call *Call, earlier Prog) {
+	if call.Syscall.CreatesIf != 0 && !g.Image.After(earlier).Has(call.Args[0].Text) {
+		call.Args[1].Number |= call.Syscall.CreatesIf
 	}
 }
 
-// argument chooses a value for a call that is to follow p. It extends p if the
-// value must come from a call that p lacks.
-func (g Generator) argument(p *Prog, param spec.Param) Arg {
+// argument chooses a value for a call that is to follow p. It extends
+// p if the value must come from a call that p lacks.
+func (g Generator) argument(p *Prog, param spec.Param, call *Call) Arg {
 	arg := Arg{Param: param}
-	switch param.Kind {
-	case spec.Descriptor:
-		arg.From = g.descriptor(p, param.Object)
-	case spec.OldPath:
-		arg.Text = g.oldPath(p, param.Object)
-	case spec.NewPath:
-		arg.Text = g.newPath(*p, param.Object)
-	case spec.Number:
-		arg.Number = g.number(param)
-	case spec.Flags:
+	switch {
+	case param.Kind == spec.Descriptor:
+		arg.From = g.descriptor(p, param, call)
+	case param.Kind == spec.OldPath:
+		arg.Text = g.oldPath(p, param)
+	case param.Kind == spec.NewPath:
+		arg.Text = g.newPath(*p, param)
+	case param.Kind == spec.Number:
+		arg.Number = g.number(*p, param)
+	case param.Kind == spec.Flags:
 		arg.Number = g.flags(param)
-	default:
+	case len(param.Texts) > 0:
 		arg.Text = pick(g, param.Texts)
+	case len(g.Remounts) > 0:
+		arg.Text = pick(g, g.Remounts)
 	}
 	return arg
 }
 
-func (g Generator) descriptor(p *Prog, object spec.Object) *Call {
-	if open := p.descriptors(object); len(open) > 0 {
-		return pick(g, open)
-	}
-	if object&spec.File != 0 {
-		return g.extend(p, spec.Find("open"))
-	}
-	return g.extend(p, spec.Find("opendir"))
+// supply appends a call, of the first name whose object is among those wanted.
+func (g Generator) supply(p *Prog, wanted spec.Object, names map[spec.Object]string) *Call {
+	object := wanted & -wanted
+	return g.extend(p, spec.Find(names[object]), g.IntN(g.Threads))
 }
 
-func (g Generator) oldPath(p *Prog, object spec.Object) string {
-	for len(p.paths(object)) == 0 {
-		if object&spec.File != 0 {
-			g.extend(p, spec.Find("open"))
-		} else {
-			g.extend(p, spec.Find("symlink"))
-		}
+var (
+	openers  = map[spec.Object]string{spec.File: "open", spec.Dir: "opendir", spec.Mapping: "mmap"}
+	creators = map[spec.Object]string{
+		spec.File: "open", spec.Dir: "mkdir", spec.Symlink: "symlink", spec.Special: "mknod",
+		spec.Subvolume: "btrfs_subvolume", spec.Snapshot: "btrfs_snapshot_read_only",
 	}
-	return pick(g, p.paths(object))
+	// What gives a file data and a folder entries.
+	fillers = map[spec.Object]string{spec.File: "pwrite", spec.Dir: "create_many"}
+)
+
+func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call) {
+	open := p.descriptors(param.Object)
+	// A call on two files mostly wants them to differ.
+	if !g.oneIn(4) {
+		open = slices.DeleteFunc(open, func(c *Call) bool { return len(call.Args) > 0 && call.Args[0].From != nil && c.Path() == call.Path() })
+	}
+	switch suited := slices.DeleteFunc(slices.Clone(param.Texts), func(name string) bool { return !g.Image.Has(name) }); {
+	case len(suited) > 0 && g.oneIn(2):
+		from = g.supply(p, param.Object, openers)
+		if from.Args[0].Text = pick(g, suited); from.Syscall.CreatesIf != 0 {
+			from.Args[1].Number = int64(os.O_RDWR)
+		}
+	case len(open) > 0 && !g.oneIn(5*len(open)*len(open)): // a second file now and then, and a tenth never
+		from = pick(g, open)
+	default:
+		from = g.supply(p, param.Object, openers)
+	}
+	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) {
+		g.fill(p, from, call.Thread)
+	}
+	return from
+}
+
+func (p Prog) fills(opened *Call) bool {
+	return slices.ContainsFunc(p, func(c *Call) bool {
+		return c.Syscall.Name == fillers[opened.Syscall.Returns] && slices.ContainsFunc(c.Args, func(a Arg) bool { return a.From == opened })
+	})
+}
+
+// fill starts at offset 0, or with name 0, where the calls that come after look first.
+func (g Generator) fill(p *Prog, opened *Call, thread int) {
+	call := &Call{Thread: thread, Syscall: spec.Find(fillers[opened.Syscall.Returns])}
+	for _, param := range call.Syscall.Arguments {
+		arg := Arg{Param: param}
+		if param.Kind == spec.Descriptor {
+			arg.From = opened
+		} else if param.Likely[0] != 0 {
+			arg.Number = pick(g, param.Likely[len(param.Likely)*2/3:])
+		}
+		call.Args = append(call.Args, arg)
+	}
+	*p = append(*p, call)
+}
+
+// existing prefers what the program has named already, so that its threads meet.
+func (g Generator) existing(p Prog, param spec.Param) (name string, exists bool) {
+	named, others := g.Image.After(p).suiting(param)
+	if len(others) > 0 && g.oneIn(3*len(named)+1) {
+		return pick(g, others), true
+	} else if len(named) > 0 {
+		return pick(g, named), true
+	}
+	return "", false
+}
+
+func (g Generator) oldPath(p *Prog, param spec.Param) string {
+	if name, exists := g.existing(*p, param); exists {
+		return name
+	}
+	args := g.supply(p, param.Object, creators).Args
+	return args[slices.IndexFunc(args, func(a Arg) bool { return a.Kind == spec.NewPath })].Text
 }
 
 // Few names, so that threads and merged programs meet on the same files. The
 // long one does not fit in a dentry.
 var names = map[spec.Object][]string{
-	spec.File:    {"a", "a", "b", "c", "a-name-of-more-than-forty-bytes-in-length"},
-	spec.Dir:     {"d", "e"},
-	spec.Symlink: {"s", "t"},
+	spec.File:                 {"a", "a", "b", "c", "a-name-of-more-than-forty-bytes-in-length"},
+	spec.Dir:                  {"d", "e"},
+	spec.Symlink:              {"s", "t"},
+	spec.Special:              {"n"},
+	spec.Dir | spec.Subvolume: {"v", "w"},
+	spec.Dir | spec.Snapshot:  {"x", "y", "z"},
 }
 
-func (g Generator) newPath(p Prog, object spec.Object) string {
+func (g Generator) newPath(p Prog, param spec.Param) string {
 	const maxDepth = 3
-	folder := pick(g, p.paths(spec.Dir))
-	if strings.Count(folder, "/") >= maxDepth {
+	if _, aged := g.Image.After(p).suiting(param); param.Object == spec.File && len(aged) > 0 && g.oneIn(3) {
+		return pick(g, aged)
+	}
+	folder, _ := g.existing(p, spec.Param{Object: spec.Dir})
+	if param.AtTop || strings.Count(folder, "/") >= maxDepth {
 		folder = "."
 	}
-	return path.Join(folder, pick(g, names[object]))
+	return path.Join(folder, pick(g, names[param.Object]))
 }
 
-func (g Generator) number(param spec.Param) int64 {
+// number sometimes repeats an earlier call's, so that ranges meet.
+func (g Generator) number(p Prog, param spec.Param) int64 {
 	n := pick(g, param.Likely)
-	if g.oneIn(8) {
+	if len(p) > 0 && g.oneIn(2) {
+		for _, arg := range pick(g, p).Args {
+			if arg.Name == param.Name && slices.Contains(param.Likely, arg.Number) {
+				return arg.Number
+			}
+		}
+	}
+	if !param.Exact && g.oneIn(8) {
 		n = g.Int64N(2*n + 2)
 	}
-	return min(n, param.Max)
+	return max(param.Min, min(n, param.Max))
 }
 
 func (g Generator) flags(param spec.Param) (flags int64) {
-	if len(param.OneOf) > 0 {
-		flags = pick(g, param.OneOf).Value
+	unsuited := func(c spec.Constant) bool { return !c.Suits(g.FS) }
+	if choices := slices.DeleteFunc(slices.Clone(param.OneOf), unsuited); len(choices) > 0 {
+		flags = pick(g, choices).Value
 	}
 	for _, flag := range param.AnyOf {
-		// About one flag a call: most combinations of many are refused.
-		if g.oneIn(len(param.AnyOf) + 1) {
+		// Less than one flag a call: most combinations of many are refused.
+		if !unsuited(flag) && g.oneIn(3*len(param.AnyOf)/2+1) {
 			flags |= flag.Value
 		}
 	}
 	return flags
 }
-
-// descriptors returns the calls whose descriptors are open at the end of p.
-func (p Prog) descriptors(object spec.Object) (open []*Call) {
-	for _, call := range p {
-		for _, arg := range call.Args {
-			if arg.Removes && arg.Kind == spec.Descriptor {
-				open = slices.DeleteFunc(open, func(c *Call) bool { return c == arg.From })
-			}
-		}
-		if call.Syscall.Returns&object != 0 {
-			open = append(open, call)
-		}
-	}
-	return open
-}
-
-// paths returns the paths that exist at the end of p, if its calls succeed in order.
-func (p Prog) paths(object spec.Object) (paths []string) {
-	for _, call := range p {
-		for _, arg := range call.Args {
-			if arg.Removes && arg.IsPath() {
-				paths = slices.DeleteFunc(paths, func(name string) bool { return within(name, arg.Text) })
-			} else if call.creates(arg) && arg.Object&object != 0 && !slices.Contains(paths, arg.Text) {
-				paths = append(paths, arg.Text)
-			}
-		}
-	}
-	if object&spec.Dir != 0 {
-		paths = append(paths, ".")
-	}
-	return paths
-}
-
-func within(name, folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }

@@ -10,7 +10,16 @@ import (
 // Each of these may change the calls of the program that it is given.
 
 // Add inserts a call anywhere.
-func (g Generator) Add(p Prog) Prog { return g.insert(p, g.IntN(len(p)+1)) }
+// One in four is the twin of a call on another thread: code races with itself most of all.
+func (g Generator) Add(p Prog) Prog {
+	at := g.IntN(len(p) + 1)
+	if at == 0 || !g.oneIn(4) {
+		return g.insert(p, at)
+	}
+	twin := *p[at-1]
+	twin.Thread, twin.Args = (twin.Thread+1)%g.Threads, slices.Clone(twin.Args)
+	return slices.Insert(p, at, &twin)
+}
 
 // Delete removes a call. Those that used its descriptor take another, or go too.
 func (g Generator) Delete(p Prog) Prog {
@@ -54,8 +63,8 @@ func (g Generator) Mutate(p Prog) Prog {
 	}
 	arg := &call.Args[g.IntN(len(call.Args))]
 	old := *arg
-	*arg = g.argument(&head, arg.Param)
-	call.ensurePath(head)
+	*arg = g.argument(&head, arg.Param, call)
+	g.ensurePath(call, head)
 	if call.creates(old) {
 		p[at+1:].rename(old.Text, arg.Text)
 	}
@@ -65,8 +74,11 @@ func (g Generator) Mutate(p Prog) Prog {
 func (p Prog) rename(from, to string) {
 	for _, call := range p {
 		for i, arg := range call.Args {
-			if renamed := to + strings.TrimPrefix(arg.Text, from); arg.IsPath() && within(arg.Text, from) && len(renamed) <= maxText {
-				call.Args[i].Text = renamed
+			if !arg.IsPath() || !within(arg.Text, from) {
+				continue
+			}
+			if arg.Text = to + strings.TrimPrefix(arg.Text, from); arg.check() == nil {
+				call.Args[i] = arg
 			}
 		}
 	}
@@ -93,13 +105,45 @@ func (g Generator) Merge(a, b Prog) (merged Prog) {
 	return merged
 }
 
-// Prune drops the calls that failed, given what each call returned.
-func (p Prog) Prune(results []int64) (kept Prog) {
-	for i, call := range p {
-		orphaned := slices.ContainsFunc(call.Args, func(a Arg) bool { return a.From != nil && !slices.Contains(kept, a.From) })
-		if i < len(results) && results[i] >= 0 && !orphaned {
-			kept = append(kept, call)
+// Meet merges two programs so that a call of each comes at the same point, on
+// different threads, and as far as it can on the same file.
+func (g Generator) Meet(a Prog, i int, b Prog, j int) Prog {
+	ours, theirs := a[i].subject(), b[j].subject()
+	if ours != nil && theirs != nil && ours.Syscall.Returns == theirs.Syscall.Returns && ours.Path() != "." && theirs.Path() != "." {
+		b.rename(theirs.Path(), ours.Path())
+		if ours != a[i] && theirs != b[j] && !g.oneIn(4) {
+			b[j:].redirect(theirs, ours)
+		}
+		for k, call := range b {
+			g.ensurePath(call, slices.Concat(a[:i], b[:k]))
 		}
 	}
-	return kept
+	if a[i].Thread == b[j].Thread {
+		for _, call := range b {
+			call.Thread = (call.Thread + 1) % g.Threads
+		}
+	}
+	return slices.Concat(g.Merge(a[:i], b[:j]), Prog{a[i], b[j]}, g.Merge(a[i+1:], b[j+1:]))
+}
+
+// subject returns the call that opened what a call works on, or the call itself if it names a path.
+func (c *Call) subject() *Call {
+	for _, arg := range c.Args {
+		if arg.IsPath() {
+			return c
+		} else if arg.From != nil {
+			return arg.From
+		}
+	}
+	return nil
+}
+
+func (p Prog) redirect(from, to *Call) {
+	for _, call := range p {
+		for i, arg := range call.Args {
+			if arg.From == from {
+				call.Args[i].From = to
+			}
+		}
+	}
 }

@@ -20,6 +20,9 @@ const (
 	maxAllText = 64 << 10
 )
 
+var errTooLarge = fmt.Errorf("a program may have %d calls and %d KiB of strings, "+
+	"and a call of several steps counts for each: split this one", MaxCalls, maxAllText>>10)
+
 // A Prog is a main list of calls.
 type Prog []*Call
 
@@ -56,7 +59,9 @@ func (c *Call) Check() error {
 
 func (a Arg) check() error {
 	switch {
-	case a.Kind == spec.Descriptor && (a.From == nil || a.From.Syscall.Returns == 0):
+	case a.Object == spec.Mapping && (a.From == nil || a.From.Syscall.Returns != spec.Mapping):
+		return errors.New("must be a mapping that an earlier mmap returned")
+	case a.Kind == spec.Descriptor && a.Object != spec.Mapping && (a.From == nil || a.From.Syscall.Returns&^spec.Mapping == 0):
 		return errors.New("must be a descriptor that an earlier call returned")
 	case a.Kind == spec.Number && (a.Number < a.Min || a.Number > a.Max):
 		return fmt.Errorf("must be from %d to %d", a.Min, a.Max)
@@ -64,22 +69,8 @@ func (a Arg) check() error {
 		return fmt.Errorf("must be UTF-8 text of at most %d bytes, with no NUL", maxText)
 	case a.IsPath() && !filepath.IsLocal(a.Text):
 		return errors.New(`must be a relative path within the file system, such as "dir/file" or "."`)
-	}
-	return nil
-}
-
-// CheckSize reports whether a program fits the executor.
-func (p Prog) CheckSize() error {
-	text := 0
-	for _, call := range p {
-		for _, arg := range call.Args {
-			if arg.IsText() {
-				text += len(arg.Text) + 1
-			}
-		}
-	}
-	if len(p) > MaxCalls || text > maxAllText {
-		return fmt.Errorf("a program may have %d calls and %d KiB of strings: split this one", MaxCalls, maxAllText>>10)
+	case a.AtTop && strings.Contains(a.Text, "/"):
+		return errors.New("must be a name in the root folder, with no slash")
 	}
 	return nil
 }
@@ -87,6 +78,9 @@ func (p Prog) CheckSize() error {
 // FromMessage checks a program and unpacks it.
 func FromMessage(message *messages.Program) (Prog, error) {
 	var p Prog
+	if len(message.GetCalls()) > MaxCalls {
+		return nil, errTooLarge
+	}
 	for i, c := range message.GetCalls() {
 		call, err := p.unpack(c)
 		if err != nil {
@@ -99,10 +93,10 @@ func FromMessage(message *messages.Program) (Prog, error) {
 
 func (p Prog) unpack(c *messages.Call) (*Call, error) {
 	call := &Call{Thread: int(c.Thread), Syscall: spec.Find(c.Name)}
-	if call.Syscall == nil || len(c.Arguments) != len(call.Syscall.Arguments()) {
+	if call.Syscall == nil || len(c.Arguments) != len(call.Syscall.Arguments) {
 		return nil, fmt.Errorf("this fsrace has no %s of %d arguments: use a newer one", c.Name, len(c.Arguments))
 	}
-	for i, param := range call.Syscall.Arguments() {
+	for i, param := range call.Syscall.Arguments {
 		a := c.Arguments[i]
 		arg := Arg{Param: param, Number: a.GetNumber(), Text: a.GetText()}
 		if from, ok := a.GetValue().(*messages.Argument_Result); ok && int(from.Result) < len(p) {
@@ -126,7 +120,7 @@ func (p Prog) Indexes() map[*Call]uint32 {
 func (p Prog) Message() *messages.Program {
 	message, indexes := &messages.Program{}, p.Indexes()
 	for _, call := range p {
-		c := &messages.Call{Thread: uint32(call.Thread), Name: call.Syscall.Name}
+		c := &messages.Call{Thread: uint32(call.Thread), Name: call.Syscall.Name, ReturnsHandle: call.Syscall.Returns != 0}
 		for _, arg := range call.Args {
 			a := &messages.Argument{Value: &messages.Argument_Number{Number: arg.Number}}
 			if arg.Kind == spec.Descriptor {

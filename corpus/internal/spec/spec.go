@@ -1,19 +1,60 @@
-// Package spec describes the system calls that programs are made of.
+// Package spec describes the calls that programs are made of. A call is a system
+// call or an ioctl, or a few of them that are of use only together.
+//
+// The tables are in the files named calls_*.go. Stored programs refer to a call
+// by its name, so a name keeps its arguments for good.
 package spec
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// Syscalls is every call that a program can make.
+var Syscalls = slices.Concat(
+	descriptorCalls, dataCalls, writebackCalls, nameCalls, attributeCalls, bulkCalls, mappingCalls, asyncCalls, lockCalls,
+	rangeCalls, inodeCalls, quotaCalls, mountCalls,
+	only("ext4", ext4Calls), only("btrfs", btrfsCalls), only("xfs", xfsCalls), only("f2fs", f2fsCalls))
+
+var byName = func() map[string]*Syscall {
+	index := map[string]*Syscall{}
+	for _, s := range Syscalls {
+		index[s.Name] = s
+	}
+	return index
+}()
+
+// Find returns the call of a name, or nil.
+func Find(name string) *Syscall { return byName[name] }
 
 // A Syscall is one way to use a system call.
 type Syscall struct {
-	Name    string
-	Number  uint32 // on x86-64
-	Params  []Param
-	Returns Object // what the descriptor that it returns refers to, if any
-	Weight  int    // how often it is generated, against the others
+	Name      string
+	Weight    int // how often it is generated, against the others
+	Steps     []Step
+	Arguments []Param // those of its steps' parameters that a program gives
+	Uses      []int   // in Arguments, in the order in which the steps come to them
+	Returns   Object  // what the descriptor or the mapping that it returns refers to, if any
+	Only      string  // the one file system that has it, if not all do
 
 	// CreatesIf, if set, is the flag in the second argument without which the
 	// path in the first must exist already.
 	CreatesIf int64
+	// Follows names a call without which this one has nothing to work on. They
+	// agree on the paths, texts and descriptors that have the same name in both.
+	Follows string
+	// Clones says that the folder which it makes holds all that its old path does.
+	Clones bool
+}
+
+// A Step is one system call, or one of the executor's few other operations.
+type Step struct {
+	Op       messages.Op
+	Number   uint32 // of a system call, on x86-64
+	Params   []Param
+	Label    string
+	CleansUp bool
 }
 
 // An Object is what a path or a descriptor refers to. Values combine as a set.
@@ -24,13 +65,17 @@ const (
 	File Object = 1 << iota
 	Dir
 	Symlink
-	Anything = File | Dir | Symlink
+	Special   // a device or a socket; never a FIFO, whose open would block for good
+	Subvolume // of btrfs; it is a Dir too
+	Snapshot  // a subvolume that is read-only
+	Mapping   // of a file, in memory
+	Anything  = File | Dir | Symlink | Special
 )
 
 // A Kind is the sort of value that a parameter takes.
 type Kind uint8
 
-// Programs give an argument for each parameter but a Buffer or a Fixed one.
+// Programs give an argument for each parameter of these kinds.
 const (
 	Descriptor Kind = iota // returned by an earlier call
 	OldPath                // made by an earlier call
@@ -38,47 +83,61 @@ const (
 	Number
 	Flags
 	Text
-	Buffer // the thread's scratch memory
-	Fixed  // always Min
 )
 
-// A Param is one parameter of a system call.
+// The others are filled in.
+const (
+	Fixed   Kind = iota + Text + 1 // always Min
+	Literal                        // the address of the string in Name
+	Buffer                         // the thread's scratch memory
+	Record                         // the address of a struct of Max bytes, which has Fields and else zeros
+	Within                         // the address of byte Min of the Record labelled Name
+	Again                          // the argument called Name, once more
+	Earlier                        // what the step labelled Name returned
+	Round                          // how often the call has repeated
+)
+
+// A Param is one parameter of a step.
 type Param struct {
 	Name string
 	Kind Kind
 
 	Object  Object // for a Descriptor or a path
 	Removes bool   // the call takes an OldPath or a Descriptor away
+	Filled  bool   // the call does little unless the file has data
+	AtTop   bool   // the path is a name in the root folder
 
 	Min, Max int64   // for a Number
 	Likely   []int64 // numbers at which file systems change their ways
+	Exact    bool    // other numbers than those mostly fail
 	Octal    bool
 
 	OneOf, AnyOf []Constant // for Flags: one of the first, with any of the second
-	Texts        []string   // for a Text
+	Texts        []string   // for a Text, or else it takes remount options; for a Descriptor, aged paths that suit it
+	Fields       []Field    // for a Record
+}
+
+// A Field is a member of a struct. One of over 8 bytes is an array that holds a string.
+type Field struct {
+	Param
+	Offset, Size int
 }
 
 // A Constant is a number with its name in the kernel's headers.
 type Constant struct {
 	Name  string
 	Value int64
-}
-
-// Arguments returns the parameters for which a program gives an argument.
-func (s *Syscall) Arguments() []Param {
-	return slices.DeleteFunc(slices.Clone(s.Params), Param.Implicit)
+	Only  []string // the file systems that take it, if not all do
 }
 
 // Implicit reports whether the parameter is filled in for the program.
-func (p Param) Implicit() bool { return p.Kind == Buffer || p.Kind == Fixed }
+func (p Param) Implicit() bool { return p.Kind >= Fixed }
 
 // IsPath reports whether the parameter names something in the file system.
 func (p Param) IsPath() bool { return p.Kind == OldPath || p.Kind == NewPath }
 
-// Find returns the system call of a name, or nil.
-func Find(name string) *Syscall {
-	if i := slices.IndexFunc(Syscalls, func(s *Syscall) bool { return s.Name == name }); i >= 0 {
-		return Syscalls[i]
-	}
-	return nil
-}
+// Suits reports whether a file system has the call.
+func (s *Syscall) Suits(fs string) bool { return s.Only == "" || s.Only == fs }
+
+// Suits reports whether a file system takes the constant.
+func (c Constant) Suits(fs string) bool { return c.Only == nil || slices.Contains(c.Only, fs) }

@@ -18,20 +18,31 @@ import (
 
 // Format returns a line for each call.
 func Format(p prog.Prog) (lines []string) {
-	names := map[*prog.Call]string{}
+	names, counts := map[*prog.Call]string{}, map[string]int{}
 	for _, call := range p {
-		line := fmt.Sprintf("%d: ", call.Thread+1)
-		if call.Syscall.Returns != 0 {
-			names[call] = fmt.Sprint("fd", len(names)+1)
-			line += names[call] + " = "
+		if kind := "fd"; call.Syscall.Returns != 0 {
+			if call.Syscall.Returns == spec.Mapping {
+				kind = "map"
+			}
+			counts[kind]++
+			names[call] = fmt.Sprint(kind, counts[kind])
 		}
-		var args []string
-		for _, arg := range call.Args {
-			args = append(args, formatArg(arg, names))
-		}
-		lines = append(lines, fmt.Sprintf("%s%s(%s)", line, call.Syscall.Name, strings.Join(args, ", ")))
+		lines = append(lines, FormatCall(call, names))
 	}
 	return lines
+}
+
+// FormatCall returns the line of one call, given the names of results.
+func FormatCall(call *prog.Call, names map[*prog.Call]string) string {
+	line := fmt.Sprintf("%d: ", call.Thread+1)
+	if names[call] != "" {
+		line += names[call] + " = "
+	}
+	var args []string
+	for _, arg := range call.Args {
+		args = append(args, formatArg(arg, names))
+	}
+	return fmt.Sprintf("%s%s(%s)", line, call.Syscall.Name, strings.Join(args, ", "))
 }
 
 func formatArg(arg prog.Arg, names map[*prog.Call]string) string {
@@ -68,7 +79,7 @@ func formatFlags(arg prog.Arg) string {
 // Usage returns how a system call is written, such as "write(fd, count)".
 func Usage(s *spec.Syscall) string {
 	var params []string
-	for _, param := range s.Arguments() {
+	for _, param := range s.Arguments {
 		params = append(params, param.Name)
 	}
 	return fmt.Sprintf("%s(%s)", s.Name, strings.Join(params, ", "))

@@ -15,36 +15,78 @@ import (
 // A token is a string, a word or number, a comment, or any other one character.
 var token = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\w+|#.*|[^\s\p{Z}]`)
 
-// Parse reads a program. An error starts with the file's name and the line.
-func Parse(name string, lines []string) (prog.Prog, error) {
-	var p prog.Prog
-	descriptors := map[string]*prog.Call{}
-	for i, content := range lines {
-		l := line{token.FindAllString(content, -1), descriptors}
-		if last := len(l.tokens) - 1; last >= 0 && l.tokens[last][0] == '#' {
-			l.tokens = l.tokens[:last]
-		}
-		if len(l.tokens) == 0 {
-			continue
-		}
-		call, err := l.call()
-		if err == nil {
-			p = append(p, call)
-			err = p.CheckSize()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
+// No call has half as many.
+const maxTokens = 200
+
+// Separator is the line between two programs of one file.
+const Separator = "---"
+
+// Parse reads the programs of a file. An error starts with the file's name and the line.
+func Parse(name string, lines []string) (programs []prog.Prog, err error) {
+	var r Reader
+	for i, content := range append(slices.Clone(lines), Separator) {
+		if code, _, _ := strings.Cut(content, "#"); strings.TrimSpace(code) != Separator {
+			if _, err := r.Read(content); err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
+			}
+		} else if len(r.Prog) > 0 {
+			programs, r = append(programs, r.Prog), Reader{}
 		}
 	}
-	if len(p) == 0 {
+	if len(programs) == 0 {
 		return nil, fmt.Errorf(`%s: no calls: write one a line, such as 1: mkdir("d", 0755)`, name)
 	}
-	return p, nil
+	return programs, nil
 }
 
+// A Reader reads one program, a line at a time. Its zero value has read none.
+type Reader struct {
+	Prog  prog.Prog
+	names map[string]*prog.Call
+	size  prog.Size
+}
+
+// Read adds the call on a line, and returns nil if there is none.
+func (r *Reader) Read(content string) (*prog.Call, error) {
+	l := line{token.FindAllString(content, maxTokens), r}
+	if last := len(l.tokens) - 1; last >= 0 && l.tokens[last][0] == '#' {
+		l.tokens = l.tokens[:last]
+	}
+	if len(l.tokens) == 0 {
+		return nil, nil
+	}
+	call, result, err := l.call()
+	if err != nil {
+		return nil, err
+	}
+	return call, r.Add(call, result)
+}
+
+// Add adds a call, whose result later lines know by a name unless that is empty.
+func (r *Reader) Add(call *prog.Call, result string) error {
+	if err := call.Check(); err != nil {
+		return err
+	}
+	size := r.size
+	if size.Add(call); size.Check() != nil {
+		return size.Check()
+	}
+	r.size = size
+	if r.names == nil {
+		r.names = map[string]*prog.Call{}
+	}
+	if r.Prog = append(r.Prog, call); result != "" && call.Syscall.Returns != 0 {
+		r.names[result] = call
+	}
+	return nil
+}
+
+// Named returns the call whose result has a name, or nil.
+func (r *Reader) Named(name string) *prog.Call { return r.names[name] }
+
 type line struct {
-	tokens      []string
-	descriptors map[string]*prog.Call
+	tokens []string
+	reader *Reader
 }
 
 // next returns "" at the end of the line.
@@ -66,38 +108,36 @@ func describe(token string) string {
 	return fmt.Sprintf("%.40q", token)
 }
 
-func (l *line) call() (*prog.Call, error) {
+func (l *line) call() (call *prog.Call, result string, err error) {
 	thread, err := strconv.Atoi(l.next())
 	if err != nil || !l.accept(":") {
-		return nil, errors.New(`a line starts with its thread and a colon, as in 1: mkdir("d", 0755)`)
+		return nil, "", errors.New(`a line starts with its thread and a colon, as in 1: mkdir("d", 0755)`)
 	}
-	result, name := "", l.next()
+	name := l.next()
 	if l.accept("=") {
 		result, name = name, l.next()
 	}
-	call := &prog.Call{Thread: thread - 1, Syscall: spec.Find(name)}
+	call = &prog.Call{Thread: thread - 1, Syscall: spec.Find(name)}
 	if call.Syscall == nil {
-		return nil, fmt.Errorf("%s is not a known call: `fsrace run --help` lists them", describe(name))
+		return nil, "", fmt.Errorf("%s is not a known call: `fsrace run --help` lists them", describe(name))
 	}
 	if err := l.arguments(call); err != nil {
-		return nil, fmt.Errorf("%w: write %s", err, Usage(call.Syscall))
+		return nil, "", fmt.Errorf("%w: write %s", err, Usage(call.Syscall))
 	}
 	if l.accept(";"); len(l.tokens) > 0 {
-		return nil, fmt.Errorf("%s follows the call: write one call a line, and start a comment with #", describe(l.next()))
+		return nil, "", fmt.Errorf("%s follows the call: write one call a line, and start a comment with #", describe(l.next()))
 	}
 	if result != "" && call.Syscall.Returns == 0 {
-		return nil, fmt.Errorf("%s returns no descriptor: remove %q", name, result+" =")
-	} else if result != "" {
-		l.descriptors[result] = call
+		return nil, "", fmt.Errorf("%s returns no descriptor: remove %q", name, result+" =")
 	}
-	return call, call.Check()
+	return call, result, nil
 }
 
 func (l *line) arguments(call *prog.Call) error {
 	if !l.accept("(") {
 		return fmt.Errorf("expected ( and found %s", describe(l.next()))
 	}
-	for i, param := range call.Syscall.Arguments() {
+	for i, param := range call.Syscall.Arguments {
 		if i > 0 && !l.accept(",") {
 			return fmt.Errorf("expected a comma and the %s, and found %s", param.Name, describe(l.next()))
 		}
@@ -117,7 +157,7 @@ func (l *line) argument(param spec.Param) (arg prog.Arg, err error) {
 	arg.Param = param
 	switch token := l.next(); {
 	case param.Kind == spec.Descriptor:
-		if arg.From = l.descriptors[token]; arg.From == nil {
+		if arg.From = l.reader.Named(token); arg.From == nil {
 			err = fmt.Errorf("%s is not a descriptor from an earlier line", describe(token))
 		}
 	case arg.IsText():

@@ -16,6 +16,7 @@ type campaignRow struct {
 	Mkfs          string    `ch:"mkfs"`
 	MountOptions  string    `ch:"mount_options"`
 	StartedAt     time.Time `ch:"started_at"`
+	Profile       string    `ch:"profile"`
 }
 
 type raceRow struct {
@@ -63,7 +64,7 @@ func (p *Projection) Add(campaign string, event *messages.Event) {
 	switch change := event.Change.(type) {
 	case *messages.Event_CampaignStarted:
 		c := change.CampaignStarted
-		p.campaigns = append(p.campaigns, campaignRow{campaign, c.Fs, c.Kernel, c.KernelRelease, c.Mkfs, c.MountOptions, at})
+		p.campaigns = append(p.campaigns, campaignRow{campaign, c.Fs, c.Kernel, c.KernelRelease, c.Mkfs, c.MountOptions, at, c.Profile})
 	case *messages.Event_RacePredicted:
 		p.addRace(campaign, change.RacePredicted, at)
 	case *messages.Event_RaceConfirmed:

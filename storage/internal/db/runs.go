@@ -16,6 +16,7 @@ type runRow struct {
 	FS         string    `ch:"fs"`
 	Outcome    string    `ch:"outcome"`
 	Purpose    string    `ch:"purpose"`
+	Origin     string    `ch:"origin"`
 	Records    uint32    `ch:"records"`
 	Accesses   uint32    `ch:"accesses"`
 	ResetUS    uint32    `ch:"reset_us"`
@@ -33,14 +34,8 @@ func (d *DB) PutRun(ctx context.Context, campaign *messages.Campaign, analysed *
 	if err != nil {
 		return err
 	}
-	purpose := "explore"
-	if run.Request.Trial != nil {
-		purpose = "trial"
-	} else if len(run.Request.Schedule.GetHolds()) > 0 {
-		purpose = "confirm"
-	}
 	return insert(ctx, d, "run_log", []runRow{{
-		Campaign: campaign.Id, RunID: run.Request.RunId, FS: campaign.Fs, Outcome: run.Outcome.Word(), Purpose: purpose,
+		Campaign: campaign.Id, RunID: run.Request.RunId, FS: campaign.Fs, Outcome: run.Outcome.Word(), Purpose: run.Request.Purpose(), Origin: run.Request.Origin.Word(),
 		Records: run.Records, Accesses: analysed.Accesses, ResetUS: run.ResetUs, GuestUS: run.GuestUs, FinishedAt: run.FinishedAt.AsTime(),
 		Program: strings.Join(program, "\n"), Results: analysed.Results, Request: string(request),
 	}})

@@ -6,13 +6,13 @@
  * It uses no C library, so that it makes no system call but those written here.
  */
 
-#include <asm/unistd.h>
+#include <linux/errno.h>
 #include <linux/futex.h>
 #include <linux/mman.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 
-#include "../runtime/abi.h"
+#include "executor.h"
 
 #define MOUNT_POINT	"/mnt"
 #define STACK_SIZE	(16 << 10)
@@ -21,30 +21,18 @@
 #define PROGRAM_CPUS	3
 
 struct thread {
-	char buffer[FSRACE_BUFFER_SIZE];
+	struct scratch scratch;
 	char stack[STACK_SIZE];
 	int parked;
 	int start;
 	int finished;
 } __attribute__((aligned(4096)));
 
-static struct fsrace_program program;
+struct fsrace_program program;
+long results[FSRACE_MAX_INSTRUCTIONS];
+
 static struct thread threads[FSRACE_MAX_THREADS];
-static long results[FSRACE_MAX_INSTRUCTIONS];
 static int done[FSRACE_MAX_INSTRUCTIONS];
-
-static long syscall6(long number, const long args[6])
-{
-	register long r10 asm("r10") = args[3], r8 asm("r8") = args[4], r9 asm("r9") = args[5];
-
-	asm volatile("syscall"
-		     : "+a"(number)
-		     : "D"(args[0]), "S"(args[1]), "d"(args[2]), "r"(r10), "r"(r8), "r"(r9)
-		     : "rcx", "r11", "memory");
-	return number;
-}
-
-#define SYSCALL(name, ...) syscall6(__NR_##name, (const long[6]){ __VA_ARGS__ })
 
 static void request(enum fsrace_request what, long a, long b)
 {
@@ -80,34 +68,14 @@ static void pin(int cpu)
 	must(SYSCALL(sched_setaffinity, 0, sizeof(mask), (long)&mask));
 }
 
-static long evaluate(struct fsrace_operand operand, struct thread *self)
+static void make_call(__u32 call, const struct fsrace_instruction *first, struct thread *self)
 {
-	switch (operand.kind) {
-	case FSRACE_RESULT:
-		/* A negative errno could be taken for AT_FDCWD. */
-		return results[operand.value] < 0 ? -1 : results[operand.value];
-	case FSRACE_DATA:
-		return (long)&program.data[operand.value];
-	case FSRACE_BUFFER:
-		return (long)self->buffer;
-	default:
-		return operand.value;
-	}
-}
-
-static void execute(__u32 index, struct thread *self)
-{
-	const struct fsrace_instruction *instruction = &program.instructions[index];
-	long args[6];
-
-	for (__u32 i = 0; i < instruction->nr_after; i++)
-		await(&done[instruction->after[i]]);
-	for (int i = 0; i < 6; i++)
-		args[i] = evaluate(instruction->operands[i], self);
-	request(FSRACE_ENTER_SYSCALL, index, 0);
-	results[index] = syscall6(instruction->syscall, args);
-	request(FSRACE_LEAVE_SYSCALL, index, results[index]);
-	signal(&done[index]);
+	for (__u32 i = 0; i < first->nr_after; i++)
+		await(&done[first->after[i]]);
+	request(FSRACE_ENTER_SYSCALL, call, 0);
+	results[call] = interpret(first, &self->scratch);
+	request(FSRACE_LEAVE_SYSCALL, call, results[call]);
+	signal(&done[call]);
 }
 
 static void run_thread(struct thread *self)
@@ -120,13 +88,18 @@ static void run_thread(struct thread *self)
 	pin(1 + number % PROGRAM_CPUS);
 	/* Not zeros, which a file system might store as a hole. */
 	for (int i = 0; i < FSRACE_BUFFER_SIZE; i++)
-		self->buffer[i] = 'a' + number;
+		self->scratch.buffer[i] = 'a' + number;
 	signal(&self->parked);
 
 	await(&self->start);
-	for (__u32 i = 0; i < program.nr_instructions; i++) {
-		if (program.instructions[i].thread == number)
-			execute(i, self);
+	for (__u32 i = 0, call = 0; i < program.nr_instructions; i++) {
+		const struct fsrace_instruction *instruction = &program.instructions[i];
+
+		if (instruction->flags & FSRACE_CONTINUES)
+			continue;
+		if (instruction->thread == number)
+			make_call(call, instruction, self);
+		call++;
 	}
 	signal(&self->finished);
 	await(&never);
@@ -146,19 +119,25 @@ static void spawn(struct thread *thread)
 	await(&thread->parked);
 }
 
+static void doze(long seconds)
+{
+	struct { long seconds, nanoseconds; } time = { seconds, 0 };
+
+	SYSCALL(nanosleep, (long)&time);
+}
+
 /* All that runs have in common is done once, before the snapshot. */
 static void prepare(void)
 {
-	struct { long seconds, nanoseconds; } settle = { 10, 0 };
-
 	must(SYSCALL(mount, (long)"devtmpfs", (long)"/dev", (long)"devtmpfs"));
 	must(SYSCALL(mount, (long)"proc", (long)"/proc", (long)"proc"));
+	must(catch_faults());
 	must(SYSCALL(mlockall, MCL_CURRENT));
 	for (int i = 0; i < FSRACE_MAX_THREADS; i++)
 		spawn(&threads[i]);
 	pin(0);
 	/* Let the boot's leftover work and RCU callbacks end, outside every trace. */
-	SYSCALL(nanosleep, (long)&settle);
+	doze(10);
 }
 
 static int has_work(__u32 thread)
@@ -182,34 +161,63 @@ static void run_program(void)
 	}
 }
 
-static long mount(void)
+static long mount(__u32 call)
 {
 	long result;
 
-	request(FSRACE_ENTER_SYSCALL, FSRACE_MOUNT, 0);
-	result = SYSCALL(mount, (long)"/dev/fsrace", (long)MOUNT_POINT, (long)program.fs, 0,
-			 (long)program.mount_options);
+	request(FSRACE_ENTER_SYSCALL, call, 0);
+	result = SYSCALL(mount, (long)"/dev/fsrace", (long)MOUNT_POINT, (long)program.fs,
+			 program.mount_flags, (long)program.mount_options);
 	if (!result)
 		result = SYSCALL(chdir, (long)MOUNT_POINT);
-	request(FSRACE_LEAVE_SYSCALL, FSRACE_MOUNT, result);
+	request(FSRACE_LEAVE_SYSCALL, call, result);
 	return result;
 }
 
-static void unmount(void)
+/* All that a program maps lies between the executor's own image and its first stack. */
+static void unmap_all(void)
 {
+	unsigned long low = 1UL << 32, high = (unsigned long)&low - (64 << 20);
+
+	SYSCALL(munmap, low, (high - low) & -4096UL);
+}
+
+static long unmount(void)
+{
+	long result;
+
 	request(FSRACE_ENTER_SYSCALL, FSRACE_UNMOUNT, 0);
+	unmap_all();
 	SYSCALL(close_range, 3, ~0U);
 	SYSCALL(chdir, (long)"/");
-	request(FSRACE_LEAVE_SYSCALL, FSRACE_UNMOUNT, SYSCALL(umount2, (long)MOUNT_POINT));
+	/* Asynchronous I/O leaves its last put of a file to a worker. */
+	for (int tries = 3; (result = SYSCALL(umount2, (long)MOUNT_POINT)) == -EBUSY && tries; tries--)
+		doze(1);
+	request(FSRACE_LEAVE_SYSCALL, FSRACE_UNMOUNT, result);
+	return result;
+}
+
+/* The unmount writes nothing, so the next mount finds only what the program made durable. */
+static void cut_power_and_recover(void)
+{
+	request(FSRACE_DROP_WRITES, 1, 0);
+	if (unmount())
+		return;
+	request(FSRACE_DROP_WRITES, 0, 0);
+	if (!mount(FSRACE_RECOVER))
+		unmount();
 }
 
 __attribute__((force_align_arg_pointer)) void _start(void)
 {
 	prepare();
 	request(FSRACE_AWAIT_PROGRAM, (long)&program, 0);
-	if (!mount()) {
+	if (!mount(FSRACE_MOUNT)) {
 		run_program();
-		unmount();
+		if (power_cut_wanted)
+			cut_power_and_recover();
+		else
+			unmount();
 	}
 	request(FSRACE_FINISH, 0, 0);
 }

@@ -2,6 +2,9 @@
 /*
  * The memory that the guest shares with the host. The host mirrors these
  * layouts in Go, and a test compares the two, offset by offset.
+ *
+ * A race replays on the guest that found it, however old. So no member ever
+ * moves, and a new one means at zero what its absence meant.
  */
 #ifndef FSRACE_ABI_H
 #define FSRACE_ABI_H
@@ -87,10 +90,31 @@ struct fsrace_hold {
 	__u32 padding;
 };
 
-/* Give up the processor @length times, then let @gap accesses pass. */
+/* Give up the processor @length times, then let @gap units pass. */
 struct fsrace_delay {
 	__u32 gap;
 	__u32 length;
+};
+
+enum fsrace_unit {
+	FSRACE_PER_ACCESS,
+	FSRACE_PER_BLOCK,
+	FSRACE_PER_FUNCTION,
+	FSRACE_UNITS,
+};
+
+enum fsrace_delayed {
+	FSRACE_DELAY_ALL,
+	FSRACE_DELAY_PROGRAM,
+	FSRACE_DELAY_BACKGROUND,
+};
+
+/* How the ring of delays is used, and when the run ends. */
+struct fsrace_pace {
+	__u32 unit;
+	__u32 delayed;
+	__u32 nap_us;		/* if not 0, whoever can sleeps @length times as long instead */
+	__u32 coda;		/* if not 0, the run may end this many records after its last hold */
 };
 
 enum fsrace_status {
@@ -104,16 +128,39 @@ enum fsrace_status {
 
 enum fsrace_operand_kind {
 	FSRACE_CONSTANT,
-	FSRACE_RESULT,		/* what the instruction of that index returned */
+	FSRACE_RESULT,		/* what the call of that index returned */
 	FSRACE_DATA,		/* a pointer to that offset of the program's data */
 	FSRACE_BUFFER,		/* a pointer to the thread's own scratch buffer */
+	FSRACE_FRAME,		/* a pointer to that offset of memory that each call finds zeroed */
+	FSRACE_EARLIER,		/* what this call's instruction of that index returned */
+	FSRACE_ROUND,		/* how often this call has repeated */
+};
+
+/* Named by their operands. A negative result ends the call, but for its clean-up. */
+enum fsrace_op {
+	FSRACE_OP_SYSCALL,
+	FSRACE_OP_COPY,		/* to, from, size; a fault gives -EFAULT */
+	FSRACE_OP_STORE,	/* to, value, size */
+	FSRACE_OP_LOAD,		/* from, size; signed */
+	FSRACE_OP_ADD,		/* a, b, c: a + b * c */
+	FSRACE_OP_XOR,		/* a, b */
+	FSRACE_OP_PRINT,	/* to, value: its last four decimal digits */
+	FSRACE_OP_REPEAT,	/* rounds: goes back to the call's first instruction */
+	FSRACE_OP_CUT_POWER,	/* the run is to end with a power cut and a recovery */
+};
+
+enum fsrace_instruction_flag {
+	FSRACE_CONTINUES = 1 << 0,	/* it is part of the same call as the one before */
+	FSRACE_CLEANS_UP = 1 << 1,	/* it runs after a failure too, and its result is dropped */
 };
 
 #define FSRACE_MAX_THREADS	8
 #define FSRACE_MAX_INSTRUCTIONS	1024
 #define FSRACE_MAX_AFTER	4
+#define FSRACE_MAX_ACTIONS	32	/* instructions in one call */
 #define FSRACE_DATA_SIZE	(64 << 10)
 #define FSRACE_BUFFER_SIZE	(256 << 10)
+#define FSRACE_FRAME_SIZE	(16 << 10)
 
 struct fsrace_operand {
 	__u64 kind;
@@ -124,13 +171,15 @@ struct fsrace_instruction {
 	__u32 thread;
 	__u32 syscall;
 	__u32 nr_after;
-	__u32 padding;
-	__u32 after[FSRACE_MAX_AFTER];
+	__u16 op;
+	__u16 flags;
+	__u32 after[FSRACE_MAX_AFTER];	/* calls that must have returned */
 	struct fsrace_operand operands[6];
 };
 
 struct fsrace_program {
-	char fs[32];
+	char fs[24];
+	__u64 mount_flags;
 	char mount_options[472];
 	__u32 nr_instructions;
 	__u32 data_size;
@@ -161,6 +210,7 @@ struct fsrace_shared {
 	__u64 edges[FSRACE_EDGE_SLOTS];		/* edges recorded lately */
 	__u16 countdown[FSRACE_SITE_SLOTS];	/* visits left until a hold */
 	struct fsrace_record records[FSRACE_MAX_RECORDS];
+	struct fsrace_pace pace;
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
@@ -171,15 +221,17 @@ _Static_assert(sizeof(struct fsrace_shared) <= FSRACE_DISK_OFFSET, "the disk fol
 
 enum fsrace_request {
 	FSRACE_AWAIT_PROGRAM,	/* a: where to put it */
-	FSRACE_ENTER_SYSCALL,	/* a: instruction */
-	FSRACE_LEAVE_SYSCALL,	/* a: instruction, b: result */
+	FSRACE_ENTER_SYSCALL,	/* a: call */
+	FSRACE_LEAVE_SYSCALL,	/* a: call, b: result */
 	FSRACE_SIGNAL,		/* a: futex */
 	FSRACE_SIGNALLED,	/* a: futex */
 	FSRACE_FINISH,
+	FSRACE_DROP_WRITES,	/* a: whether the disk is to */
 };
 
-/* The executor's own calls are reported as if they were these instructions. */
+/* The executor's own calls are reported under these indexes. */
 #define FSRACE_MOUNT	0xffff0000u
 #define FSRACE_UNMOUNT	0xffff0001u
+#define FSRACE_RECOVER	0xffff0002u
 
 #endif /* FSRACE_ABI_H */

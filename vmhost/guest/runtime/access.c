@@ -101,8 +101,7 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 	 * so comes to the same interleaving.
 	 */
 	due = !--fsrace_shared->countdown[FSRACE_SITE_SLOT(pc)];
-	if (unlikely(--fsrace_until_delay < 0))
-		fsrace_delay();
+	fsrace_pass(ctx, FSRACE_PER_ACCESS);
 	watched = unlikely(due || raw_atomic_read(&fsrace_open_holds)) && meet(ctx, access, due);
 
 	value = fsrace_peek(access.addr, size);

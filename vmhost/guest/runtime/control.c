@@ -3,6 +3,7 @@
 
 #include <linux/console.h>
 #include <linux/debug_locks.h>
+#include <linux/delay.h>
 #include <linux/io.h>
 #include <linux/kcsan.h>
 #include <linux/kmsg_dump.h>
@@ -19,7 +20,7 @@
 #define IVSHMEM_BAR	2
 #define PVPANIC_PORT	0x505
 
-/* Guest time. It is longer than all the holds that the host puts in one run. */
+/* Guest time in which no call returns. It is longer than all the holds of one run. */
 #define HANG_SECONDS	600
 
 struct fsrace_shared *fsrace_shared;
@@ -48,6 +49,13 @@ static void hung(struct timer_list *timer)
 
 static DEFINE_TIMER(watchdog, hung);
 
+static void feed_watchdog(void)
+{
+	fsrace_current()->muted++;
+	mod_timer(&watchdog, jiffies + HANG_SECONDS * HZ);
+	fsrace_current()->muted--;
+}
+
 /* Dumpers run late in a panic. What an NMI printed is not on the console yet. */
 static void crashed(struct kmsg_dumper *dumper, struct kmsg_dump_detail *detail)
 {
@@ -70,7 +78,7 @@ static void await_program(void __user *program)
 	if (copy_to_user(program, &fsrace_shared->program, sizeof(fsrace_shared->program)))
 		panic("fsrace: the executor has no room for its program");
 	fsrace_size_disk();
-	mod_timer(&watchdog, jiffies + HANG_SECONDS * HZ);
+	feed_watchdog();
 	smp_store_release(&fsrace_tracing, true);
 }
 
@@ -80,6 +88,14 @@ static void __noreturn finish(void)
 	WRITE_ONCE(fsrace_tracing, false);
 	kick_all_cpus_sync();
 	stop(FSRACE_DONE);
+}
+
+/* In the midst of a program, a task may also have been preempted between the two. */
+static void __noreturn finish_early(void)
+{
+	WRITE_ONCE(fsrace_tracing, false);
+	msleep(10);
+	finish();
 }
 
 /* Task context only. Returns whether the call was meant for the runtime. */
@@ -96,12 +112,18 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 		break;
 	case FSRACE_LEAVE_SYSCALL:
 		fsrace_record(FSRACE_RETURN, 0, (void *)b, a, 0);
+		if (READ_ONCE(fsrace_shared->nr_records) > READ_ONCE(fsrace_enough_records))
+			finish_early();
+		feed_watchdog();
 		break;
 	case FSRACE_SIGNAL:
 		fsrace_release(FSRACE_PROGRAM, (void *)a);
 		break;
 	case FSRACE_SIGNALLED:
 		fsrace_acquire(FSRACE_PROGRAM, (void *)a);
+		break;
+	case FSRACE_DROP_WRITES:
+		WRITE_ONCE(fsrace_dropping_writes, a);
 		break;
 	case FSRACE_FINISH:
 		finish();

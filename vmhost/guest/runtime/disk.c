@@ -13,6 +13,9 @@
 /* About what a fast NVMe device takes. */
 #define LATENCY_NS 20000
 
+/* As after a power cut. The file system is not told. */
+bool fsrace_dropping_writes;
+
 static struct gendisk *disk;
 static struct bio_list in_flight;
 static DEFINE_RAW_SPINLOCK(in_flight_lock);
@@ -50,6 +53,25 @@ static void transfer_bio(struct bio *bio)
 	}
 }
 
+/* A discard is a hint, so a page that it covers only in part may stay. */
+static void discard(struct bio *bio)
+{
+	u64 first = DIV_ROUND_UP(bio->bi_iter.bi_sector, PAGE_SECTORS);
+
+	for (u64 page = first; page < bio_end_sector(bio) / PAGE_SECTORS; page++)
+		fsrace_shared->disk_present[page] = 0;
+}
+
+static void perform(struct bio *bio)
+{
+	if (op_is_write(bio_op(bio)) && READ_ONCE(fsrace_dropping_writes))
+		return;
+	if (bio_op(bio) == REQ_OP_DISCARD)
+		discard(bio);
+	else
+		transfer_bio(bio);
+}
+
 static void submit(struct bio *bio)
 {
 	struct fsrace_context *ctx = fsrace_current();
@@ -58,7 +80,7 @@ static void submit(struct bio *bio)
 	fsrace_release(FSRACE_IO, bio);
 	ctx->muted++;
 	raw_spin_lock_irqsave(&in_flight_lock, flags);
-	transfer_bio(bio);
+	perform(bio);
 	if (bio_list_empty(&in_flight))
 		hrtimer_start(&interrupt, LATENCY_NS, HRTIMER_MODE_REL_HARD);
 	bio_list_add(&in_flight, bio);
@@ -88,7 +110,13 @@ static const struct block_device_operations operations = {
 
 int __init fsrace_add_disk(void)
 {
-	struct queue_limits limits = { .physical_block_size = PAGE_SIZE };
+	/* It claims a write cache, so that file systems flush and order as they do on hardware. */
+	struct queue_limits limits = {
+		.physical_block_size = PAGE_SIZE,
+		.discard_granularity = PAGE_SIZE,
+		.max_hw_discard_sectors = UINT_MAX >> SECTOR_SHIFT,
+		.features = BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA | BLK_FEAT_NOWAIT,
+	};
 
 	hrtimer_init(&interrupt, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
 	interrupt.function = complete_in_flight;

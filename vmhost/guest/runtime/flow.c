@@ -25,6 +25,7 @@ HOOK(void, __tsan_func_entry, void *call_site)
 	fsrace_emit(ctx, FSRACE_CALL, 0, *(unsigned long *)__builtin_frame_address(0), _RET_IP_,
 		    (unsigned long)call_site);
 	ctx->depth++;
+	fsrace_pass(ctx, FSRACE_PER_FUNCTION);
 }
 
 /* Returns need no record: every record carries its depth. */
@@ -51,6 +52,7 @@ HOOK(void, __sanitizer_cov_trace_pc, void)
 
 	if (!ctx)
 		return;
+	fsrace_pass(ctx, FSRACE_PER_BLOCK);
 	from = ctx->block;
 	ctx->block = to;
 	edge = (u64)from << 32 | to;

@@ -125,14 +125,22 @@ static __always_inline u64 fsrace_peek(unsigned long addr, u32 size)
 void fsrace_emit_origin(const struct fsrace_context *ctx, unsigned long addr);
 
 /* schedule.c */
-extern int fsrace_until_delay;
+extern int fsrace_until_delay[FSRACE_UNITS];
 extern atomic_t fsrace_open_holds;
-void fsrace_delay(void);
+extern u32 fsrace_enough_records;
+void fsrace_delay(struct fsrace_context *ctx, enum fsrace_unit unit);
 bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access);
 bool fsrace_arrive(struct fsrace_context *ctx, struct fsrace_access access);
 void fsrace_let_go(struct fsrace_context *ctx, u32 waiters);
 
+static __always_inline void fsrace_pass(struct fsrace_context *ctx, enum fsrace_unit unit)
+{
+	if (unlikely(--fsrace_until_delay[unit] < 0))
+		fsrace_delay(ctx, unit);
+}
+
 /* disk.c */
+extern bool fsrace_dropping_writes;
 int fsrace_add_disk(void);
 void fsrace_size_disk(void);
 

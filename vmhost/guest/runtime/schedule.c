@@ -37,7 +37,9 @@ struct watch {
 	bool met;
 };
 
-int fsrace_until_delay;
+int fsrace_until_delay[FSRACE_UNITS];
+
+u32 fsrace_enough_records = U32_MAX;
 
 /* A bit for each hold at which a context waits. */
 atomic_t fsrace_open_holds;
@@ -53,19 +55,6 @@ static struct watch watches[FSRACE_MAX_HOLDS];
 static struct waiter waiters[2 * FSRACE_MAX_HOLDS];
 #define HOLDER(i)	(2 * (i))
 #define PARTNER(i)	(2 * (i) + 1)
-
-/* Races between processors here only shift the delays. */
-void fsrace_delay(void)
-{
-	struct fsrace_delay delay = fsrace_shared->delays[next_delay++ % FSRACE_DELAYS];
-
-	fsrace_until_delay = delay.gap;
-	/* While one context is held, let the others hurry to it. */
-	if (raw_atomic_read(&fsrace_open_holds))
-		return;
-	while (delay.length--)
-		cpu_relax();
-}
 
 static bool may_sleep(void)
 {
@@ -105,6 +94,36 @@ static void wait(struct fsrace_context *ctx, struct waiter *waiter, u32 patience
 	else
 		spin_until_let_go(waiter, patience_us);
 	ctx->muted--;
+}
+
+/* Journal threads, flushers, workers and interrupts are the background. */
+static bool is_delayed(enum fsrace_delayed delayed)
+{
+	bool background = !in_task() || current->flags & (PF_KTHREAD | PF_IO_WORKER);
+
+	return delayed == FSRACE_DELAY_ALL || background == (delayed == FSRACE_DELAY_BACKGROUND);
+}
+
+/* Races between processors here only shift the delays. */
+void fsrace_delay(struct fsrace_context *ctx, enum fsrace_unit unit)
+{
+	const struct fsrace_pace *pace = &fsrace_shared->pace;
+	struct fsrace_delay delay = { .gap = INT_MAX };
+	struct waiter napper = {};
+
+	if (unit == pace->unit)
+		delay = fsrace_shared->delays[next_delay++ % FSRACE_DELAYS];
+	fsrace_until_delay[unit] = delay.gap;
+	/* While one context is held, let the others hurry to it. */
+	if (!delay.length || raw_atomic_read(&fsrace_open_holds) || !is_delayed(pace->delayed))
+		return;
+	/* Only a sleep lets another task of the same processor run. */
+	if (pace->nap_us && may_sleep()) {
+		wait(ctx, &napper, delay.length * pace->nap_us);
+		return;
+	}
+	while (delay.length--)
+		cpu_relax();
 }
 
 void fsrace_let_go(struct fsrace_context *ctx, u32 set)
@@ -203,6 +222,17 @@ static int hold_at(u32 pc)
 	return -1;
 }
 
+static void begin_coda_if_all_are_over(void)
+{
+	for (int i = 0; i < FSRACE_MAX_HOLDS; i++) {
+		if (raw_atomic_read(&watches[i].taken) ||
+		    (fsrace_shared->holds[i].tries && !READ_ONCE(watches[i].met)))
+			return;
+	}
+	if (fsrace_shared->pace.coda)
+		fsrace_enough_records = fsrace_shared->nr_records + fsrace_shared->pace.coda;
+}
+
 /*
  * Returns whether it held the context. The host finds the collisions: every
  * conflicting access between the HOLD record and that of the held access itself.
@@ -234,5 +264,6 @@ bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access)
 	if (READ_ONCE(watches[i].met))
 		ctx->pending.waiters |= BIT(PARTNER(i));
 	raw_atomic_set_release(&watches[i].taken, 0);
+	begin_coda_if_all_are_over();
 	return true;
 }

@@ -9,7 +9,9 @@ fsrace-scope := fs/% mm/shmem.o $(fsrace-page-cache)
 fsrace-not-under-test := fs/proc/% fs/kernfs/% fs/sysfs/% fs/ramfs/% fs/devpts/% fs/nls/%
 
 fsrace-object = $(obj)/$(target-stem).o
-fsrace-in-scope = $(if $(filter $(fsrace-scope),$(filter-out $(fsrace-not-under-test),$(fsrace-object))),y,n)
+fsrace-by-default = $(filter $(fsrace-scope),$(filter-out $(fsrace-not-under-test),$(fsrace-object)))
+# The build sets FSRACE_INSTRUMENT to the patterns for what the user added.
+fsrace-in-scope = $(if $(fsrace-by-default)$(filter $(FSRACE_INSTRUMENT),$(fsrace-object)),y,n)
 
 # Left as built-ins, small copies are expanded after the sanitizer pass, unseen.
 fsrace-cflags := -fsanitize-coverage=trace-pc $(addprefix -fno-builtin-,memcpy memmove memset memcmp)

@@ -26,13 +26,19 @@ func Find(tool string) (string, error) {
 	return "", fmt.Errorf("%s is not installed: `fsrace doctor` says how to get it", tool)
 }
 
+// ErrRefused marks a mkfs that ran, and did not like what it was told.
+var ErrRefused = errors.New("made no image")
+
 // Make runs a mkfs command line on an empty file, and returns what it wrote.
 func Make(ctx context.Context, mkfs []string, size int64) (disk shm.Disk, err error) {
 	disk.Size = size
 	err = withFile(disk, func(file *os.File) error {
 		out, err := run(ctx, mkfs, file)
-		if err != nil {
-			return fmt.Errorf("%s failed: %w: %s", mkfs[0], err, out)
+		if _, refused := errors.AsType[*exec.ExitError](err); refused && ctx.Err() == nil {
+			reason, _, _ := bytes.Cut(out, []byte("\nUsage:"))
+			return fmt.Errorf("`%s` %w:\n%.600s", strings.Join(mkfs, " "), ErrRefused, reason)
+		} else if err != nil {
+			return errors.Join(ctx.Err(), err)
 		}
 		disk.Pages, err = shm.ReadPages(file)
 		return err

@@ -26,6 +26,7 @@ import (
 // processes from using it at once.
 type Build struct {
 	Source   Source
+	Options  Options
 	Dir      string
 	Progress func(line string)
 }
@@ -38,9 +39,10 @@ func (b Build) Vmlinux() string { return filepath.Join(b.objects(), "vmlinux") }
 
 func (b Build) objects() string { return filepath.Join(b.Dir, "objects") }
 
-// Fingerprint changes whenever the source, the hooks or the guest's own code do.
+// Fingerprint changes whenever the source, the options, the hooks or the guest's own code do.
 func (b Build) Fingerprint(ctx context.Context) (string, error) {
 	sum := sha256.New()
+	fmt.Fprintf(sum, "%q\n", b.Options)
 	for _, h := range hooks {
 		fmt.Fprintln(sum, h.file, h.anchor, h.replacement)
 	}
@@ -102,6 +104,10 @@ func (b Build) Make(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	scope, err := b.Options.scope(tree)
+	if err != nil {
+		return err
+	}
 	b.Progress("mirroring the kernel source")
 	files, err := scan(ctx, tree)
 	if err != nil {
@@ -114,7 +120,7 @@ func (b Build) Make(ctx context.Context) error {
 	if err := b.configure(ctx); err != nil {
 		return err
 	}
-	return b.make(ctx, newEstimate(b.objects(), b.Progress), fmt.Sprint("-j", runtime.NumCPU()), "vmlinux")
+	return b.make(ctx, newEstimate(b.objects(), b.Progress), fmt.Sprint("-j", runtime.NumCPU()), "FSRACE_INSTRUMENT="+scope, "vmlinux")
 }
 
 // configure does what tinyconfig and merge_config.sh do, in one pass of Kconfig.
@@ -128,7 +134,7 @@ func (b Build) configure(ctx context.Context) error {
 		return err
 	}
 	fragment := filepath.Join(b.Dir, "wanted.config")
-	if err := os.WriteFile(fragment, slices.Concat(tiny, wanted), 0o644); err != nil {
+	if err := os.WriteFile(fragment, slices.Concat(tiny, wanted, []byte(strings.Join(b.Options.Kconfig, "\n")+"\n")), 0o644); err != nil {
 		return err
 	}
 	if err := b.make(ctx, func(string) {}, "KCONFIG_ALLCONFIG="+fragment, "allnoconfig"); err != nil {
@@ -141,6 +147,11 @@ func (b Build) configure(ctx context.Context) error {
 	for line := range bytes.Lines(wanted) {
 		if bytes.HasPrefix(line, []byte("CONFIG_")) && !bytes.Contains(got, append([]byte("\n"), line...)) {
 			return fmt.Errorf("this kernel and compiler do not allow %s: use Linux 6.12 with gcc 11 or newer", bytes.TrimSpace(line))
+		}
+	}
+	for _, line := range b.Options.Kconfig {
+		if !bytes.Contains(got, []byte("\n"+line+"\n")) {
+			return fmt.Errorf("%w: Kconfig dropped %s: check its spelling, and add the options that it depends on", ErrBadOption, line)
 		}
 	}
 	return nil

@@ -8,7 +8,9 @@ const (
 	maxThreads      = 8
 	maxInstructions = 1024
 	maxAfter        = 4
+	maxActions      = 32
 	dataSize        = 64 << 10
+	frameSize       = 16 << 10
 	maxHolds        = 16
 	delayRing       = 4096
 	edgeSlots       = 1 << 16
@@ -17,8 +19,10 @@ const (
 	diskPages       = 96 << 10
 
 	pageSize = 4096
+	// MaxDisk is the size of the largest image.
+	MaxDisk = diskPages * pageSize
 	// Size is a power of two, as a PCI device's memory must be.
-	Size = diskOffset + diskPages*pageSize
+	Size = diskOffset + MaxDisk
 )
 
 // A Status is what the guest says of itself.
@@ -39,6 +43,14 @@ const (
 	operandResult
 	operandData
 	operandBuffer
+	operandFrame
+	operandEarlier
+	operandRound
+)
+
+const (
+	continues = 1 << iota
+	cleansUp
 )
 
 type shared struct {
@@ -53,6 +65,7 @@ type shared struct {
 	edges       [edgeSlots]uint64
 	countdown   [siteSlots]uint16
 	records     [trace.MaxRecords]trace.Record
+	pace        pace
 }
 
 type hold struct {
@@ -62,8 +75,11 @@ type hold struct {
 
 type delay struct{ gap, length uint32 }
 
+type pace struct{ unit, delayed, napUS, coda uint32 }
+
 type program struct {
-	fs             [32]byte
+	fs             [24]byte
+	mountFlags     uint64
 	mountOptions   [472]byte
 	nrInstructions uint32
 	dataSize       uint32
@@ -72,9 +88,10 @@ type program struct {
 }
 
 type instruction struct {
-	thread, syscall, nrAfter, _ uint32
-	after                       [maxAfter]uint32
-	operands                    [6]operand
+	thread, syscall, nrAfter uint32
+	op, flags                uint16
+	after                    [maxAfter]uint32
+	operands                 [6]operand
 }
 
 type operand struct{ kind, value uint64 }

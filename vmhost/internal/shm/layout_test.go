@@ -27,9 +27,10 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"hold":        {hold{}, "addr pc partner tries patience_us mode padding"},
 		"delay":       {delay{}, "gap length"},
 		"operand":     {operand{}, "kind value"},
-		"instruction": {instruction{}, "thread syscall nr_after padding after operands"},
-		"program":     {&program{}, "fs mount_options nr_instructions data_size instructions data"},
-		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records"},
+		"instruction": {instruction{}, "thread syscall nr_after op flags after operands"},
+		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
+		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace"},
+		"pace":        {pace{}, "unit delayed nap_us coda"},
 	} {
 		typ := reflect.TypeOf(s.value)
 		if typ.Kind() == reflect.Pointer {
@@ -57,13 +58,25 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 			messages.HoldMode_HOLD_MODE_PARTNER_FIRST, messages.HoldMode_HOLD_MODE_HELD_FIRST, messages.HoldMode_HOLD_MODE_GATE,
 		},
 		"BOOTING READY RUNNING DONE CRASHED HUNG": {Booting, Ready, Running, Done, Crashed, Hung},
-		"CONSTANT RESULT DATA BUFFER":             {operandConstant, operandResult, operandData, operandBuffer},
-		"MOUNT UNMOUNT MAX_THREADS DISK_OFFSET":   {trace.Mount, trace.Unmount, maxThreads, diskOffset},
+		"CONSTANT RESULT DATA BUFFER FRAME EARLIER ROUND CONTINUES CLEANS_UP": {
+			operandConstant, operandResult, operandData, operandBuffer, operandFrame, operandEarlier, operandRound, continues, cleansUp,
+		},
+		"MOUNT UNMOUNT RECOVER MAX_THREADS DISK_OFFSET FRAME_SIZE MAX_ACTIONS": {trace.Mount, trace.Unmount, trace.Recover, maxThreads, diskOffset, frameSize, maxActions},
+		"PER_ACCESS PER_BLOCK PER_FUNCTION DELAY_ALL DELAY_PROGRAM DELAY_BACKGROUND": {
+			messages.DelayUnit_DELAY_UNIT_ACCESS, messages.DelayUnit_DELAY_UNIT_BLOCK, messages.DelayUnit_DELAY_UNIT_FUNCTION,
+			messages.Delayed_DELAYED_ALL, messages.Delayed_DELAYED_PROGRAM, messages.Delayed_DELAYED_BACKGROUND,
+		},
 	} {
 		for i, name := range strings.Fields(names) {
 			assert("FSRACE_"+name, values[i])
 		}
 	}
+	for name, op := range messages.Op_value {
+		assert("FSRACE_"+name, op)
+	}
+	// Where the guests of the first release have them.
+	assert("offsetof(struct fsrace_shared, program.instructions)", 33808)
+	assert("offsetof(struct fsrace_shared, records)", 9241616)
 	assert("FSRACE_SITE_SLOT(0x81abcdefu)", siteSlot(0x81abcdef))
 	assert("(0x9e >> FSRACE_LEVEL_SHIFT & 3)", trace.CPU(0x9e).Level())
 	assert("(0x9e >> FSRACE_SHIELD_SHIFT)", trace.CPU(0x9e).Shield())

@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"slices"
@@ -46,9 +47,12 @@ type Disk struct {
 	Pages Pages
 }
 
+// WholePages rounds a size up to what a Disk can have.
+func WholePages(size int64) int64 { return (size + pageSize - 1) &^ (pageSize - 1) }
+
 // SetDisk puts a fresh copy of an image on the guest's disk.
 func (m Memory) SetDisk(disk Disk) error {
-	if disk.Size > diskPages*pageSize {
+	if disk.Size > MaxDisk {
 		return errors.New("the image is larger than the guest's disk of 384 MiB")
 	}
 	s := m.shared()
@@ -65,8 +69,8 @@ func (m Memory) SetDisk(disk Disk) error {
 func (m Memory) Disk(size int64) Disk {
 	disk := Disk{Size: size, Pages: Pages{}}
 	for number, present := range m.shared().diskPresent[:size/pageSize] {
-		if present != 0 {
-			disk.Pages[int64(number)] = slices.Clone(m.Bytes[diskOffset+number*pageSize:][:pageSize])
+		if page := m.Bytes[diskOffset+number*pageSize:][:pageSize]; present != 0 && !bytes.Equal(page, zeros) {
+			disk.Pages[int64(number)] = slices.Clone(page)
 		}
 	}
 	return disk

@@ -8,51 +8,94 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
+// A Mount is the arguments of mount(2) that vary.
+type Mount struct {
+	Type    string
+	Flags   uint64
+	Options string
+}
+
+// Check reports whether the executor has room for a mount.
+func (m Mount) Check() error {
+	var p *program
+	if len(m.Type) >= len(p.fs) || len(m.Options) >= len(p.mountOptions) {
+		return fmt.Errorf("a file system's name may have %d bytes, and its mount options %d", len(p.fs)-1, len(p.mountOptions)-1)
+	}
+	return nil
+}
+
 // SetProgram lays out what the executor is to mount and run.
-func (m Memory) SetProgram(fs, mountOptions string, instructions []*messages.Instruction) error {
+func (m Memory) SetProgram(mount Mount, calls []*messages.Instruction) error {
 	p := &m.shared().program
-	*p = program{}
-	if len(fs) >= len(p.fs) || len(mountOptions) >= len(p.mountOptions) {
-		return fmt.Errorf("the mount options are longer than %d bytes", len(p.mountOptions)-1)
-	}
-	if len(instructions) > maxInstructions {
-		return fmt.Errorf("the program has more than %d calls", maxInstructions)
-	}
-	copy(p.fs[:], fs)
-	copy(p.mountOptions[:], mountOptions)
-	for i, in := range instructions {
-		if err := p.add(in); err != nil {
+	*p = program{mountFlags: mount.Flags}
+	copy(p.fs[:], mount.Type)
+	copy(p.mountOptions[:], mount.Options)
+	for i, call := range calls {
+		if err := p.addCall(call); err != nil {
 			return fmt.Errorf("call %d %w", i+1, err)
+		}
+	}
+	return mount.Check()
+}
+
+func (p *program) addCall(call *messages.Instruction) error {
+	if call.Thread >= maxThreads || len(call.After) > maxAfter || len(call.Actions) > maxActions {
+		return fmt.Errorf("exceeds %d threads, %d dependencies or %d steps", maxThreads, maxAfter, maxActions)
+	}
+	first := p.nrInstructions
+	for _, action := range call.AllActions() {
+		flat := instruction{thread: call.Thread, syscall: action.Syscall, op: uint16(action.Op)}
+		if p.nrInstructions == first {
+			flat.nrAfter = uint32(copy(flat.after[:], call.After))
+		} else {
+			flat.flags = continues
+		}
+		if action.CleansUp {
+			flat.flags |= cleansUp
+		}
+		if err := p.add(flat, action.Operands); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (p *program) add(in *messages.Instruction) error {
-	flat := &p.instructions[p.nrInstructions]
-	if in.Thread >= maxThreads || len(in.After) > maxAfter || len(in.Operands) > len(flat.operands) {
-		return fmt.Errorf("exceeds %d threads, %d dependencies or %d arguments", maxThreads, maxAfter, len(flat.operands))
+func (p *program) add(flat instruction, operands []*messages.Operand) (err error) {
+	if p.nrInstructions == maxInstructions || len(operands) > len(flat.operands) {
+		return fmt.Errorf("takes the program past %d steps, or has over %d arguments", maxInstructions, len(flat.operands))
 	}
-	flat.thread, flat.syscall = in.Thread, in.Syscall
-	flat.nrAfter = uint32(copy(flat.after[:], in.After))
-	for i, o := range in.Operands {
-		switch value := o.Value.(type) {
-		case *messages.Operand_Constant:
-			flat.operands[i] = operand{operandConstant, value.Constant}
-		case *messages.Operand_Result:
-			flat.operands[i] = operand{operandResult, uint64(value.Result)}
-		case *messages.Operand_Buffer:
-			flat.operands[i] = operand{kind: operandBuffer}
-		case *messages.Operand_Data:
-			if int(p.dataSize)+len(value.Data) > dataSize {
-				return fmt.Errorf("takes the program's strings past %d bytes", dataSize)
-			}
-			flat.operands[i] = operand{operandData, uint64(p.dataSize)}
-			p.dataSize += uint32(copy(p.data[p.dataSize:], value.Data))
+	for i, o := range operands {
+		if flat.operands[i], err = p.operand(o); err != nil {
+			return err
 		}
 	}
+	p.instructions[p.nrInstructions] = flat
 	p.nrInstructions++
 	return nil
+}
+
+func (p *program) operand(o *messages.Operand) (operand, error) {
+	switch value := o.Value.(type) {
+	case *messages.Operand_Result:
+		return operand{operandResult, uint64(value.Result % maxInstructions)}, nil
+	case *messages.Operand_Buffer:
+		return operand{kind: operandBuffer}, nil
+	case *messages.Operand_Frame:
+		return operand{operandFrame, uint64(value.Frame % frameSize)}, nil
+	case *messages.Operand_Earlier:
+		return operand{operandEarlier, uint64(value.Earlier % maxActions)}, nil
+	case *messages.Operand_Round:
+		return operand{kind: operandRound}, nil
+	case *messages.Operand_Data:
+		start := p.dataSize
+		if int(start)+len(value.Data) > dataSize {
+			return operand{}, fmt.Errorf("takes the program's strings past %d bytes", dataSize)
+		}
+		p.dataSize += uint32(copy(p.data[start:], value.Data))
+		return operand{operandData, uint64(start)}, nil
+	default:
+		return operand{operandConstant, o.GetConstant()}, nil
+	}
 }
 
 // SetSchedule fills the ring of delays and arms the holds. It follows Clear.
@@ -61,6 +104,7 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 		return fmt.Errorf("the schedule has more than %d holds", maxHolds)
 	}
 	s := m.shared()
+	s.pace = pace{unit: uint32(schedule.GetUnit()), delayed: uint32(schedule.GetDelayed()), napUS: schedule.GetNapUs(), coda: schedule.GetCoda()}
 	random := rand.NewPCG(schedule.GetSeed(), 0)
 	for i := range s.delays {
 		s.delays[i] = delay{gap: math.MaxInt32}

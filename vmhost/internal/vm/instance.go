@@ -16,12 +16,12 @@ import (
 
 // A Job is all that decides a run.
 type Job struct {
-	FS, MountOptions string
-	Disk             shm.Disk
-	Instructions     []*messages.Instruction
-	Schedule         *messages.Schedule
-	Limit            time.Duration // of real time, after which the guest counts as hung
-	KeepDisk         bool
+	Mount        shm.Mount
+	Disk         shm.Disk
+	Instructions []*messages.Instruction
+	Schedule     *messages.Schedule
+	Limit        time.Duration // of real time, after which the guest counts as hung
+	KeepDisk     bool
 }
 
 // A Result is what came of a run. A kernel's failure is a result, not an error.
@@ -108,7 +108,7 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (Resul
 	in.shared.Clear()
 	err := errors.Join(
 		in.shared.SetDisk(job.Disk),
-		in.shared.SetProgram(job.FS, job.MountOptions, job.Instructions),
+		in.shared.SetProgram(job.Mount, job.Instructions),
 		in.shared.SetSchedule(job.Schedule))
 	if err != nil {
 		return Result{}, fmt.Errorf("%w: %w", ErrBadJob, err)
@@ -178,7 +178,7 @@ func (in *instance) interrupt(ctx context.Context) error {
 // probe runs a small fixed job with delays, and returns a hash of its trace.
 func (in *instance) probe(ctx context.Context, snapshot *Snapshot) ([sha256.Size]byte, error) {
 	const mkdir = 83
-	job := Job{FS: "tmpfs", Schedule: &messages.Schedule{MeanGap: 20, MaxDelay: 4}, Limit: time.Minute}
+	job := Job{Mount: shm.Mount{Type: "tmpfs"}, Schedule: &messages.Schedule{MeanGap: 20, MaxDelay: 4}, Limit: time.Minute}
 	for i := range uint32(12) {
 		name := &messages.Operand{Value: &messages.Operand_Data{Data: []byte{'a' + byte(i), 0}}}
 		job.Instructions = append(job.Instructions, &messages.Instruction{Thread: i % 3, Syscall: mkdir, Operands: []*messages.Operand{name}})

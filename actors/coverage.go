@@ -1,0 +1,21 @@
+package actors
+
+import (
+	"context"
+
+	"github.com/fsrace/fsrace/actors/internal/merger"
+	"github.com/fsrace/fsrace/coverage"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
+)
+
+// ReadCoverage merges the coverage of some campaigns, which must be of one kernel.
+func ReadCoverage(ctx context.Context, store *storage.Store, campaigns ...*messages.Campaign) (*coverage.Set, error) {
+	var m merger.Merger
+	for _, campaign := range campaigns {
+		if err := store.Journal(campaign.Id, messages.MergerJournal, m.Apply).CatchUp(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &m.Set, nil
+}

@@ -1,0 +1,174 @@
+package actors_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/coverage"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// switches counts how often the accesses pass from one context to another.
+func switches(run trace.Trace) (n int) {
+	var last trace.ContextID
+	for _, r := range run {
+		if r.Kind == trace.Access && r.Context != last {
+			n, last = n+1, r.Context
+		}
+	}
+	return n
+}
+
+func TestEachUnitOfDelayInterleaves(t *testing.T) {
+	b, program := newBench(t, "tmpfs"), parse("1: mkdir(\"a\", 0755)\n2: mkdir(\"b\", 0755)\n3: stat(\".\")\n1: rmdir(\"a\")\n2: rmdir(\"b\")")
+	seen := []int{switches(b.trace(t, program, nil))}
+	for unit := range messages.DelayUnit(len(messages.DelayUnit_name)) {
+		n := switches(b.trace(t, program, &messages.Schedule{MeanGap: 3, MaxDelay: 1, Unit: unit}))
+		if n <= seen[0] || slices.Contains(seen, n) {
+			t.Errorf("delays per %v gave %d switches, after %v", unit, n, seen)
+		}
+		seen = append(seen, n)
+	}
+}
+
+// duringCommit counts the calls that return while the journal thread is within its first commit.
+func duringCommit(run trace.Trace) (calls int) {
+	var inCommit []int
+	for seq, r := range run {
+		if r.Kind == trace.Return && r.Size == 1 {
+			break
+		}
+		if r.Kind == trace.Call && sites().Function(uint32(r.PC)) == "jbd2_journal_commit_transaction" {
+			inCommit = append(inCommit, seq)
+		} else if r.Kind == trace.Return && len(inCommit) > 0 {
+			calls++
+		}
+	}
+	return calls
+}
+
+func TestTheJournalThreadIsDelayedOnItsOwn(t *testing.T) {
+	text := "1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n1: fsync(fd)"
+	for range 30 {
+		text += "\n2: usleep(500)"
+	}
+	b, calls := newBench(t, "ext4"), map[messages.Delayed]int{}
+	for _, delayed := range []messages.Delayed{messages.Delayed_DELAYED_PROGRAM, messages.Delayed_DELAYED_BACKGROUND} {
+		calls[delayed] = duringCommit(b.trace(t, parse(text), &messages.Schedule{MeanGap: 100, MaxDelay: 1, NapUs: 200, Delayed: delayed}))
+	}
+	if calls[messages.Delayed_DELAYED_BACKGROUND] < 2*calls[messages.Delayed_DELAYED_PROGRAM]+4 {
+		t.Errorf("the calls that one commit spans: %v", calls)
+	}
+}
+
+// comesFirst reports whether another context touches at second what one last touched at first.
+func comesFirst(run trace.Trace, first, second uint32) bool {
+	touched := map[trace.Addr]trace.ContextID{}
+	return slices.ContainsFunc(run, func(r trace.Record) bool {
+		by, known := touched[r.Addr]
+		if r.Kind == trace.Access && uint32(r.PC) == first {
+			touched[r.Addr] = r.Context
+		}
+		return r.Kind == trace.Access && uint32(r.PC) == second && known && by != r.Context
+	})
+}
+
+func TestReversalsBringOrdersThatWereUnseen(t *testing.T) {
+	b, program := newBench(t, "ext4"), parse(busyProgram)
+	run := b.trace(t, program, delays(1))
+	var seen coverage.Set
+	seen.Add(coverage.Of(run))
+	var tried, turned, newAliases int
+	for _, reversal := range b.Reversals(run, rand.New(rand.NewPCG(1, 0)), seen.HasAlias) {
+		if reversal.Ordered || comesFirst(run, reversal.First, reversal.Second) {
+			continue // between two accesses that something orders
+		}
+		schedule := proto.CloneOf(delays(1))
+		schedule.Holds = reversal.Holds
+		again := b.trace(t, program, schedule)
+		if tried++; comesFirst(again, reversal.First, reversal.Second) {
+			turned++
+		}
+		if slices.Contains(coverage.Of(again).Aliases, coverage.Pair(trace.PC(reversal.First), trace.PC(reversal.Second))) {
+			newAliases++
+		}
+	}
+	if t.Logf("%d of %d turned round, and %d became alias pairs", turned, tried, newAliases); turned*4 < tried || newAliases == 0 {
+		t.Fail()
+	}
+}
+
+func TestAConfirmationEndsEarlyAndItsTrialsDoNot(t *testing.T) {
+	text := "1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n1: write(fd, 8192)\n2: fstat(fd)"
+	for range 20 {
+		text += "\n1: pwrite(fd, 65536, 0)\n1: ftruncate(fd, 0)"
+	}
+	b, program := newBench(t, "xfs"), parse(text)
+	races := b.collisions(t, program, 3, between("xfs_bmapi_reserve_delalloc", "xfs_vn_getattr"))
+	i := slices.IndexFunc(races, func(r *messages.Race) bool {
+		return slices.Contains(b.trace(t, program, r.Schedule).Results(43), trace.NotReturned)
+	})
+	if i < 0 {
+		t.Fatalf("none of %d confirmations ended early", len(races))
+	}
+	for _, trial := range analysis.Trials(races[i]) {
+		if run := b.trace(t, program, trial.Schedule); slices.Contains(run.Results(43), trace.NotReturned) || !analysis.Collides(run, trial.Trial.Hold) {
+			t.Errorf("a trial ended early, or did not collide: %v", run.Results(43))
+		}
+	}
+}
+
+func TestBlocksAreCountedAndCallsCredited(t *testing.T) {
+	b := newBench(t, "tmpfs")
+	var seen coverage.Set
+	seen.Add(coverage.Of(b.trace(t, parse("1: mkdir(\"d\", 0755)\n1: stat(\"d\")"), nil)))
+	run := b.trace(t, parse("1: mkdir(\"d\", 0755)\n1: symlink(\"d\", \"s\")\n1: stat(\"d\")"), nil)
+	credits := coverage.Credits(run, seen.Lacks(coverage.Of(run)))
+	if most := slices.MaxFunc(credits, func(a, b *messages.Credit) int { return int(a.Branches) - int(b.Branches) }); most.Call != 1 {
+		t.Errorf("the credits are %v", credits)
+	}
+
+	seen.Add(coverage.Of(run))
+	tallies, reached := seen.Blocks(sites()), map[trace.PC]bool{}
+	for _, r := range run {
+		if r.Kind == trace.Edge && sites().Function(uint32(r.PC)) == "shmem_symlink" {
+			reached[r.PC] = true
+		}
+	}
+	own := tallies[slices.IndexFunc(tallies, func(t coverage.Tally) bool { return t.Function == "shmem_symlink" })]
+	if xfs := coverage.Sum(tallies, "fs/xfs/"); own.Reached != len(reached) || own.Reached == 0 || own.Blocks <= own.Reached || xfs.Reached != 0 || xfs.Blocks == 0 {
+		t.Errorf("%+v for %d blocks in the trace, and XFS has %+v", own, len(reached), xfs)
+	}
+}
+
+// Whoever reads before joining a transaction comes before its commit, which waits for
+// all that have joined. So no run predicts the race, and yet the commit need not wait for the read.
+func TestAnOvertakeFindsARaceThatOrderingHides(t *testing.T) {
+	b, program := newBench(t, "ext4"), parse(`
+1: fd = open("a", O_RDWR|O_CREAT, 0644)
+1: write(fd, 8192)
+1: ftruncate(fd, 5000)
+1: ftruncate(fd, 100)`)
+	wanted := between("jbd2_journal_begin_ordered_truncate", "jbd2_journal_commit_transaction")
+	run, random := b.trace(t, program, nil), rand.New(rand.NewPCG(1, 0))
+	if len(b.Check(run, "", wanted)) > 0 {
+		t.Fatal("the run predicts it")
+	}
+	for survey := range 40 {
+		for _, reversal := range b.Reversals(run, random, func(_, _ trace.PC) bool { return false }) {
+			if sites().Function(reversal.Second) != "jbd2_journal_begin_ordered_truncate" {
+				continue
+			}
+			if slices.ContainsFunc(b.races(t, program, &messages.Schedule{Holds: reversal.Holds}, wanted), (*messages.Race).Shown) {
+				t.Log("in survey", survey+1)
+				return
+			}
+		}
+	}
+	t.Error("no overtake made it collide")
+}

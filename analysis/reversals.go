@@ -1,0 +1,129 @@
+package analysis
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fsrace/fsrace/analysis/internal/detect"
+	"github.com/fsrace/fsrace/analysis/internal/explain"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+const (
+	// Of each kind, in one answer. Later surveys report the rest.
+	maxReversals = 12
+	// Whether a write can overtake a read depends on the program, so a read gets a few chances.
+	maxOvertakes = 3
+)
+
+// A direction is two sites in an order. For an overtake it is the read alone,
+// since its hold meets every write that can come.
+type direction struct{ first, second trace.PC }
+
+// Reversals looks in a valid trace for two accesses whose other order is unseen: it
+// is not in this trace, nor is it an alias pair that is known. Each comes with the
+// holds that should turn it round, if the run is repeated with them.
+func (c *Checker) Reversals(t trace.Trace, random *rand.Rand, known func(write, read trace.PC) bool) (reversals []*messages.Reversal) {
+	s := survey{Checker: c, t: t, random: random, known: known, seen: map[direction]bool{}}
+	byChance := s.byChance()
+	run := c.kernel.Run(t)
+	var cases []explain.Case
+	for _, pair := range slices.Concat(byChance, s.ordered()) {
+		cases = append(cases, explain.Case{Scene: run.Scene(pair), Race: &messages.Race{}})
+	}
+	explain.Describe(run, cases)
+	overtakes := 0
+	for i, described := range cases {
+		race := described.Race
+		reversal := &messages.Reversal{First: race.Second.Pc, Second: race.First.Pc, Ordered: i >= len(byChance)}
+		if reversal.Ordered {
+			// With a lock in the writer's way, or no name, the read is not worth a run.
+			if race.Blocked || described.Field().Name == "" || !slices.ContainsFunc(race.Second.Locks, isExclusive) || overtakes == maxReversals {
+				continue
+			}
+			overtakes++
+			c.offered[direction{first: t[described.First].PC}]++
+		}
+		if reversal.Holds = reversing(race); reversal.Holds != nil {
+			reversals = append(reversals, reversal)
+		}
+	}
+	return reversals
+}
+
+func isExclusive(lock *messages.HeldLock) bool { return !lock.Shared }
+
+type survey struct {
+	*Checker
+	t      trace.Trace
+	random *rand.Rand
+	known  func(write, read trace.PC) bool
+	seen   map[direction]bool // among the pairs that nothing orders
+}
+
+func (s *survey) pairs(without detect.Parts) []detect.Pair {
+	pairs := detect.Predict(s.t, without)
+	s.random.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
+	return pairs
+}
+
+// byChance returns pairs that at most a lock keeps apart, which lets either go first.
+// Those in which a write came too late for a read lead, since to turn one of them
+// round is new alias coverage.
+func (s *survey) byChance() (chosen []detect.Pair) {
+	pairs := s.pairs(detect.Locksets)
+	for _, p := range pairs {
+		s.seen[direction{s.t[p.First].PC, s.t[p.Second].PC}] = true
+	}
+	for _, missed := range []bool{true, false} {
+		for _, p := range pairs {
+			first, second := s.t[p.First], s.t[p.Second]
+			other := direction{second.PC, first.PC}
+			suits := missed && second.Writes() && first.Flags.Has(trace.Read) && len(chosen) < maxReversals*3/4 ||
+				!missed && second.Flags.Has(trace.Read) && len(chosen) < maxReversals
+			if suits && !s.seen[other] && s.offered[other] == 0 && !s.known(second.PC, first.PC) {
+				s.offered[other], chosen = 1, append(chosen, p)
+			}
+		}
+	}
+	return chosen
+}
+
+// ordered returns reads of the program's with a later write that no lock keeps from them.
+// The run has the two ordered, but often only by what the reader did next: had it
+// been slower, the write would have come all the same. No prediction can see that.
+func (s *survey) ordered() (chosen []detect.Pair) {
+	callers := map[trace.ContextID]bool{} // true for the program's threads, and false for the one that mounts
+	for _, r := range s.t {
+		if r.Kind == trace.Syscall {
+			callers[r.Context] = r.Size < trace.Mount
+		}
+	}
+	held := map[trace.PC]bool{}
+	for _, p := range s.pairs(detect.AllOrdering() &^ detect.Ordering(trace.Task)) {
+		read, write := s.t[p.First], s.t[p.Second]
+		ofProgram, calls := callers[write.Context]
+		if !callers[read.Context] || calls && !ofProgram || read.Writes() || write.Flags.Has(trace.Unchanged) ||
+			held[read.PC] || s.seen[direction{read.PC, write.PC}] || s.offered[direction{first: read.PC}] == maxOvertakes {
+			continue
+		}
+		// Describing one is dear, and most will then be found wanting.
+		if held[read.PC], chosen = true, append(chosen, p); len(chosen) == 5*maxReversals {
+			break
+		}
+	}
+	return chosen
+}
+
+// reversing has the earlier side wait for the later: at its access, or if it is
+// in the way there, at a gate that opens as the later comes to its own.
+func reversing(race *messages.Race) []*messages.Hold {
+	if !race.Blocked {
+		return []*messages.Hold{hold(race.First, race.Second, 1, patientUS)}
+	}
+	if len(race.Gates) == 0 {
+		return nil
+	}
+	return gated(race, race.Gates[0], 1, 1)
+}

@@ -1,0 +1,202 @@
+// Package evolve chooses the exploring runs of a campaign, and learns from what
+// comes of them. It has no clock and does no I/O.
+package evolve
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// A run pays for a mount and an unmount, so very short programs waste it, and
+// long ones make reports hard to read.
+const minCalls, maxCalls = 14, 30
+
+// A Feature is a part of the fuzzer that can be left out, to see what it is worth.
+type Feature string
+
+// The first three are the paper's ablations.
+const (
+	Alias    Feature = "alias"    // alias coverage makes a run fruitful
+	Delay    Feature = "delays"   // exploring runs are delayed, at random or by direction
+	Merging  Feature = "merging"  // seeds are merged, at random or in pairs
+	Directed Feature = "directed" // reversals, overtakes and pairs
+	Bandit   Feature = "bandit"   // moves are chosen by their yield, and not in the loops' strict order
+)
+
+// A Policy is what an Evolution is told as it starts.
+type Policy struct {
+	Target  *prog.Target
+	Threads int
+	Limits  Limits
+	Without []Feature
+}
+
+func (p Policy) has(features ...Feature) bool {
+	return !slices.ContainsFunc(features, func(f Feature) bool { return slices.Contains(p.Without, f) })
+}
+
+// An Evolution has any number of runs in flight. Only its seeds outlast the process.
+type Evolution struct {
+	policy Policy
+
+	seeds     Seeds
+	fields    fields
+	loops     loops
+	reversals reversals // of accesses that came in their order by chance
+	overtakes reversals // and of those that something ordered
+	bandit    bandit
+	flights   map[uint64]*loop // by run
+}
+
+// New returns an Evolution with no seeds.
+func New(policy Policy) *Evolution {
+	return &Evolution{policy: policy, fields: newFields(), flights: map[uint64]*loop{}}
+}
+
+// Len is the number of seeds.
+func (e *Evolution) Len() int { return e.seeds.Len() }
+
+// Add keeps a seed, less the calls that the file system lacks. It drops one that it has already.
+func (e *Evolution) Add(seed *messages.SeedAdded) {
+	// A seed that a newer fsrace stored may not unpack, and then counts as empty.
+	p, _ := prog.FromMessage(seed.Program)
+	suited := p.Keep(func(c *prog.Call) bool { return e.policy.Target.Allows(c.Syscall) })
+	if e.seeds.Add(suited) && len(suited) == len(p) {
+		e.fields.add(suited, seed.Touches)
+	}
+}
+
+// Notice takes in a race that was predicted or confirmed. Its two sites need no
+// pairing any more, and the other sites of its field all the more.
+func (e *Evolution) Notice(race *messages.Race) { e.fields.notice(race) }
+
+// Next returns the exploring run of an id, which is then in flight.
+func (e *Evolution) Next(random *rand.Rand, run uint64) *messages.RunRequested {
+	g := prog.Generator{Rand: random, Target: e.policy.Target, Threads: e.policy.Threads}
+	request := &messages.RunRequested{RunId: run, Origin: e.choose(random), Schedule: &messages.Schedule{}}
+	if e.policy.has(Delay) {
+		request.Schedule = Delays(random)
+	}
+	switch request.Origin {
+	case messages.Origin_ORIGIN_REVERSE:
+		request.Program, request.Schedule = e.reversals.next()
+		return request
+	case messages.Origin_ORIGIN_OVERTAKE:
+		request.Program, request.Schedule = e.overtakes.next()
+		return request
+	case messages.Origin_ORIGIN_PAIR:
+		if p, holds := e.fields.gather(g); len(p) > 0 {
+			request.Program, request.Schedule.Holds = p.Message(), holds
+			return request
+		}
+		request.Origin = messages.Origin_ORIGIN_MERGE
+	default:
+	}
+	e.flights[run] = e.step(g, request.Origin)
+	request.Program = e.flights[run].program.Message()
+	request.Survey = e.policy.has(Delay, Directed) && min(len(e.reversals), len(e.overtakes)) < fewReversals
+	return request
+}
+
+// choose takes the move from those that can be made now.
+func (e *Evolution) choose(random *rand.Rand) messages.Origin {
+	var moves []messages.Origin
+	offer := func(move messages.Origin, possible bool) {
+		if possible {
+			moves = append(moves, move)
+		}
+	}
+	offer(messages.Origin_ORIGIN_REVERSE, len(e.reversals) > 0)
+	offer(messages.Origin_ORIGIN_OVERTAKE, len(e.overtakes) > 0)
+	offer(messages.Origin_ORIGIN_PAIR, e.policy.has(Delay, Directed, Merging) && e.fields.ready())
+	if !e.policy.has(Bandit) {
+		return e.inStrictOrder(random, moves)
+	}
+	offer(messages.Origin_ORIGIN_GENERATE, true)
+	offer(messages.Origin_ORIGIN_MERGE, e.Len() > 0)
+	for _, move := range loopMoves {
+		offer(move, e.loops.best(move, e.limits()) >= 0)
+	}
+	return e.bandit.choose(random, moves)
+}
+
+// inStrictOrder is the paper's way: a loop takes its innermost step until that is
+// spent, and a new one starts only when all are in flight.
+func (e *Evolution) inStrictOrder(random *rand.Rand, directed []messages.Origin) messages.Origin {
+	if len(directed) > 0 && random.IntN(4) == 0 {
+		return directed[random.IntN(len(directed))]
+	}
+	for _, move := range loopMoves {
+		if e.loops.best(move, e.limits()) >= 0 {
+			return move
+		}
+	}
+	if e.Len() == 0 {
+		return messages.Origin_ORIGIN_GENERATE
+	}
+	return messages.Origin_ORIGIN_MERGE
+}
+
+// With no delays, a repeat would be the same run again.
+func (e *Evolution) limits() Limits {
+	limits := e.policy.Limits
+	if !e.policy.has(Delay) {
+		limits.Repeat = 0
+	}
+	return limits
+}
+
+// step starts a loop, or takes one out of the pool and moves it on.
+func (e *Evolution) step(g prog.Generator, move messages.Origin) *loop {
+	switch {
+	case move == messages.Origin_ORIGIN_GENERATE:
+		return newLoop(Fit(g, g.Generate(minCalls+g.IntN(maxCalls-minCalls))))
+	case move == messages.Origin_ORIGIN_MERGE && e.policy.has(Merging):
+		return newLoop(Fit(g, e.seeds.Merge(g)))
+	case move == messages.Origin_ORIGIN_MERGE:
+		return newLoop(Fit(g, e.seeds.Use(g)))
+	default:
+		l := e.loops.take(e.loops.best(move, e.limits()))
+		l.step(g, move)
+		return l
+	}
+}
+
+// Fit brings a program to a length that suits a run, and to the generator's threads.
+func Fit(g prog.Generator, p prog.Prog) prog.Prog {
+	for len(p) < minCalls {
+		p = g.Add(p)
+	}
+	for len(p) > maxCalls || p.CheckSize() != nil {
+		p = g.Delete(p)
+	}
+	for _, call := range p {
+		call.Thread %= g.Threads
+	}
+	return p
+}
+
+// Forget takes a run out of flight that will not be judged.
+func (e *Evolution) Forget(run uint64) { delete(e.flights, run) }
+
+// Learn takes an exploring run out of flight, and returns the seeds that it earns.
+// Once they are added, it returns none for that run.
+func (e *Evolution) Learn(judged *messages.RunJudged) []*messages.SeedAdded {
+	request, worth := judged.Request, e.worth(judged)
+	// A program that crashes the kernel, or outgrows its trace, would only breed more that do.
+	sound := judged.Outcome == messages.Outcome_OUTCOME_COMPLETE
+	yield := e.bandit.learn(request.RunId, request.Origin, worth.total(), judged.Records)
+	if l := e.flights[request.RunId]; l != nil && sound {
+		l.learn(judged.Results, yield)
+		e.loops.put(l, e.limits())
+	}
+	if e.Forget(request.RunId); !sound {
+		return nil
+	}
+	e.reversals.add(request, judged.Leads.GetReversals(), false)
+	e.overtakes.add(request, judged.Leads.GetReversals(), true)
+	return e.primitives(judged, worth)
+}

@@ -1,0 +1,131 @@
+package evolve
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/messages"
+)
+
+const (
+	maxPartners = 8
+	// Most fields have no two sites left that a lock does not keep apart.
+	draws = 50
+	// The partner's thread starts its call at the same point, so it comes soon or never.
+	pairTries, pairPatienceUS = 2, 20_000
+)
+
+// A touch is a site at which one call of a seed uses a field.
+type touch struct {
+	*messages.SiteStat
+	seed prog.Prog
+	call int
+}
+
+// fields knows which seeds touch each field.
+type fields struct {
+	written        []string // in the order in which they became known
+	racy           []string // likewise, those with a race that no rule hides
+	writes, others map[string][]touch
+	tried          map[[2]uint32]bool // or seen to race
+}
+
+func newFields() fields {
+	return fields{writes: map[string][]touch{}, others: map[string][]touch{}, tried: map[[2]uint32]bool{}}
+}
+
+func sites(a, b uint32) [2]uint32 { return [2]uint32{min(a, b), max(a, b)} }
+
+func (f *fields) ready() bool { return len(f.written) > 0 }
+
+func (f *fields) notice(race *messages.Race) {
+	if race.HiddenBy != "" {
+		return
+	}
+	if f.tried[sites(race.First.GetPc(), race.Second.GetPc())] = true; !slices.Contains(f.racy, race.Field) {
+		f.racy = append(f.racy, race.Field)
+	}
+}
+
+func (f *fields) add(seed prog.Prog, touches []*messages.Touch) {
+	for _, t := range touches {
+		if int(t.Call) >= len(seed) || t.Site == nil {
+			continue
+		}
+		field, this := t.Site.Field, touch{t.Site, seed, int(t.Call)}
+		if f.others[field] = append(f.others[field], this); !this.Writes {
+			continue
+		}
+		if f.writes[field] = append(f.writes[field], this); len(f.writes[field]) == 1 {
+			f.written = append(f.written, field)
+		}
+	}
+}
+
+// gather returns a program in which a call that writes a field meets several that
+// touch it too, on one file. The holds keep the sides waiting for each other, and
+// the checker sees to the pairs that they miss.
+func (f *fields) gather(g prog.Generator) (p prog.Prog, holds []*messages.Hold) {
+	hold := func(pc, partner uint32) {
+		if !slices.ContainsFunc(holds, func(h *messages.Hold) bool { return h.Pc == pc }) {
+			holds = append(holds, &messages.Hold{Pc: pc, Partner: partner, Tries: pairTries, PatienceUs: pairPatienceUS})
+		}
+	}
+	writer, partners := f.draw(g)
+	if len(partners) == 0 {
+		return nil, nil
+	}
+	p = writer.excerpt(g)
+	centre := p[len(p)-1]
+	for _, partner := range partners[:min(len(partners), maxPartners)] {
+		other := partner.excerpt(g)
+		if len(holds) > 0 && len(p)+len(other) > maxCalls || slices.Concat(p, other).CheckSize() != nil {
+			break
+		}
+		p = g.Meet(p, slices.Index(p, centre), other, len(other)-1)
+		f.tried[sites(writer.Pc, partner.Pc)] = true
+		hold(writer.Pc, partner.Pc)
+		hold(partner.Pc, writer.Pc)
+	}
+	for _, call := range p {
+		call.Thread %= g.Threads
+	}
+	return p, holds
+}
+
+// draw takes a field that is known to race half of the time. Its locking is loose,
+// where that of most others only looks so, for want of names for their ordering.
+func (f *fields) draw(g prog.Generator) (writer touch, partners []touch) {
+	from := f.written
+	if len(f.racy) > 0 && g.IntN(2) == 0 {
+		from = f.racy
+	}
+	for range draws {
+		field := from[g.IntN(len(from))]
+		if len(f.writes[field]) == 0 {
+			continue
+		}
+		writer = f.writes[field][g.IntN(len(f.writes[field]))]
+		for _, i := range g.Perm(len(f.others[field])) {
+			if other := f.others[field][i]; !f.tried[sites(writer.Pc, other.Pc)] && mayRace(writer, other) {
+				partners = append(partners, other)
+			}
+		}
+		if len(partners) > 0 {
+			break
+		}
+	}
+	return writer, partners
+}
+
+// excerpt varies in how much of the seed it takes, since the site may be reached only in some state.
+func (t touch) excerpt(g prog.Generator) prog.Prog { return t.seed.Excerpt(t.call, g.IntN(4)) }
+
+// mayRace goes by the names of locks, since the two sites have not met on one object yet.
+func mayRace(a, b touch) bool {
+	return (!a.Marked || !b.Marked) && !slices.ContainsFunc(a.Locks, func(lock string) bool {
+		name, shared := strings.CutSuffix(lock, messages.SharedSuffix)
+		return slices.Contains(b.Locks, name) || !shared && slices.Contains(b.Locks, name+messages.SharedSuffix)
+	})
+}

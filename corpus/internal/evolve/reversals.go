@@ -1,0 +1,35 @@
+package evolve
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// A survey checks a trace a second time, so one is asked for only when reversals run low.
+const fewReversals, maxReversals = 6, 256
+
+// reversals of one kind wait to be tried, the newest last.
+type reversals []reversal
+
+type reversal struct {
+	of    *messages.RunRequested
+	holds []*messages.Hold
+}
+
+func (r *reversals) add(of *messages.RunRequested, found []*messages.Reversal, ordered bool) {
+	for _, f := range found {
+		if f.Ordered == ordered && len(*r) < maxReversals {
+			*r = append(*r, reversal{of, f.Holds})
+		}
+	}
+}
+
+// next repeats the surveyed run, which held nothing, exactly up to the first hold.
+func (r *reversals) next() (*messages.Program, *messages.Schedule) {
+	next := (*r)[0]
+	*r = (*r)[1:]
+	schedule := proto.CloneOf(next.of.Schedule)
+	schedule.Holds = next.holds
+	return next.of.Program, schedule
+}

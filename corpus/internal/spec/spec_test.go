@@ -1,0 +1,71 @@
+package spec_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// A misspelt label would quietly stand for step 0.
+func TestCallsAreWellFormed(t *testing.T) {
+	for _, s := range spec.Syscalls {
+		if spec.Find(s.Name) != s || s.Weight < 1 || s.Follows != "" && spec.Find(s.Follows) == nil {
+			t.Errorf("%s has a namesake, has no weight, or follows nothing", s.Name)
+		}
+		labels, frame := map[spec.Kind][]string{}, int64(0)
+		for _, param := range s.Arguments {
+			labels[spec.Again] = append(labels[spec.Again], param.Name)
+		}
+		var check func(spec.Param)
+		check = func(p spec.Param) {
+			switch p.Kind {
+			case spec.Again, spec.Earlier, spec.Within:
+				if !slices.Contains(labels[p.Kind], p.Name) {
+					t.Errorf("%s refers to %q, which it lacks", s.Name, p.Name)
+				}
+			case spec.Record:
+				labels[spec.Within], frame = append(labels[spec.Within], p.Name), frame+p.Max+7
+			case spec.Number:
+				if len(p.Likely) == 0 || slices.Min(p.Likely) < p.Min || slices.Max(p.Likely) > p.Max {
+					t.Errorf("the %s of %s has no likely values, or ones that it does not take", p.Name, s.Name)
+				}
+			default:
+			}
+			for _, field := range p.Fields {
+				if check(field.Param); int64(field.Offset+field.Size) > p.Max {
+					t.Errorf("%s has a field at %d, past its struct", s.Name, field.Offset)
+				}
+			}
+		}
+		for _, step := range s.Steps {
+			for _, param := range step.Params {
+				check(param)
+			}
+			labels[spec.Earlier] = append(labels[spec.Earlier], step.Label)
+		}
+		if frame > 16<<10 {
+			t.Errorf("the structs of %s outgrow the executor's frame", s.Name)
+		}
+	}
+}
+
+func TestThereAreAHundredSystemCallsAndIoctls(t *testing.T) {
+	syscalls, ioctls := map[uint32]bool{}, map[string]bool{}
+	for _, s := range spec.Syscalls {
+		for _, step := range s.Steps {
+			if step.Op == messages.Op_OP_SYSCALL && step.Number == unix.SYS_IOCTL {
+				ioctls[fmt.Sprint(step.Params[1].Min)] = true
+			} else if step.Op == messages.Op_OP_SYSCALL {
+				syscalls[step.Number] = true
+			}
+		}
+	}
+	if t.Logf("%d calls, of %d system calls and %d ioctls", len(spec.Syscalls), len(syscalls), len(ioctls)); len(syscalls)+len(ioctls) < 100 {
+		t.Error("too few")
+	}
+}

@@ -1,0 +1,267 @@
+package syz
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+	"github.com/fsrace/fsrace/corpus/internal/text"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// Imported is what could be had of one program.
+type Imported struct {
+	prog.Prog
+	Schedule *messages.Schedule // if Export wrote one
+	Losses   []Loss
+}
+
+// A Loss is a call that was dropped, or that had to be changed.
+type Loss struct {
+	Line   int
+	Call   string
+	Reason string
+	Kept   bool
+}
+
+// ourComment gives the thread of the next call, or a whole call that syzkaller has no form for.
+var ourComment = regexp.MustCompile(`^#\s*fsrace\s+(\d+\s*:(.*))$`)
+
+type importer struct {
+	Imported
+	reader text.Reader
+	thread int // of the next call, from 1, if a comment has given one
+	async  int
+	root   string          // where an image was mounted
+	dirs   map[string]bool // that the program made
+	notes  []string        // on the call at hand
+}
+
+// Import reads one program. An error starts with the file's name and the line.
+func Import(name string, lines []string) (Imported, error) {
+	im := importer{root: ".", dirs: map[string]bool{".": true}}
+	for i, content := range lines {
+		if err := im.read(i+1, strings.TrimSpace(content)); err != nil {
+			return Imported{}, fmt.Errorf("%s:%d: %w", name, i+1, err)
+		}
+	}
+	im.Prog = im.reader.Prog
+	return im.Imported, nil
+}
+
+func (im *importer) read(number int, content string) (err error) {
+	comment := ourComment.FindStringSubmatch(content)
+	switch schedule, isSchedule := strings.CutPrefix(strings.Join(strings.Fields(content[:min(len(content), 4096)]), " "), scheduleComment); {
+	case isSchedule:
+		im.Schedule, err = parseSchedule(schedule)
+	case comment != nil && strings.TrimSpace(strings.Split(comment[2], "#")[0]) != "":
+		_, err = im.reader.Read(comment[1])
+	case comment != nil:
+		im.thread, _ = strconv.Atoi(strings.TrimSpace(strings.Split(comment[1], ":")[0]))
+	case content != "" && content[0] != '#':
+		l, err := parseLine(content)
+		if err != nil {
+			return err
+		}
+		im.notes = nil
+		if err := im.call(l); err != nil {
+			im.Losses = append(im.Losses, Loss{number, l.name, err.Error(), false})
+		} else if len(im.notes) > 0 {
+			im.Losses = append(im.Losses, Loss{number, l.name, strings.Join(im.notes, "; "), true})
+		}
+		im.thread = 0
+	}
+	return err
+}
+
+var errUnknown = errors.New("fsrace has no such call")
+
+func (im *importer) call(l line) error {
+	if l.name == "syz_mount_image" {
+		return im.mount(l)
+	}
+	l = im.asOpenat(l)
+	err := errUnknown
+	for _, t := range imported {
+		m := match{importer: im, call: &prog.Call{Syscall: t.syscall, Args: make([]prog.Arg, len(t.syscall.Arguments))}, folder: "."}
+		if t.name != l.name || !m.all(t.args, l.args) {
+			continue
+		}
+		if m.err != nil {
+			err, im.notes = m.err, nil
+			continue
+		}
+		if m.call.Thread = im.threadOf(l); t.syscall.Name == "mkdir" {
+			im.dirs[m.call.Path()] = true
+		}
+		return im.reader.Add(m.call, l.result)
+	}
+	return err
+}
+
+// threadOf gives the calls that syzkaller does not wait for to two more threads, in turn.
+func (im *importer) threadOf(l line) int {
+	if im.thread > 0 || !l.async {
+		return max(0, im.thread-1)
+	}
+	im.async++
+	return 2 - im.async%2
+}
+
+// asOpenat brings all opens to one form, in which the flags tell a folder or a
+// temporary file as the templates do.
+func (im *importer) asOpenat(l line) line {
+	args, cwd := append(l.args, make([]value, 4)...), value{kind: number, number: atCWD}
+	switch l.name {
+	case "creat":
+		args = []value{cwd, args[0], {kind: number, number: unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}, args[1]}
+	case "open":
+		args = slices.Insert(args, 0, cwd)
+	case "openat":
+	default:
+		return l
+	}
+	switch flags := &args[2].number; {
+	case *flags&unix.O_TMPFILE == unix.O_TMPFILE:
+		*flags = unix.O_TMPFILE | unix.O_RDWR
+	case *flags&unix.O_DIRECTORY != 0, im.thread == 0 && args[0].kind != resource && im.dirs[im.local(args[1].text())]:
+		args[2] = value{kind: number, number: unix.O_DIRECTORY}
+	}
+	l.name, l.args = "openat", args
+	return l
+}
+
+// local makes a path relative to the mounted image.
+func (im *importer) local(name string) string {
+	if name == "" {
+		return name
+	}
+	if rest, within := strings.CutPrefix(path.Clean(name)+"/", im.root+"/"); within {
+		return path.Clean(rest)
+	}
+	return path.Clean(name)
+}
+
+// mount takes syz_mount_image(type, folder, flags, options, chdir, size, image).
+func (im *importer) mount(l line) error {
+	args := append(l.args, make([]value, 5)...)
+	if args[4].number == 0 && args[1].text() != "" {
+		im.root = path.Clean(args[1].text())
+	}
+	advice := "--fs " + l.variant
+	if options := mountOptions(args[3]); len(options) > 0 {
+		advice += fmt.Sprintf(" --mount-options %.300q", strings.Join(options, ","))
+	}
+	return fmt.Errorf("its image is not kept; the nearest is %s", advice)
+}
+
+var valuedOption = regexp.MustCompile(`^(data_err|data|errors|jqfmt|discard|mode)_`)
+
+// mountOptions goes by the names of unions, which are mostly those of the options.
+func mountOptions(v value) (options []string) {
+	leaves := v.leaves()
+	switch {
+	case v.kind == blob && v.text() != "":
+		return []string{v.text()}
+	case v.name != "" && len(leaves) == 3 && leaves[1].number == '=' && leaves[2].kind == number:
+		return []string{fmt.Sprint(leaves[0].text(), "=", leaves[2].number)}
+	case v.name != "" && len(leaves) == 0:
+		return []string{valuedOption.ReplaceAllString(v.name, "$1=")}
+	}
+	for _, part := range v.parts {
+		options = append(options, mountOptions(part)...)
+	}
+	return options
+}
+
+const atCWD = 1<<64 + unix.AT_FDCWD
+
+// A match binds a call's values to a template's placeholders. It may fit and still have an error.
+type match struct {
+	*importer
+	call   *prog.Call
+	folder string
+	err    error
+}
+
+// all takes a missing value for 0, as syzkaller does.
+func (m *match) all(patterns, values []value) bool {
+	for i, pattern := range patterns {
+		var v value
+		if i < len(values) {
+			v = values[i]
+		}
+		if !m.one(pattern, v) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *match) one(pattern, v value) bool {
+	switch {
+	case pattern.kind == number:
+		return uint32(v.number) == uint32(pattern.number)
+	case pattern.kind == group && slices.ContainsFunc(v.parts, func(p value) bool { return strings.HasPrefix(p.name, "ANY") }):
+		m.err = errors.New("its struct is written as raw bytes")
+	case pattern.kind == group:
+		return m.all(pattern.leaves(), v.leaves())
+	case pattern.name == "pipe":
+		return m.reader.Named(v.name) == nil
+	case pattern.name == "at" && v.kind == resource:
+		if m.folder = m.descriptor(v).Path(); m.folder == "" {
+			m.folder = "."
+		}
+	default:
+		role := strings.TrimRight(pattern.name, "0123456789")
+		if i, err := strconv.Atoi(pattern.name[len(role):]); err == nil && role != "in" && role != "out" {
+			m.bind(i, role, v)
+		}
+	}
+	return true
+}
+
+func (m *match) descriptor(v value) *prog.Call {
+	from := m.reader.Named(v.name)
+	if from == nil {
+		m.err = errors.New("its descriptor is not from a call that was kept")
+		return &prog.Call{}
+	}
+	return from
+}
+
+func (m *match) bind(i int, role string, v value) {
+	arg := prog.Arg{Param: m.call.Syscall.Arguments[i]}
+	if role == "sum" {
+		for _, iovec := range v.parts {
+			v.number += min(append(iovec.parts, value{}, value{})[1].number, spec.BufferSize)
+		}
+	}
+	switch {
+	case arg.Kind == spec.Descriptor:
+		arg.From = m.descriptor(v)
+	case arg.IsPath():
+		if arg.Text = m.local(v.text()); m.folder != "." && !path.IsAbs(arg.Text) {
+			arg.Text = path.Join(m.folder, v.text())
+		}
+		m.folder = "."
+	case arg.IsText():
+		arg.Text = v.text()
+	case arg.Kind == spec.Number && (int64(v.number) < arg.Min || int64(v.number) > arg.Max):
+		if arg.Number = max(arg.Min, int64(min(v.number, uint64(arg.Max)))); arg.Octal {
+			arg.Number = int64(v.number) & arg.Max
+		}
+		m.notes = append(m.notes, fmt.Sprintf("its %s of %#x is now %#x", arg.Name, v.number, arg.Number))
+	default:
+		arg.Number = int64(v.number)
+	}
+	m.call.Args[i] = arg
+}

@@ -1,0 +1,100 @@
+package corpus
+
+import (
+	"embed"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+	"github.com/fsrace/fsrace/corpus/internal/text"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// A Target is the file system that programs are made for.
+type Target struct {
+	FS       string
+	Remounts []string          // mount options that programs may switch to
+	Ageing   *messages.Program // what has been run on the image
+	Calls    []string          // if any, only these and what they need
+}
+
+// Check reports whether programs can be made for the target.
+func (t Target) Check() error {
+	_, err := t.resolve()
+	return err
+}
+
+// Generate returns a new program of at least the given number of calls, on one thread.
+func (t Target) Generate(random *rand.Rand, calls int) (*messages.Program, error) {
+	target, err := t.resolve()
+	if err != nil {
+		return nil, err
+	}
+	return prog.Generator{Rand: random, Target: target, Threads: 1}.Generate(calls).Message(), nil
+}
+
+func (t Target) resolve() (*prog.Target, error) {
+	done, err := prog.FromMessage(t.Ageing)
+	if err != nil {
+		return nil, err
+	}
+	target := &prog.Target{FS: t.FS, Remounts: t.Remounts, Image: prog.EmptyTree.After(done).Aged()}
+	for _, name := range t.Calls {
+		if s := spec.Find(name); s == nil || !s.Suits(t.FS) {
+			return nil, fmt.Errorf("%s has no call %.40q: `fsrace run --help` lists the calls", t.FS, name)
+		}
+	}
+	for _, s := range spec.Syscalls {
+		if s.Suits(t.FS) && (len(t.Calls) == 0 || slices.Contains(t.Calls, s.Name)) {
+			target.Calls = append(target.Calls, s)
+		}
+	}
+	return target, nil
+}
+
+var (
+	//go:embed ageing
+	ageing embed.FS
+	//go:embed start.prog
+	start string
+)
+
+func shipped(name, programs string) []prog.Prog {
+	parsed, err := text.Parse(name, strings.Split(programs, "\n"))
+	if err != nil {
+		panic(err)
+	}
+	return parsed
+}
+
+// Ageing returns the program that gives a new image what no short program could:
+// large folders, fragmented and shared files, and all of it out of the caches.
+func Ageing(fs string) *messages.Program {
+	var p prog.Prog
+	for _, name := range []string{"ageing/common.prog", "ageing/" + fs + ".prog"} {
+		if part, err := ageing.ReadFile(name); err == nil {
+			p = append(p, shipped(name, string(part))[0]...)
+		}
+	}
+	return p.Message()
+}
+
+// NeedsAgeing reports whether a program looks for something that Ageing leaves.
+func NeedsAgeing(program *messages.Program, fs string) bool {
+	p, _ := prog.FromMessage(program)
+	aged, _ := Target{Ageing: Ageing(fs)}.resolve()
+	return p.Expects(aged.Image)
+}
+
+// Start returns the primitives that a campaign begins with, unless it has others.
+func Start() []*messages.Program { return packed(shipped("start.prog", start)) }
+
+func packed(programs []prog.Prog) (all []*messages.Program) {
+	for _, p := range programs {
+		all = append(all, p.Message())
+	}
+	return all
+}

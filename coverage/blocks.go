@@ -1,0 +1,78 @@
+package coverage
+
+import (
+	"bytes"
+	"encoding/binary"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// The compiler puts a call of this function in each basic block.
+const blockHook = "__sanitizer_cov_trace_pc"
+
+// A Tally counts the basic blocks of one function.
+type Tally struct {
+	File, Function  string
+	Reached, Blocks int
+}
+
+// Blocks returns a Tally for each instrumented function of a kernel, in the order
+// of its code. What is inlined counts for the function that it is inlined into.
+// Functions that run only during boot are left out.
+func (s *Set) Blocks(sites *messages.SiteTable) (tallies []Tally) {
+	reached := map[uint32]bool{}
+	for edge := range s.branches {
+		reached[uint32(edge)] = true
+	}
+	index := map[Tally]int{}
+	for _, pc := range blocks(sites) {
+		frames := sites.Frames(pc)
+		if len(frames) == 0 {
+			continue
+		}
+		outermost := frames[len(frames)-1]
+		key := Tally{File: outermost.File, Function: outermost.Function}
+		if _, known := index[key]; !known {
+			index[key], tallies = len(tallies), append(tallies, key)
+		}
+		if tallies[index[key]].Blocks++; reached[pc] {
+			tallies[index[key]].Reached++
+		}
+	}
+	return tallies
+}
+
+// Within reports whether a function lies in one of some folders or files of the kernel tree.
+func (t Tally) Within(places ...string) bool {
+	return slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(t.File+"/", path.Clean(place)+"/") })
+}
+
+// Sum adds up the tallies that lie in some places.
+func Sum(tallies []Tally, places ...string) (sum Tally) {
+	for _, t := range tallies {
+		if t.Within(places...) {
+			sum.Reached, sum.Blocks = sum.Reached+t.Reached, sum.Blocks+t.Blocks
+		}
+	}
+	return sum
+}
+
+// blocks returns the address after each call of the hook. Five other bytes could
+// spell such a call only by matching 40 bits.
+func blocks(sites *messages.SiteTable) (pcs []uint32) {
+	const call, callSize = 0xe8, 5
+	hook := slices.IndexFunc(sites.RangeStart, func(start uint32) bool { return sites.Function(start+1) == blockHook })
+	for at, code := 0, sites.Code; hook >= 0; at++ {
+		next := bytes.IndexByte(code[at:], call)
+		if at += next; next < 0 || at+callSize > len(code) {
+			break
+		}
+		if pc := sites.CodeStart + uint32(at+callSize); pc+binary.LittleEndian.Uint32(code[at+1:]) == sites.RangeStart[hook] {
+			pcs = append(pcs, pc)
+		}
+	}
+	return pcs
+}

@@ -1,0 +1,44 @@
+package messages
+
+import "strings"
+
+// The purposes of a run, as SQL spells them.
+const (
+	Explore = "explore"
+	Confirm = "confirm"
+	Try     = "trial"
+)
+
+// Purpose says why a run was asked for.
+func (r *RunRequested) Purpose() string {
+	switch {
+	case r.GetTrial() != nil:
+		return Try
+	case r.GetOrigin() == Origin_ORIGIN_UNSPECIFIED && len(r.GetSchedule().GetHolds()) > 0:
+		return Confirm
+	default:
+		return Explore
+	}
+}
+
+// Word returns the origin as SQL spells it: merge, extend… It is empty if there is none.
+func (o Origin) Word() string {
+	if o == Origin_ORIGIN_UNSPECIFIED {
+		return ""
+	}
+	return strings.ToLower(strings.TrimPrefix(o.String(), "ORIGIN_"))
+}
+
+// AllActions returns the steps of a call, of which a plain system call has one.
+func (in *Instruction) AllActions() []*Action {
+	if len(in.Actions) > 0 {
+		return in.Actions
+	}
+	return []*Action{{Syscall: in.Syscall, Operands: in.Operands}}
+}
+
+// Opens reports whether a call returns a descriptor or a mapping. The programs of
+// the first release do not say, and have only these three calls that do.
+func (c *Call) Opens() bool {
+	return c.ReturnsHandle || c.Name == "open" || c.Name == "opendir" || c.Name == "dup"
+}

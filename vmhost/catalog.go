@@ -1,0 +1,89 @@
+package vmhost
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/shlex"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/vmhost/internal/config"
+)
+
+// DefaultProfile is a file system as its mkfs makes it, mounted with no options.
+const DefaultProfile = "default"
+
+//go:embed filesystems.toml
+var builtin string
+
+// A Catalog is the file systems that can be tested, each with its profiles.
+type Catalog struct {
+	entries config.Entries
+}
+
+// Builtin returns the file systems that need no configuration.
+func Builtin() *Catalog {
+	c := &Catalog{config.Entries{}}
+	if err := c.Read("filesystems.toml", strings.NewReader(builtin)); err != nil {
+		panic(err)
+	}
+	return c
+}
+
+// Read adds the file systems and profiles of a configuration file. What it says
+// of a known one takes the place of what was known. An error names the file and the line.
+func (c *Catalog) Read(name string, r io.Reader) error { return c.entries.Read(name, r) }
+
+// Names lists the file systems.
+func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.entries)) }
+
+// Profiles lists those of a file system, the default first.
+func (c *Catalog) Profiles(name string) []string {
+	others := slices.Sorted(maps.Keys(c.entries[strings.ToLower(name)].Profiles))
+	return slices.Insert(slices.DeleteFunc(others, func(p string) bool { return p == DefaultProfile }), 0, DefaultProfile)
+}
+
+// Find looks a file system up by its name, in any case, and by one of its profiles.
+func (c *Catalog) Find(name, profile string) (FileSystem, error) {
+	if name = strings.ToLower(name); name == planted.Name {
+		return planted, nil
+	}
+	entry, known := c.entries[name]
+	if !known {
+		return FileSystem{}, fmt.Errorf("%w %q: give --fs one of %s, or describe it in a file for --config",
+			ErrUnknownFileSystem, name, strings.Join(c.Names(), ", "))
+	}
+	if profiles := c.Profiles(name); !slices.Contains(profiles, profile) {
+		return FileSystem{}, fmt.Errorf("%w: %s has no profile %q: give --profile one of %s", ErrBadTarget, name, profile, strings.Join(profiles, ", "))
+	}
+	fs := FileSystem{
+		Name: name, Profile: profile, Mkfs: entry.Mkfs.Words, Fsck: entry.Fsck.Words, Size: entry.Size.Bytes, DiskSize: entry.DiskSize.Bytes,
+		Kconfig: entry.Kconfig, Folders: entry.Folders, Remounts: entry.Remounts,
+	}
+	if len(fs.Folders) == 0 {
+		fs.Folders = []string{"fs/" + name}
+	}
+	options := entry.Profiles[profile]
+	return fs.With(options.MkfsOptions, entry.MountOptions+" "+options.MountOptions)
+}
+
+// Recall returns the file system of a campaign, less its ageing. The programs that
+// it names come from the catalog, so a work folder cannot choose what runs on the host.
+func (c *Catalog) Recall(campaign *messages.Campaign) (FileSystem, error) {
+	fs, err := c.Find(campaign.Fs, DefaultProfile)
+	if err != nil {
+		return fs, err
+	}
+	mkfs, err := shlex.Split(campaign.Mkfs)
+	if err != nil || len(mkfs) > 0 && (len(fs.Mkfs) == 0 || mkfs[0] != fs.Mkfs[0]) {
+		return fs, fmt.Errorf("%w: campaign %s was made by %q, so give the --config that it had", ErrBadTarget, campaign.Id, campaign.Mkfs)
+	}
+	fs.Profile, fs.Mkfs, fs.MountOptions, fs.Image = campaign.Profile, mkfs, campaign.MountOptions, campaign.Image
+	fs.Size, fs.DiskSize = cmp.Or(campaign.Size, fs.Size), campaign.DiskSize
+	return fs, nil
+}

@@ -1,0 +1,93 @@
+package vmhost
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/vmhost/internal/image"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
+	"github.com/fsrace/fsrace/vmhost/internal/vm"
+)
+
+// Ageing takes a few seconds on an idle machine.
+const ageingLimit = 5 * time.Minute
+
+func (h Host) imageFile(hash string) string { return filepath.Join(h.Cache, "images", hash) }
+
+// WithImage returns a file system that starts each run from a user's image. The
+// file is only read, and a copy is cached so that races replay without it.
+func (h Host) WithImage(ctx context.Context, fs FileSystem, name string) (FileSystem, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return fs, fmt.Errorf("%w: %w: give --image a file that holds a file system", ErrBadTarget, err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > shm.MaxDisk {
+		return fs, fmt.Errorf("%w: %s is no image: give --image a plain file, of at most %s", ErrBadTarget, name, humanize.IBytes(shm.MaxDisk))
+	}
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return fs, err
+	}
+	fs.Image, fs.Mkfs, fs.Size, fs.DiskSize = fmt.Sprintf("%x", sum.Sum(nil)), nil, shm.WholePages(info.Size()), 0
+	_, err = cached(ctx, h.imageFile(fs.Image), h.Progress, func() (shm.Disk, error) {
+		pages, err := shm.ReadPages(file)
+		return shm.Disk{Size: fs.Size, Pages: pages}, err
+	})
+	return fs, err
+}
+
+// newDisk returns the image as mkfs, or the user, made it.
+func (g *Guest) newDisk(ctx context.Context, fs FileSystem) (disk shm.Disk, err error) {
+	switch {
+	case fs.Image != "":
+		if disk, err = load[shm.Disk](g.host.imageFile(filepath.Base(fs.Image))); err != nil {
+			err = fmt.Errorf("image %.12s is not in %s: give it to `fsrace fuzz --image` again", fs.Image, g.host.Cache)
+		}
+	case len(fs.Mkfs) > 0:
+		name := g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
+		disk, err = cached(ctx, name, g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
+		if errors.Is(err, image.ErrRefused) {
+			err = fmt.Errorf("%w: %w\ncheck the profile and the mkfs options", ErrBadTarget, err)
+		}
+	}
+	disk.Size = max(fs.Size, fs.DiskSize)
+	return disk, err
+}
+
+// age replaces the machine's image with what the ageing program leaves of it.
+func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
+	recipe := []string{fmt.Sprint(m.fs.Mkfs, m.fs.Size, m.disk.Size), m.fs.Image, m.fs.MountOptions}
+	for _, call := range m.fs.Ageing {
+		packed, err := proto.MarshalOptions{Deterministic: true}.Marshal(call)
+		if err != nil {
+			return err
+		}
+		recipe = append(recipe, string(packed))
+	}
+	m.disk, err = cached(ctx, g.file("aged-"+messages.ID(recipe...)), g.host.Progress, func() (shm.Disk, error) {
+		g.host.Progress("ageing the image")
+		v, err := m.Start(ctx)
+		if err != nil {
+			return shm.Disk{}, err
+		}
+		defer v.Close()
+		result, err := v.run(ctx, vm.Job{Instructions: m.fs.Ageing, KeepDisk: true, Limit: ageingLimit})
+		if err == nil && result.Outcome.IsKernelFailure() {
+			err = fmt.Errorf("the kernel %s while it aged the image, which --fresh leaves out:\n%s", result.Outcome.Word(), result.Console)
+		}
+		return result.Disk, err
+	})
+	return err
+}

@@ -1,0 +1,185 @@
+// Package config reads the TOML files that describe file systems.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/google/shlex"
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/fsrace/fsrace/messages/textfile"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
+)
+
+// Entries are file systems, by name.
+type Entries map[string]Entry
+
+// An Entry is the table of one file system.
+type Entry struct {
+	Mkfs         Command            `toml:"mkfs"`
+	Fsck         Command            `toml:"fsck"`
+	Size         Size               `toml:"size"`
+	DiskSize     Size               `toml:"disk_size"`
+	MountOptions string             `toml:"mount_options"`
+	Kconfig      []string           `toml:"kconfig"`
+	Folders      []string           `toml:"folders"`
+	Remounts     []string           `toml:"remounts"`
+	Profiles     map[string]Profile `toml:"profiles"`
+}
+
+// A Profile adds to an Entry's options.
+type Profile struct {
+	MkfsOptions  string `toml:"mkfs_options"`
+	MountOptions string `toml:"mount_options"`
+}
+
+// A Command is a program and its arguments.
+type Command struct{ Words []string }
+
+// UnmarshalText splits a command line into words.
+func (c *Command) UnmarshalText(text []byte) (err error) {
+	if c.Words, err = shlex.Split(string(text)); err != nil {
+		return errors.New("the command leaves a quote open")
+	}
+	return nil
+}
+
+// A Size is that of an image.
+type Size struct{ Bytes int64 }
+
+// UnmarshalText reads a size such as "64 MiB", and rounds it up to whole pages.
+func (s *Size) UnmarshalText(text []byte) error {
+	bytes, err := humanize.ParseBytes(string(text))
+	if err != nil || bytes < 1<<20 || bytes > shm.MaxDisk {
+		return badSize(text)
+	}
+	s.Bytes = shm.WholePages(int64(bytes))
+	return nil
+}
+
+// The library says where an error is only if the value was a string.
+type badSize string
+
+func (badSize) Error() string {
+	return fmt.Sprintf(`give a size from "1 MiB" to %q`, humanize.IBytes(shm.MaxDisk))
+}
+
+// Read adds what a file says. An error names the file and the line, and changes nothing.
+func (e Entries) Read(name string, r io.Reader) error {
+	lines, err := textfile.Lines(name, r)
+	if err != nil {
+		return err
+	}
+	var read Entries
+	if err := toml.NewDecoder(strings.NewReader(strings.Join(lines, "\n"))).DisallowUnknownFields().Decode(&read); err != nil {
+		return locate(name, lines, err)
+	}
+	for _, fs := range slices.Sorted(maps.Keys(read)) {
+		read[fs] = e[fs].updated(read[fs])
+		if culprit, err := read[fs].check(fs); err != nil {
+			return fmt.Errorf("%s:%d: %w", name, lineOf(lines, fs, culprit), err)
+		}
+	}
+	maps.Copy(e, read)
+	return nil
+}
+
+func locate(name string, lines []string, err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return fmt.Errorf("%s:%d: %.60q is no key: a file system has mkfs, fsck, size, disk_size, mount_options, kconfig, folders, "+
+			"remounts and profiles, and a profile has mkfs_options and mount_options", name, line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	line := 1
+	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = decode.Position()
+	} else if size, ok := errors.AsType[badSize](err); ok {
+		line = lineOf(lines, "size", string(size))
+	}
+	return fmt.Errorf("%s:%d: %s", name, line, mismatch.ReplaceAllString(strings.TrimPrefix(err.Error(), "toml: "), `a TOML $1 does not fit here: `+
+		`a file system is a table such as [exfat], sizes and options are "strings", and kconfig, folders and remounts are lists of them`))
+}
+
+// The library speaks of Go's types, which mean nothing to whoever typed the file.
+var mismatch = regexp.MustCompile(`^cannot (?:decode|store) (?:TOML |an? )?(\w+).*`)
+
+// lineOf finds where a file has some text, from where it first has a name.
+func lineOf(lines []string, name, text string) int {
+	at := 0
+	for _, wanted := range []string{name, text} {
+		at += max(0, slices.IndexFunc(lines[at:], func(line string) bool {
+			code, _, _ := strings.Cut(line, "#")
+			return strings.Contains(code, wanted)
+		}))
+	}
+	return at + 1
+}
+
+func (e Entry) updated(by Entry) Entry {
+	for old, given := range map[*[]string][]string{
+		&e.Mkfs.Words: by.Mkfs.Words, &e.Fsck.Words: by.Fsck.Words, &e.Kconfig: by.Kconfig, &e.Folders: by.Folders, &e.Remounts: by.Remounts,
+	} {
+		if given != nil {
+			*old = given
+		}
+	}
+	if by.Size.Bytes != 0 {
+		e.Size = by.Size
+	}
+	if by.DiskSize.Bytes != 0 {
+		e.DiskSize = by.DiskSize
+	}
+	if by.MountOptions != "" {
+		e.MountOptions = by.MountOptions
+	}
+	profiles := map[string]Profile{}
+	maps.Copy(profiles, e.Profiles)
+	maps.Copy(profiles, by.Profiles)
+	e.Profiles = profiles
+	return e
+}
+
+var (
+	word   = regexp.MustCompile(`^[a-z][a-z0-9_]{0,22}$`)
+	option = regexp.MustCompile(`^CONFIG_\w+=(y|-?\d+|0x[[:xdigit:]]+|"[^"\\\n]*")$`)
+)
+
+// check returns the text at fault with its error.
+func (e Entry) check(fs string) (culprit string, err error) {
+	for _, name := range append([]string{fs}, slices.Sorted(maps.Keys(e.Profiles))...) {
+		if !word.MatchString(name) || name == "all" {
+			return name, fmt.Errorf(`%.40q cannot be a name: use up to 23 lower-case letters, digits and _, and not "all"`, name)
+		}
+		options := e.Profiles[name].MkfsOptions
+		if _, err := shlex.Split(options); err != nil || options != "" && len(e.Mkfs.Words) == 0 {
+			return name, fmt.Errorf("the mkfs_options of %s leave a quote open, or %s has no mkfs", name, fs)
+		}
+	}
+	for _, line := range e.Kconfig {
+		if !option.MatchString(line) {
+			return line, fmt.Errorf(`%.60q is no kernel option that can be built in: write it as "CONFIG_EXFAT_FS=y"`, line)
+		}
+	}
+	for _, folder := range e.Folders {
+		if !filepath.IsLocal(folder) {
+			return folder, fmt.Errorf(`%.60q is not within the kernel tree: write it as "fs/exfat"`, folder)
+		}
+	}
+	for _, options := range e.Remounts {
+		if len(options) > 200 || strings.ContainsRune(options, 0) {
+			return "remounts", errors.New("each of the remounts may have 200 bytes, and no NUL")
+		}
+	}
+	if len(e.Mkfs.Words) > 0 && e.Size.Bytes == 0 {
+		return "mkfs", fmt.Errorf(`%s has a mkfs and no size: add size = "64 MiB"`, fs)
+	}
+	return "", nil
+}

@@ -1,0 +1,59 @@
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Options are what a user adds to the guest's kernel.
+type Options struct {
+	Kconfig    []string // lines such as CONFIG_EXFAT_FS=y
+	Instrument []string // folders and C files of the tree
+}
+
+// ErrBadOption marks Options that no build can meet.
+var ErrBadOption = errors.New("cannot build this kernel")
+
+var (
+	// The name goes to make, for which most other characters have a meaning.
+	plainPath = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)*$`)
+	// The runtime calls into these while it records, or they run before it can.
+	beneathRuntime = []string{"arch", "init", "kernel"}
+)
+
+// Check is the part of checking the options that needs no source.
+func (o Options) Check() error {
+	for _, name := range o.Instrument {
+		top, _, _ := strings.Cut(path.Clean(name), "/")
+		if !plainPath.MatchString(path.Clean(name)) {
+			return fmt.Errorf("%w: --instrument %q is no path within the tree: give one such as block or mm/memory.c", ErrBadOption, name)
+		}
+		if slices.Contains(beneathRuntime, top) {
+			return fmt.Errorf("%w: %s cannot be instrumented, since the runtime itself runs on %s: leave it out",
+				ErrBadOption, name, strings.Join(beneathRuntime, ", "))
+		}
+	}
+	return nil
+}
+
+// scope returns make's patterns for the objects that are instrumented besides the usual ones.
+func (o Options) scope(tree string) (string, error) {
+	var patterns []string
+	for _, name := range o.Instrument {
+		info, err := os.Stat(filepath.Join(tree, name))
+		if stem, isSource := strings.CutSuffix(path.Clean(name), ".c"); err == nil && info.IsDir() {
+			patterns = append(patterns, path.Clean(name)+"/%")
+		} else if err == nil && isSource {
+			patterns = append(patterns, stem+".o")
+		} else {
+			return "", fmt.Errorf("%w: the tree has no folder or C file %s: check --instrument", ErrBadOption, name)
+		}
+	}
+	return strings.Join(patterns, " "), nil
+}
