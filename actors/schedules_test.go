@@ -84,7 +84,11 @@ func TestReversalsBringOrdersThatWereUnseen(t *testing.T) {
 	var seen coverage.Set
 	seen.Add(coverage.Of(run))
 	var tried, turned, newAliases int
-	for _, reversal := range b.Reversals(run, rand.New(rand.NewPCG(1, 0)), seen.HasAlias) {
+	var reversals []*messages.Reversal
+	for seed := range uint64(3) {
+		reversals = append(reversals, b.Reversals(run, rand.New(rand.NewPCG(seed, 0)), seen.HasAlias)...)
+	}
+	for _, reversal := range reversals {
 		if reversal.Ordered || comesFirst(run, reversal.First, reversal.Second) {
 			continue // between two accesses that something orders
 		}

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// Of each kind, in one answer. Later surveys report the rest.
-	maxReversals = 12
+	// Of each kind, in one answer. A few from each of many programs bring more than all those of one.
+	maxReversals = 4
 	// Whether a write can overtake a read depends on the program, so a read gets a few chances.
 	maxOvertakes = 3
 )
@@ -109,7 +109,7 @@ func (s *survey) ordered() (chosen []detect.Pair) {
 			continue
 		}
 		// Describing one is dear, and most will then be found wanting.
-		if held[read.PC], chosen = true, append(chosen, p); len(chosen) == 5*maxReversals {
+		if held[read.PC], chosen = true, append(chosen, p); len(chosen) == 8*maxReversals {
 			break
 		}
 	}

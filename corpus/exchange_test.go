@@ -36,11 +36,11 @@ func TestImportKeepsFileCallsAndListsTheRest(t *testing.T) {
 1: reflink_range(fd1, fd3, 4096, 8192, 0)
 1: unlink("dir0/file1")
 1: fd4 = open("bus", O_WRONLY|O_CREAT|O_TRUNC, 0)
-1: map1 = mmap(17, fd4, 0)`
+1: map1 = mmap(MAP_SHARED, fd4, 0)`
 	wantLosses := []string{
 		`3 syz_mount_image false .* --fs ext4 --mount-options "data=journal,commit=5,nobarrier"`, "5 mkdir true its mode of 0xffff is now 0xfff",
 		"8 socket false fsrace has no such call", "9 write true its count of", "11 write false its descriptor is not from", "12 pipe false",
-		"17 unlink false .*must be a relative path", "18 rmdir false .*must be a relative path",
+		"17 unlink false .*must be a relative path", "18 rmdir false .*must be a relative path", "21 fcntl false fsrace has no such call",
 	}
 	for name, text := range typings(repro(t)) {
 		imported, err := read(text)

@@ -72,12 +72,20 @@ func shipped(name, programs string) []prog.Prog {
 
 // Ageing returns the program that gives a new image what no short program could:
 // large folders, fragmented and shared files, and all of it out of the caches.
-func Ageing(fs string) *messages.Program {
+func Ageing(fs string) *messages.Program { return joined("common", fs, fs+"-always") }
+
+// Preparation returns what is run even on an image that is to stay empty, or nil.
+func Preparation(fs string) *messages.Program { return joined(fs + "-always") }
+
+func joined(parts ...string) *messages.Program {
 	var p prog.Prog
-	for _, name := range []string{"ageing/common.prog", "ageing/" + fs + ".prog"} {
-		if part, err := ageing.ReadFile(name); err == nil {
+	for _, name := range parts {
+		if part, err := ageing.ReadFile("ageing/" + name + ".prog"); err == nil {
 			p = append(p, shipped(name, string(part))[0]...)
 		}
+	}
+	if len(p) == 0 {
+		return nil
 	}
 	return p.Message()
 }

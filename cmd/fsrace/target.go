@@ -103,6 +103,8 @@ func (a *app) targets(ctx context.Context, f *targetFlags, program *messages.Pro
 		var ageing *messages.Program
 		if len(fs.Mkfs) > 0 && !f.fresh && (program == nil || corpus.NeedsAgeing(program, fs.Name)) {
 			ageing = corpus.Ageing(fs.Name)
+		} else if len(fs.Mkfs) > 0 {
+			ageing = corpus.Preparation(fs.Name)
 		}
 		target, err := actors.NewTarget(fs, ageing)
 		if err != nil {

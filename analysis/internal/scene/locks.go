@@ -2,11 +2,15 @@ package scene
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
 	"github.com/fsrace/fsrace/messages/trace"
 )
+
+// A member of a lock's own struct says nothing of which lock it is.
+var withinLock = regexp.MustCompile(`_map$|^(raw_)?spinlock\.`)
 
 // LockName names the lock that a record takes, by the field that it is. Lockdep's
 // own name is that of a class, such as &sb->s_type->i_lock_key, and is the better
@@ -20,7 +24,7 @@ func (r *Run) LockName(seq int) string {
 		return fmt.Sprintf("bit %d of a word", lock.Bit)
 	case lock.Kind == trace.SeqLock && field == "":
 		return "a sequence count"
-	case lock.Kind == trace.SeqLock, field != "" && !strings.HasSuffix(field, "_map") && !strings.Contains(r.Field(seq).Name, "[]"):
+	case lock.Kind == trace.SeqLock, field != "" && !withinLock.MatchString(field) && !strings.Contains(r.Field(seq).Name, "[]"):
 		return field
 	}
 	if class := strings.TrimPrefix(r.Sites.Text(taken.Size), "&"); class != "" {

@@ -7,8 +7,9 @@ var f2fsCalls = []*Syscall{
 	call("f2fs_commit_atomic", 2, ioctl(fullFile, io(f2fs, 2), null)).follows("f2fs_start_atomic"),
 	call("f2fs_abort_atomic", 1, ioctl(fullFile, io(f2fs, 5), null)).follows("f2fs_start_atomic"),
 	call("f2fs_gc", 3, ioctl(anyFD, iow(f2fs, 6, 4), pointer(number("sync", 1, 0, 1)))),
-	call("f2fs_gc_range", 1, ioctl(anyFD, iow(f2fs, 11, 24),
-		record(24, u32(0, fixed(1)), u64(8, number("block", 1<<32, 4096, 4608, 5120, 6144, 7168).exact()), u64(16, number("blocks", 1<<32, 512, 2048))))),
+	// It collects the section in which a file starts.
+	call("f2fs_gc_range", 2, ioctl(fullFile.on("aged/data"), io(0, 1), record(8).as("block")), load(within("block", 0), 4).as("start"),
+		ioctl(again("fd"), iow(f2fs, 11, 24), record(24, u32(0, number("sync", 1, 0, 1)), u64(8, earlier("start"))))),
 	call("f2fs_checkpoint", 2, ioctl(anyFD, io(f2fs, 7), null)),
 	call("f2fs_defragment", 2, ioctl(fullFile, iowr(f2fs, 8, 16), record(16, u64(0, wholeOffset), u64(8, wholeCount)))),
 	call("f2fs_move_range", 2, ioctl(source, iowr(f2fs, 9, 32),

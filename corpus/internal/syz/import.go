@@ -88,7 +88,7 @@ func (im *importer) call(l line) error {
 	if l.name == "syz_mount_image" {
 		return im.mount(l)
 	}
-	l = im.asOpenat(l)
+	l = im.normal(l)
 	err := errUnknown
 	for _, t := range imported {
 		m := match{importer: im, call: &prog.Call{Syscall: t.syscall, Args: make([]prog.Arg, len(t.syscall.Arguments))}, folder: "."}
@@ -116,9 +116,9 @@ func (im *importer) threadOf(l line) int {
 	return 2 - im.async%2
 }
 
-// asOpenat brings all opens to one form, in which the flags tell a folder or a
-// temporary file as the templates do.
-func (im *importer) asOpenat(l line) line {
+// normal brings all opens to one form, in which the flags tell a folder or a temporary
+// file as the templates do. It also clears the flags that our calls decide for themselves.
+func (im *importer) normal(l line) line {
 	args, cwd := append(l.args, make([]value, 4)...), value{kind: number, number: atCWD}
 	switch l.name {
 	case "creat":
@@ -126,6 +126,12 @@ func (im *importer) asOpenat(l line) line {
 	case "open":
 		args = slices.Insert(args, 0, cwd)
 	case "openat":
+	case "mmap":
+		l.args, args[3].number = args, args[3].number&^(unix.MAP_FIXED|unix.MAP_FIXED_NOREPLACE)
+		return l
+	case "flock":
+		l.args, args[1].number = args, args[1].number&^unix.LOCK_NB
+		return l
 	default:
 		return l
 	}
@@ -222,9 +228,11 @@ func (m *match) one(pattern, v value) bool {
 		}
 	default:
 		role := strings.TrimRight(pattern.name, "0123456789")
-		if i, err := strconv.Atoi(pattern.name[len(role):]); err == nil && role != "in" && role != "out" {
+		i, err := strconv.Atoi(pattern.name[len(role):])
+		if err == nil && role != "in" && role != "out" {
 			m.bind(i, role, v)
 		}
+		return role != "known" || slices.ContainsFunc(m.call.Args[i].OneOf, func(c spec.Constant) bool { return c.Value == int64(v.number) })
 	}
 	return true
 }

@@ -14,6 +14,7 @@ import (
 //	$in1     data, and $out1 room for it, of as many bytes as argument 1 says
 //	$sum1    an array of iovecs, whose lengths add up to argument 1
 //	$name1   the name of an extended attribute, which is argument 1
+//	$known1  argument 1, which must be one of its named constants
 //	$pipe    a descriptor that is no file's
 //	$any     anything, and 0 for export
 //	$out     anything, and for export a page of room, whose size is $page; $struct is room for a struct
@@ -28,7 +29,7 @@ close              close($0)
 setfl              fcntl$setstatus($0, 0x4, $1)
 lease              fcntl$setlease($0, 0x400, $1)
 set_rw_hint        fcntl$F_SET_RW_HINT($0, 0x40c, &AUTO=$1)
-lock               fcntl$lock($0, $1, &AUTO={$2, $any, $3, $4, $any})
+lock               fcntl$lock($0, $known1, &AUTO={$2, $any, $3, $4, $any})
 read               read($0, $out1, $1)
 read               readv($0, $sum1, $any)
 write              write($0, $in1, $1)

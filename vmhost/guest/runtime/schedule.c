@@ -19,6 +19,12 @@
 #define MAX_SPIN_US 1500
 
 /*
+ * That counts its own time only. A processor that loops without cpu_relax() takes
+ * a whole time slice at each of its turns, so the clock is watched as well.
+ */
+#define MAX_SPIN_ELAPSED_NS (50 * NSEC_PER_MSEC)
+
+/*
  * Others may spin until the held context goes on, as readers of a frozen folio
  * do. So a hold also ends after this many of their accesses, about a whole run's.
  */
@@ -77,7 +83,11 @@ static void sleep_until_let_go(struct waiter *waiter, u32 patience_us)
 
 static void spin_until_let_go(const struct waiter *waiter, u32 patience_us)
 {
+	u64 deadline = ktime_get_mono_fast_ns() + MAX_SPIN_ELAPSED_NS;
+
 	for (u32 us = min(patience_us, MAX_SPIN_US); us && !READ_ONCE(waiter->may_go); us--) {
+		if (ktime_get_mono_fast_ns() > deadline)
+			break;
 		/* About a microsecond, in which the other processors' timers come due. */
 		for (int i = 0; i < 500; i++)
 			asm volatile("");

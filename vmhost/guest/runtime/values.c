@@ -32,8 +32,13 @@ static void note_change(struct fsrace_context *ctx, u32 pc, u64 bits)
 void fsrace_settle(struct fsrace_context *ctx, bool surely_made)
 {
 	struct fsrace_pending made = ctx->pending;
-	u64 after = made.writes ? fsrace_peek(made.addr, made.size) : made.before;
+	u64 after;
 
+	/* Code in the scope may have run on a preempted task, and settled it while it was copied. */
+	barrier();
+	if (!READ_ONCE(ctx->pending.size))
+		return;
+	after = made.writes ? fsrace_peek(made.addr, made.size) : made.before;
 	if (after == made.before && !surely_made)
 		return;
 	ctx->pending = (struct fsrace_pending){};

@@ -69,6 +69,8 @@ const (
 var contextHooks = []hook{
 	onEntry("new tasks", sched, "wake_up_new_task", "fsrace_fork(p);"),
 	replace("interrupts", softirq, `\t__irq_enter_raw\(\);`, "$0 fsrace_interrupt();"),
+	// The interrupt that only asks for a reschedule comes by another path than the others.
+	onEntry("preemption", sched, "preempt_schedule_irq", "current->kcsan_ctx.fsrace.pending.prompt = false;"),
 	replace("soft interrupts", softirq, `(h->action\(h?\));`, "FSRACE_CALLBACK(FSRACE_SOFTIRQ, fsrace_softirq(vec_nr), h->action, $1);"),
 	onEntry("raising a soft interrupt", softirq, "__raise_softirq_irqoff", "fsrace_release(FSRACE_SOFTIRQ, fsrace_softirq(nr));"),
 	onEntry("scheduling a tasklet", softirq, "__tasklet_schedule_common", "fsrace_release(FSRACE_SOFTIRQ, t);"),
