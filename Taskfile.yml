@@ -33,8 +33,11 @@ tasks:
   test:
     desc: Set up and run all tests (flags for `go test` go after --)
     deps: [setup]
-    # One package at a time, since several of them keep every core busy with guests.
-    cmd: CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
+    cmds:
+      # A test adds exFAT by configuration.
+      - sh .ci/install-packages "{{.FSRACE}}" exfatprogs
+      # One package at a time, since several of them keep every core busy with guests.
+      - CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
 
   lint:
     desc: Run go vet and golangci-lint, and check that generated code is current

@@ -64,6 +64,22 @@ func Confirmation(races []*messages.Race, try int) (*messages.Schedule, []*messa
 	return schedule, aimed
 }
 
+// Routine reports whether a race is hidden for what its two accesses do, as most are.
+// Its collision would hardly change that, or tell anybody anything.
+func Routine(race *messages.Race) bool {
+	return slices.Contains([]string{"same-value", "other-bits", "sequence-count"}, race.HiddenBy)
+}
+
+// Ambush returns a hold for a prediction that its own run could not confirm, which
+// any other program can carry. It waits at the side that is in the fewest ways.
+func Ambush(race *messages.Race) *messages.Hold {
+	held, partner := race.Second, race.First
+	if !partner.Writes() || held.Writes() && len(partner.Locks) < len(held.Locks) {
+		held, partner = partner, held
+	}
+	return &messages.Hold{Pc: held.Pc, Partner: partner.Pc, Tries: 3, PatienceUs: patientUS}
+}
+
 // holdFirst keeps the earlier side at its access until the later comes.
 func holdFirst(tries, patienceUS uint32) tactic {
 	return func(race *messages.Race) *messages.Schedule {

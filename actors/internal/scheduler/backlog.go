@@ -14,6 +14,10 @@ import (
 // before another try saves it if the last one collided.
 const coolDown = 300 * time.Millisecond
 
+// Most programs never come to an ambush, which then costs nothing. The patience of
+// all the holds in one run must stay short of what the guest takes for a hang.
+const maxAmbushes, ambushesARun = 200, 4
+
 // A prediction is a predicted race, as one run witnessed it.
 type prediction struct {
 	race     *messages.Race
@@ -21,6 +25,7 @@ type prediction struct {
 	tries    int
 	inFlight bool
 	landed   time.Time
+	ambushes int
 }
 
 func (p *prediction) name() *messages.Prediction {
@@ -37,13 +42,14 @@ func (p *prediction) urgent(known *ledger.Ledger) bool {
 // cost orders predictions by how unlikely a try is to bring news that the user sees.
 func (p *prediction) cost(known *ledger.Ledger) int {
 	cost := 2*p.tries + p.earlier
+	if analysis.Routine(p.race) {
+		cost += 7
+	}
 	switch collided, hidden := known.Collided(p.race.Id), p.race.HiddenBy != ""; {
-	case collided && hidden:
-		return cost + 13
 	case hidden && known.Collided(p.race.Finding):
-		return cost + 9
-	case collided || hidden:
 		return cost + 7
+	case collided || hidden:
+		return cost + 5
 	default:
 		return cost
 	}
@@ -57,6 +63,7 @@ type witness struct {
 // A backlog is the predictions that have tries left, the oldest first.
 type backlog struct {
 	waiting   []*prediction
+	stubborn  []*prediction // those that have none left, and that no rule hides
 	byWitness map[witness]*prediction
 	witnesses map[analysis.Variant]int
 }
@@ -87,8 +94,27 @@ func (b *backlog) prune(known *ledger.Ledger) {
 		if over {
 			delete(b.byWitness, witness{variant, p.race.RunId})
 		}
+		if over && p.race.HiddenBy == "" && p.earlier == 0 {
+			b.stubborn = append(b.stubborn, p)
+		}
 		return over
 	})
+	b.stubborn = slices.DeleteFunc(b.stubborn, func(p *prediction) bool {
+		return p.ambushes == maxAmbushes || known.Settled(analysis.VariantOf(p.race))
+	})
+}
+
+// ambush returns holds for the stubborn predictions whose turn it is.
+func (b *backlog) ambush() (holds []*messages.Hold) {
+	turn := min(len(b.stubborn), ambushesARun)
+	for _, p := range b.stubborn[:turn] {
+		hold := analysis.Ambush(p.race)
+		if p.ambushes++; !slices.ContainsFunc(holds, func(h *messages.Hold) bool { return h.Pc == hold.Pc }) {
+			holds = append(holds, hold)
+		}
+	}
+	b.stubborn = slices.Concat(b.stubborn[turn:], b.stubborn[:turn])
+	return holds
 }
 
 // urgent counts the races whose urgent predictions have not had their best tries yet.

@@ -180,12 +180,22 @@ func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction
 	random := rand.New(rand.NewPCG(s.config.Seed, s.next))
 	switch {
 	case s.config.Program == nil:
-		return s.config.Evolution.Next(random, s.next), nil
+		return s.explore(random), nil
 	case s.explored == 1 && s.config.First != nil:
 		return &messages.RunRequested{Program: s.config.Program, Schedule: s.config.First}, nil
 	default:
 		return &messages.RunRequested{Program: s.config.Program, Schedule: corpus.Delays(random)}, nil
 	}
+}
+
+// explore lays an ambush in every other run that has delays and no holds.
+func (s *Scheduler) explore(random *rand.Rand) *messages.RunRequested {
+	request := s.config.Evolution.Next(random, s.next)
+	if schedule := request.Schedule; s.explored%2 == 0 && schedule.MeanGap > 0 && len(schedule.Holds) == 0 {
+		schedule.Holds = s.backlog.ambush()
+		request.Survey = request.Survey && len(schedule.Holds) == 0 // a reversal repeats a run that held nothing
+	}
+	return request
 }
 
 func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*prediction) {

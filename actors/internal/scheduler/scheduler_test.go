@@ -178,3 +178,22 @@ func TestACrashThatNeedsNoHoldIsNoEvidence(t *testing.T) {
 		t.Errorf("after the same crash with no hold, the evidence is %q, and the crashes are %v", got, l.Crashes())
 	}
 }
+
+func TestAStubbornPredictionRidesOnExploringRuns(t *testing.T) {
+	w := world{config: scheduler.Config{Window: 2}}
+	w.restart()
+	for range 40 {
+		w.step(t, 1)
+	}
+	ambushed := map[uint32]int{}
+	for _, request := range w.requests {
+		for _, hold := range request.Schedule.Holds {
+			if request.Purpose() == messages.Explore {
+				ambushed[hold.Pc]++
+			}
+		}
+	}
+	if len(ambushed) != 1 || ambushed[20] < 5 {
+		t.Errorf("the holds of exploring runs: %v", ambushed)
+	}
+}

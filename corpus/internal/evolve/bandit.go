@@ -13,7 +13,7 @@ const (
 	// How much of a move's record its latest run makes up.
 	recency = 0.08
 	// The least share of a move against the best, so that its luck can change.
-	floor = 0.08
+	floor = 0.12
 )
 
 // A bandit gives each move a share of the runs by what it has yielded lately.

@@ -83,8 +83,8 @@ var dataCalls = []*Syscall{
 	fallocate("collapse_range", 2, unix.FALLOC_FL_COLLAPSE_RANGE),
 	fallocate("insert_range", 2, unix.FALLOC_FL_INSERT_RANGE),
 	fallocate("unshare_range", 1, unix.FALLOC_FL_UNSHARE_RANGE),
-	call("fadvise", 9, sys(unix.SYS_FADVISE64, file, offset, length, advice)),
-	call("readahead", 2, sys(unix.SYS_READAHEAD, fullFile, offset, count)),
+	call("fadvise", 14, sys(unix.SYS_FADVISE64, file, offset, length, advice)),
+	call("readahead", 4, sys(unix.SYS_READAHEAD, fullFile, offset, count)),
 }
 
 var writebackCalls = []*Syscall{
