@@ -33,6 +33,7 @@ type Options struct {
 	Repeats  int                // how many schedules to try a campaign's one program under
 	Schedule *messages.Schedule // if set, the first of them
 	For      time.Duration      // 0 for no limit
+	MaxRuns  int                // likewise; it is looked at once a second, so a few more may run
 	MaxDisk  uint64             // bytes
 
 	Report func(Status)      // called about once a second
@@ -112,7 +113,10 @@ func (c *campaign) run(interrupt context.Context) (Status, error) {
 	for running.Err() == nil {
 		select {
 		case <-time.After(time.Second):
-			c.Report(c.board.read())
+			status := c.board.read()
+			if c.Report(status); c.MaxRuns > 0 && status.Runs >= c.MaxRuns {
+				end(errFinished)
+			}
 		case <-running.Done():
 		}
 	}

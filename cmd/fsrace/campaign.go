@@ -116,7 +116,7 @@ func (a *app) enrol(ctx context.Context, p *plan, target *actors.Target, program
 // takeTurns gives each campaign an equal share of the time. Its status adds up their runs.
 func (a *app) takeTurns(ctx context.Context, store *storage.Store, p *plan) (total actors.Status, err error) {
 	turn, turns := p.duration/time.Duration(len(p.targets)), len(p.targets)
-	endless := p.duration == 0 && turns > 1 && p.campaigns[0].Program == nil
+	endless := p.duration == 0 && p.runs.n == 0 && turns > 1 && p.campaigns[0].Program == nil
 	if endless {
 		turn = endlessTurn
 	}
@@ -148,7 +148,7 @@ func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int
 		Identity: identity, Store: store, Machine: machine, Sites: p.sites, Siblings: slices.Delete(slices.Clone(p.campaigns), i, i+1),
 		Policy: p.policy(target), Empty: p.empty && i == 0,
 		// With one seed, each profile would begin with the same programs.
-		VMs: p.vms.n, Seed: p.seed + uint64(i)<<32, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxDisk: uint64(p.maxDisk),
+		VMs: p.vms.n, Seed: p.seed + uint64(i)<<32, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxRuns: p.runs.n, MaxDisk: uint64(p.maxDisk),
 		Report: func(s actors.Status) { a.progress.update(statusLine(name, s)) }, Warn: a.progress.note,
 	})
 }

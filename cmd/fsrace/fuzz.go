@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -25,6 +26,7 @@ type campaignFlags struct {
 	evolutionFlags
 	duration time.Duration
 	seed     uint64
+	runs     countFlag
 	vms      countFlag
 	repeats  countFlag
 	accel    accelFlag
@@ -34,10 +36,13 @@ type campaignFlags struct {
 }
 
 func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration time.Duration) *campaignFlags {
-	f := &campaignFlags{vms: countFlag{runtime.NumCPU(), 1024}, accel: accelFlag(vmhost.Auto), maxDisk: 10 * humanize.GByte}
+	f := &campaignFlags{
+		runs: countFlag{0, math.MaxInt32}, vms: countFlag{runtime.NumCPU(), 1024}, accel: accelFlag(vmhost.Auto), maxDisk: 10 * humanize.GByte,
+	}
 	f.targetFlags.add(command)
 	flags := command.Flags()
 	flags.DurationVar(&f.duration, "for", defaultDuration, "stop after this long, such as 10m, building aside; without it a campaign has no limit")
+	flags.Var(&f.runs, "runs", "stop each campaign after at least this many runs")
 	flags.Uint64Var(&f.seed, "seed", 0, "seed the choice of programs and delays (default: at random)")
 	flags.Var(&f.vms, "vms", "how many VMs to run, at about 400 MB each")
 	flags.Var(&f.accel, "accel", "how to run the guest; only under tcg do runs repeat exactly")

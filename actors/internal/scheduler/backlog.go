@@ -26,6 +26,7 @@ type prediction struct {
 	inFlight bool
 	landed   time.Time
 	ambushes int
+	cost     int // as last worked out
 }
 
 func (p *prediction) name() *messages.Prediction {
@@ -39,19 +40,33 @@ func (p *prediction) urgent(known *ledger.Ledger) bool {
 	return p.race.HiddenBy == "" && !known.Collided(p.race.Id)
 }
 
+// A record is how the tries at one finding's predictions have gone, the routine ones aside.
+type record struct{ tries, shown int }
+
 // cost orders predictions by how unlikely a try is to bring news that the user sees.
-func (p *prediction) cost(known *ledger.Ledger) int {
-	cost := 2*p.tries + p.earlier
-	if analysis.Routine(p.race) {
-		cost += 7
-	}
-	switch collided, hidden := known.Collided(p.race.Id), p.race.HiddenBy != ""; {
-	case hidden && known.Collided(p.race.Finding):
-		return cost + 7
-	case collided || hidden:
-		return cost + 5
-	default:
+// Those that the user does not wait for are tried while their field pays.
+func (b *backlog) cost(p *prediction, known *ledger.Ledger) int {
+	cost, r := 2*p.tries+p.earlier, b.records[p.race.Finding]
+	switch {
+	case p.urgent(known):
 		return cost
+	case analysis.Routine(p.race) && known.Collided(p.race.Finding):
+		return cost + 13
+	case analysis.Routine(p.race):
+		return cost + 10
+	default:
+		return cost + 2 + min(8, r.tries/(2*r.shown+1))
+	}
+}
+
+func (b *backlog) note(finding string, tries, shown int) {
+	r := b.records[finding]
+	b.records[finding] = record{r.tries + tries, r.shown + shown}
+}
+
+func (b *backlog) collided(race *messages.Race) {
+	if race.Shown() {
+		b.note(race.Finding, 0, 1)
 	}
 }
 
@@ -66,12 +81,14 @@ type backlog struct {
 	stubborn  []*prediction // those that have none left, and that no rule hides
 	byWitness map[witness]*prediction
 	witnesses map[analysis.Variant]int
+	records   map[string]record // by finding
+}
+
+func newBacklog() backlog {
+	return backlog{byWitness: map[witness]*prediction{}, witnesses: map[analysis.Variant]int{}, records: map[string]record{}}
 }
 
 func (b *backlog) add(race *messages.Race) {
-	if b.byWitness == nil {
-		b.byWitness, b.witnesses = map[witness]*prediction{}, map[analysis.Variant]int{}
-	}
 	variant := analysis.VariantOf(race)
 	p := &prediction{race: race, earlier: b.witnesses[variant]}
 	b.waiting, b.byWitness[witness{variant, race.RunId}] = append(b.waiting, p), p
@@ -82,7 +99,9 @@ func (b *backlog) tried(names []*messages.Prediction) {
 	for _, name := range names {
 		variant := analysis.Variant{ID: name.Race, HiddenBy: name.HiddenBy, BothWrite: name.BothWrite, Lines: name.Lines}
 		if p := b.byWitness[witness{variant, name.RunId}]; p != nil {
-			p.tries++
+			if p.tries++; !analysis.Routine(p.race) {
+				b.note(p.race.Finding, 1, 0)
+			}
 		}
 	}
 }
@@ -136,7 +155,10 @@ func (b *backlog) next(now time.Time, known *ledger.Ledger) (*messages.Schedule,
 	if len(ready) == 0 {
 		return nil, nil
 	}
-	slices.SortStableFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost(known), b.cost(known)) })
+	for _, p := range ready {
+		p.cost = b.cost(p, known)
+	}
+	slices.SortStableFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost, b.cost) })
 	best := ready[0]
 	var races []*messages.Race
 	for _, p := range ready {

@@ -61,7 +61,7 @@ type flight struct {
 // New returns a Scheduler that has seen no event.
 func New(config Config) *Scheduler {
 	config.Elsewhere = cmp.Or(config.Elsewhere, &ledger.Ledger{})
-	return &Scheduler{config: config, flights: map[uint64]flight{}}
+	return &Scheduler{config: config, backlog: newBacklog(), flights: map[uint64]flight{}}
 }
 
 // Seeds is the size of the corpus.
@@ -85,6 +85,7 @@ func (s *Scheduler) Apply(event *messages.Event) {
 		}
 	case *messages.Event_RaceConfirmed:
 		s.config.Evolution.Notice(change.RaceConfirmed)
+		s.backlog.collided(change.RaceConfirmed)
 		s.docket.add(change.RaceConfirmed)
 	}
 }

@@ -14,6 +14,8 @@ const (
 	recency = 0.08
 	// The least share of a move against the best, so that its luck can change.
 	floor = 0.12
+	// Pairs are after races, in code that is covered already, so their yield says too little of them.
+	pairFloor = 0.7
 )
 
 // A bandit gives each move a share of the runs by what it has yielded lately.
@@ -51,7 +53,11 @@ func (b *bandit) choose(random *rand.Rand, moves []messages.Origin) (chosen mess
 	for _, move := range moves {
 		share := 1.0
 		if yield, tried := b.yields[move]; tried {
-			share = max(floor, math.Pow(yield/best, 3))
+			ratio := yield / best
+			share = max(floor, ratio*ratio*ratio)
+		}
+		if move == messages.Origin_ORIGIN_PAIR {
+			share = max(share, pairFloor)
 		}
 		if total += share; random.Float64()*total < share {
 			chosen = move

@@ -27,6 +27,7 @@ type touch struct {
 type fields struct {
 	written        []string // in the order in which they became known
 	racy           []string // likewise, those with a race that no rule hides
+	turn           int      // in racy
 	writes, others map[string][]touch
 	tried          map[[2]uint32]bool // or seen to race
 }
@@ -94,15 +95,15 @@ func (f *fields) gather(g prog.Generator) (p prog.Prog, holds []*messages.Hold) 
 	return p, holds
 }
 
-// draw takes a field that is known to race half of the time. Its locking is loose,
+// draw mostly takes the fields that are known to race, in turn. Their locking is loose,
 // where that of most others only looks so, for want of names for their ordering.
 func (f *fields) draw(g prog.Generator) (writer touch, partners []touch) {
-	from := f.written
-	if len(f.racy) > 0 && g.IntN(2) == 0 {
-		from = f.racy
-	}
+	racy := len(f.racy) > 0 && g.IntN(3) > 0
 	for range draws {
-		field := from[g.IntN(len(from))]
+		field := f.written[g.IntN(len(f.written))]
+		if racy {
+			field, f.turn = f.racy[f.turn%len(f.racy)], f.turn%len(f.racy)+1
+		}
 		if len(f.writes[field]) == 0 {
 			continue
 		}

@@ -57,7 +57,7 @@ func (e *Evolution) primitives(judged *messages.RunJudged, w worth) (seeds []*me
 			touches[p[touch.Call]] = append(touches[p[touch.Call]], touch.Site)
 		}
 	}
-	for _, primitive := range split[:min(len(split), maxPrimitives)] {
+	for rank, primitive := range split {
 		seed := &messages.SeedAdded{RunId: judged.Request.RunId, Program: primitive.Message()}
 		for i, call := range primitive {
 			for _, site := range touches[call] {
@@ -65,7 +65,8 @@ func (e *Evolution) primitives(judged *messages.RunJudged, w worth) (seeds []*me
 			}
 			delete(touches, call)
 		}
-		if !e.seeds.Has(primitive) {
+		// A site is reported once, so the seed that has it is the only way to it.
+		if (rank < maxPrimitives || len(seed.Touches) > 0) && !e.seeds.Has(primitive) {
 			seeds = append(seeds, seed)
 		}
 	}

@@ -133,11 +133,11 @@ var none = c("0", 0)
 
 func record(size int64, fields ...Field) Param { return Param{Kind: Record, Max: size, Fields: fields} }
 
-func u8(offset int, p Param) Field          { return Field{p, offset, 1} }
-func u16(offset int, p Param) Field         { return Field{p, offset, 2} }
-func u32(offset int, p Param) Field         { return Field{p, offset, 4} }
-func u64(offset int, p Param) Field         { return Field{p, offset, 8} }
-func chars(offset, size int, p Param) Field { return Field{p, offset, size} }
+func u8(offset int, p Param) Field    { return Field{p, offset, 1} }
+func u16(offset int, p Param) Field   { return Field{p, offset, 2} }
+func u32(offset int, p Param) Field   { return Field{p, offset, 4} }
+func u64(offset int, p Param) Field   { return Field{p, offset, 8} }
+func chars(offset int, p Param) Field { return Field{p, offset, 256} } // room for a file's name
 
 // pointer is the address of one number, of any size up to 8 bytes.
 func pointer(p Param) Param { return record(8, u64(0, p)) }

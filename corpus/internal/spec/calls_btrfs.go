@@ -17,7 +17,7 @@ func onFolder(path Param, request int64, argument Param) []Step {
 }
 
 func snapshot(name string, made Object, flags int64) *Syscall {
-	args := record(4096, u64(0, earlier("source")), u64(16, fixed(flags)), chars(56, 256, newPath(Dir|made).atTop()))
+	args := record(4096, u64(0, earlier("source")), u64(16, fixed(flags)), chars(56, newPath(Dir|made).atTop()))
 	steps := append([]Step{opening("source", subvolume.as("source"), unix.O_DIRECTORY)}, onFolder(literal("."), iow(btrfs, 23, 4096), args)...)
 	return call(name, 4, append(steps, closing("source"))...).clones()
 }
@@ -39,10 +39,10 @@ func balance(name string, kind int64, filters int) *Syscall {
 }
 
 var btrfsCalls = []*Syscall{
-	call("btrfs_subvolume", 3, onFolder(literal("."), iow(btrfs, 24, 4096), record(4096, chars(56, 256, newPath(Dir|Subvolume).atTop())))...),
+	call("btrfs_subvolume", 3, onFolder(literal("."), iow(btrfs, 24, 4096), record(4096, chars(56, newPath(Dir|Subvolume).atTop())))...),
 	snapshot("btrfs_snapshot", Subvolume, 0),
 	snapshot("btrfs_snapshot_read_only", Snapshot, 2),
-	call("btrfs_destroy", 3, onFolder(literal("."), iow(btrfs, 15, 4096), record(4096, chars(8, 256, subvolume.atTop().removed())))...),
+	call("btrfs_destroy", 3, onFolder(literal("."), iow(btrfs, 15, 4096), record(4096, chars(8, subvolume.atTop().removed())))...),
 	call("btrfs_get_flags", 1, onFolder(subvolume, ior(btrfs, 25, 8), buffer)...),
 	call("btrfs_set_flags", 1, onFolder(subvolume, iow(btrfs, 26, 8), pointer(anyOf("flags", c("BTRFS_SUBVOL_RDONLY", 2))))...),
 	call("btrfs_subvolume_info", 1, onFolder(subvolume, ior(btrfs, 60, 504), buffer)...),
@@ -64,7 +64,7 @@ var btrfsCalls = []*Syscall{
 
 	balance("btrfs_balance_data", 1, 16),
 	balance("btrfs_balance_metadata", 4, 152),
-	call("btrfs_resize", 2, ioctl(anyFD, iow(btrfs, 3, 4096), record(4096, chars(8, 256, text("size", "max", "+16M", "-8M", "-32M"))))),
+	call("btrfs_resize", 2, ioctl(anyFD, iow(btrfs, 3, 4096), record(4096, chars(8, text("size", "max", "+16M", "-8M", "-32M"))))),
 	call("btrfs_scrub", 1, ioctl(anyFD, iowr(btrfs, 27, 1024), record(1024, u64(0, fixed(1)), u64(16, all), u64(24, anyOf("flags", c("BTRFS_SCRUB_READONLY", 1)))))),
 	call("btrfs_sync", 2, ioctl(anyFD, io(btrfs, 8), null)),
 	call("btrfs_start_sync", 2, ioctl(anyFD, ior(btrfs, 24, 8), buffer)),

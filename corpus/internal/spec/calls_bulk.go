@@ -17,7 +17,7 @@ var (
 
 // numbered has each round of a step use a long name with another number in it.
 func numbered(prefix string, step Step) []Step {
-	name := record(256, chars(0, 256, literal(prefix+"0000"+strings.Repeat("-", 200)))).as("name")
+	name := record(256, chars(0, literal(prefix+"0000"+strings.Repeat("-", 200)))).as("name")
 	return []Step{add(name, fixed(int64(len(prefix)))).as("place"), add(first, round).as("n"), digits(earlier("place"), earlier("n")), step, repeat(rounds)}
 }
 

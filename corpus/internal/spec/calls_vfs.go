@@ -104,7 +104,7 @@ var mountCalls = []*Syscall{
 	call("fitrim", 2, ioctl(anyFD, iowr('X', 121, 24), record(24, u64(0, number("start", anywhere, 0, 0, 8*mib)), u64(8, number("length", anywhere, mib, anywhere)), u64(16, length.as("least"))))),
 	call("getfsmap", 1, ioctl(anyFD, iowr('X', 59, 192), wholeDisk)),
 	call("getlabel", 1, ioctl(anyFD, ior(0x94, 49, 256), buffer)),
-	call("setlabel", 1, ioctl(anyFD, iow(0x94, 50, 256), record(256, chars(0, 256, text("label", "x", "fsrace"))))),
+	call("setlabel", 1, ioctl(anyFD, iow(0x94, 50, 256), record(256, chars(0, text("label", "x", "fsrace"))))),
 	// After either of these, the run ends with a recovery: what was not made durable is lost.
 	call("power_cut", 3, cutPower),
 	call("shutdown", 1, cutPower, ioctl(anyFD, ior('X', 125, 4), pointer(

@@ -17,39 +17,46 @@ func TestCallsAreWellFormed(t *testing.T) {
 		if spec.Find(s.Name) != s || s.Weight < 1 || s.Follows != "" && spec.Find(s.Follows) == nil {
 			t.Errorf("%s has a namesake, has no weight, or follows nothing", s.Name)
 		}
-		labels, frame := map[spec.Kind][]string{}, int64(0)
+		w := walk{T: t, call: s.Name, labels: map[spec.Kind][]string{}}
 		for _, param := range s.Arguments {
-			labels[spec.Again] = append(labels[spec.Again], param.Name)
-		}
-		var check func(spec.Param)
-		check = func(p spec.Param) {
-			switch p.Kind {
-			case spec.Again, spec.Earlier, spec.Within:
-				if !slices.Contains(labels[p.Kind], p.Name) {
-					t.Errorf("%s refers to %q, which it lacks", s.Name, p.Name)
-				}
-			case spec.Record:
-				labels[spec.Within], frame = append(labels[spec.Within], p.Name), frame+p.Max+7
-			case spec.Number:
-				if len(p.Likely) == 0 || slices.Min(p.Likely) < p.Min || slices.Max(p.Likely) > p.Max {
-					t.Errorf("the %s of %s has no likely values, or ones that it does not take", p.Name, s.Name)
-				}
-			default:
-			}
-			for _, field := range p.Fields {
-				if check(field.Param); int64(field.Offset+field.Size) > p.Max {
-					t.Errorf("%s has a field at %d, past its struct", s.Name, field.Offset)
-				}
-			}
+			w.labels[spec.Again] = append(w.labels[spec.Again], param.Name)
 		}
 		for _, step := range s.Steps {
 			for _, param := range step.Params {
-				check(param)
+				w.check(param)
 			}
-			labels[spec.Earlier] = append(labels[spec.Earlier], step.Label)
+			w.labels[spec.Earlier] = append(w.labels[spec.Earlier], step.Label)
 		}
-		if frame > 16<<10 {
+		if w.frame > 16<<10 {
 			t.Errorf("the structs of %s outgrow the executor's frame", s.Name)
+		}
+	}
+}
+
+type walk struct {
+	*testing.T
+	call   string
+	labels map[spec.Kind][]string // by the kind of parameter that refers to them
+	frame  int64
+}
+
+func (w *walk) check(p spec.Param) {
+	switch p.Kind {
+	case spec.Again, spec.Earlier, spec.Within:
+		if !slices.Contains(w.labels[p.Kind], p.Name) {
+			w.Errorf("%s refers to %q, which it lacks", w.call, p.Name)
+		}
+	case spec.Record:
+		w.labels[spec.Within], w.frame = append(w.labels[spec.Within], p.Name), w.frame+p.Max+7
+	case spec.Number:
+		if len(p.Likely) == 0 || slices.Min(p.Likely) < p.Min || slices.Max(p.Likely) > p.Max {
+			w.Errorf("the %s of %s has no likely values, or ones that it does not take", p.Name, w.call)
+		}
+	default:
+	}
+	for _, field := range p.Fields {
+		if w.check(field.Param); int64(field.Offset+field.Size) > p.Max {
+			w.Errorf("%s has a field at %d, past its struct", w.call, field.Offset)
 		}
 	}
 }

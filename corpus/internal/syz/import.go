@@ -119,7 +119,7 @@ func (im *importer) threadOf(l line) int {
 // normal brings all opens to one form, in which the flags tell a folder or a temporary
 // file as the templates do. It also clears the flags that our calls decide for themselves.
 func (im *importer) normal(l line) line {
-	args, cwd := append(l.args, make([]value, 4)...), value{kind: number, number: atCWD}
+	args, cwd := padded(l.args, 4), value{kind: number, number: atCWD}
 	switch l.name {
 	case "creat":
 		args = []value{cwd, args[0], {kind: number, number: unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}, args[1]}
@@ -158,7 +158,7 @@ func (im *importer) local(name string) string {
 
 // mount takes syz_mount_image(type, folder, flags, options, chdir, size, image).
 func (im *importer) mount(l line) error {
-	args := append(l.args, make([]value, 5)...)
+	args := padded(l.args, 5)
 	if args[4].number == 0 && args[1].text() != "" {
 		im.root = path.Clean(args[1].text())
 	}
@@ -198,14 +198,10 @@ type match struct {
 	err    error
 }
 
-// all takes a missing value for 0, as syzkaller does.
 func (m *match) all(patterns, values []value) bool {
+	values = padded(values, len(patterns))
 	for i, pattern := range patterns {
-		var v value
-		if i < len(values) {
-			v = values[i]
-		}
-		if !m.one(pattern, v) {
+		if !m.one(pattern, values[i]) {
 			return false
 		}
 	}
@@ -250,7 +246,7 @@ func (m *match) bind(i int, role string, v value) {
 	arg := prog.Arg{Param: m.call.Syscall.Arguments[i]}
 	if role == "sum" {
 		for _, iovec := range v.parts {
-			v.number += min(append(iovec.parts, value{}, value{})[1].number, spec.BufferSize)
+			v.number += min(padded(iovec.parts, 2)[1].number, spec.BufferSize)
 		}
 	}
 	switch {

@@ -51,6 +51,11 @@ func (v value) leaves() (all []value) {
 	return all
 }
 
+// padded takes missing values for 0, as syzkaller does.
+func padded(values []value, n int) []value {
+	return slices.Concat(values, make([]value, max(0, n-len(values))))
+}
+
 // text joins the strings in a value, up to the first NUL.
 func (v value) text() string {
 	var all []byte
