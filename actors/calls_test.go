@@ -112,3 +112,16 @@ func TestAPowerCutEndsInARecovery(t *testing.T) {
 		}
 	}
 }
+
+// Descriptors are shared, so a call can find its own closed, or standing for something else.
+func TestAClosedDescriptorHangsNoCall(t *testing.T) {
+	const opened = "1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n"
+	b := newBench(t, "ext4")
+	for _, text := range []string{
+		"1: close(fd)\n1: uring(fd, IORING_OP_WRITE, 1, 0, 0)",
+		"1: close(fd)\n1: watch(\".\")\n1: read(fd, 100)",
+		"1: freeze(fd)\n1: mkdir(\"d\", 0755)\n2: usleep(400)\n2: close(fd)",
+	} {
+		b.trace(t, parse(opened+text), nil) // which fails if the run hangs
+	}
+}

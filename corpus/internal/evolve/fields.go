@@ -79,7 +79,7 @@ func (f *fields) gather(g prog.Generator) (p prog.Prog, holds []*messages.Hold) 
 	}
 	p = writer.excerpt(g)
 	centre := p[len(p)-1]
-	for _, partner := range partners[:min(len(partners), maxPartners)] {
+	for _, partner := range unlike(partners) {
 		other := partner.excerpt(g)
 		if len(holds) > 0 && len(p)+len(other) > maxCalls || slices.Concat(p, other).CheckSize() != nil {
 			break
@@ -120,8 +120,21 @@ func (f *fields) draw(g prog.Generator) (writer touch, partners []touch) {
 	return writer, partners
 }
 
+// unlike returns the first few touches that are not by the same kind of call. One
+// call often has many of a field's sites, and the checker sees them all.
+func unlike(touches []touch) (few []touch) {
+	for _, t := range touches {
+		if len(few) < maxPartners && !slices.ContainsFunc(few, func(other touch) bool { return t.seed[t.call].IsLike(other.seed[other.call]) }) {
+			few = append(few, t)
+		}
+	}
+	return few
+}
+
 // excerpt varies in how much of the seed it takes, since the site may be reached only in some state.
-func (t touch) excerpt(g prog.Generator) prog.Prog { return t.seed.Excerpt(t.call, g.IntN(4)) }
+func (t touch) excerpt(g prog.Generator) prog.Prog {
+	return t.seed.Excerpt(t.call, max(0, g.IntN(6)-2))
+}
 
 // mayRace goes by the names of locks, since the two sites have not met on one object yet.
 func mayRace(a, b touch) bool {

@@ -108,11 +108,14 @@ func (g Generator) Merge(a, b Prog) (merged Prog) {
 // Meet merges two programs so that a call of each comes at the same point, on
 // different threads, and as far as it can on the same file.
 func (g Generator) Meet(a Prog, i int, b Prog, j int) Prog {
-	ours, theirs := a[i].subject(), b[j].subject()
+	ours, theirs, before := a[i].subject(), b[j].subject(), 0
 	if ours != nil && theirs != nil && ours.Syscall.Returns == theirs.Syscall.Returns && ours.Path() != "." && theirs.Path() != "." {
 		b.rename(theirs.Path(), ours.Path())
 		if ours != a[i] && theirs != b[j] && !g.oneIn(4) {
-			b[j:].redirect(theirs, ours)
+			b.redirect(theirs, ours)
+			// Theirs is left with no user, and ours must come before all that it takes over.
+			b, j = slices.DeleteFunc(b, func(c *Call) bool { return c == theirs }), j-1
+			before = slices.Index(a, ours) + 1
 		}
 		for k, call := range b {
 			g.ensurePath(call, slices.Concat(a[:i], b[:k]))
@@ -123,7 +126,12 @@ func (g Generator) Meet(a Prog, i int, b Prog, j int) Prog {
 			call.Thread = (call.Thread + 1) % g.Threads
 		}
 	}
-	return slices.Concat(g.Merge(a[:i], b[:j]), Prog{a[i], b[j]}, g.Merge(a[i+1:], b[j+1:]))
+	return slices.Concat(a[:before], g.Merge(a[before:i], b[:j]), Prog{a[i], b[j]}, g.Merge(a[i+1:], b[j+1:]))
+}
+
+// IsLike reports whether two calls differ at most in their files and their numbers.
+func (c *Call) IsLike(other *Call) bool {
+	return c.Syscall == other.Syscall && slices.EqualFunc(c.Args, other.Args, func(a, b Arg) bool { return a.Kind != spec.Flags || a.Number == b.Number })
 }
 
 // subject returns the call that opened what a call works on, or the call itself if it names a path.

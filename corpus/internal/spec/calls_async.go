@@ -9,20 +9,24 @@ import (
 // Each of these calls sets up a context of its own, submits one request, waits
 // for it and returns its result. The other threads go on meanwhile.
 
+// Once a descriptor is closed, its number may come to stand for a ring or a pipe of
+// another call's, on which a request would never end. So the wait has a limit.
+var patience = record(16, u64(0, fixed(200)))
+
 // aio submits a struct iocb with these fields.
 func aio(fields ...Field) []Step {
 	context := earlier("context")
 	return []Step{
 		sys(unix.SYS_IO_SETUP, fixed(1), record(8).as("id")), load(within("id", 0), 8).as("context"),
 		sys(unix.SYS_IO_SUBMIT, context, fixed(1), pointer(record(64, fields...))),
-		sys(unix.SYS_IO_GETEVENTS, context, fixed(1), fixed(1), record(32).as("event"), null),
+		sys(unix.SYS_IO_GETEVENTS, context, fixed(1), fixed(1), record(32).as("event"), patience),
 		load(within("event", 16), 8), finally(sys(unix.SYS_IO_DESTROY, context)),
 	}
 }
 
 // uring submits a struct io_uring_sqe with these fields.
 func uring(fields ...Field) []Step {
-	const sqes, page, getEvents = 0x10000000, 4096, 1
+	const sqes, page, getEvents, extArg = 0x10000000, 4096, 1, 8
 	ring := earlier("ring")
 	mapped := func(offset int64) Step {
 		return sys(unix.SYS_MMAP, null, fixed(page), fixed(unix.PROT_READ|unix.PROT_WRITE), fixed(unix.MAP_SHARED), ring, fixed(offset))
@@ -31,7 +35,7 @@ func uring(fields ...Field) []Step {
 		sys(unix.SYS_IO_URING_SETUP, fixed(1), record(120).as("params")).as("ring"), mapped(0).as("queues"), mapped(sqes).as("entries"),
 		move(earlier("entries"), record(64, append(fields, u8(1, anyOf("sqe_flags", c("IOSQE_ASYNC", 0x10))))...), fixed(64)),
 		load(within("params", 44), 4).as("sq_off.tail"), add(earlier("queues"), earlier("sq_off.tail")).as("tail"), store(earlier("tail"), fixed(1), 4),
-		sys(unix.SYS_IO_URING_ENTER, ring, fixed(1), fixed(1), fixed(getEvents)),
+		sys(unix.SYS_IO_URING_ENTER, ring, fixed(1), fixed(1), fixed(getEvents|extArg), record(24, u64(16, patience)), fixed(24)),
 		load(within("params", 100), 4).as("cq_off.cqes"), add(earlier("queues"), earlier("cq_off.cqes")).as("cqe"),
 		add(earlier("cqe"), fixed(8)).as("res"), load(earlier("res"), 4),
 		finally(sys(unix.SYS_MUNMAP, earlier("queues"), fixed(page))), finally(sys(unix.SYS_MUNMAP, earlier("entries"), fixed(page))), closing("ring"),

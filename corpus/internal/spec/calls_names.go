@@ -29,7 +29,7 @@ var nameCalls = []*Syscall{
 	call("exchange", 3, sys(unix.SYS_RENAMEAT2, cwd, oldPath(Anything), cwd, oldPath(Anything), fixed(unix.RENAME_EXCHANGE))),
 	call("getdents", 6, sys(unix.SYS_GETDENTS64, dir, buffer, count)),
 	// The watch lasts until the unmount.
-	call("watch", 1, sys(unix.SYS_INOTIFY_INIT1, null).as("watcher"),
+	call("watch", 1, sys(unix.SYS_INOTIFY_INIT1, fixed(unix.IN_NONBLOCK)).as("watcher"),
 		sys(unix.SYS_INOTIFY_ADD_WATCH, earlier("watcher"), oldPath(File|Dir), fixed(unix.IN_ALL_EVENTS))),
 }
 

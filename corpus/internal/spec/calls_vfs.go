@@ -95,7 +95,9 @@ var (
 )
 
 var mountCalls = []*Syscall{
-	call("freeze", 2, ioctl(anyFD, iowr('X', 119, 4), null), linger, ioctl(again("fd"), iowr('X', 120, 4), null)),
+	// Another thread may close the descriptor meanwhile, so the thaw has its own.
+	call("freeze", 2, ioctl(anyFD, iowr('X', 119, 4), null), linger,
+		opening("root", literal("."), unix.O_DIRECTORY), ioctl(earlier("root"), iowr('X', 120, 4), null), closing("root")),
 	call("remount", 4, add(fixed(unix.MS_REMOUNT), mountFlags).as("flags"), remount(earlier("flags"), text("options"))),
 	// It succeeds only while no file is open for writing.
 	call("remount_read_only", 1, remount(fixed(unix.MS_REMOUNT|unix.MS_RDONLY), null), linger, remount(fixed(unix.MS_REMOUNT), null)),
