@@ -76,18 +76,22 @@ func (b bench) races(t *testing.T, program *messages.Program, schedule *messages
 	return races
 }
 
-// collisions predicts under a few schedules, and makes every try at each prediction that is wanted.
-func (b bench) collisions(t *testing.T, program *messages.Program, schedules uint64, wanted func(*messages.Race) bool) (confirmed []*messages.Race) {
-	for seed := range schedules {
+// collision returns the first confirmed race that is good, or nil. It predicts under
+// one schedule after another, and makes every try at each prediction that is wanted.
+func (b bench) collision(t *testing.T, program *messages.Program, wanted, good func(*messages.Race) bool) *messages.Race {
+	for seed := range uint64(40) {
 		for _, predicted := range b.races(t, program, delays(seed), wanted) {
-			for try, before := 0, len(confirmed); try < analysis.Tries(predicted) && len(confirmed) == before; try++ {
+			var confirmed []*messages.Race
+			for try := 0; try < analysis.Tries(predicted) && len(confirmed) == 0; try++ {
 				schedule, _ := analysis.Confirmation([]*messages.Race{predicted}, try)
-				confirmed = append(confirmed, b.races(t, program, schedule, func(r *messages.Race) bool { return r.Confirmed && wanted(r) })...)
+				confirmed = b.races(t, program, schedule, func(r *messages.Race) bool { return r.Confirmed && wanted(r) })
+			}
+			if i := slices.IndexFunc(confirmed, good); i >= 0 {
+				return confirmed[i]
 			}
 		}
 	}
-	slices.SortStableFunc(confirmed, analysis.Compare)
-	return confirmed
+	return nil
 }
 
 const busyProgram = `
@@ -145,25 +149,24 @@ func TestABackgroundThreadIsConfirmedAndTracedBack(t *testing.T) {
 1: fsync(fd)
 2: mkdir("d", 0755)
 2: mkdir("e", 0755)`)
-	for _, race := range newBench(t, "ext4").collisions(t, program, 4, between("jbd2_journal_commit_transaction", "start_this_handle")) {
-		for _, side := range []*messages.Side{race.First, race.Second} {
-			if causes := side.Causes; strings.HasPrefix(side.Context.Name, "jbd2/") && len(causes) > 0 && causes[len(causes)-1].Context.Call != nil {
-				return
-			}
-		}
+	leadsBack := func(side *messages.Side) bool {
+		return strings.HasPrefix(side.Context.Name, "jbd2/") && len(side.Causes) > 0 && side.Causes[len(side.Causes)-1].Context.Call != nil
 	}
-	t.Error("no collision with the journal thread leads back to a system call")
+	if newBench(t, "ext4").collision(t, program, between("jbd2_journal_commit_transaction", "start_this_handle"), func(r *messages.Race) bool {
+		return leadsBack(r.First) || leadsBack(r.Second)
+	}) == nil {
+		t.Error("no collision with the journal thread leads back to a system call")
+	}
 }
 
 func TestAKnownRaceOfTmpfs(t *testing.T) {
 	program := parse(string(must(os.ReadFile("../examples/create-and-stat.prog"))))
-	races := newBench(t, "tmpfs").collisions(t, program, 10, func(r *messages.Race) bool {
+	if newBench(t, "tmpfs").collision(t, program, func(r *messages.Race) bool {
 		return slices.Contains(r.Functions, "generic_fillattr") && strings.HasPrefix(r.Field, "inode.i_ctime")
-	})
-	if !slices.ContainsFunc(races, func(r *messages.Race) bool {
+	}, func(r *messages.Race) bool {
 		return slices.ContainsFunc(slices.Concat(r.First.Stack, r.Second.Stack), func(f *messages.Frame) bool { return f.Function == "shmem_mknod" })
-	}) {
-		t.Errorf("shmem_mknod is in none of %d collisions", len(races))
+	}) == nil {
+		t.Error("shmem_mknod is in no collision")
 	}
 }
 

@@ -68,14 +68,12 @@ func TestPlantedRaces(t *testing.T) {
 }
 
 func checkRacy(t *testing.T, b bench, name string, want expectation) {
-	races := b.collisions(t, plantedProgram(name, "racy"), 2, isPlanted)
-	if len(races) == 0 {
-		t.Fatal("not confirmed")
-	}
-	race := races[0]
-	if got := (expectation{race.Field, race.HiddenBy, analysis.Evidence(race)}); got.field != want.field || got.hiddenBy != want.hiddenBy ||
-		want.evidence != "" && got.evidence != want.evidence {
-		t.Errorf("got %+v, want %+v", got, want)
+	// Whether a schedule shows the race, and with what evidence, depends on which side comes first.
+	race := b.collision(t, plantedProgram(name, "racy"), isPlanted, func(r *messages.Race) bool {
+		return r.HiddenBy == want.hiddenBy && (want.evidence == "" || analysis.Evidence(r) == want.evidence)
+	})
+	if race == nil || race.Field != want.field {
+		t.Fatalf("confirmed on %q, and should be as %+v", race.GetField(), want)
 	}
 	if name == "global" || strings.Contains(name, "stack") {
 		return // no call in the planted code allocates these
@@ -103,7 +101,7 @@ func checkTwin(t *testing.T, b bench, name string, want expectation) {
 func TestBothOrdersCanBeForced(t *testing.T) {
 	b := newBench(t, "planted")
 	for _, name := range []string{"global", "spinlock", "work_item"} {
-		race := b.collisions(t, plantedProgram(name, "racy"), 1, isPlanted)[0]
+		race := b.collision(t, plantedProgram(name, "racy"), isPlanted, isPlanted)
 		found := map[uint64]bool{}
 		for _, trial := range analysis.Trials(race) {
 			if !analysis.Collides(b.trace(t, trial.Program, trial.Schedule), trial.Trial.Hold) {

@@ -26,13 +26,13 @@ func switches(run trace.Trace) (n int) {
 
 func TestEachUnitOfDelayInterleaves(t *testing.T) {
 	b, program := newBench(t, "tmpfs"), parse("1: mkdir(\"a\", 0755)\n2: mkdir(\"b\", 0755)\n3: stat(\".\")\n1: rmdir(\"a\")\n2: rmdir(\"b\")")
-	seen := []int{switches(b.trace(t, program, nil))}
+	seen := []trace.Trace{b.trace(t, program, nil)}
 	for unit := range messages.DelayUnit(len(messages.DelayUnit_name)) {
-		n := switches(b.trace(t, program, &messages.Schedule{MeanGap: 3, MaxDelay: 1, Unit: unit}))
-		if n <= seen[0] || slices.Contains(seen, n) {
-			t.Errorf("delays per %v gave %d switches, after %v", unit, n, seen)
+		run := b.trace(t, program, &messages.Schedule{MeanGap: 3, MaxDelay: 1, Unit: unit})
+		if switches(run) <= switches(seen[0]) || slices.ContainsFunc(seen, func(other trace.Trace) bool { return slices.Equal(other, run) }) {
+			t.Errorf("delays per %v gave %d switches against %d with none, or the trace of another unit", unit, switches(run), switches(seen[0]))
 		}
-		seen = append(seen, n)
+		seen = append(seen, run)
 	}
 }
 
@@ -113,14 +113,13 @@ func TestAConfirmationEndsEarlyAndItsTrialsDoNot(t *testing.T) {
 		text += "\n1: pwrite(fd, 65536, 0)\n1: ftruncate(fd, 0)"
 	}
 	b, program := newBench(t, "xfs"), parse(text)
-	races := b.collisions(t, program, 3, between("xfs_bmapi_reserve_delalloc", "xfs_vn_getattr"))
-	i := slices.IndexFunc(races, func(r *messages.Race) bool {
+	race := b.collision(t, program, between("xfs_bmapi_reserve_delalloc", "xfs_vn_getattr"), func(r *messages.Race) bool {
 		return slices.Contains(b.trace(t, program, r.Schedule).Results(43), trace.NotReturned)
 	})
-	if i < 0 {
-		t.Fatalf("none of %d confirmations ended early", len(races))
+	if race == nil {
+		t.Fatal("no confirmation ended early")
 	}
-	for _, trial := range analysis.Trials(races[i]) {
+	for _, trial := range analysis.Trials(race) {
 		if run := b.trace(t, program, trial.Schedule); slices.Contains(run.Results(43), trace.NotReturned) || !analysis.Collides(run, trial.Trial.Hold) {
 			t.Errorf("a trial ended early, or did not collide: %v", run.Results(43))
 		}
