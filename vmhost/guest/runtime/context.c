@@ -4,6 +4,7 @@
  * which borrows the state of whatever it runs on and gives it back.
  */
 
+#include <linux/irqflags.h>
 #include <linux/string.h>
 
 #include "runtime.h"
@@ -15,9 +16,14 @@ static atomic_t last_id;
 static void begin(struct fsrace_context *ctx, enum fsrace_family family, const void *key,
 		  const void *function)
 {
+	unsigned long flags;
+
+	/* If it were preempted in between, the scheduler's hooks would record for it before it began. */
+	raw_local_irq_save(flags);
 	ctx->id = raw_atomic_inc_return(&last_id);
 	fsrace_emit(ctx, FSRACE_BEGIN, family, (unsigned long)key, in_task() ? current->pid : 0,
 		    (unsigned long)function);
+	raw_local_irq_restore(flags);
 }
 
 /* Tasks and interrupts are numbered when they first have something to record. */
