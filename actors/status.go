@@ -31,7 +31,7 @@ func (s *Status) countRun(outcome messages.Outcome) {
 func (s *Status) countFindings(races []*messages.Race, crashes []*messages.Crash) {
 	s.Predicted, s.Confirmed, s.Crashes = 0, 0, len(crashes)
 	for _, race := range races {
-		if race.HiddenBy == "" && race.Confirmed {
+		if race.Shown() {
 			s.Confirmed++
 		} else if race.HiddenBy == "" {
 			s.Predicted++

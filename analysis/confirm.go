@@ -53,9 +53,10 @@ func Tries(race *messages.Race) int {
 // Confirmation returns a schedule that should make the first of some predicted
 // races collide, and the races that it aims at. All come from one run, and have
 // had the same number of earlier tries.
-func Confirmation(races []*messages.Race, try int) (*messages.Schedule, []*messages.Race) {
-	schedule, aimed := tactics(races[0])[try](races[0]), races[:1]
-	if try == 0 && !races[0].Blocked {
+func Confirmation(races []*messages.Race, try int) (schedule *messages.Schedule, aimed []*messages.Race) {
+	if try > 0 || races[0].Blocked {
+		schedule, aimed = tactics(races[0])[try](races[0]), races[:1]
+	} else {
 		var holds []*messages.Hold
 		holds, aimed = together(races)
 		schedule = extended(races[0].Schedule, holds...)
@@ -108,7 +109,7 @@ func holdEither(race *messages.Race) *messages.Schedule {
 	schedule := proto.CloneOf(race.Schedule)
 	schedule.Seed, schedule.Holds = schedule.Seed+1, nil
 	for _, sides := range [][2]*messages.Side{{race.Second, race.First}, {race.First, race.Second}} {
-		if h := hold(sides[0], sides[1], 8, briefUS); !holdsAt(schedule.Holds, h.Pc) {
+		if h := hold(sides[0], sides[1], 8, briefUS); !messages.HoldsAt(schedule.Holds, h.Pc) {
 			h.Skip -= min(h.Skip, 3)
 			schedule.Holds = append(schedule.Holds, h)
 		}
@@ -120,7 +121,7 @@ func holdEither(race *messages.Race) *messages.Schedule {
 // They give way at the same site, and all of them if the run would take too long.
 func extended(schedule *messages.Schedule, holds ...*messages.Hold) *messages.Schedule {
 	schedule = proto.CloneOf(schedule)
-	kept := slices.DeleteFunc(schedule.Holds, func(h *messages.Hold) bool { return holdsAt(holds, h.Pc) })
+	kept := slices.DeleteFunc(schedule.Holds, func(h *messages.Hold) bool { return messages.HoldsAt(holds, h.Pc) })
 	var waitUS uint64
 	for _, h := range kept {
 		waitUS += uint64(h.Tries) * uint64(h.PatienceUs)
@@ -130,10 +131,6 @@ func extended(schedule *messages.Schedule, holds ...*messages.Hold) *messages.Sc
 	}
 	schedule.Holds = slices.Concat(kept, holds)
 	return schedule
-}
-
-func holdsAt(holds []*messages.Hold, pc uint32) bool {
-	return slices.ContainsFunc(holds, func(h *messages.Hold) bool { return h.Pc == pc })
 }
 
 // together gives a hold to as many races as can have one. A site has room for

@@ -1,6 +1,9 @@
 package messages
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The purposes of a run, as SQL spells them.
 const (
@@ -27,6 +30,11 @@ func (o Origin) Word() string {
 		return ""
 	}
 	return strings.ToLower(strings.TrimPrefix(o.String(), "ORIGIN_"))
+}
+
+// HoldsAt reports whether one of some holds is at a site, which has room for only one.
+func HoldsAt(holds []*Hold, pc uint32) bool {
+	return slices.ContainsFunc(holds, func(h *Hold) bool { return h.Pc == pc })
 }
 
 // AllActions returns the steps of a call, of which a plain system call has one.

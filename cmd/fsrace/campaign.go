@@ -147,8 +147,8 @@ func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int
 	return actors.Run(ctx, actors.Options{
 		Identity: identity, Store: store, Machine: machine, Sites: p.sites, Siblings: slices.Delete(slices.Clone(p.campaigns), i, i+1),
 		Policy: p.policy(target), Empty: p.empty && i == 0,
-		// With one seed, each profile would begin with the same programs.
-		VMs: p.vms.n, Seed: p.seed + uint64(i)<<32, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxRuns: p.runs.n, MaxDisk: uint64(p.maxDisk),
+		Seed: p.seed + uint64(i)<<32, // with one seed, each profile would begin with the same programs
+		VMs:  p.vms.n, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxRuns: p.runs.n, MaxDisk: uint64(p.maxDisk),
 		Report: func(s actors.Status) { a.progress.update(statusLine(name, s)) }, Warn: a.progress.note,
 	})
 }

@@ -43,7 +43,7 @@ func (l *Ledger) Wants(race *messages.Race, run uint64) bool {
 	case known != nil && known.race.Confirmed:
 		return race.Confirmed && analysis.Compare(race, known.race) < 0
 	case l.Settled(analysis.VariantOf(race)):
-		return race.Confirmed && race.HiddenBy == ""
+		return race.Shown()
 	case known == nil || race.Confirmed:
 		return true
 	default:

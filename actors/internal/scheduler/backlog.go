@@ -128,7 +128,7 @@ func (b *backlog) ambush() (holds []*messages.Hold) {
 	turn := min(len(b.stubborn), ambushesARun)
 	for _, p := range b.stubborn[:turn] {
 		hold := analysis.Ambush(p.race)
-		if p.ambushes++; !slices.ContainsFunc(holds, func(h *messages.Hold) bool { return h.Pc == hold.Pc }) {
+		if p.ambushes++; !messages.HoldsAt(holds, hold.Pc) {
 			holds = append(holds, hold)
 		}
 	}

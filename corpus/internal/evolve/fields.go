@@ -69,7 +69,7 @@ func (f *fields) add(seed prog.Prog, touches []*messages.Touch) {
 // the checker sees to the pairs that they miss.
 func (f *fields) gather(g prog.Generator) (p prog.Prog, holds []*messages.Hold) {
 	hold := func(pc, partner uint32) {
-		if !slices.ContainsFunc(holds, func(h *messages.Hold) bool { return h.Pc == pc }) {
+		if !messages.HoldsAt(holds, pc) {
 			holds = append(holds, &messages.Hold{Pc: pc, Partner: partner, Tries: pairTries, PatienceUs: pairPatienceUS})
 		}
 	}
