@@ -34,13 +34,13 @@ tasks:
     desc: Set up and run all tests (flags for `go test` go after --)
     deps: [setup]
     cmds:
-      # A test adds exFAT by configuration.
-      - sh .ci/install-packages "{{.FSRACE}}" exfatprogs
+      # Tests add exFAT by configuration, drive the dashboard in a browser, and make networks.
+      - sh .ci/install-packages "{{.FSRACE}}" exfatprogs chromium iproute2
       # One package at a time, since several of them keep every core busy with guests.
       - CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
 
   lint:
-    desc: Run go vet and golangci-lint, and check that generated code is current
+    desc: Run go vet and golangci-lint, and check that the .proto files break nothing and that generated code is current
     env:
       CGO_ENABLED: "0"
     cmds:
@@ -50,9 +50,16 @@ tasks:
       - task: generated-is-current
 
   generate:
-    desc: Generate Go from the .proto files
+    desc: Generate Go from the .proto files, unless they break what released.json holds, and then update that
     dir: messages
-    cmd: '"$(cd ../.ci/tools/buf && go tool -n buf)" generate {{.FLAGS}}'
+    vars:
+      BUF:
+        sh: cd "{{.ROOT_DIR}}/.ci/tools/buf" && go tool -n buf
+      OUT: '{{.OUT | default "."}}'
+    cmds:
+      - '"{{.BUF}}" breaking --against released.json'
+      - '"{{.BUF}}" generate --output "{{.OUT}}"'
+      - '"{{.BUF}}" build --exclude-source-info --output "{{.OUT}}/released.json"'
 
   generated-is-current:
     internal: true
@@ -62,9 +69,9 @@ tasks:
     cmds:
       - defer: rm -rf "{{.FRESH}}"
       - task: generate
-        vars: { FLAGS: "--output {{.FRESH}}" }
+        vars: { OUT: "{{.FRESH}}" }
       - |
-        for file in "{{.FRESH}}"/*.pb.go; do
+        for file in "{{.FRESH}}"/*; do
           diff -u "messages/${file##*/}" "$file" || { echo "run ./task generate" >&2; exit 1; }
         done
 
@@ -73,7 +80,8 @@ tasks:
     cmds:
       - rm -rf dist/fsrace
       - CGO_ENABLED=0 go build -trimpath -ldflags=-s -o dist/fsrace/fsrace ./cmd/fsrace
-      - cp -r README.md LICENSE docs examples dist/fsrace
+      - cp -r README.md LICENSE docs examples deploy dist/fsrace
+      - rm -rf dist/fsrace/deploy/secrets
       - cp vmhost/guest/COPYING dist/fsrace/LICENSE.guest
       - tar -C dist --owner=0 --group=0 -czf dist/fsrace-linux-amd64.tar.gz fsrace
       - echo dist/fsrace-linux-amd64.tar.gz

@@ -109,3 +109,15 @@ func (k *census) initialising(seq int) bool {
 	}
 	return !k.shared[alloc]
 }
+
+// LockSites names the locks that some records of a valid trace take, downgrade or drop.
+func (c *Checker) LockSites(t trace.Trace, seqs []int) (sites []*messages.LockSite) {
+	if len(seqs) == 0 {
+		return nil
+	}
+	run := c.kernel.Run(t)
+	for _, seq := range seqs {
+		sites = append(sites, &messages.LockSite{Pc: uint32(t[seq].PC), Class: t[seq].Size, Name: run.LockName(seq)})
+	}
+	return sites
+}

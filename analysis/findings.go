@@ -2,8 +2,11 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
@@ -72,6 +75,20 @@ func (s Sorter) Sort(race *messages.Race, campaign *messages.Campaign) Race {
 		sorted.HiddenBy = hiddenBy
 	}
 	return sorted
+}
+
+// MaxNote is a few paragraphs.
+const MaxNote = 4000
+
+// CheckVerdict says what is wrong with a verdict or its note, if anything is.
+func CheckVerdict(verdict, note string) error {
+	if !slices.Contains(Verdicts, verdict) {
+		return fmt.Errorf("%q is no verdict: give one of %s", verdict, strings.Join(Verdicts, ", "))
+	}
+	if len(note) > MaxNote || !utf8.ValidString(note) {
+		return fmt.Errorf("a note must be UTF-8 text of at most %d bytes: shorten it, or point to a link", MaxNote)
+	}
+	return nil
 }
 
 // Triage returns a verdict on some races, which covers the writers seen so far.

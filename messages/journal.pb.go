@@ -39,6 +39,9 @@ type Event struct {
 	//	*Event_KernelCrashed
 	//	*Event_OrderForced
 	//	*Event_Triaged
+	//	*Event_TakenOver
+	//	*Event_SetAside
+	//	*Event_MachineShared
 	Change        isEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -178,6 +181,33 @@ func (x *Event) GetTriaged() *Triage {
 	return nil
 }
 
+func (x *Event) GetTakenOver() *Process {
+	if x != nil {
+		if x, ok := x.Change.(*Event_TakenOver); ok {
+			return x.TakenOver
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSetAside() *SetAside {
+	if x != nil {
+		if x, ok := x.Change.(*Event_SetAside); ok {
+			return x.SetAside
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetMachineShared() *MachineSpec {
+	if x != nil {
+		if x, ok := x.Change.(*Event_MachineShared); ok {
+			return x.MachineShared
+		}
+	}
+	return nil
+}
+
 type isEvent_Change interface {
 	isEvent_Change()
 }
@@ -226,6 +256,21 @@ type Event_Triaged struct {
 	Triaged *Triage `protobuf:"bytes,11,opt,name=triaged,proto3,oneof"`
 }
 
+type Event_TakenOver struct {
+	// The scheduler's, the merger's and the ledger's. No earlier writer can append after it.
+	TakenOver *Process `protobuf:"bytes,12,opt,name=taken_over,json=takenOver,proto3,oneof"`
+}
+
+type Event_SetAside struct {
+	// The journal of what was set aside.
+	SetAside *SetAside `protobuf:"bytes,13,opt,name=set_aside,json=setAside,proto3,oneof"`
+}
+
+type Event_MachineShared struct {
+	// The machine's journal.
+	MachineShared *MachineSpec `protobuf:"bytes,14,opt,name=machine_shared,json=machineShared,proto3,oneof"`
+}
+
 func (*Event_CampaignStarted) isEvent_Change() {}
 
 func (*Event_RunsReserved) isEvent_Change() {}
@@ -245,6 +290,12 @@ func (*Event_KernelCrashed) isEvent_Change() {}
 func (*Event_OrderForced) isEvent_Change() {}
 
 func (*Event_Triaged) isEvent_Change() {}
+
+func (*Event_TakenOver) isEvent_Change() {}
+
+func (*Event_SetAside) isEvent_Change() {}
+
+func (*Event_MachineShared) isEvent_Change() {}
 
 // A Campaign is a kernel, a file system and the way it is made and mounted.
 type Campaign struct {
@@ -744,12 +795,272 @@ func (x *Triage) GetWriters() []string {
 	return nil
 }
 
+// A Process is one start of a coordinator or a worker.
+type Process struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"` // random
+	Host          string                 `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	Pid           uint32                 `protobuf:"varint,3,opt,name=pid,proto3" json:"pid,omitempty"`
+	Version       string                 `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Process) Reset() {
+	*x = Process{}
+	mi := &file_journal_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Process) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Process) ProtoMessage() {}
+
+func (x *Process) ProtoReflect() protoreflect.Message {
+	mi := &file_journal_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Process.ProtoReflect.Descriptor instead.
+func (*Process) Descriptor() ([]byte, []int) {
+	return file_journal_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Process) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Process) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Process) GetPid() uint32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *Process) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+// SetAside is a message that failed at every try, and no longer holds up its queue.
+type SetAside struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Queue         string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Subject       string                 `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	RunId         uint64                 `protobuf:"varint,3,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"` // 0 if not known
+	Error         string                 `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Message       []byte                 `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"` // left out if it is larger than 4 MiB
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetAside) Reset() {
+	*x = SetAside{}
+	mi := &file_journal_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetAside) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetAside) ProtoMessage() {}
+
+func (x *SetAside) ProtoReflect() protoreflect.Message {
+	mi := &file_journal_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetAside.ProtoReflect.Descriptor instead.
+func (*SetAside) Descriptor() ([]byte, []int) {
+	return file_journal_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SetAside) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *SetAside) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *SetAside) GetRunId() uint64 {
+	if x != nil {
+		return x.RunId
+	}
+	return 0
+}
+
+func (x *SetAside) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *SetAside) GetMessage() []byte {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+// A Snapshot is events that fold to the same state as a journal up to some place.
+type Snapshot struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Events        []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Snapshot) Reset() {
+	*x = Snapshot{}
+	mi := &file_journal_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snapshot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snapshot) ProtoMessage() {}
+
+func (x *Snapshot) ProtoReflect() protoreflect.Message {
+	mi := &file_journal_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
+func (*Snapshot) Descriptor() ([]byte, []int) {
+	return file_journal_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Snapshot) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+// A MachineSpec describes a booted guest and its image to another host.
+type MachineSpec struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Parts         map[string]string      `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the SHA-256 of each file, by its role
+	Kvm           bool                   `protobuf:"varint,2,opt,name=kvm,proto3" json:"kvm,omitempty"`
+	Qemu          string                 `protobuf:"bytes,3,opt,name=qemu,proto3" json:"qemu,omitempty"`                                   // a hash of the version and the command line that the snapshot needs
+	CheckImages   bool                   `protobuf:"varint,4,opt,name=check_images,json=checkImages,proto3" json:"check_images,omitempty"` // fsck does not object to the image as it starts
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MachineSpec) Reset() {
+	*x = MachineSpec{}
+	mi := &file_journal_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MachineSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MachineSpec) ProtoMessage() {}
+
+func (x *MachineSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_journal_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MachineSpec.ProtoReflect.Descriptor instead.
+func (*MachineSpec) Descriptor() ([]byte, []int) {
+	return file_journal_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *MachineSpec) GetParts() map[string]string {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *MachineSpec) GetKvm() bool {
+	if x != nil {
+		return x.Kvm
+	}
+	return false
+}
+
+func (x *MachineSpec) GetQemu() string {
+	if x != nil {
+		return x.Qemu
+	}
+	return ""
+}
+
+func (x *MachineSpec) GetCheckImages() bool {
+	if x != nil {
+		return x.CheckImages
+	}
+	return false
+}
+
 var File_journal_proto protoreflect.FileDescriptor
 
 const file_journal_proto_rawDesc = "" +
 	"\n" +
 	"\rjournal.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\trun.proto\"\x9e\x05\n" +
+	"race.proto\x1a\trun.proto\"\xc8\x06\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12@\n" +
 	"\x10campaign_started\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignH\x00R\x0fcampaignStarted\x12>\n" +
@@ -763,7 +1074,11 @@ const file_journal_proto_rawDesc = "" +
 	"\x0ekernel_crashed\x18\t \x01(\v2\x10.fsrace.v1.CrashH\x00R\rkernelCrashed\x125\n" +
 	"\forder_forced\x18\n" +
 	" \x01(\v2\x10.fsrace.v1.TrialH\x00R\vorderForced\x12-\n" +
-	"\atriaged\x18\v \x01(\v2\x11.fsrace.v1.TriageH\x00R\atriagedB\b\n" +
+	"\atriaged\x18\v \x01(\v2\x11.fsrace.v1.TriageH\x00R\atriaged\x123\n" +
+	"\n" +
+	"taken_over\x18\f \x01(\v2\x12.fsrace.v1.ProcessH\x00R\ttakenOver\x122\n" +
+	"\tset_aside\x18\r \x01(\v2\x13.fsrace.v1.SetAsideH\x00R\bsetAside\x12?\n" +
+	"\x0emachine_shared\x18\x0e \x01(\v2\x16.fsrace.v1.MachineSpecH\x00R\rmachineSharedB\b\n" +
 	"\x06change\"\xf7\x02\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
@@ -804,7 +1119,29 @@ const file_journal_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\averdict\x18\x02 \x01(\tR\averdict\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12\x18\n" +
-	"\awriters\x18\x04 \x03(\tR\awritersB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\awriters\x18\x04 \x03(\tR\awriters\"Y\n" +
+	"\aProcess\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x12\x10\n" +
+	"\x03pid\x18\x03 \x01(\rR\x03pid\x12\x18\n" +
+	"\aversion\x18\x04 \x01(\tR\aversion\"\x81\x01\n" +
+	"\bSetAside\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\x12\x15\n" +
+	"\x06run_id\x18\x03 \x01(\x04R\x05runId\x12\x14\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\fR\amessage\"4\n" +
+	"\bSnapshot\x12(\n" +
+	"\x06events\x18\x01 \x03(\v2\x10.fsrace.v1.EventR\x06events\"\xc9\x01\n" +
+	"\vMachineSpec\x127\n" +
+	"\x05parts\x18\x01 \x03(\v2!.fsrace.v1.MachineSpec.PartsEntryR\x05parts\x12\x10\n" +
+	"\x03kvm\x18\x02 \x01(\bR\x03kvm\x12\x12\n" +
+	"\x04qemu\x18\x03 \x01(\tR\x04qemu\x12!\n" +
+	"\fcheck_images\x18\x04 \x01(\bR\vcheckImages\x1a8\n" +
+	"\n" +
+	"PartsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_journal_proto_rawDescOnce sync.Once
@@ -818,7 +1155,7 @@ func file_journal_proto_rawDescGZIP() []byte {
 	return file_journal_proto_rawDescData
 }
 
-var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_journal_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: fsrace.v1.Event
 	(*Campaign)(nil),              // 1: fsrace.v1.Campaign
@@ -828,37 +1165,47 @@ var file_journal_proto_goTypes = []any{
 	(*Prediction)(nil),            // 5: fsrace.v1.Prediction
 	(*CoverageGrew)(nil),          // 6: fsrace.v1.CoverageGrew
 	(*Triage)(nil),                // 7: fsrace.v1.Triage
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*Race)(nil),                  // 9: fsrace.v1.Race
-	(*Crash)(nil),                 // 10: fsrace.v1.Crash
-	(*Trial)(nil),                 // 11: fsrace.v1.Trial
-	(*Program)(nil),               // 12: fsrace.v1.Program
-	(*Touch)(nil),                 // 13: fsrace.v1.Touch
-	(*Coverage)(nil),              // 14: fsrace.v1.Coverage
+	(*Process)(nil),               // 8: fsrace.v1.Process
+	(*SetAside)(nil),              // 9: fsrace.v1.SetAside
+	(*Snapshot)(nil),              // 10: fsrace.v1.Snapshot
+	(*MachineSpec)(nil),           // 11: fsrace.v1.MachineSpec
+	nil,                           // 12: fsrace.v1.MachineSpec.PartsEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Race)(nil),                  // 14: fsrace.v1.Race
+	(*Crash)(nil),                 // 15: fsrace.v1.Crash
+	(*Trial)(nil),                 // 16: fsrace.v1.Trial
+	(*Program)(nil),               // 17: fsrace.v1.Program
+	(*Touch)(nil),                 // 18: fsrace.v1.Touch
+	(*Coverage)(nil),              // 19: fsrace.v1.Coverage
 }
 var file_journal_proto_depIdxs = []int32{
-	8,  // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
+	13, // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
 	1,  // 1: fsrace.v1.Event.campaign_started:type_name -> fsrace.v1.Campaign
 	2,  // 2: fsrace.v1.Event.runs_reserved:type_name -> fsrace.v1.RunsReserved
 	3,  // 3: fsrace.v1.Event.seed_added:type_name -> fsrace.v1.SeedAdded
 	4,  // 4: fsrace.v1.Event.confirmation_tried:type_name -> fsrace.v1.ConfirmationTried
 	6,  // 5: fsrace.v1.Event.coverage_grew:type_name -> fsrace.v1.CoverageGrew
-	9,  // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
-	9,  // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
-	10, // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
-	11, // 9: fsrace.v1.Event.order_forced:type_name -> fsrace.v1.Trial
+	14, // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
+	14, // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
+	15, // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
+	16, // 9: fsrace.v1.Event.order_forced:type_name -> fsrace.v1.Trial
 	7,  // 10: fsrace.v1.Event.triaged:type_name -> fsrace.v1.Triage
-	12, // 11: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
-	12, // 12: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
-	12, // 13: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
-	13, // 14: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
-	5,  // 15: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
-	14, // 16: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	8,  // 11: fsrace.v1.Event.taken_over:type_name -> fsrace.v1.Process
+	9,  // 12: fsrace.v1.Event.set_aside:type_name -> fsrace.v1.SetAside
+	11, // 13: fsrace.v1.Event.machine_shared:type_name -> fsrace.v1.MachineSpec
+	17, // 14: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
+	17, // 15: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
+	17, // 16: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
+	18, // 17: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
+	5,  // 18: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
+	19, // 19: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
+	0,  // 20: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
+	12, // 21: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }
@@ -880,6 +1227,9 @@ func file_journal_proto_init() {
 		(*Event_KernelCrashed)(nil),
 		(*Event_OrderForced)(nil),
 		(*Event_Triaged)(nil),
+		(*Event_TakenOver)(nil),
+		(*Event_SetAside)(nil),
+		(*Event_MachineShared)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -887,7 +1237,7 @@ func file_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_journal_proto_rawDesc), len(file_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -719,6 +719,67 @@ func (x *SiteStat) GetSource() *Frame {
 	return nil
 }
 
+// A LockSite is a place at which a lock is taken, downgraded or dropped.
+type LockSite struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pc            uint32                 `protobuf:"fixed32,1,opt,name=pc,proto3" json:"pc,omitempty"`
+	Class         uint32                 `protobuf:"fixed32,2,opt,name=class,proto3" json:"class,omitempty"` // the size field of its records
+	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockSite) Reset() {
+	*x = LockSite{}
+	mi := &file_race_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockSite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockSite) ProtoMessage() {}
+
+func (x *LockSite) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockSite.ProtoReflect.Descriptor instead.
+func (*LockSite) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *LockSite) GetPc() uint32 {
+	if x != nil {
+		return x.Pc
+	}
+	return 0
+}
+
+func (x *LockSite) GetClass() uint32 {
+	if x != nil {
+		return x.Class
+	}
+	return 0
+}
+
+func (x *LockSite) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 // A Side is one of the two accesses of a race.
 type Side struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -741,7 +802,7 @@ type Side struct {
 
 func (x *Side) Reset() {
 	*x = Side{}
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +814,7 @@ func (x *Side) String() string {
 func (*Side) ProtoMessage() {}
 
 func (x *Side) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +827,7 @@ func (x *Side) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Side.ProtoReflect.Descriptor instead.
 func (*Side) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{8}
+	return file_race_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Side) GetPc() uint32 {
@@ -865,7 +926,7 @@ type Cause struct {
 
 func (x *Cause) Reset() {
 	*x = Cause{}
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +938,7 @@ func (x *Cause) String() string {
 func (*Cause) ProtoMessage() {}
 
 func (x *Cause) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +951,7 @@ func (x *Cause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cause.ProtoReflect.Descriptor instead.
 func (*Cause) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{9}
+	return file_race_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Cause) GetHow() string {
@@ -927,7 +988,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1000,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1013,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{10}
+	return file_race_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Context) GetId() uint32 {
@@ -994,7 +1055,7 @@ type HeldLock struct {
 
 func (x *HeldLock) Reset() {
 	*x = HeldLock{}
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1067,7 @@ func (x *HeldLock) String() string {
 func (*HeldLock) ProtoMessage() {}
 
 func (x *HeldLock) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1080,7 @@ func (x *HeldLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldLock.ProtoReflect.Descriptor instead.
 func (*HeldLock) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{11}
+	return file_race_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *HeldLock) GetName() string {
@@ -1111,7 +1172,11 @@ const file_race_proto_rawDesc = "" +
 	"\finitialising\x18\x05 \x01(\bR\finitialising\x12\x14\n" +
 	"\x05locks\x18\x06 \x03(\tR\x05locks\x12\x14\n" +
 	"\x05count\x18\a \x01(\x04R\x05count\x12(\n" +
-	"\x06source\x18\b \x01(\v2\x10.fsrace.v1.FrameR\x06source\"\xfa\x02\n" +
+	"\x06source\x18\b \x01(\v2\x10.fsrace.v1.FrameR\x06source\"D\n" +
+	"\bLockSite\x12\x0e\n" +
+	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
+	"\x05class\x18\x02 \x01(\aR\x05class\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xfa\x02\n" +
 	"\x04Side\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05visit\x18\x02 \x01(\rR\x05visit\x12\x10\n" +
@@ -1155,7 +1220,7 @@ func file_race_proto_rawDescGZIP() []byte {
 	return file_race_proto_rawDescData
 }
 
-var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_race_proto_goTypes = []any{
 	(*Race)(nil),        // 0: fsrace.v1.Race
 	(*Gate)(nil),        // 1: fsrace.v1.Gate
@@ -1165,38 +1230,39 @@ var file_race_proto_goTypes = []any{
 	(*Trial)(nil),       // 5: fsrace.v1.Trial
 	(*Fsck)(nil),        // 6: fsrace.v1.Fsck
 	(*SiteStat)(nil),    // 7: fsrace.v1.SiteStat
-	(*Side)(nil),        // 8: fsrace.v1.Side
-	(*Cause)(nil),       // 9: fsrace.v1.Cause
-	(*Context)(nil),     // 10: fsrace.v1.Context
-	(*HeldLock)(nil),    // 11: fsrace.v1.HeldLock
-	(*Program)(nil),     // 12: fsrace.v1.Program
-	(*Schedule)(nil),    // 13: fsrace.v1.Schedule
-	(*Declaration)(nil), // 14: fsrace.v1.Declaration
-	(*Frame)(nil),       // 15: fsrace.v1.Frame
-	(*Hold)(nil),        // 16: fsrace.v1.Hold
+	(*LockSite)(nil),    // 8: fsrace.v1.LockSite
+	(*Side)(nil),        // 9: fsrace.v1.Side
+	(*Cause)(nil),       // 10: fsrace.v1.Cause
+	(*Context)(nil),     // 11: fsrace.v1.Context
+	(*HeldLock)(nil),    // 12: fsrace.v1.HeldLock
+	(*Program)(nil),     // 13: fsrace.v1.Program
+	(*Schedule)(nil),    // 14: fsrace.v1.Schedule
+	(*Declaration)(nil), // 15: fsrace.v1.Declaration
+	(*Frame)(nil),       // 16: fsrace.v1.Frame
+	(*Hold)(nil),        // 17: fsrace.v1.Hold
 }
 var file_race_proto_depIdxs = []int32{
-	8,  // 0: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
-	8,  // 1: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	12, // 2: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	13, // 3: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	14, // 4: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	9,  // 0: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
+	9,  // 1: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
+	13, // 2: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	14, // 3: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	15, // 4: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
 	1,  // 5: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
 	2,  // 6: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
 	3,  // 7: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
 	4,  // 8: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
 	5,  // 9: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
-	15, // 10: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
-	16, // 11: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	16, // 10: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	17, // 11: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
 	6,  // 12: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
-	15, // 13: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
-	10, // 14: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	15, // 15: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
-	11, // 16: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
-	9,  // 17: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
-	10, // 18: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
-	15, // 19: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
-	15, // 20: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	16, // 13: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	11, // 14: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
+	16, // 15: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	12, // 16: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
+	10, // 17: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
+	11, // 18: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
+	16, // 19: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	16, // 20: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
 	21, // [21:21] is the sub-list for method output_type
 	21, // [21:21] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
@@ -1211,15 +1277,15 @@ func file_race_proto_init() {
 	}
 	file_program_proto_init()
 	file_sites_proto_init()
-	file_race_proto_msgTypes[8].OneofWrappers = []any{}
-	file_race_proto_msgTypes[10].OneofWrappers = []any{}
+	file_race_proto_msgTypes[9].OneofWrappers = []any{}
+	file_race_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_race_proto_rawDesc), len(file_race_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

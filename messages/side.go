@@ -1,7 +1,9 @@
 package messages
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -14,8 +16,24 @@ func (s *Side) Holds(lock string) bool {
 	return slices.ContainsFunc(s.Locks, func(held *HeldLock) bool { return held.Name == lock })
 }
 
+// LockNames lists the side's locks in the order taken, each as a SiteStat names it.
+func (s *Side) LockNames() (names []string) {
+	for _, lock := range s.GetLocks() {
+		names = append(names, lock.Label())
+	}
+	return slices.Compact(names)
+}
+
+// Label is the lock's name, with SharedSuffix if it is held for reading.
+func (l *HeldLock) Label() string {
+	if l.Shared {
+		return l.Name + SharedSuffix
+	}
+	return l.Name
+}
+
 // Location returns the file and line of the access.
-func (s *Side) Location() string { return SourceFrame(s.Stack).Location() }
+func (s *Side) Location() string { return SourceFrame(s.GetStack()).Location() }
 
 // Status is "confirmed" or "predicted".
 func (r *Race) Status() string {
@@ -48,3 +66,42 @@ func (t *Trial) FirstSide() string {
 
 // Shown reports whether a race is confirmed, and no rule hides it.
 func (r *Race) Shown() bool { return r.Confirmed && r.HiddenBy == "" }
+
+// Kind says what the access is: a plain read, a marked write…
+func (s *Side) Kind() string {
+	flags, kind := trace.Flags(s.Flags), "read"
+	if flags.Has(trace.Write) && flags.Has(trace.Read) {
+		kind = "read-write"
+	} else if flags.Has(trace.Write) {
+		kind = "write"
+	}
+	switch {
+	case flags.Has(trace.InDataRace):
+		return "data_race() " + kind
+	case flags.Has(trace.Marked):
+		return "marked " + kind
+	default:
+		return "plain " + kind
+	}
+}
+
+// ContextName says what one of the race's contexts is, such as "thread 2 in truncate()".
+func (r *Race) ContextName(c *Context) string {
+	switch {
+	case c.Call == nil:
+		return strings.TrimSpace(c.Kind + " " + c.Name)
+	case *c.Call == trace.Mount:
+		return "the mount"
+	case *c.Call == trace.Recover:
+		return "the mount after the power cut"
+	case int(*c.Call) >= len(r.Program.GetCalls()):
+		return "the unmount"
+	default:
+		return c.Name + " in " + r.Program.Calls[*c.Call].Name + "()"
+	}
+}
+
+var verbs = map[string]string{"task": "started", "wake-up": "woken", "timer": "armed", "softirq": "raised", "ipi": "called", "io": "submitted"}
+
+// Verb says what the cause did to the context that it caused: started, woken, queued…
+func (c *Cause) Verb() string { return cmp.Or(verbs[c.How], "queued") }

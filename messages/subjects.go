@@ -3,6 +3,8 @@
 // Package trace, below it, has the records of a trace.
 package messages
 
+import "strings"
+
 // A Topic is the last part of a subject. The campaign comes before it.
 type Topic string
 
@@ -14,12 +16,21 @@ const (
 	Judged    Topic = "run.judged"
 )
 
+// Rechecked carries a RunAnalysed for a stored trace, with only the races that are new. It is for the ledger alone.
+const Rechecked Topic = "run.rechecked"
+
 // The journals, each named for its one writer. They carry Events.
 const (
 	SchedulerJournal Topic = "journal.scheduler"
 	MergerJournal    Topic = "journal.merger"
 	LedgerJournal    Topic = "journal.ledger"
 )
+
+// AsideJournal holds the messages that always failed. Any actor may append to it.
+const AsideJournal Topic = "journal.aside"
+
+// MachineJournal says which parts on the bus make up the campaign's machine.
+const MachineJournal Topic = "journal.machine"
 
 // TriageJournal holds people's verdicts. They outlast a kernel, so it is in the
 // campaign EveryCampaign.
@@ -42,4 +53,10 @@ const (
 // In returns the NATS subject of the topic in a campaign.
 func (t Topic) In(campaign string) string {
 	return "fsrace." + campaign + "." + string(t)
+}
+
+// SplitSubject is the inverse of In.
+func SplitSubject(subject string) (campaign string, topic Topic) {
+	campaign, rest, _ := strings.Cut(strings.TrimPrefix(subject, "fsrace."), ".")
+	return campaign, Topic(rest)
 }

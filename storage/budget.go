@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/fsrace/fsrace/storage/internal/helper"
 )
 
 // MinBudget leaves room for the bus's files and a few partitions of traces.
@@ -32,14 +35,35 @@ func (s *Store) Usage() (bytes uint64) {
 	return bytes
 }
 
-// KeepWithin drops old traces as the work folder nears its budget. Runs, journals
+// Stored returns the space that the budget is for: Usage, and what external servers hold for us.
+func (s *Store) Stored(ctx context.Context) (bytes uint64, err error) {
+	var streams, tables uint64
+	if s.options.NATS.URL != "" {
+		streams, err = s.StreamBytes(ctx)
+	}
+	if err == nil && s.options.ClickHouse.URL != "" {
+		tables, err = s.TableBytes(ctx)
+	}
+	return s.Usage() + streams + tables, err
+}
+
+// FreeSpace returns the bytes that are left on the disk of the work folder's own
+// servers, and names the folder. External servers say themselves when theirs is full.
+func (s *Store) FreeSpace() (bytes uint64, dir string) {
+	if s.lease == nil {
+		return math.MaxUint64, s.dir
+	}
+	return helper.FreeSpace(s.dir), s.dir
+}
+
+// KeepWithin drops old traces as the store nears its budget. Runs, journals
 // and the traces that are evidence stay, and if they alone exceed it, it fails.
 func (s *Store) KeepWithin(ctx context.Context, budget uint64) error {
 	// Headroom for what arrives until the next call, and for a merge's second copy.
 	goal := budget - min(budget/2, max(budget/20, 80*humanize.MByte))
-	used := s.Usage()
-	if used <= goal {
-		return nil
+	used, err := s.Stored(ctx)
+	if err != nil || used <= goal {
+		return err
 	}
 	freed, err := s.Evict(ctx, used-goal)
 	if err == nil && used > budget+freed {

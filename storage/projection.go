@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/fsrace/fsrace/messages"
@@ -13,14 +14,14 @@ import (
 const ProjectionBatch = 256
 
 // ProjectionQueue holds the journals' events, of all campaigns, that are not in
-// ClickHouse yet.
+// ClickHouse yet. Each database has its own, so a new one gets them all.
 func (s *Store) ProjectionQueue(ctx context.Context) (*Queue, error) {
-	return s.Queue(ctx, messages.AnyCampaign, "projector", messages.AnyJournal)
+	return s.Queue(ctx, messages.AnyCampaign, "projector-"+messages.ID(s.Identity()), messages.AnyJournal)
 }
 
 // Project writes events from the ProjectionQueue to ClickHouse, in any order.
 func (s *Store) Project(ctx context.Context, deliveries Deliveries) error {
-	var rows db.Projection
+	rows := db.Projection{Format: s.options.Format}
 	for _, delivery := range deliveries {
 		var event messages.Event
 		if err := delivery.Decode(&event); err != nil {
@@ -49,4 +50,33 @@ func (s *Store) CatchUpProjections(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// Rebuild makes the projections anew from the journals, and returns how many events those hold.
+func (s *Store) Rebuild(ctx context.Context) (events uint64, err error) {
+	var done uint64
+	fill := func(project func(*db.Projection) error) error {
+		if events, err = s.LastSequence(ctx); err != nil {
+			return err
+		}
+		rows := &db.Projection{Format: s.options.Format}
+		return s.Entries(ctx, done+1, events, func(entry Entry) error {
+			campaign, _ := messages.SplitSubject(entry.Subject)
+			rows.Add(campaign, entry.Event)
+			if done = entry.Sequence; done%(16*ProjectionBatch) != 0 && done != events {
+				return nil
+			}
+			s.options.Progress(fmt.Sprintf("rebuilding: event %d of %d", done, events))
+			full := rows
+			rows = &db.Projection{Format: s.options.Format}
+			return project(full)
+		})
+	}
+	if err := s.Reproject(ctx, fill); err != nil {
+		return 0, err
+	}
+	// What a running campaign projected meanwhile went to the old tables.
+	ctx = context.WithoutCancel(ctx)
+	err = fill(func(rows *db.Projection) error { return s.DB.Project(ctx, rows) })
+	return events, err
 }

@@ -1,43 +1,71 @@
-// Package storage opens a work folder: its streams and journals in NATS
-// JetStream, and its tables in ClickHouse.
+// Package storage opens the store of campaigns: streams and journals in NATS
+// JetStream, and tables in ClickHouse. Each is a work folder's own, or a server.
 package storage
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/internal/access"
 	"github.com/fsrace/fsrace/storage/internal/bus"
 	"github.com/fsrace/fsrace/storage/internal/db"
 	"github.com/fsrace/fsrace/storage/internal/engine"
 	"github.com/fsrace/fsrace/storage/internal/helper"
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
 type (
+	// A Bus is the part of a Store that is in NATS, which is all that a worker has.
+	Bus = bus.Bus
 	// A Journal is a place in one permanent log.
 	Journal = bus.Journal
+	// An Entry is an event with its place among those of all journals.
+	Entry = bus.Entry
 	// A Queue is a durable consumer.
 	Queue = bus.Queue
 	// Deliveries are messages from a Queue that are handled together.
 	Deliveries = bus.Deliveries
+	// A Letter is one event of a run.
+	Letter = bus.Letter
+	// A Service says how to reach a server.
+	Service = access.Service
+
+	// A Run is what is stored of one, besides its trace.
+	Run = db.Run
 	// A Sorting is what a user's suppressions and verdicts make of one race.
 	Sorting = db.Sorting
+	// Totals are the counts of one campaign.
+	Totals = db.Totals
+	// A Gain is how many things of one kind a campaign found in one second.
+	Gain = db.Gain
+	// A FileCoverage counts the basic blocks of one source file.
+	FileCoverage = db.FileCoverage
+	// A LineCoverage counts the basic blocks that start on one source line.
+	LineCoverage = db.LineCoverage
+	// An Aside is a message that was set aside.
+	Aside = db.Aside
 )
 
 // Errors that callers tell apart.
 var (
 	ErrNoWorkFolder = errors.New("no work folder")
-	ErrBusy         = errors.New("this campaign is already running")
+	ErrLost         = errors.New("the work folder's servers ended")
+	ErrBusy         = bus.ErrBusy
+	ErrBadSettings  = access.ErrBad
 	ErrBadQuery     = db.ErrBadQuery
 	ErrOvertaken    = bus.ErrOvertaken
 	ErrTraceGone    = bus.ErrTraceGone
 )
+
+// IsOutage reports whether NATS or ClickHouse is away or out of room, so that the
+// same request may succeed later.
+func IsOutage(err error) bool { return outage.Is(err) }
 
 // RunHelper must come first in main, and in TestMain. A work folder's servers
 // run in a second copy of the calling binary, and in that copy it does not return.
@@ -55,43 +83,51 @@ func FetchEngine(ctx context.Context, cache string, progress func(string)) error
 	return err
 }
 
-// Options say which work folder to open.
+// Options say which store to open.
 type Options struct {
 	Dir      string
-	Create   bool              // make it if it is missing
+	Create   bool              // make the work folder if it is missing
 	Cache    string            // an absolute path, where the ClickHouse engine is kept
 	Progress func(line string) // told of steps that take a while
+
+	NATS, ClickHouse Service // one that has a URL takes the place of the work folder's own
+
+	Format func(*messages.Program) ([]string, error) // gives seeds their text in SQL
 }
+
+// Embedded reports whether the work folder's own servers are needed.
+func (o Options) Embedded() bool { return o.NATS.URL == "" || o.ClickHouse.URL == "" }
 
 // A Store is an open work folder. Any number of processes may have one open.
 type Store struct {
 	*bus.Bus
 	*db.DB
-	dir   string
-	lease *helper.Lease
+	options Options
+	dir     string
+	lease   *helper.Lease // nil if both servers are external
 }
 
-// marker tells a work folder from any other, and holds the version of its layout.
-const (
-	marker = "fsrace-workdir"
-	layout = "1\n"
-)
+// A request to a server on this machine is never lost, only slow. One to a
+// cluster is lost with a node, and the sooner it is made again the better.
+const localPatience, remotePatience = time.Minute, 5 * time.Second
 
-// Open starts the work folder's servers, or attaches to them.
+// Open connects to the servers, and first starts the work folder's own if need be.
 func Open(ctx context.Context, o Options) (_ *Store, err error) {
-	s := &Store{}
+	s := &Store{options: o}
 	if s.dir, err = filepath.Abs(o.Dir); err != nil {
 		return nil, err
 	}
 	if err := Prepare(o); err != nil {
 		return nil, err
 	}
-	library, err := engine.Fetch(ctx, o.Cache, o.Progress)
-	if err != nil {
-		return nil, err
-	}
-	if s.lease, err = helper.Attach(ctx, s.private(""), library); err != nil {
-		return nil, err
+	if o.Embedded() {
+		library, err := engine.Fetch(ctx, o.Cache, o.Progress)
+		if err != nil {
+			return nil, err
+		}
+		if s.lease, err = helper.Attach(ctx, s.private(""), library); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.connect(ctx); err != nil {
 		s.Close()
@@ -100,42 +136,86 @@ func Open(ctx context.Context, o Options) (_ *Store, err error) {
 	return s, nil
 }
 
-// Prepare does the part of Open that is quick: it checks the folder, or makes it.
-func Prepare(o Options) error {
-	name := filepath.Join(o.Dir, marker)
-	version, err := os.ReadFile(name)
-	switch {
-	case err == nil && (string(version) == layout || len(version) == 0):
-		return nil // if it is empty, another process is writing it
-	case err == nil:
-		return fmt.Errorf("%w that this fsrace can read at %s: a newer one wrote it", ErrNoWorkFolder, o.Dir)
-	case !o.Create && errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w at %s: run `fsrace fuzz` first, or name yours with --workdir", ErrNoWorkFolder, o.Dir)
-	case errors.Is(err, fs.ErrNotExist):
-		err = errors.Join(os.MkdirAll(o.Dir, 0o755), os.WriteFile(name, []byte(layout), 0o644))
-	}
+// Join connects to NATS alone, and needs no work folder.
+func Join(ctx context.Context, nats Service) (*Bus, error) {
+	endpoint, err := resolveNATS(nats)
 	if err != nil {
-		return fmt.Errorf("%w can be had at %s, so give another --workdir: %w", ErrNoWorkFolder, o.Dir, err)
+		return nil, err
 	}
-	return nil
+	return bus.Connect(ctx, endpoint, remotePatience)
+}
+
+func resolveNATS(s Service) (access.Endpoint, error) { return s.Resolve("nats", "nats", "tls") }
+
+func resolveClickHouse(s Service) (access.Endpoint, error) {
+	return s.Resolve("clickhouse", "http", "https")
 }
 
 func (s *Store) private(name string) string { return filepath.Join(s.dir, "store", name) }
 
+// connect takes turns with the folder's other users at making the schema. Hosts
+// cannot, and so each of its steps can be run twice.
 func (s *Store) connect(ctx context.Context) (err error) {
-	schema := flock.New(s.private("schema.lock"))
-	if _, err := schema.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	if _, err := os.Stat(s.private("")); err == nil {
+		schema := flock.New(s.private("schema.lock"))
+		if _, err := schema.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+			return err
+		}
+		defer schema.Close()
+	}
+	if s.DB, err = s.openDB(ctx); err != nil {
 		return err
 	}
-	defer schema.Close()
-	if s.DB, err = db.Open(ctx, s.lease.ClickHouse); err != nil {
-		return err
-	}
-	s.Bus, err = bus.Connect(ctx, s.lease.NATS, s.lease.NATSToken)
+	s.Bus, err = s.openBus(ctx)
 	return err
 }
 
-// Close disconnects. The servers end after their last client.
+func (s *Store) openDB(ctx context.Context) (*db.DB, error) {
+	if s.options.ClickHouse.URL != "" {
+		endpoint, err := resolveClickHouse(s.options.ClickHouse)
+		if err != nil {
+			return nil, err
+		}
+		return db.Open(ctx, endpoint, endpoint.Credentials)
+	}
+	own := s.lease.ClickHouse
+	endpoint, err := resolveClickHouse(Service{URL: own.HTTP})
+	if err != nil {
+		return nil, err
+	}
+	endpoint.Credentials = access.Credentials{User: string(helper.Writer), Secret: own.WriterPassword}
+	return db.Open(ctx, endpoint, access.Credentials{User: string(helper.Reader), Secret: own.ReaderPassword})
+}
+
+func (s *Store) openBus(ctx context.Context) (*bus.Bus, error) {
+	if s.options.NATS.URL != "" {
+		return Join(ctx, s.options.NATS)
+	}
+	endpoint, err := resolveNATS(Service{URL: s.lease.NATS})
+	if err != nil {
+		return nil, err
+	}
+	endpoint.Secret = s.lease.NATSToken
+	return bus.Connect(ctx, endpoint, localPatience)
+}
+
+// Lost reports whether the store is gone for good. An external server may come
+// back, but the work folder's own would do so on other ports.
+func (s *Store) Lost() bool { return s.Bus.Lost() || s.lease != nil && !s.lease.Served() }
+
+// Watch returns a context that ends with the cause ErrLost when the store is lost.
+func (s *Store) Watch(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for ctx.Err() == nil && !s.Lost() {
+			time.Sleep(250 * time.Millisecond)
+		}
+		cancel(ErrLost)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// Close disconnects. The work folder's servers end after their last client.
 func (s *Store) Close() {
 	if s.Bus != nil {
 		s.Bus.Close()
@@ -143,20 +223,7 @@ func (s *Store) Close() {
 	if s.DB != nil {
 		s.DB.Close()
 	}
-	s.lease.Close()
-}
-
-// Coordinate makes this process the one coordinator of a campaign, until it
-// calls release or dies. Should that ever fail, the journals refuse a second writer.
-func (s *Store) Coordinate(campaign string) (release func(), err error) {
-	lock := flock.New(s.private("campaign-" + campaign + ".lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, err
+	if s.lease != nil {
+		s.lease.Close()
 	}
-	if !locked {
-		pid, _ := os.ReadFile(lock.Path())
-		return nil, fmt.Errorf("%w in %s, as process %s: stop that one, or give this one another --workdir", ErrBusy, s.dir, pid)
-	}
-	return func() { lock.Close() }, os.WriteFile(lock.Path(), fmt.Append(nil, os.Getpid()), 0o600)
 }

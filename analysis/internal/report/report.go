@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/trace"
 )
 
 var labels = [2]string{"A", "B"}
@@ -99,7 +98,7 @@ func (r Race) field(p *page) {
 }
 
 func (r Race) access(p *page, label string, side *messages.Side) {
-	p.heading(fmt.Sprintf("%s: %s of %s by %s", label, accessKind(trace.Flags(side.Flags)), plural(uint64(side.Size), "byte"), r.contextName(side.Context)))
+	p.heading(fmt.Sprintf("%s: %s of %s by %s", label, side.Kind(), plural(uint64(side.Size), "byte"), r.ContextName(side.Context)))
 	source, caller := messages.SourceFrame(side.Stack), messages.CallerFrame(side.Stack)
 	for _, frame := range slices.Compact([]*messages.Frame{source, caller}) {
 		p.line("  ", frame.Location(), ", in ", frame.Function)
@@ -112,18 +111,7 @@ func (r Race) access(p *page, label string, side *messages.Side) {
 	} else if side.Before != nil {
 		p.line(fmt.Sprintf("  value: %#x", *side.Before))
 	}
-	var locks []string
-	for _, lock := range side.Locks {
-		locks = append(locks, lockName(lock))
-	}
-	p.wrap("  locks: ", cmp.Or(strings.Join(slices.Compact(locks), ", "), "none"))
-}
-
-func lockName(lock *messages.HeldLock) string {
-	if lock.Shared {
-		return lock.Name + messages.SharedSuffix
-	}
-	return lock.Name
+	p.wrap("  locks: ", cmp.Or(strings.Join(side.LockNames(), ", "), "none"))
 }
 
 func plural(n uint64, noun string) string {
@@ -131,38 +119,6 @@ func plural(n uint64, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprint(n, " ", noun, "s")
-}
-
-func accessKind(flags trace.Flags) string {
-	kind := "read"
-	if flags.Has(trace.Write) && flags.Has(trace.Read) {
-		kind = "read-write"
-	} else if flags.Has(trace.Write) {
-		kind = "write"
-	}
-	switch {
-	case flags.Has(trace.InDataRace):
-		return "data_race() " + kind
-	case flags.Has(trace.Marked):
-		return "marked " + kind
-	default:
-		return "plain " + kind
-	}
-}
-
-func (r Race) contextName(c *messages.Context) string {
-	switch {
-	case c.Call == nil:
-		return strings.TrimSpace(c.Kind + " " + c.Name)
-	case *c.Call == trace.Mount:
-		return "the mount"
-	case *c.Call == trace.Recover:
-		return "the mount after the power cut"
-	case int(*c.Call) >= len(r.Program.GetCalls()):
-		return "the unmount"
-	default:
-		return c.Name + " in " + r.Program.Calls[*c.Call].Name + "()"
-	}
 }
 
 func (r Race) evidence(p *page) {
@@ -211,21 +167,19 @@ func (p *page) stack(label string, side *messages.Side) {
 	}
 	for _, lock := range side.Locks {
 		if lock.TakenAt != nil {
-			p.line("  took ", lockName(lock), " at ", lock.TakenAt.Location())
+			p.line("  took ", lock.Label(), " at ", lock.TakenAt.Location())
 		}
 	}
 }
-
-var verbs = map[string]string{"task": "started", "wake-up": "woken", "timer": "armed", "softirq": "raised", "ipi": "called", "io": "submitted"}
 
 func (r Race) causes(p *page) {
 	for i, side := range r.sides() {
 		if len(side.Causes) > 0 {
 			p.heading("How " + labels[i] + " came to run:")
-			p.line("  ", r.contextName(side.Context))
+			p.line("  ", r.ContextName(side.Context))
 		}
 		for _, cause := range side.Causes {
-			p.line("  <- ", cmp.Or(verbs[cause.How], "queued"), " by ", r.contextName(cause.Context))
+			p.line("  <- ", cause.Verb(), " by ", r.ContextName(cause.Context))
 			p.line("       in ", cause.Frame.GetFunction(), ", ", cause.Frame.Location())
 		}
 	}
@@ -235,7 +189,7 @@ func (r Race) interleaving(p *page) {
 	if len(r.Steps) == 0 {
 		return
 	}
-	left := "A: " + r.contextName(r.First.Context)
+	left := "A: " + r.ContextName(r.First.Context)
 	column := len(left)
 	for _, step := range r.Steps {
 		if !step.Second {
@@ -244,7 +198,7 @@ func (r Race) interleaving(p *page) {
 	}
 	row := func(a, b string) { p.line(fmt.Sprintf("  %-*s | %s", column, a, b)) }
 	p.heading("Interleaving (* marks the two accesses):")
-	row(left, "B: "+r.contextName(r.Second.Context))
+	row(left, "B: "+r.ContextName(r.Second.Context))
 	for _, step := range r.Steps {
 		if step.Second {
 			row("", step.Text)

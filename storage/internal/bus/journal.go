@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
 // ErrOvertaken says that another writer has appended to a journal.
@@ -40,7 +40,7 @@ func (j *Journal) CatchUp(ctx context.Context) error {
 			return nil
 		}
 		event := &messages.Event{}
-		if err == nil {
+		if err = outage.Mark(err); err == nil {
 			err = proto.Unmarshal(message.Data, event)
 		}
 		if err != nil {
@@ -52,41 +52,56 @@ func (j *Journal) CatchUp(ctx context.Context) error {
 }
 
 // Append stores events, and applies each once it is stored. So the state never
-// holds what a restart would not find.
+// holds what a restart would not find. After an outage it is not known whether
+// the event was stored, and if it was, the next Append is overtaken by it.
 func (j *Journal) Append(ctx context.Context, events ...*messages.Event) error {
 	for _, event := range events {
-		event.Time = timestamppb.Now()
-		data, err := proto.Marshal(event)
+		sequence, err := j.bus.appendTo(ctx, j.subject, event, jetstream.WithExpectLastSequencePerSubject(j.last))
 		if err != nil {
 			return err
 		}
-		ack, err := j.bus.js.Publish(ctx, j.subject, data, jetstream.WithExpectLastSequencePerSubject(j.last))
-		if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
-			err = ErrOvertaken
-		}
-		if err != nil {
-			return fmt.Errorf("cannot append to %s: %w", j.subject, err)
-		}
-		j.last = ack.Sequence
+		j.last = sequence
 		j.apply(event)
 	}
 	return nil
 }
 
+func (b *Bus) appendTo(ctx context.Context, subject string, event *messages.Event, options ...jetstream.PublishOpt) (sequence uint64, err error) {
+	event.Time = timestamppb.Now()
+	data, err := proto.Marshal(event)
+	if err != nil {
+		return 0, err
+	}
+	ack, err := b.js.Publish(ctx, subject, data, options...)
+	if isWrongSequence(err) {
+		err = ErrOvertaken
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot append to %s: %w", subject, outage.Mark(err))
+	}
+	return ack.Sequence, nil
+}
+
+// A cluster has a code of its own for an append that meets one which it still replicates.
+func isWrongSequence(err error) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+}
+
 // Campaigns returns every campaign that has started, the oldest first.
 func (b *Bus) Campaigns(ctx context.Context) ([]*messages.Campaign, error) {
-	info, err := b.journal.Info(ctx, jetstream.WithSubjectFilter(messages.SchedulerJournal.In(messages.AnyCampaign)))
+	listed, err := subjects(ctx, b.journal, messages.SchedulerJournal.In(messages.AnyCampaign))
 	if err != nil {
 		return nil, err
 	}
 	bySequence := map[uint64]*messages.Campaign{}
-	for subject := range info.State.Subjects {
+	for _, subject := range listed {
 		first, err := b.journal.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(subject))
 		if err != nil {
-			return nil, err
+			return nil, outage.Mark(err)
 		}
 		var event messages.Event
-		if proto.Unmarshal(first.Data, &event) != nil || event.GetCampaignStarted().GetId() != strings.Split(subject, ".")[1] {
+		if id, _ := messages.SplitSubject(subject); proto.Unmarshal(first.Data, &event) != nil || event.GetCampaignStarted().GetId() != id {
 			return nil, fmt.Errorf("%s does not begin with its campaign", subject)
 		}
 		bySequence[first.Sequence] = event.GetCampaignStarted()

@@ -3,35 +3,59 @@ package bus
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
-// ackWait is how soon the work of a killed process is given to another. A live
-// one renews its claim, however long it takes.
-const ackWait = 6 * time.Second
+const (
+	// ackWait is how soon the work of a killed process is given to another. A live
+	// one renews its claim, however long it takes.
+	ackWait = 6 * time.Second
+
+	// maxReaders has room for each VM of a large cluster to wait on one queue, or to be at work on it.
+	maxReaders = 16384
+)
 
 // A Queue is a durable consumer. Each message goes to one of its readers, at least once.
 type Queue struct {
-	stream   jetstream.Stream
-	name     string
-	consumer jetstream.Consumer
+	bus        *Bus
+	stream     jetstream.Stream
+	role, name string
+	consumer   jetstream.Consumer
 }
 
 // Queue opens the named queue of a topic. It gets a run's events only from then on.
 func (b *Bus) Queue(ctx context.Context, campaign, name string, topic messages.Topic) (*Queue, error) {
-	stream := b.runs
-	if strings.HasPrefix(string(topic), "journal.") {
-		stream = b.journal
+	return b.QueueOf(ctx, campaign, name, topic)
+}
+
+// QueueOf is Queue for several topics of one stream.
+func (b *Bus) QueueOf(ctx context.Context, campaign, name string, topics ...messages.Topic) (_ *Queue, err error) {
+	q := &Queue{bus: b, stream: b.runs, name: name + "-" + strings.ReplaceAll(campaign, messages.AnyCampaign, "all")}
+	if q.role, _, _ = strings.Cut(name, "-"); strings.HasPrefix(string(topics[0]), "journal.") {
+		q.stream = b.journal
 	}
-	name += "-" + strings.ReplaceAll(campaign, messages.AnyCampaign, "all")
-	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: name, FilterSubject: topic.In(campaign), AckWait: ackWait})
-	return &Queue{stream, name, consumer}, err
+	config := jetstream.ConsumerConfig{Durable: q.name, AckWait: ackWait, MaxAckPending: maxReaders, MaxWaiting: maxReaders}
+	for _, topic := range topics {
+		config.FilterSubjects = append(config.FilterSubjects, topic.In(campaign))
+	}
+	if q.consumer, err = q.stream.Consumer(ctx, q.name); err == nil {
+		known := q.consumer.CachedInfo().Config
+		if slices.Equal(known.FilterSubjects, config.FilterSubjects) {
+			return q, nil
+		}
+		config.MaxWaiting = known.MaxWaiting // which cannot be changed
+	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil, outage.Mark(err)
+	}
+	q.consumer, err = q.stream.CreateOrUpdateConsumer(ctx, config)
+	return q, outage.Mark(err)
 }
 
 // Progress is how far a queue's readers are.
@@ -45,69 +69,38 @@ func (q *Queue) Progress(ctx context.Context) (Progress, error) {
 	// Consumer.Info would write to the handle that readers share.
 	fresh, err := q.stream.Consumer(ctx, q.name)
 	if err != nil {
-		return Progress{}, err
+		return Progress{}, outage.Mark(err)
 	}
 	info := fresh.CachedInfo()
 	return Progress{int(info.NumPending) + info.NumAckPending, info.AckFloor.Stream}, nil
 }
 
 // Fetch returns up to n messages: as many as come within the wait.
-func (q *Queue) Fetch(n int, wait time.Duration) (deliveries Deliveries, err error) {
-	batch, err := q.consumer.Fetch(n, jetstream.FetchMaxWait(wait))
+func (q *Queue) Fetch(n int, wait time.Duration) (Deliveries, error) {
+	return q.collect(q.consumer.Fetch(n, jetstream.FetchMaxWait(wait)))
+}
+
+// Take waits for one message, and returns up to n: those that are there by then.
+// So a busy reader works in batches, and an idle one adds no delay.
+func (q *Queue) Take(n int, wait time.Duration) (Deliveries, error) {
+	first, err := q.Fetch(1, wait)
+	if err != nil || len(first) == 0 || n == 1 {
+		return first, err
+	}
+	waiting := first[0].metadata().NumPending
+	if waiting == 0 {
+		return first, nil
+	}
+	rest, err := q.collect(q.consumer.FetchNoWait(int(min(uint64(n-1), waiting))))
+	return append(first, rest...), err
+}
+
+func (q *Queue) collect(batch jetstream.MessageBatch, err error) (deliveries Deliveries, _ error) {
 	if err != nil {
-		return nil, err
+		return nil, outage.Mark(err)
 	}
 	for message := range batch.Messages() {
-		deliveries = append(deliveries, Delivery{message})
+		deliveries = append(deliveries, Delivery{q, message})
 	}
-	return deliveries, batch.Error()
-}
-
-// A Delivery is one message, which comes again unless it is acknowledged.
-type Delivery struct{ message jetstream.Msg }
-
-// Decode unpacks the message.
-func (d Delivery) Decode(into proto.Message) error { return proto.Unmarshal(d.message.Data(), into) }
-
-// Campaign is the campaign that the message belongs to.
-func (d Delivery) Campaign() string { return strings.Split(d.message.Subject(), ".")[1] }
-
-// Repeated reports whether the message may have been handled before.
-func (d Delivery) Repeated() bool {
-	meta, err := d.message.Metadata()
-	return err != nil || meta.NumDelivered > 1
-}
-
-// Deliveries are handled together.
-type Deliveries []Delivery
-
-// Handle keeps the claim on the messages while work runs. It acknowledges them
-// if work succeeds, and hands them back if it fails or panics.
-func (ds Deliveries) Handle(work func() error) (err error) {
-	done, settle := make(chan struct{}), jetstream.Msg.Nak
-	defer func() {
-		close(done)
-		err = errors.Join(err, ds.each(settle))
-	}()
-	go func() {
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(ackWait / 3):
-				_ = ds.each(jetstream.Msg.InProgress) // at worst, the work is done twice
-			}
-		}
-	}()
-	if err = work(); err == nil {
-		settle = func(m jetstream.Msg) error { return m.DoubleAck(context.Background()) }
-	}
-	return err
-}
-
-func (ds Deliveries) each(do func(jetstream.Msg) error) (err error) {
-	for _, d := range ds {
-		err = errors.Join(err, do(d.message))
-	}
-	return err
+	return deliveries, outage.Mark(batch.Error())
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
 // ErrTraceGone says that a trace has left the bus, as it does once it is archived.
@@ -25,7 +28,7 @@ func (b *Bus) PutTrace(ctx context.Context, campaign string, run uint64, t trace
 	for _, block := range trace.Encode(t) {
 		ack, err := b.js.Publish(ctx, traceSubject(campaign, run), block)
 		if err != nil {
-			return nil, fmt.Errorf("cannot publish a trace: %w", err)
+			return nil, fmt.Errorf("cannot publish a trace: %w", outage.Mark(err))
 		}
 		sequences = append(sequences, ack.Sequence)
 	}
@@ -40,7 +43,7 @@ func (b *Bus) FetchTrace(ctx context.Context, run *messages.RunFinished) (trace.
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil, ErrTraceGone
 		} else if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("cannot fetch a trace: %w", outage.Mark(err))
 		}
 		blocks = append(blocks, block.Data)
 	}
@@ -56,5 +59,16 @@ func (b *Bus) DropAttempt(ctx context.Context, run *messages.RunFinished) {
 
 // DropTrace deletes the blocks of every attempt at a run.
 func (b *Bus) DropTrace(ctx context.Context, campaign string, run uint64) error {
-	return b.traces.Purge(ctx, jetstream.WithPurgeSubject(traceSubject(campaign, run)))
+	return outage.Mark(b.traces.Purge(ctx, jetstream.WithPurgeSubject(traceSubject(campaign, run))))
+}
+
+// TracesOnBus lists the runs of a campaign that have blocks on the bus.
+func (b *Bus) TracesOnBus(ctx context.Context, campaign string) (runs []uint64, err error) {
+	listed, err := subjects(ctx, b.traces, messages.AnyTrace.In(campaign))
+	for _, subject := range listed {
+		if run, err := strconv.ParseUint(subject[strings.LastIndexByte(subject, '.')+1:], 10, 64); err == nil {
+			runs = append(runs, run)
+		}
+	}
+	return runs, err
 }

@@ -2,63 +2,129 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/pressly/goose/v3"
 
-	"github.com/fsrace/fsrace/storage/internal/engine"
+	"github.com/fsrace/fsrace/storage/internal/access"
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
-const database = "fsrace"
+const defaultDatabase = "fsrace"
 
 //go:embed migrations
 var migrations embed.FS
 
-// A DB is a connection to ClickHouse. It is safe for concurrent use.
+// ClickHouse's error codes.
+const unknownDatabase = 81
+
+// An unknown user, a wrong password, a missing one, a missing grant, any of those, and no free session.
+var refusedLogin = []int32{192, 193, 194, 497, 516, 700}
+
+// A DB is a connection to ClickHouse. It is safe for concurrent use. It speaks
+// HTTP, which alone takes a block that is laid out already and formats results.
 type DB struct {
-	conn     clickhouse.Conn
-	bulk     clickhouse.Conn // over HTTP, which alone takes a block that is laid out already
-	endpoint engine.Endpoint
+	conn      clickhouse.Conn
+	transport *http.Transport
+	server    url.URL
+	database  string
+	identity  string
+	reader    access.Credentials
 }
 
-// Open connects, and brings the schema up to date. The caller keeps two
-// processes from doing so at once.
-func Open(ctx context.Context, endpoint engine.Endpoint) (*DB, error) {
-	options := func(database string) *clickhouse.Options {
-		return &clickhouse.Options{
-			Addr: []string{endpoint.Native}, Auth: clickhouse.Auth{Database: database, Username: "writer", Password: endpoint.WriterPassword},
-			// An acknowledged insert must be in its table, not in the server's buffer.
-			Settings: clickhouse.Settings{"async_insert": 0}, DialTimeout: time.Minute,
-		}
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// Open connects, and brings the schema up to date. Users' queries run as reader.
+func Open(ctx context.Context, endpoint access.Endpoint, reader access.Credentials) (_ *DB, err error) {
+	server := *endpoint.URLs[0]
+	d := &DB{database: cmp.Or(strings.Trim(server.Path, "/"), defaultDatabase), reader: reader}
+	if len(endpoint.URLs) > 1 || !identifier.MatchString(d.database) {
+		return nil, fmt.Errorf("%w: give --clickhouse one URL, such as http://HOST:8123 or http://HOST:8123/DATABASE", access.ErrBad)
 	}
-	bare := clickhouse.OpenDB(options(""))
-	defer bare.Close()
-	if _, err := bare.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS "+database); err != nil {
-		return nil, fmt.Errorf("cannot reach ClickHouse: %w", err)
+	d.server = url.URL{Scheme: server.Scheme, Host: server.Host}
+	if server.Port() == "" {
+		d.server.Host = net.JoinHostPort(server.Hostname(), map[string]string{"http": "8123", "https": "8443"}[server.Scheme])
 	}
-	if err := migrate(ctx, options(database)); err != nil {
-		return nil, err
+	d.transport = &http.Transport{
+		TLSClientConfig: endpoint.TLS, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, DisableCompression: true,
+		// The server closes an idle connection after ten seconds or more, and an insert must not meet that.
+		IdleConnTimeout: 2 * time.Second, MaxIdleConnsPerHost: maxConnections,
 	}
-	overHTTP := options(database)
-	overHTTP.Protocol, overHTTP.Addr = clickhouse.HTTP, []string{endpoint.HTTP}
-	overHTTP.TransportFunc = func(t *http.Transport) (http.RoundTripper, error) {
-		// No proxy, and no idle connection for the engine to wait on when it stops.
-		t.Proxy, t.DisableKeepAlives = nil, true
-		return t, nil
+	if err := d.connect(ctx, endpoint); err != nil {
+		d.Close()
+		return nil, d.refusal(err)
 	}
-	d := &DB{endpoint: endpoint}
-	var errs [2]error
-	d.conn, errs[0] = clickhouse.Open(options(database))
-	d.bulk, errs[1] = clickhouse.Open(overHTTP)
-	return d, errors.Join(errs[:]...)
+	return d, nil
 }
+
+const maxConnections = 32
+
+func (d *DB) options(endpoint access.Endpoint, database string) *clickhouse.Options {
+	o := &clickhouse.Options{
+		Protocol: clickhouse.HTTP, Addr: []string{d.server.Host}, DialTimeout: time.Minute, MaxOpenConns: maxConnections, MaxIdleConns: maxConnections,
+		Auth: clickhouse.Auth{Database: database, Username: cmp.Or(endpoint.User, "default"), Password: endpoint.Secret},
+		// An acknowledged insert must be in its table, not in the server's buffer.
+		Settings:      clickhouse.Settings{"async_insert": 0},
+		TransportFunc: func(*http.Transport) (http.RoundTripper, error) { return d.transport, nil },
+	}
+	if d.server.Scheme == "https" {
+		o.TLS = endpoint.TLS
+	}
+	return o
+}
+
+func (d *DB) connect(ctx context.Context, endpoint access.Endpoint) (err error) {
+	if d.conn, err = clickhouse.Open(d.options(endpoint, d.database)); err != nil {
+		return err
+	}
+	if err = d.conn.Ping(ctx); hasCode(err, unknownDatabase) {
+		bare := clickhouse.OpenDB(d.options(endpoint, ""))
+		defer bare.Close()
+		_, err = bare.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS "+d.database)
+	}
+	if err != nil {
+		return err
+	}
+	if err := migrate(ctx, d.options(endpoint, d.database)); err != nil {
+		return err
+	}
+	return d.conn.QueryRow(ctx, "SELECT toString(uuid) FROM system.databases WHERE name = currentDatabase()").Scan(&d.identity)
+}
+
+func hasCode(err error, codes ...int32) bool {
+	refusal, ok := errors.AsType[*clickhouse.Exception](err)
+	return ok && slices.Contains(codes, refusal.Code)
+}
+
+func (d *DB) refusal(err error) error {
+	switch {
+	case hasCode(err, refusedLogin...):
+		return fmt.Errorf("%w: ClickHouse at %v refuses us: give --clickhouse-credentials a file with the USER:PASSWORD of a user who may write to the database %s",
+			access.ErrBad, &d.server, d.database)
+	case access.IsUntrusted(err):
+		return fmt.Errorf("%w: no TLS with ClickHouse at %v (%w): give --tls-ca the certificate that signed the server's", access.ErrBad, &d.server, err)
+	case outage.Is(outage.Mark(err)):
+		return fmt.Errorf("cannot reach ClickHouse at %v (%w): check that its server runs, and that this is its HTTP port", &d.server, outage.Mark(err))
+	default:
+		return fmt.Errorf("ClickHouse at %v: %w", &d.server, err)
+	}
+}
+
+// Identity tells this database from any other, and from one made later under its name.
+func (d *DB) Identity() string { return d.identity }
 
 func migrate(ctx context.Context, options *clickhouse.Options) error {
 	conn := clickhouse.OpenDB(options)
@@ -76,15 +142,17 @@ func migrate(ctx context.Context, options *clickhouse.Options) error {
 	}
 	stored, known, err := provider.GetVersions(ctx)
 	if err == nil && stored > known {
-		return errors.New("a newer fsrace has written this work folder: use that one, or another --workdir")
+		return errors.New("a newer fsrace has written this database: use that one, or another --workdir")
 	}
 	return err
 }
 
 // Close disconnects.
 func (d *DB) Close() {
-	d.conn.Close()
-	d.bulk.Close()
+	if d.conn != nil {
+		d.conn.Close()
+	}
+	d.transport.CloseIdleConnections() // or the embedded engine waits for them when it stops
 }
 
 // insert stores rows as one block. Each is a struct with a ch tag for every column.
@@ -103,7 +171,23 @@ func insert[Row any](ctx context.Context, d *DB, table string, rows []Row) error
 		err = batch.Send()
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write to %s: %w", table, err)
+		return fmt.Errorf("cannot write to %s: %w", table, outage.Mark(err))
 	}
 	return nil
+}
+
+// selectAll returns the rows of one of our own queries. Each is a struct with a ch tag for every column.
+func selectAll[Row any](ctx context.Context, d *DB, query string, args ...any) (rows []Row, err error) {
+	err = d.conn.Select(ctx, &rows, query, args...)
+	return rows, outage.Mark(err)
+}
+
+// count returns the one number that a query gives.
+func (d *DB) count(ctx context.Context, query string, args ...any) (n uint64, err error) {
+	err = d.conn.QueryRow(ctx, query, args...).Scan(&n)
+	return n, outage.Mark(err)
+}
+
+func (d *DB) exec(ctx context.Context, statement string, args ...any) error {
+	return outage.Mark(d.conn.Exec(ctx, statement, args...))
 }

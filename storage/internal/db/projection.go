@@ -3,7 +3,11 @@ package db
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/messages"
 )
@@ -20,16 +24,38 @@ type campaignRow struct {
 }
 
 type raceRow struct {
-	Campaign  string    `ch:"campaign"`
-	ID        string    `ch:"id"`
-	FS        string    `ch:"fs"`
-	Confirmed bool      `ch:"confirmed"`
-	Functions []string  `ch:"functions"`
-	Field     string    `ch:"field"`
-	Finding   string    `ch:"finding"`
-	HiddenBy  string    `ch:"hidden_by"`
-	RunID     uint64    `ch:"run_id"`
-	SeenAt    time.Time `ch:"seen_at"`
+	Campaign  string     `ch:"campaign"`
+	ID        string     `ch:"id"`
+	FS        string     `ch:"fs"`
+	Confirmed bool       `ch:"confirmed"`
+	Functions []string   `ch:"functions"`
+	Field     string     `ch:"field"`
+	Finding   string     `ch:"finding"`
+	HiddenBy  string     `ch:"hidden_by"`
+	RunID     uint64     `ch:"run_id"`
+	SeenAt    time.Time  `ch:"seen_at"`
+	Locations []string   `ch:"locations"`
+	Locks     [][]string `ch:"locks"`
+	Evidence  []string   `ch:"evidence"`
+}
+
+type seedRow struct {
+	Campaign string    `ch:"campaign"`
+	ID       string    `ch:"id"`
+	RunID    uint64    `ch:"run_id"`
+	Calls    []string  `ch:"calls"`
+	Program  string    `ch:"program"`
+	AddedAt  time.Time `ch:"added_at"`
+}
+
+// An Aside is a message that was set aside.
+type Aside struct {
+	Campaign string    `ch:"campaign"`
+	Queue    string    `ch:"queue"`
+	Subject  string    `ch:"subject"`
+	RunID    uint64    `ch:"run_id"`
+	Error    string    `ch:"error"`
+	SetAt    time.Time `ch:"set_at"`
 }
 
 type crashRow struct {
@@ -52,6 +78,10 @@ type coverageRow struct {
 
 // A Projection is the rows that some events come to. Its zero value has none.
 type Projection struct {
+	Format func(*messages.Program) ([]string, error) // if nil, seeds are stored without their text
+
+	seeds     []seedRow
+	asides    []Aside
 	campaigns []campaignRow
 	races     []raceRow
 	crashes   []crashRow
@@ -72,6 +102,11 @@ func (p *Projection) Add(campaign string, event *messages.Event) {
 	case *messages.Event_KernelCrashed:
 		c := change.KernelCrashed
 		p.crashes = append(p.crashes, crashRow{campaign, c.Id, c.Title, c.Console, c.Request.GetRunId(), at})
+	case *messages.Event_SeedAdded:
+		p.addSeed(campaign, change.SeedAdded, at)
+	case *messages.Event_SetAside:
+		a := change.SetAside
+		p.asides = append(p.asides, Aside{campaign, a.Queue, a.Subject, a.RunId, a.Error, at})
 	case *messages.Event_CoverageGrew:
 		grew := change.CoverageGrew
 		p.addCoverage(coverageRow{Campaign: campaign, Kind: "branch", RunID: grew.RunId, FirstSeen: at}, grew.Coverage.GetBranches())
@@ -80,7 +115,30 @@ func (p *Projection) Add(campaign string, event *messages.Event) {
 }
 
 func (p *Projection) addRace(campaign string, r *messages.Race, at time.Time) {
-	p.races = append(p.races, raceRow{campaign, r.Id, r.Fs, r.Confirmed, r.Functions, r.Field, r.Finding, r.HiddenBy, r.RunId, at})
+	row := raceRow{
+		Campaign: campaign, ID: r.Id, FS: r.Fs, Confirmed: r.Confirmed, Functions: r.Functions, Field: r.Field,
+		Finding: r.Finding, HiddenBy: r.HiddenBy, RunID: r.RunId, SeenAt: at,
+	}
+	for _, side := range []*messages.Side{r.First, r.Second} {
+		row.Locations, row.Locks = append(row.Locations, side.Location()), append(row.Locks, side.LockNames())
+	}
+	for _, evidence := range r.Evidence {
+		row.Evidence = append(row.Evidence, evidence.Kind)
+	}
+	p.races = append(p.races, row)
+}
+
+func (p *Projection) addSeed(campaign string, seed *messages.SeedAdded, at time.Time) {
+	packed, _ := proto.MarshalOptions{Deterministic: true}.Marshal(seed.Program) // it has just been unpacked
+	row := seedRow{Campaign: campaign, ID: messages.ID(string(packed)), RunID: seed.RunId, AddedAt: at}
+	for _, call := range seed.Program.GetCalls() {
+		row.Calls = append(row.Calls, call.Name)
+	}
+	if p.Format != nil {
+		lines, _ := p.Format(seed.Program) // one with the calls of a newer fsrace has no text
+		row.Program = strings.Join(lines, "\n")
+	}
+	p.seeds = append(p.seeds, row)
 }
 
 func (p *Projection) addCoverage(row coverageRow, elements []uint64) {
@@ -91,11 +149,40 @@ func (p *Projection) addCoverage(row coverageRow, elements []uint64) {
 }
 
 // Project stores the rows. Doing so twice is harmless.
-func (d *DB) Project(ctx context.Context, p *Projection) error {
+func (d *DB) Project(ctx context.Context, p *Projection) error { return d.project(ctx, p, "") }
+
+// projections are the tables that project writes.
+var projections = []string{"campaign_log", "race_log", "crash_log", "coverage_log", "seed_log", "aside_log"}
+
+func (d *DB) project(ctx context.Context, p *Projection, suffix string) error {
 	return errors.Join(
-		insert(ctx, d, "campaign_log", p.campaigns),
-		insert(ctx, d, "race_log", p.races),
-		insert(ctx, d, "crash_log", p.crashes),
-		insert(ctx, d, "coverage_log", p.coverage),
+		insert(ctx, d, "campaign_log"+suffix, p.campaigns),
+		insert(ctx, d, "race_log"+suffix, p.races),
+		insert(ctx, d, "crash_log"+suffix, p.crashes),
+		insert(ctx, d, "coverage_log"+suffix, p.coverage),
+		insert(ctx, d, "seed_log"+suffix, p.seeds),
+		insert(ctx, d, "aside_log"+suffix, p.asides),
 	)
+}
+
+// Reproject has fill write to empty tables, which then take the projections' places.
+// Until then queries see the old ones, and if it is interrupted they stay.
+func (d *DB) Reproject(ctx context.Context, fill func(project func(*Projection) error) error) error {
+	const suffix = "_next"
+	each := func(statement string) (err error) {
+		for i := 0; err == nil && i < len(projections); i++ {
+			err = d.exec(ctx, fmt.Sprintf(statement, projections[i]+suffix, projections[i]))
+		}
+		return err
+	}
+	if err := each("CREATE OR REPLACE TABLE %s AS %s"); err != nil {
+		return err
+	}
+	if err := fill(func(p *Projection) error { return d.project(ctx, p, suffix) }); err != nil {
+		return err
+	}
+	if err := each("EXCHANGE TABLES %s AND %s"); err != nil {
+		return err
+	}
+	return each("DROP TABLE %[1]s SYNC")
 }

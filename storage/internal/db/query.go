@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,28 +9,29 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
 // ErrBadQuery marks a query that ClickHouse refused.
 var ErrBadQuery = errors.New("ClickHouse refused the query")
 
-// Query runs a user's query as the read-only user, and copies out the result in
-// one of ClickHouse's formats. It goes over HTTP, where the server does the formatting.
+// Query runs a user's query read-only, and copies out the result in one of ClickHouse's formats.
 func (d *DB) Query(ctx context.Context, query, format string, out io.Writer) error {
 	settings := url.Values{
-		"database": {database}, "default_format": {format}, "cancel_http_readonly_queries_on_client_close": {"1"},
+		"database": {d.database}, "default_format": {format}, "cancel_http_readonly_queries_on_client_close": {"1"},
+		"readonly": {"2"}, // which a query cannot lift
 		// An error within this much output still gets a status of its own.
 		"buffer_size": {"16777216"}, "http_write_exception_in_output_format": {"0"},
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+d.endpoint.HTTP+"/?"+settings.Encode(), strings.NewReader(query))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.server.String()+"/?"+settings.Encode(), strings.NewReader(query))
 	if err != nil {
 		return err
 	}
-	request.SetBasicAuth("reader", d.endpoint.ReaderPassword)
-	// No proxy, and no idle connection for the engine to wait on when it stops.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	request.SetBasicAuth(cmp.Or(d.reader.User, "default"), d.reader.Secret)
+	response, err := d.transport.RoundTrip(request)
 	if err != nil {
-		return fmt.Errorf("cannot reach ClickHouse: %w", err)
+		return fmt.Errorf("cannot reach ClickHouse: %w", outage.Mark(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -3,11 +3,15 @@ package db
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
 // ArchiveTrace stores every record of a trace, whole or not at all. The disk budget
@@ -17,56 +21,88 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 	if len(t) == 0 {
 		return nil
 	}
-	block := bytes.NewReader(nativeBlock(campaign, run, evidence, t))
-	if err := d.bulk.InsertFormat(oncePerRun(ctx, campaign, run), "Native", "INSERT INTO records", block); err != nil {
-		return fmt.Errorf("cannot store a trace: %w", err)
+	return d.insertTrace(oncePerRun(ctx, campaign, run), campaign, run, t, evidence)
+}
+
+func (d *DB) insertTrace(ctx context.Context, campaign string, run uint64, t trace.Trace, evidence bool) error {
+	if err := d.conn.InsertFormat(ctx, "Native", "INSERT INTO records", bytes.NewReader(nativeBlock(campaign, run, evidence, t))); err != nil {
+		return fmt.Errorf("cannot store a trace: %w", outage.Mark(err))
 	}
 	return nil
 }
 
-// oncePerRun has a table drop an insert that repeats one of its last thousand.
+// EnsureTrace is ArchiveTrace after an attempt that may have failed half way. ClickHouse
+// notes an insert's token before it keeps the rows, so if it is killed in between,
+// it drops every later insert with that token.
+func (d *DB) EnsureTrace(ctx context.Context, campaign string, run uint64, t trace.Trace, evidence bool) error {
+	for attempt := 0; len(t) > 0; attempt++ {
+		if stored, err := d.HasTrace(ctx, campaign, run); stored || err != nil {
+			return err
+		}
+		if err := d.insertTrace(oncePerRun(ctx, campaign+strings.Repeat("+", attempt), run), campaign, run, t, evidence); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// HasTrace reports whether the records of a run are stored.
+func (d *DB) HasTrace(ctx context.Context, campaign string, run uint64) (bool, error) {
+	rows, err := d.count(ctx, "SELECT count() FROM records WHERE campaign = ? AND run_id = ? AND seq = 0", campaign, run)
+	return rows > 0, err
+}
+
+// oncePerRun has a table drop an insert that repeats one of its last ten thousand.
 func oncePerRun(ctx context.Context, campaign string, run uint64) context.Context {
 	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": fmt.Sprint(campaign, "/", run)}))
 }
 
 // ArchivedTrace reads a trace back. It is empty if the disk budget has taken it.
-func (d *DB) ArchivedTrace(ctx context.Context, campaign string, run uint64) (t trace.Trace, err error) {
-	rows, err := d.conn.Query(ctx,
+func (d *DB) ArchivedTrace(ctx context.Context, campaign string, run uint64) (trace.Trace, error) {
+	// In this order and format, a row has the bytes of a Record.
+	result, err := d.conn.QueryFormat(ctx, "RowBinary",
 		"SELECT addr, pc, size, context, kind, flags, depth, cpu FROM records WHERE campaign = ? AND run_id = ? ORDER BY seq", campaign, run)
 	if err != nil {
-		return nil, err
+		return nil, outage.Mark(err)
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var r trace.Record
-		err := rows.Scan((*uint64)(&r.Addr), (*uint32)(&r.PC), &r.Size, (*uint32)(&r.Context), (*uint8)(&r.Kind), (*uint8)(&r.Flags), &r.Depth, (*uint8)(&r.CPU))
-		if err != nil {
-			return nil, err
-		}
-		t = append(t, r)
+	defer result.Close()
+	rows, err := io.ReadAll(result)
+	if err != nil {
+		return nil, outage.Mark(err)
 	}
-	return t, rows.Err()
+	t := make(trace.Trace, len(rows)/binary.Size(trace.Record{}))
+	copy(t.Bytes(), rows)
+	return t, nil
 }
+
+// TableBytes returns the disk space that the tables take.
+func (d *DB) TableBytes(ctx context.Context) (uint64, error) {
+	return d.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE database = currentDatabase()")
+}
+
+// laterEvidence is the partitions with a trace in which only a later check found a shown race.
+const laterEvidence = `SELECT _partition_id FROM records WHERE NOT evidence AND seq = 0
+	AND (toString(campaign), run_id) IN (SELECT campaign, run_id FROM race_log WHERE confirmed AND hidden_by = '')`
 
 // Evict drops whole partitions of the oldest traces that are not evidence, until
 // it has freed the wanted bytes or none is left. It returns what it freed, and
 // counts in what ClickHouse is about to delete anyway.
 func (d *DB) Evict(ctx context.Context, wanted uint64) (freed uint64, err error) {
 	const parts = " FROM system.parts WHERE database = currentDatabase() AND "
-	if err := d.conn.QueryRow(ctx, "SELECT sum(bytes_on_disk)"+parts+"NOT active").Scan(&freed); err != nil {
+	if freed, err = d.count(ctx, "SELECT sum(bytes_on_disk)"+parts+"NOT active"); err != nil {
 		return 0, err
 	}
-	var partitions []struct {
+	type partition struct {
 		ID    string `ch:"partition_id"`
 		Bytes uint64 `ch:"bytes"`
 	}
-	err = d.conn.Select(ctx, &partitions, "SELECT partition_id, sum(bytes_on_disk) AS bytes"+parts+
-		"active AND table = 'records' AND partition LIKE '%,false,%' GROUP BY partition_id ORDER BY max(max_block_number)")
+	partitions, err := selectAll[partition](ctx, d, "SELECT partition_id, sum(bytes_on_disk) AS bytes"+parts+
+		"active AND table = 'records' AND partition LIKE '%,false,%' AND partition_id NOT IN ("+laterEvidence+") GROUP BY partition_id ORDER BY max(max_block_number)")
 	for _, partition := range partitions {
 		if err != nil || freed >= wanted {
 			break
 		}
-		err = d.conn.Exec(ctx, "ALTER TABLE records DROP PARTITION ID ?", partition.ID)
+		err = d.exec(ctx, "ALTER TABLE records DROP PARTITION ID ?", partition.ID)
 		freed += partition.Bytes
 	}
 	return freed, err

@@ -27,41 +27,68 @@ type runRow struct {
 	Request    string    `ch:"request"`
 }
 
+// A Run is what is stored of one, besides its trace.
+type Run struct {
+	*messages.RunAnalysed
+	Program []string // the lines of its text
+}
+
 // PutRun stores a run, with the lines of its program's text. Doing so twice is harmless.
 func (d *DB) PutRun(ctx context.Context, campaign *messages.Campaign, analysed *messages.RunAnalysed, program []string) error {
-	run := analysed.Run
-	request, err := proto.Marshal(run.Request)
-	if err != nil {
-		return err
+	return d.PutRuns(ctx, campaign, []Run{{analysed, program}})
+}
+
+// PutRuns is PutRun for several at once.
+func (d *DB) PutRuns(ctx context.Context, campaign *messages.Campaign, runs []Run) error {
+	rows := make([]runRow, len(runs))
+	for i, r := range runs {
+		run := r.Run
+		request, err := proto.Marshal(run.Request)
+		if err != nil {
+			return err
+		}
+		rows[i] = runRow{
+			Campaign: campaign.Id, RunID: run.Request.RunId, FS: campaign.Fs, Outcome: run.Outcome.Word(), Purpose: run.Request.Purpose(), Origin: run.Request.Origin.Word(),
+			Records: run.Records, Accesses: r.Accesses, ResetUS: run.ResetUs, GuestUS: run.GuestUs, FinishedAt: run.FinishedAt.AsTime(),
+			Program: strings.Join(r.Program, "\n"), Results: r.Results, Request: string(request),
+		}
 	}
-	return insert(ctx, d, "run_log", []runRow{{
-		Campaign: campaign.Id, RunID: run.Request.RunId, FS: campaign.Fs, Outcome: run.Outcome.Word(), Purpose: run.Request.Purpose(), Origin: run.Request.Origin.Word(),
-		Records: run.Records, Accesses: analysed.Accesses, ResetUS: run.ResetUs, GuestUS: run.GuestUs, FinishedAt: run.FinishedAt.AsTime(),
-		Program: strings.Join(program, "\n"), Results: analysed.Results, Request: string(request),
-	}})
+	return insert(ctx, d, "run_log", rows)
 }
 
 // HasRun reports whether PutRun has stored a run.
 func (d *DB) HasRun(ctx context.Context, campaign string, run uint64) (bool, error) {
-	var rows uint64
-	err := d.conn.QueryRow(ctx, "SELECT count() FROM run_log WHERE campaign = ? AND run_id = ?", campaign, run).Scan(&rows)
-	return rows > 0, err
+	stored, err := d.StoredRuns(ctx, campaign, run)
+	return stored[run], err
 }
 
-type siteRow struct {
-	Campaign string `ch:"campaign"`
-	PC       uint32 `ch:"pc"`
-	Function string `ch:"function"`
-	File     string `ch:"file"`
-	Line     uint32 `ch:"line"`
-}
-
-// PutSites stores the function and source line of some pcs. Doing so twice is harmless.
-func (d *DB) PutSites(ctx context.Context, campaign string, table *messages.SiteTable, pcs []uint32) error {
-	var rows []siteRow
-	for _, pc := range pcs {
-		source := messages.SourceFrame(table.Frames(pc))
-		rows = append(rows, siteRow{campaign, pc, table.Function(pc), source.File, source.Line})
+// StoredRuns is HasRun for several at once.
+func (d *DB) StoredRuns(ctx context.Context, campaign string, runs ...uint64) (map[uint64]bool, error) {
+	type row struct {
+		RunID uint64 `ch:"run_id"`
 	}
-	return insert(ctx, d, "sites", rows)
+	rows, err := selectAll[row](ctx, d, "SELECT run_id FROM run_log WHERE campaign = ? AND run_id IN ?", campaign, runs)
+	stored := map[uint64]bool{}
+	for _, r := range rows {
+		stored[r.RunID] = true
+	}
+	return stored, err
+}
+
+// TracedRuns returns a campaign's runs whose traces are stored, the oldest first.
+func (d *DB) TracedRuns(ctx context.Context, campaign string) (runs []*messages.RunFinished, err error) {
+	type row struct {
+		Outcome string `ch:"outcome"`
+		Request string `ch:"request"`
+	}
+	rows, err := selectAll[row](ctx, d, `SELECT outcome, request FROM run_log FINAL WHERE campaign = $1
+		AND run_id IN (SELECT run_id FROM records WHERE campaign = $1 AND seq = 0) ORDER BY run_id`, campaign)
+	for _, r := range rows {
+		run := &messages.RunFinished{Request: &messages.RunRequested{}, Outcome: messages.Outcome(messages.Outcome_value["OUTCOME_"+strings.ToUpper(r.Outcome)])}
+		if err := proto.Unmarshal([]byte(r.Request), run.Request); err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, err
 }

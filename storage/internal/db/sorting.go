@@ -20,8 +20,8 @@ type sortingRow struct {
 
 // SetSortings makes these the only sortings that the view of races shows.
 func (d *DB) SetSortings(ctx context.Context, sortings []Sorting) error {
-	var old []Sorting
-	if err := d.conn.Select(ctx, &old, "SELECT campaign, id, hidden_by, triage FROM sorting_log FINAL"); err != nil {
+	old, err := selectAll[Sorting](ctx, d, "SELECT campaign, id, hidden_by, triage FROM sorting_log FINAL")
+	if err != nil {
 		return err
 	}
 	stored, wanted := map[Sorting]bool{}, map[Sorting]Sorting{}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	_ "embed"
 	"errors"
@@ -45,8 +44,8 @@ type Server struct {
 // The library has no server entry point, only its command line. In batch mode
 // that aborts at a failed login or at stray bytes on a port. At an interactive
 // prompt it does not, so it gets a terminal at which nobody ever types.
-func Serve(library, dir string) (*Server, error) {
-	s := &Server{Endpoint: Endpoint{WriterPassword: rand.Text(), ReaderPassword: rand.Text()}}
+func Serve(library, dir, writerPassword, readerPassword string) (*Server, error) {
+	s := &Server{Endpoint: Endpoint{WriterPassword: writerPassword, ReaderPassword: readerPassword}}
 	settings := fmt.Sprintf(config, sha256.Sum256([]byte(s.WriterPassword)), sha256.Sum256([]byte(s.ReaderPassword)))
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir)); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
 )
 
@@ -56,6 +57,9 @@ func (f folder) findOrStart(ctx context.Context, library string) (endpoint Endpo
 		}
 		select {
 		case <-ended:
+			if free := FreeSpace(string(f)); free < revivalSpace {
+				return endpoint, fmt.Errorf("the disk that holds %s is full, with %s free: make room, and try again", f, humanize.Bytes(free))
+			}
 			return endpoint, fmt.Errorf("the work folder's NATS and ClickHouse did not start: %s says why", f.path("helper.log"))
 		case <-ctx.Done():
 			return endpoint, ctx.Err()
@@ -97,6 +101,13 @@ func (f folder) start(library string) (<-chan struct{}, error) {
 		close(ended)
 	}()
 	return ended, nil
+}
+
+// Served reports whether the helper that was attached to still runs.
+func (l *Lease) Served() bool {
+	var current Endpoint
+	text, err := os.ReadFile(l.folder.path("endpoint.json"))
+	return err == nil && json.Unmarshal(text, &current) == nil && current == l.Endpoint && l.folder.helperAlive()
 }
 
 // Close gives up the lease. The last client waits for the helper to end, so

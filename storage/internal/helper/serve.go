@@ -9,7 +9,6 @@
 package helper
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,19 +61,22 @@ func Main() {
 }
 
 func (f folder) serve(library string, clients *flock.Flock) error {
-	endpoint := Endpoint{NATSToken: rand.Text()}
-	bus, err := startNATS(f.path("nats"), endpoint.NATSToken)
+	secrets, err := f.secrets()
 	if err != nil {
 		return err
 	}
-	defer bus.Shutdown()
-	database, err := engine.Serve(library, f.path("clickhouse"))
+	bus, err := startNATS(f.path("nats"), secrets[NATS], nats.RANDOM_PORT)
+	if err != nil {
+		return err
+	}
+	defer func() { bus.Shutdown() }()
+	database, err := engine.Serve(library, f.path("clickhouse"), secrets[Writer], secrets[Reader])
 	if err != nil {
 		return err
 	}
 	defer database.Stop()
 
-	endpoint.NATS, endpoint.ClickHouse = bus.ClientURL(), database.Endpoint
+	endpoint := Endpoint{bus.ClientURL(), secrets[NATS], database.Endpoint}
 	text, err := json.Marshal(endpoint)
 	if err == nil {
 		err = renameio.WriteFile(f.path("endpoint.json"), text, 0o600)
@@ -86,27 +88,16 @@ func (f folder) serve(library string, clients *flock.Flock) error {
 
 	unused := make(chan error, 1)
 	go func() { unused <- clients.Lock() }()
-	select {
-	case err := <-unused:
-		return err
-	case <-database.Ended:
-		return errors.New("ClickHouse ended")
+	for {
+		select {
+		case err := <-unused:
+			return err
+		case <-database.Ended:
+			return errors.New("ClickHouse ended")
+		case <-time.After(time.Second):
+			if bus, err = f.revive(bus, endpoint.NATSToken); err != nil {
+				return err
+			}
+		}
 	}
-}
-
-func startNATS(dir, token string) (*nats.Server, error) {
-	server, err := nats.NewServer(&nats.Options{
-		Host: "127.0.0.1", Port: nats.RANDOM_PORT, Authorization: token, NoSigs: true,
-		JetStream: true, StoreDir: dir,
-		MaxPayload: 8 << 20, // a campaign's first run reports all its coverage and races at once
-	})
-	if err != nil {
-		return nil, err
-	}
-	server.ConfigureLogger()
-	server.Start()
-	if !server.ReadyForConnections(time.Minute) {
-		return nil, errors.New("NATS did not start")
-	}
-	return server, nil
 }

@@ -1,0 +1,132 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/internal/outage"
+)
+
+// A part is uploaded before an entry names it, so a new one is left alone.
+const partGrace = 10 * time.Minute
+
+// Each machine takes about 40 MB of the disk budget.
+const keptMachines = 16
+
+// allowing gives a transfer its time on a link of 1 MB/s, which is too slow for
+// traces anyway. Left to itself, nats.go would allow that of a single request.
+func allowing(ctx context.Context, bytes uint64) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, 10*time.Second+time.Duration(bytes)*time.Microsecond)
+}
+
+func upload(ctx context.Context, store jetstream.ObjectStore, meta jetstream.ObjectMeta, data []byte) error {
+	ctx, cancel := allowing(ctx, uint64(len(data)))
+	defer cancel()
+	_, err := store.Put(ctx, meta, bytes.NewReader(data))
+	return outage.Mark(err)
+}
+
+func download(ctx context.Context, store jetstream.ObjectStore, name string) (data []byte, info *jetstream.ObjectInfo, err error) {
+	if info, err = store.GetInfo(ctx, name); err != nil {
+		return nil, nil, outage.Mark(err)
+	}
+	ctx, cancel := allowing(ctx, info.Size)
+	defer cancel()
+	object, err := store.Get(ctx, name)
+	if err != nil {
+		return nil, nil, outage.Mark(err)
+	}
+	defer object.Close()
+	if data, err = io.ReadAll(object); err == nil {
+		info, err = object.Info() // it may have been replaced since we asked
+	}
+	return data, info, outage.Mark(err)
+}
+
+// PutPart stores a file that workers need under its hash, unless it is there.
+func (b *Bus) PutPart(ctx context.Context, hash, name string) error {
+	if _, err := b.parts.GetInfo(ctx, hash); !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return outage.Mark(err)
+	}
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	return upload(ctx, b.parts, jetstream.ObjectMeta{Name: hash}, data)
+}
+
+// FetchPart returns what PutPart stored.
+func (b *Bus) FetchPart(ctx context.Context, hash string) ([]byte, error) {
+	data, _, err := download(ctx, b.parts, hash)
+	if err != nil {
+		return nil, fmt.Errorf("cannot fetch part %.12s: %w", hash, err)
+	}
+	return data, nil
+}
+
+// SharedMachine returns the machine that a campaign last put on the bus, or nil.
+func (b *Bus) SharedMachine(ctx context.Context, campaign string) (*messages.MachineSpec, error) {
+	var event messages.Event
+	_, err := readLast(ctx, b.journal, messages.MachineJournal.In(campaign), &event)
+	return event.GetMachineShared(), err
+}
+
+// wantedParts returns those of the running campaigns, and of the last few that another host could resume.
+func (b *Bus) wantedParts(ctx context.Context) (map[string]bool, error) {
+	coordinators, err := b.Coordinators(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := subjects(ctx, b.journal, messages.MachineJournal.In(messages.AnyCampaign))
+	shared := make([]*messages.Event, len(listed))
+	for i := 0; err == nil && i < len(listed); i++ {
+		shared[i] = &messages.Event{}
+		_, err = readLast(ctx, b.journal, listed[i], shared[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(shared, func(a, b *messages.Event) int { return b.Time.AsTime().Compare(a.Time.AsTime()) })
+	wanted := map[string]bool{}
+	want := func(machine *messages.MachineSpec) {
+		for _, hash := range machine.GetParts() {
+			wanted[hash] = true
+		}
+	}
+	for _, c := range coordinators {
+		want(c.Machine)
+	}
+	for _, event := range shared[:min(len(shared), keptMachines)] {
+		want(event.GetMachineShared())
+	}
+	return wanted, nil
+}
+
+// SweepParts deletes those that are no longer wanted.
+func (b *Bus) SweepParts(ctx context.Context) error {
+	wanted, err := b.wantedParts(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := allowing(ctx, 0)
+	defer cancel()
+	parts, err := b.parts.List(ctx)
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil
+	}
+	for _, part := range parts {
+		if !wanted[part.Name] && time.Since(part.ModTime) > partGrace {
+			err = errors.Join(err, b.parts.Delete(ctx, part.Name))
+		}
+	}
+	return outage.Mark(err)
+}

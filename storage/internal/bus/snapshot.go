@@ -1,0 +1,81 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/internal/outage"
+)
+
+// A snapshot is only a short cut, so one that is missing, damaged or being
+// replaced is passed over, and the journal is read from its start.
+
+const sequenceKey = "sequence"
+
+// Restore is CatchUp by way of the journal's snapshot. Its fold sees events that
+// come to the same state as the journal's own, and not always the same events.
+func (j *Journal) Restore(ctx context.Context) error {
+	if j.last == 0 {
+		if sequence, events, err := j.bus.readSnapshot(ctx, j.subject); err == nil {
+			for _, event := range events {
+				j.apply(event)
+			}
+			j.last = sequence
+		}
+	}
+	return j.CatchUp(ctx)
+}
+
+func (b *Bus) readSnapshot(ctx context.Context, subject string) (sequence uint64, _ []*messages.Event, err error) {
+	packed, info, err := download(ctx, b.snapshots, subject)
+	if err != nil {
+		return 0, nil, err
+	}
+	var snapshot messages.Snapshot
+	data, err := s2.Decode(nil, packed)
+	if err = errors.Join(err, proto.Unmarshal(data, &snapshot)); err != nil {
+		return 0, nil, err
+	}
+	sequence, err = strconv.ParseUint(info.Metadata[sequenceKey], 10, 64)
+	return sequence, snapshot.Events, err
+}
+
+// SinceSnapshot counts the events of a journal that its snapshot lacks.
+func (b *Bus) SinceSnapshot(ctx context.Context, campaign string, topic messages.Topic) (uint64, error) {
+	var sequence uint64
+	if info, err := b.snapshots.GetInfo(ctx, topic.In(campaign)); err == nil {
+		sequence, _ = strconv.ParseUint(info.Metadata[sequenceKey], 10, 64)
+	} else if !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return 0, outage.Mark(err)
+	}
+	// Only a consumer is told how many messages of a subject come after a place.
+	consumer, err := b.journal.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: topic.In(campaign), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: sequence + 1, MemoryStorage: true, Replicas: 1,
+	})
+	if err != nil {
+		return 0, outage.Mark(err)
+	}
+	return consumer.CachedInfo().NumPending, nil
+}
+
+// Snapshot replaces a journal's snapshot. Compact is given the old one's events
+// and those since, and returns any that fold to the same state.
+func (b *Bus) Snapshot(ctx context.Context, campaign string, topic messages.Topic, compact func([]*messages.Event) []*messages.Event) error {
+	var events []*messages.Event
+	journal := b.Journal(campaign, topic, func(event *messages.Event) { events = append(events, event) })
+	if err := journal.Restore(ctx); err != nil {
+		return err
+	}
+	data, err := proto.Marshal(&messages.Snapshot{Events: compact(events)})
+	if err != nil {
+		return err
+	}
+	meta := jetstream.ObjectMeta{Name: journal.subject, Metadata: map[string]string{sequenceKey: strconv.FormatUint(journal.last, 10)}}
+	return upload(ctx, b.snapshots, meta, s2.Encode(nil, data))
+}

@@ -1,0 +1,59 @@
+package helper
+
+import (
+	"errors"
+	"math"
+	"net"
+	"time"
+
+	nats "github.com/nats-io/nats-server/v2/server"
+	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/storage/internal/bus"
+)
+
+// revivalSpace is enough for the servers to start, and to take a few traces.
+const revivalSpace = 32 << 20
+
+func startNATS(dir, token string, port int) (*nats.Server, error) {
+	server, err := nats.NewServer(&nats.Options{
+		Host: "127.0.0.1", Port: port, Authorization: token, NoSigs: true, MaxPayload: bus.MaxPayload,
+		AuthTimeout: 30, // seconds, for a worker behind a slow link
+		// The default limit is a share of what is free at the start, and would outlast a full disk.
+		JetStream: true, StoreDir: dir, JetStreamMaxStore: math.MaxInt64 / 2,
+	})
+	if err != nil {
+		return nil, err
+	}
+	server.ConfigureLogger()
+	server.Start()
+	if !server.ReadyForConnections(time.Minute) {
+		return nil, errors.New("NATS did not start")
+	}
+	return server, nil
+}
+
+// revive restarts a server that has met a full disk, once there is room again.
+// After a failed write JetStream takes no more, for as long as it runs.
+func (f folder) revive(server *nats.Server, token string) (*nats.Server, error) {
+	if server.JetStreamEnabled() && server.Healthz(&nats.HealthzOptions{}).Error == "" || FreeSpace(string(f)) < revivalSpace {
+		return server, nil
+	}
+	port := server.Addr().(*net.TCPAddr).Port
+	server.Shutdown()
+	server.WaitForShutdown()
+	fresh, err := startNATS(f.path("nats"), token, port)
+	if err != nil {
+		return server, err
+	}
+	return fresh, nil
+}
+
+// FreeSpace returns the bytes that are left on a folder's disk, or the most if it cannot tell.
+func FreeSpace(dir string) uint64 {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(dir, &disk); err != nil || disk.Blocks == 0 {
+		return math.MaxUint64
+	}
+	return disk.Bavail * uint64(disk.Bsize)
+}
