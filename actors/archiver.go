@@ -13,63 +13,106 @@ import (
 	"github.com/fsrace/fsrace/storage"
 )
 
+// ClickHouse makes a part of each insert, so runs that come faster than this wait for each other.
+const archiveInterval = 400 * time.Millisecond
+
 // An archiver moves each run and its trace from the bus to ClickHouse.
 type archiver struct {
 	*campaign
 	analysis    *analysis.Checker
 	storedSites map[trace.PC]bool // only to save writing them again
+	storedLocks map[lockSite]bool // likewise
+}
+
+type lockSite struct {
+	pc    trace.PC
+	class uint32
 }
 
 func (c *campaign) newArchiver(context.Context) (behaviour, error) {
-	return &archiver{campaign: c, analysis: analysis.NewChecker(c.Identity.Fs, c.Sites), storedSites: map[trace.PC]bool{}}, nil
+	return &archiver{c, analysis.NewChecker(c.Identity.Fs, c.Sites), map[trace.PC]bool{}, map[lockSite]bool{}}, nil
 }
 
 func (a *archiver) step(ctx context.Context) error {
-	return receive(a.queues.archiver, func(analysed *messages.RunAnalysed, repeated bool) error {
-		run := analysed.Run.Request.RunId
-		var stored bool
-		var err error
-		if repeated {
-			stored, err = a.Store.HasRun(ctx, a.ID(), run)
-		}
-		if err == nil && !stored {
-			err = a.archive(ctx, analysed)
-		}
-		if err != nil {
-			return err
-		}
-		return a.Store.DropTrace(ctx, a.ID(), run)
+	if !a.board.read().ending {
+		defer func(began time.Time) { sleep(ctx, archiveInterval-time.Since(began)) }(time.Now())
+	}
+	tried := false
+	return receive(ctx, a.post, a.queues.archiver, batch, func(runs []*messages.RunAnalysed, repeated bool) error {
+		repeated, tried = repeated || tried, true
+		return a.archive(ctx, runs, repeated)
 	})
 }
 
-// archive stores the run's own row last, so that one which has a row is whole.
-func (a *archiver) archive(ctx context.Context, analysed *messages.RunAnalysed) error {
-	run := analysed.Run
+// archive stores the runs' own rows last, so that one which has a row is whole. It
+// asks for those rows even if the messages are new: the bus forgets a run's first attempt in time.
+func (a *archiver) archive(ctx context.Context, runs []*messages.RunAnalysed, repeated bool) error {
+	var ids []uint64
+	for _, analysed := range runs {
+		ids = append(ids, analysed.Run.Request.RunId)
+	}
+	stored, err := a.Store.StoredRuns(ctx, a.ID(), ids...)
+	if err != nil {
+		return err
+	}
+	var rows []storage.Run
+	for i, analysed := range runs {
+		if stored[ids[i]] {
+			continue
+		}
+		stored[ids[i]] = true
+		program, err := corpus.Format(analysed.Run.Request.Program)
+		if err == nil {
+			err = a.storeTrace(ctx, analysed, repeated)
+		}
+		if errors.Is(err, errArchived) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		rows = append(rows, storage.Run{RunAnalysed: analysed, Program: program})
+	}
+	err = a.Store.PutRuns(ctx, a.Identity, rows)
+	for i := 0; err == nil && i < len(runs); i++ {
+		if len(runs[i].Run.TraceBlocks) > 0 {
+			err = a.Store.DropTrace(ctx, a.ID(), ids[i])
+		}
+	}
+	return err
+}
+
+var errArchived = errors.New("another archiver has stored the run meanwhile")
+
+func (a *archiver) storeTrace(ctx context.Context, analysed *messages.RunAnalysed, repeated bool) error {
+	run, id := analysed.Run, analysed.Run.Request.RunId
+	if len(run.TraceBlocks) == 0 {
+		return nil
+	}
 	t, err := a.Store.FetchTrace(ctx, run)
 	if errors.Is(err, storage.ErrTraceGone) {
-		return nil // another attempt at this run is in the archive
+		if stored, err := a.Store.HasRun(ctx, a.ID(), id); err != nil || !stored {
+			return err // a power cut has taken the trace, and the run is kept without it
+		}
+		return errArchived
 	}
 	if err != nil && !errors.Is(err, trace.ErrCorrupt) {
 		return err
 	}
-	if err := a.storeSites(ctx, t); err != nil {
+	sound := run.Outcome == messages.Outcome_OUTCOME_COMPLETE
+	if err := errors.Join(a.storeSites(ctx, t), a.storeLocks(ctx, t, sound)); err != nil {
 		return err
 	}
 	// Confirmations and trials repeat earlier runs, and would count a few programs many times over.
-	if run.Outcome == messages.Outcome_OUTCOME_COMPLETE && run.Request.Purpose() == messages.Explore {
-		if err := a.Store.PutSiteStats(ctx, a.ID(), run.Request.RunId, a.analysis.Census(t)); err != nil {
+	if sound && run.Request.Purpose() == messages.Explore {
+		if err := a.Store.PutSiteStats(ctx, a.ID(), id, a.analysis.Census(t)); err != nil {
 			return err
 		}
 	}
 	evidence := analysed.Crash != nil || slices.ContainsFunc(analysed.Races, (*messages.Race).Shown)
-	if err := a.Store.ArchiveTrace(ctx, a.ID(), run.Request.RunId, t, evidence); err != nil {
-		return err
+	if repeated {
+		return a.Store.EnsureTrace(ctx, a.ID(), id, t, evidence)
 	}
-	program, err := corpus.Format(run.Request.Program)
-	if err != nil {
-		return err
-	}
-	return a.Store.PutRun(ctx, a.Identity, analysed, program)
+	return a.Store.ArchiveTrace(ctx, a.ID(), id, t, evidence)
 }
 
 func (a *archiver) storeSites(ctx context.Context, t trace.Trace) error {
@@ -79,22 +122,24 @@ func (a *archiver) storeSites(ctx context.Context, t trace.Trace) error {
 			a.storedSites[r.PC], fresh = true, append(fresh, uint32(r.PC))
 		}
 	}
-	return a.Store.PutSites(ctx, a.ID(), a.Sites, fresh)
+	err := a.Store.PutSites(ctx, a.ID(), a.Sites, fresh)
+	if err != nil {
+		clear(a.storedSites)
+	}
+	return err
 }
 
-// A projector copies the journals' events to ClickHouse, and keeps the work
-// folder within its disk budget.
-type projector struct{ *campaign }
-
-func (c *campaign) newProjector(context.Context) (behaviour, error) { return projector{c}, nil }
-
-func (p projector) step(ctx context.Context) error {
-	if err := p.Store.KeepWithin(ctx, p.MaxDisk); err != nil {
-		return err
+// storeLocks names each place after the first lock that it is seen to handle.
+func (a *archiver) storeLocks(ctx context.Context, t trace.Trace, sound bool) error {
+	var fresh []int
+	for seq := 0; sound && seq < len(t); seq++ {
+		if r := &t[seq]; r.Kind >= trace.Lock && r.Kind <= trace.Downgrade && !a.storedLocks[lockSite{r.PC, r.Size}] {
+			a.storedLocks[lockSite{r.PC, r.Size}], fresh = true, append(fresh, seq)
+		}
 	}
-	deliveries, err := p.queues.projector.Fetch(storage.ProjectionBatch, time.Second)
+	err := a.Store.PutLockSites(ctx, a.ID(), a.Sites, a.analysis.LockSites(t, fresh))
 	if err != nil {
-		return err
+		clear(a.storedLocks)
 	}
-	return deliveries.Handle(func() error { return p.Store.Project(context.WithoutCancel(ctx), deliveries) })
+	return err
 }

@@ -6,11 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
-	"github.com/fsrace/fsrace/actors/internal/ledger"
-	"github.com/fsrace/fsrace/actors/internal/merger"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
@@ -28,7 +27,8 @@ type Options struct {
 	Empty    bool                 // a new campaign starts with no seeds but those that were imported
 	Siblings []*messages.Campaign // other profiles of the same kernel, whose findings are read with this one's
 
-	VMs      int
+	VMs      int  // on this host; workers may lend more
+	Share    bool // put the machine on the bus at once, and not only when a worker comes
 	Seed     uint64
 	Repeats  int                // how many schedules to try a campaign's one program under
 	Schedule *messages.Schedule // if set, the first of them
@@ -40,51 +40,92 @@ type Options struct {
 	Warn   func(line string) // called from any goroutine
 }
 
-// campaign is what all the actors of one campaign share. It holds no state of theirs.
+// campaign is what all the actors of a coordinator share. It holds no state of theirs.
 type campaign struct {
 	Options
-	siblings siblings
-	queues   queues
-	board    board
-	end      context.CancelCauseFunc
+	*post
+	crew   *crew
+	lease  *lease
+	queues queues
+	board  board
+	end    context.CancelCauseFunc
 }
 
-// siblings is what Options.Siblings had found when the campaign started. It never changes.
-type siblings struct {
-	merger merger.Merger
-	ledger ledger.Ledger
-}
+type queues struct{ merger, ledger, archiver, scheduler, projector *storage.Queue }
 
-type queues struct{ executor, checker, merger, ledger, archiver, scheduler, projector *storage.Queue }
+// A service that is away at the end is not waited for any longer than this.
+const drainLimit = 2 * time.Minute
 
 // ID is the campaign's id.
 func (o Options) ID() string { return o.Identity.Id }
-
-// window keeps two runs queued for each VM, beside the one that it is on.
-func (c *campaign) window() int { return 3 * c.VMs }
 
 func (c *campaign) journal(topic messages.Topic, apply func(*messages.Event)) *storage.Journal {
 	return c.Store.Journal(c.ID(), topic, apply)
 }
 
+func (c *campaign) siblingIDs() (ids []string) {
+	for _, sibling := range c.Siblings {
+		ids = append(ids, sibling.Id)
+	}
+	return ids
+}
+
 // Run starts or resumes a campaign. It returns when the time is up, ctx is
 // cancelled, or the campaign's one program is explored, and the runs that had
 // finished are checked and stored.
-func Run(ctx context.Context, o Options) (Status, error) {
-	release, err := o.Store.Coordinate(o.ID())
-	if err != nil {
+func Run(ctx context.Context, o Options) (_ Status, err error) {
+	c := &campaign{Options: o, post: newPost(o.Warn)}
+	c.crew = &crew{post: c.post, bus: o.Store.Bus, identity: o.Identity, machine: o.Machine, sites: o.Sites, seed: o.Seed, ran: func() {}}
+	c.board.update(func(s *Status) { s.VMs = o.VMs })
+	defer func() {
+		if err != nil && o.Store.Lost() {
+			err = fmt.Errorf("%w: run the command again, and it resumes", storage.ErrLost)
+		}
+	}()
+	served, unwatch := o.Store.Watch(ctx)
+	defer unwatch()
+	if c.lease, err = c.awaitLease(served); err != nil {
 		return Status{}, err
 	}
-	defer release()
-	c := &campaign{Options: o}
-	if err := errors.Join(c.openQueues(ctx), c.begin(ctx), c.readSiblings(ctx)); err != nil {
-		return Status{}, err
+	defer c.lease.release()
+	if err := c.endure(served, func() error { return c.open(served) }); err != nil {
+		return Status{}, errors.Join(ctx.Err(), err)
 	}
-	status, err := c.run(ctx)
-	if err != nil && o.Store.Lost() {
-		err = fmt.Errorf("the work folder's servers ended (%w): run the command again, and it resumes", err)
+	return c.run(ctx)
+}
+
+// open comes before any actor starts: an event that has no queue is dropped.
+func (c *campaign) open(ctx context.Context) (err error) {
+	open := func(name string, topic messages.Topic) (queue *storage.Queue) {
+		if err == nil {
+			queue, err = c.Store.Queue(ctx, c.ID(), name, topic)
+		}
+		return queue
 	}
-	return status, err
+	if c.queues.ledger, err = c.ledgerQueue(ctx); err == nil {
+		c.queues.projector, err = c.Store.ProjectionQueue(ctx)
+	}
+	c.queues.merger, c.queues.archiver = open("merger", messages.Analysed), open("archiver", messages.Analysed)
+	if c.queues.scheduler = open("scheduler", messages.Judged); err != nil {
+		return err
+	}
+	return errors.Join(c.begin(ctx), c.crew.open(ctx, c.siblingIDs()))
+}
+
+func (c *campaign) roles() []role {
+	return []role{
+		{"scheduler", 1, c.newScheduler},
+		c.crew.checkers(c.VMs),
+		{"merger", 1, c.newMerger},
+		{"ledger", 1, c.newLedger},
+		// Storing a run takes less than half as long as running it, and workers' runs are stored here too.
+		{"archiver", max((c.VMs+1)/2, min(runtime.NumCPU()/2, 16), 1), c.newArchiver},
+		{"projector", 1, c.newProjector},
+		{"herald", 1, every(time.Second, c.announce)},
+		{"supplier", 1, every(250*time.Millisecond, c.supply)},
+		{"steward", 1, every(time.Second, c.keepWithinDisk)},
+		{"janitor", 1, every(20*time.Second, c.tidy)},
+	}
 }
 
 func (c *campaign) run(interrupt context.Context) (Status, error) {
@@ -94,42 +135,45 @@ func (c *campaign) run(interrupt context.Context) (Status, error) {
 	failed, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	giveUp := func(err error) { fail(err); end(err) }
-	c.end, c.board.started = end, time.Now()
+	c.end = end
+	c.board.start()
 	if c.For > 0 {
 		defer time.AfterFunc(c.For, func() { end(errFinished) }).Stop()
 	}
+	served, unwatch := c.Store.Watch(ctx)
+	defer unwatch()
+	defer context.AfterFunc(served, func() { giveUp(storage.ErrLost) })()
 
-	helpers := (c.VMs + 1) / 2 // checking and storing a run each take less than half as long as running it
-	stopStages := supervise(ctx, []role{
-		{"scheduler", 1, c.newScheduler},
-		{"checker", helpers, c.newChecker},
-		{"merger", 1, c.newMerger},
-		{"ledger", 1, c.newLedger},
-		{"archiver", helpers, c.newArchiver},
-		{"projector", 1, c.newProjector},
-	}, c.Warn, giveUp)
-	stopVMs := supervise(ctx, []role{{"executor", c.VMs, c.newExecutor}}, c.Warn, giveUp)
-
-	for running.Err() == nil {
-		select {
-		case <-time.After(time.Second):
-			status := c.board.read()
-			if c.Report(status); c.MaxRuns > 0 && status.Runs >= c.MaxRuns {
-				end(errFinished)
-			}
-		case <-running.Done():
+	stopStages := supervise(ctx, c.post, giveUp, c.roles()...)
+	stopVMs := supervise(ctx, c.post, giveUp, c.crew.executors(c.VMs))
+	for sleep(running, time.Second); running.Err() == nil; sleep(running, time.Second) {
+		status := c.board.read()
+		if c.Report(status); c.MaxRuns > 0 && status.Runs >= c.MaxRuns {
+			end(errFinished)
 		}
 	}
+	c.board.update(func(s *Status) { s.ending = true })
 	stopVMs()
+	// The workers take their checkers with them, and may leave a run unchecked.
+	stopSpare := supervise(ctx, c.post, giveUp, c.crew.checkers(1-min(c.VMs, 1)))
+	err := c.drain(failed)
+	stopSpare()
+	if stopStages(); err == nil {
+		err = errors.Join(c.storeBlocks(ctx), c.Store.CatchUpProjections(ctx))
+	}
+	return c.board.read(), err
+}
+
+// drain waits for the workers to leave, and for every run that has finished to be stored.
+func (c *campaign) drain(failed context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(failed, drainLimit,
+		errors.New("the last runs are on the bus, and not stored yet: they will be when the campaign resumes"))
+	defer cancel()
 	q := c.queues
-	for failed.Err() == nil && !c.drained(ctx, q.checker, q.merger, q.ledger, q.archiver, q.scheduler) {
-		time.Sleep(20 * time.Millisecond)
+	for ctx.Err() == nil && (c.board.read().VMs > c.VMs || !c.drained(ctx, c.crew.finished, q.merger, q.ledger, q.archiver, q.scheduler)) {
+		sleep(ctx, 20*time.Millisecond)
 	}
-	stopStages()
-	if err := context.Cause(failed); err != nil {
-		return c.board.read(), err
-	}
-	return c.board.read(), c.Store.CatchUpProjections(ctx)
+	return context.Cause(ctx)
 }
 
 // drained takes the queues in the order in which they feed each other.
@@ -138,29 +182,4 @@ func (c *campaign) drained(ctx context.Context, queues ...*storage.Queue) bool {
 		progress, err := q.Progress(ctx)
 		return err != nil || progress.Backlog > 0
 	})
-}
-
-// openQueues comes before any actor starts: an event that has no queue is dropped.
-func (c *campaign) openQueues(ctx context.Context) (err error) {
-	open := func(name string, topic messages.Topic) *storage.Queue {
-		queue, openErr := c.Store.Queue(ctx, c.ID(), name, topic)
-		err = errors.Join(err, openErr)
-		return queue
-	}
-	projector, err := c.Store.ProjectionQueue(ctx)
-	c.queues = queues{
-		executor: open("executor", messages.Requested), checker: open("checker", messages.Finished),
-		merger: open("merger", messages.Analysed), ledger: open("ledger", messages.Analysed), archiver: open("archiver", messages.Analysed),
-		scheduler: open("scheduler", messages.Judged), projector: projector,
-	}
-	return err
-}
-
-func (c *campaign) readSiblings(ctx context.Context) (err error) {
-	for _, sibling := range c.Siblings {
-		err = errors.Join(err, catchUp(ctx,
-			c.Store.Journal(sibling.Id, messages.MergerJournal, c.siblings.merger.Apply),
-			c.Store.Journal(sibling.Id, messages.LedgerJournal, c.siblings.ledger.Apply)))
-	}
-	return err
 }

@@ -19,41 +19,45 @@ import (
 // replicas of the merged coverage and the ledger only to say less: a stale one
 // costs duplicates, which their writers drop.
 type checker struct {
-	*campaign
+	*crew
 	analysis *analysis.Checker
 	merger   merger.Merger
 	ledger   ledger.Ledger
 	journals []*storage.Journal
 }
 
-func (c *campaign) newChecker(context.Context) (behaviour, error) {
-	k := &checker{campaign: c, analysis: analysis.NewChecker(c.Identity.Fs, c.Sites)}
-	k.journals = []*storage.Journal{c.journal(messages.MergerJournal, k.merger.Apply), c.journal(messages.LedgerJournal, k.ledger.Apply)}
-	return k, nil
+func (c *crew) newChecker(ctx context.Context) (behaviour, error) {
+	k := &checker{crew: c, analysis: analysis.NewChecker(c.identity.Fs, c.sites)}
+	k.journals = []*storage.Journal{
+		c.bus.Journal(c.identity.Id, messages.MergerJournal, k.merger.Apply), c.bus.Journal(c.identity.Id, messages.LedgerJournal, k.ledger.Apply),
+	}
+	return k, restore(ctx, k.journals...)
 }
 
 func (k *checker) step(ctx context.Context) error {
-	return receive(k.queues.checker, func(run *messages.RunFinished, _ bool) error {
-		t, err := k.Store.FetchTrace(ctx, run)
-		if errors.Is(err, storage.ErrTraceGone) {
-			return nil // an earlier delivery went all the way to the archive
-		}
-		if err != nil && !errors.Is(err, trace.ErrCorrupt) {
+	return receive(ctx, k.post, k.finished, 1, each(func(run *messages.RunFinished) error {
+		// A trace that is gone has most likely gone all the way to the archive, and
+		// then this is a second attempt, which is ignored. If not, the run is kept as corrupt.
+		t, err := k.bus.FetchTrace(ctx, run)
+		if err != nil && !errors.Is(err, trace.ErrCorrupt) && !errors.Is(err, storage.ErrTraceGone) {
 			return err
 		}
 		if err := catchUp(ctx, k.journals...); err != nil {
 			return err
 		}
-		_, err = k.Store.Publish(ctx, k.ID(), messages.Analysed, run.Request.RunId, k.analyse(run, t, err == nil && t.Validate() == nil))
-		return err
-	})
+		analysed := k.analyse(run, t, err == nil && t.Validate() == nil)
+		return k.endure(ctx, func() error {
+			_, err := k.bus.Publish(ctx, k.identity.Id, messages.Analysed, run.Request.RunId, analysed)
+			return err
+		})
+	}))
 }
 
 func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) *messages.RunAnalysed {
 	analysed := &messages.RunAnalysed{Run: run, Results: t.Results(len(run.Request.Program.GetCalls())), Accesses: uint32(t.Count(trace.Access))}
 	var failure string
 	if run.Outcome.IsKernelFailure() {
-		crash := analysis.Crash(k.Identity.Fs, run)
+		crash := analysis.Crash(k.identity.Fs, run)
 		if failure = crash.Title; k.ledger.WantsCrash(crash) {
 			analysed.Crash = crash
 		}
@@ -95,7 +99,7 @@ func (k *checker) leads(analysed *messages.RunAnalysed, t trace.Trace) *messages
 		leads.Touches = k.analysis.Touches(t)
 	}
 	if request.Survey {
-		leads.Reversals = k.analysis.Reversals(t, rand.New(rand.NewPCG(k.Seed, request.RunId)), k.merger.HasAlias)
+		leads.Reversals = k.analysis.Reversals(t, rand.New(rand.NewPCG(k.seed, request.RunId)), k.merger.HasAlias)
 	}
 	return leads
 }

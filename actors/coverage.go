@@ -13,7 +13,7 @@ import (
 func ReadCoverage(ctx context.Context, store *storage.Store, campaigns ...*messages.Campaign) (*coverage.Set, error) {
 	var m merger.Merger
 	for _, campaign := range campaigns {
-		if err := store.Journal(campaign.Id, messages.MergerJournal, m.Apply).CatchUp(ctx); err != nil {
+		if err := store.Journal(campaign.Id, messages.MergerJournal, m.Apply).Restore(ctx); err != nil {
 			return nil, err
 		}
 	}

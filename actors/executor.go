@@ -2,8 +2,8 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -14,52 +14,51 @@ import (
 
 // An executor owns one VM, and turns each RunRequested into a RunFinished and a trace.
 type executor struct {
-	*campaign
+	*crew
 	vm *vmhost.VM
 }
 
-func (c *campaign) newExecutor(ctx context.Context) (behaviour, error) {
-	vm, err := c.Machine.Start(ctx)
+func (c *crew) newExecutor(ctx context.Context) (behaviour, error) {
+	vm, err := c.machine.Start(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if c.Machine.Accel() == vmhost.TCG && !vm.FastReset() {
-		c.Warn("the fast reset failed its check with this QEMU, so runs use the plain one, which is slower")
+	if c.machine.Accel() == vmhost.TCG && !vm.FastReset() {
+		c.warn("the fast reset failed its check with this QEMU, so runs use the plain one, which is slower")
 	}
-	return &executor{campaign: c, vm: vm}, nil
+	return &executor{crew: c, vm: vm}, nil
 }
 
 func (e *executor) close() { e.vm.Close() }
 
 func (e *executor) step(ctx context.Context) error {
-	// The scheduler's window keeps the checker's backlog short. Nothing answers
-	// for the archiver, so the VMs look for themselves.
-	archive, err := e.queues.archiver.Progress(ctx)
-	if err != nil {
-		return err
-	}
-	if archive.Backlog > e.window() {
-		time.Sleep(20 * time.Millisecond)
-		return nil
-	}
-	return receive(e.queues.executor, func(request *messages.RunRequested, _ bool) error { return e.execute(ctx, request) })
+	return receive(ctx, e.post, e.requests, 1, each(func(request *messages.RunRequested) error {
+		result, fsck, err := e.execute(ctx, request)
+		// An image that does not mount, or a user's one program, is the end of the campaign.
+		if errors.Is(err, vmhost.ErrBadTarget) || errors.Is(err, vmhost.ErrBadRun) && e.identity.Program != nil {
+			return fatal{err}
+		} else if err != nil {
+			return err
+		}
+		return e.publish(ctx, request, result, fsck)
+	}))
 }
 
-func (e *executor) execute(ctx context.Context, request *messages.RunRequested) error {
+func (e *executor) execute(ctx context.Context, request *messages.RunRequested) (result vmhost.Result, fsck *messages.Fsck, err error) {
 	instructions, err := corpus.Flatten(request.Program)
 	if err != nil {
-		return fmt.Errorf("%w: %w", vmhost.ErrBadRun, err)
+		return result, nil, fmt.Errorf("%w: %w", vmhost.ErrBadRun, err)
 	}
-	var result vmhost.Result
-	var fsck *messages.Fsck
 	if request.Trial != nil {
-		result, fsck, err = e.vm.RunAndCheck(ctx, instructions, request.Schedule)
-	} else {
-		result, err = e.vm.Run(ctx, instructions, request.Schedule)
+		return e.vm.RunAndCheck(ctx, instructions, request.Schedule)
 	}
-	if err != nil {
-		return err
-	}
+	result, err = e.vm.Run(ctx, instructions, request.Schedule)
+	return result, nil, err
+}
+
+// publish leaves its blocks on the bus even if another attempt was first, since
+// after an outage that other one may be this one. They go with the winner's.
+func (e *executor) publish(ctx context.Context, request *messages.RunRequested, result vmhost.Result, fsck *messages.Fsck) error {
 	finished := &messages.RunFinished{
 		Request: request, Outcome: result.Outcome, Records: uint32(len(result.Trace)), FinishedAt: timestamppb.Now(), Fsck: fsck,
 		ResetUs: uint32(result.Reset.Microseconds()), GuestUs: uint32(result.Guest.Microseconds()),
@@ -67,14 +66,16 @@ func (e *executor) execute(ctx context.Context, request *messages.RunRequested) 
 	if result.Outcome.IsKernelFailure() {
 		finished.Console = result.Console
 	}
+	defer e.ran()
 	// The run is paid for, so it is published even if we are told to stop.
-	ctx = context.WithoutCancel(ctx)
-	if finished.TraceBlocks, err = e.Store.PutTrace(ctx, e.ID(), request.RunId, result.Trace); err != nil {
+	anyway := context.WithoutCancel(ctx)
+	return e.endure(ctx, func() (err error) {
+		if finished.TraceBlocks == nil {
+			if finished.TraceBlocks, err = e.bus.PutTrace(anyway, e.identity.Id, request.RunId, result.Trace); err != nil {
+				return err
+			}
+		}
+		_, err = e.bus.Publish(anyway, e.identity.Id, messages.Finished, request.RunId, finished)
 		return err
-	}
-	first, err := e.Store.Publish(ctx, e.ID(), messages.Finished, request.RunId, finished)
-	if err == nil && !first {
-		e.Store.DropAttempt(ctx, finished)
-	}
-	return err
+	})
 }

@@ -46,7 +46,7 @@ func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.So
 	races, crashes := map[string]analysis.Race{}, map[string]Crash{}
 	for _, campaign := range campaigns {
 		var l ledger.Ledger
-		if err := store.Journal(campaign.Id, messages.LedgerJournal, l.Apply).CatchUp(ctx); err != nil {
+		if err := store.Journal(campaign.Id, messages.LedgerJournal, l.Apply).Restore(ctx); err != nil {
 			return Findings{}, err
 		}
 		for _, race := range l.Races() {

@@ -20,7 +20,7 @@ func readSeeds(ctx context.Context, store *storage.Store, campaign string, topic
 			seeds = append(seeds, seed)
 		}
 	})
-	err := journal.CatchUp(ctx)
+	err := journal.Restore(ctx)
 	return seeds, journal, err
 }
 

@@ -5,9 +5,6 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/fsrace/fsrace/storage"
 )
 
 // pollWait bounds how long an actor takes to notice that it is to stop.
@@ -25,6 +22,7 @@ type behaviour interface {
 // and work that it has not begun stays free for others.
 type station struct {
 	ctx       context.Context
+	post      *post
 	open      func(context.Context) (behaviour, error)
 	behaviour behaviour
 }
@@ -39,9 +37,12 @@ func (s *station) Receive(c actor.Context) {
 	var err error
 	switch c.Message().(type) {
 	case *actor.Started:
-		s.behaviour, err = s.open(s.ctx)
+		err = s.post.endure(s.ctx, func() (err error) {
+			s.behaviour, err = s.open(s.ctx)
+			return err
+		})
 	case poll:
-		err = s.behaviour.step(s.ctx)
+		err = s.post.endure(s.ctx, func() error { return s.behaviour.step(s.ctx) })
 	case *actor.Restarting, *actor.Stopping:
 		if closer, ok := s.behaviour.(interface{ close() }); ok {
 			closer.close()
@@ -57,23 +58,4 @@ func (s *station) Receive(c actor.Context) {
 		panic(failure{err})
 	}
 	c.Send(c.Self(), poll{})
-}
-
-// receive handles the next message of a queue, if one comes, and acknowledges it
-// only once that is done. So a crash at any point delivers it again.
-func receive[M any, P interface {
-	*M
-	proto.Message
-}](queue *storage.Queue, handle func(message P, repeated bool) error) error {
-	deliveries, err := queue.Fetch(1, pollWait)
-	if err != nil || len(deliveries) == 0 {
-		return err
-	}
-	return deliveries.Handle(func() error {
-		message := P(new(M))
-		if err := deliveries[0].Decode(message); err != nil {
-			return err
-		}
-		return handle(message, deliveries[0].Repeated())
-	})
 }

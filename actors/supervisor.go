@@ -6,19 +6,18 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/fsrace/fsrace/storage"
-	"github.com/fsrace/fsrace/vmhost"
 )
 
 // An actor that fails this often has met something that a restart does not cure.
+// That leaves room for a few messages to fail until they are set aside.
 const (
-	maxFailures   = 5
+	maxFailures   = 10
 	failureWindow = time.Minute
 )
 
@@ -34,15 +33,15 @@ type role struct {
 type supervisor struct {
 	ctx    context.Context
 	roles  []role
-	warn   func(string)
+	post   *post
 	giveUp func(error)
 }
 
 // supervise starts the actors of some roles. The returned function stops them and waits.
-func supervise(ctx context.Context, roles []role, warn func(string), giveUp func(error)) (stop func()) {
+func supervise(ctx context.Context, post *post, giveUp func(error), roles ...role) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
-	pid := system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return &supervisor{ctx, roles, warn, giveUp} }))
+	pid := system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return &supervisor{ctx, roles, post, giveUp} }))
 	return func() {
 		cancel()
 		_ = system.Root.PoisonFuture(pid).Wait() // it times out only if an actor is stuck, and then we go on without it
@@ -56,14 +55,14 @@ func (s *supervisor) Receive(c actor.Context) {
 	}
 	for _, r := range s.roles {
 		for range r.count {
-			c.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return &station{ctx: s.ctx, open: r.open} }), r.name)
+			c.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return &station{ctx: s.ctx, post: s.post, open: r.open} }), r.name)
 		}
 	}
 }
 
 // HandleFailure makes a supervisor its children's actor.SupervisorStrategy.
 func (s *supervisor) HandleFailure(_ *actor.ActorSystem, children actor.Supervisor, child *actor.PID, history *actor.RestartStatistics, reason, _ any) {
-	err := fmt.Errorf("a bug in fsrace: %v", reason)
+	err := bug(reason)
 	if f, ok := reason.(failure); ok {
 		err = f.error
 	}
@@ -72,13 +71,18 @@ func (s *supervisor) HandleFailure(_ *actor.ActorSystem, children actor.Supervis
 		children.StopChildren(child)
 		return
 	}
-	s.warn(fmt.Sprintf("restarting the %s: %v", roleOf(child), err))
+	s.post.warn(fmt.Sprintf("restarting the %s: %v", roleOf(child), err))
 	time.AfterFunc(time.Duration(history.NumberOfFailures(failureWindow))*200*time.Millisecond, func() { children.RestartChildren(child) })
 }
 
+// A fatal error is one that no restart cures.
+type fatal struct{ error }
+
+func (f fatal) Unwrap() error { return f.error }
+
 func isFatal(err error) bool {
-	return slices.ContainsFunc([]error{storage.ErrOvertaken, storage.ErrOverBudget, vmhost.ErrBadRun},
-		func(fatal error) bool { return errors.Is(err, fatal) })
+	_, is := errors.AsType[fatal](err)
+	return is || errors.Is(err, storage.ErrBusy) || errors.Is(err, storage.ErrOverBudget)
 }
 
 // roleOf takes the role's name out of an id such as "$1/executor$2".

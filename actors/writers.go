@@ -2,28 +2,30 @@ package actors
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/fsrace/fsrace/actors/internal/ledger"
 	"github.com/fsrace/fsrace/actors/internal/merger"
-	"github.com/fsrace/fsrace/actors/internal/scheduler"
-	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
 )
 
-// The three single writers. Each has its core decide, appends the events to its
+// The single writers, of which scheduler.go has the third. Each has its core decide, appends the events to its
 // journal, which applies them, and only then answers and acknowledges. A crash
 // in between delivers the message again, and the core then decides nothing.
 
-func catchUp(ctx context.Context, journals ...*storage.Journal) error {
-	for _, journal := range journals {
-		if err := journal.CatchUp(ctx); err != nil {
-			return err
-		}
+func catchUp(ctx context.Context, journals ...*storage.Journal) (err error) {
+	for i := 0; err == nil && i < len(journals); i++ {
+		err = journals[i].CatchUp(ctx)
 	}
-	return nil
+	return err
+}
+
+func restore(ctx context.Context, journals ...*storage.Journal) (err error) {
+	for i := 0; err == nil && i < len(journals); i++ {
+		err = journals[i].Restore(ctx)
+	}
+	return err
 }
 
 type mergerActor struct {
@@ -35,18 +37,24 @@ type mergerActor struct {
 func (c *campaign) newMerger(ctx context.Context) (behaviour, error) {
 	m := &mergerActor{campaign: c}
 	m.journal = c.journal(messages.MergerJournal, m.core.Apply)
-	return m, m.journal.CatchUp(ctx)
+	return m, c.lease.takeOver(ctx, m.journal)
 }
 
 func (m *mergerActor) step(ctx context.Context) error {
 	defer m.board.update(func(s *Status) { s.Branches, s.Aliases = m.core.Len() })
-	return receive(m.queues.merger, func(analysed *messages.RunAnalysed, _ bool) error {
-		if err := m.journal.Append(ctx, m.core.Decide(analysed)...); err != nil {
-			return err
+	return receive(ctx, m.post, m.queues.merger, batch, func(runs []*messages.RunAnalysed, _ bool) error {
+		var judgements []storage.Letter
+		for _, analysed := range runs {
+			if err := m.journal.Append(ctx, m.core.Decide(analysed)...); err != nil {
+				return err
+			}
+			judgements = append(judgements, storage.Letter{Run: analysed.Run.Request.RunId, Event: m.core.Judge(analysed)})
 		}
-		first, err := m.Store.Publish(ctx, m.ID(), messages.Judged, analysed.Run.Request.RunId, m.core.Judge(analysed))
-		if first {
-			m.board.update(func(s *Status) { s.countRun(analysed.Run.Outcome) })
+		first, err := m.Store.PublishAll(ctx, m.ID(), messages.Judged, judgements)
+		for i, analysed := range runs {
+			if first[i] {
+				m.board.update(func(s *Status) { s.countRun(analysed.Run.Outcome) })
+			}
 		}
 		return err
 	})
@@ -56,81 +64,43 @@ type ledgerActor struct {
 	*campaign
 	core    ledger.Ledger
 	journal *storage.Journal
+
+	changed   bool // since the last report
+	reported  time.Time
+	reporting time.Duration
+}
+
+func (c *campaign) ledgerQueue(ctx context.Context) (*storage.Queue, error) {
+	return c.Store.QueueOf(ctx, c.ID(), "ledger", messages.Analysed, messages.Rechecked)
 }
 
 func (c *campaign) newLedger(ctx context.Context) (behaviour, error) {
-	l := &ledgerActor{campaign: c}
+	l := &ledgerActor{campaign: c, changed: true}
 	l.journal = c.journal(messages.LedgerJournal, l.core.Apply)
-	defer l.report()
-	return l, l.journal.CatchUp(ctx)
+	return l, c.lease.takeOver(ctx, l.journal)
 }
 
 func (l *ledgerActor) step(ctx context.Context) error {
-	return receive(l.queues.ledger, func(analysed *messages.RunAnalysed, _ bool) error {
+	defer func() {
+		if time.Since(l.reported) > 20*l.reporting {
+			l.report()
+		}
+	}()
+	return receive(ctx, l.post, l.queues.ledger, batch, each(func(analysed *messages.RunAnalysed) error {
 		events := l.core.Decide(analysed)
-		if len(events) > 0 {
-			defer l.report()
-		}
+		l.changed = l.changed || len(events) > 0
 		return l.journal.Append(ctx, events...)
-	})
+	}))
 }
 
+func (l *ledgerActor) close() { l.report() }
+
+// report goes through every race, so step gives it no more than a twentieth of the time.
 func (l *ledgerActor) report() {
-	races := l.core.Races()
+	if !l.changed {
+		return
+	}
+	began, races := time.Now(), l.core.Races()
 	l.board.update(func(s *Status) { s.countFindings(races, l.core.Crashes()) })
-}
-
-// errFinished ends a campaign of one program that has nothing left to run.
-var errFinished = errors.New("finished")
-
-type schedulerActor struct {
-	*campaign
-	core                     *scheduler.Scheduler
-	journal, ledger, library *storage.Journal
-}
-
-func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
-	evolution, err := corpus.NewEvolution(c.Policy)
-	if err != nil {
-		return nil, err
-	}
-	core := scheduler.New(scheduler.Config{
-		Seed: c.Seed, Window: c.window(), Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule,
-		Evolution: evolution, Elsewhere: &c.siblings.ledger,
-	})
-	s := &schedulerActor{
-		c, core, c.journal(messages.SchedulerJournal, core.Apply), c.journal(messages.LedgerJournal, core.Apply),
-		c.Store.Journal(messages.EveryCampaign, messages.LibraryJournal, core.Apply),
-	}
-	return s, catchUp(ctx, s.ledger, s.journal)
-}
-
-func (s *schedulerActor) step(ctx context.Context) error {
-	defer s.board.update(func(status *Status) { status.Seeds = s.core.Seeds() })
-	if err := s.plan(ctx); err != nil {
-		return err
-	}
-	return receive(s.queues.scheduler, func(judged *messages.RunJudged, _ bool) error {
-		return s.journal.Append(ctx, s.core.Settle(judged, time.Now())...)
-	})
-}
-
-func (s *schedulerActor) plan(ctx context.Context) error {
-	// Asked before the ledger is read, or its last predictions could be missed.
-	finishing := s.core.Idle() && s.drained(ctx, s.queues.ledger)
-	if err := catchUp(ctx, s.ledger, s.library); err != nil {
-		return err
-	}
-	if finishing && s.core.Idle() {
-		s.end(errFinished)
-	}
-	if err := s.journal.Append(ctx, s.core.Reserve()...); err != nil {
-		return err
-	}
-	for _, request := range s.core.Plan(time.Now()) {
-		if _, err := s.Store.Publish(ctx, s.ID(), messages.Requested, request.RunId, request); err != nil {
-			return err
-		}
-	}
-	return nil
+	l.changed, l.reported, l.reporting = false, time.Now(), time.Since(began)
 }

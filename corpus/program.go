@@ -27,7 +27,7 @@ func Parse(name string, r io.Reader) (*messages.Program, error) {
 
 // Format returns the text form of a program, a line for each call.
 func Format(program *messages.Program) ([]string, error) {
-	p, err := prog.FromMessage(program)
+	p, err := prog.Unpack(program)
 	return text.Format(p), err
 }
 

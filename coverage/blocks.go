@@ -23,12 +23,8 @@ type Tally struct {
 // of its code. What is inlined counts for the function that it is inlined into.
 // Functions that run only during boot are left out.
 func (s *Set) Blocks(sites *messages.SiteTable) (tallies []Tally) {
-	reached := map[uint32]bool{}
-	for edge := range s.branches {
-		reached[uint32(edge)] = true
-	}
-	index := map[Tally]int{}
-	for _, pc := range blocks(sites) {
+	reached, index := s.reached(), map[Tally]int{}
+	for _, pc := range BlockSites(sites) {
 		frames := sites.Frames(pc)
 		if len(frames) == 0 {
 			continue
@@ -43,6 +39,14 @@ func (s *Set) Blocks(sites *messages.SiteTable) (tallies []Tally) {
 		}
 	}
 	return tallies
+}
+
+func (s *Set) reached() map[uint32]bool {
+	blocks := map[uint32]bool{}
+	for edge := range s.branches {
+		blocks[uint32(edge)] = true
+	}
+	return blocks
 }
 
 // Within reports whether a function lies in one of some folders or files of the kernel tree.
@@ -60,9 +64,9 @@ func Sum(tallies []Tally, places ...string) (sum Tally) {
 	return sum
 }
 
-// blocks returns the address after each call of the hook. Five other bytes could
-// spell such a call only by matching 40 bits.
-func blocks(sites *messages.SiteTable) (pcs []uint32) {
+// BlockSites returns the pc of each basic block: the address after a call of the
+// hook. Five other bytes could spell such a call only by matching 40 bits.
+func BlockSites(sites *messages.SiteTable) (pcs []uint32) {
 	const call, callSize = 0xe8, 5
 	hook := slices.IndexFunc(sites.RangeStart, func(start uint32) bool { return sites.Function(start+1) == blockHook })
 	for at, code := 0, sites.Code; hook >= 0; at++ {

@@ -48,22 +48,24 @@ func (h Host) WithImage(ctx context.Context, fs FileSystem, name string) (FileSy
 	return fs, err
 }
 
-// newDisk returns the image as mkfs, or the user, made it.
-func (g *Guest) newDisk(ctx context.Context, fs FileSystem) (disk shm.Disk, err error) {
+// loadDisk gives the machine its image as mkfs, or the user, made it.
+func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
+	fs := m.fs
 	switch {
 	case fs.Image != "":
-		if disk, err = load[shm.Disk](g.host.imageFile(filepath.Base(fs.Image))); err != nil {
+		m.parts[diskPart] = g.host.imageFile(filepath.Base(fs.Image))
+		if m.disk, err = load[shm.Disk](m.parts[diskPart]); err != nil {
 			err = fmt.Errorf("image %.12s is not in %s: give it to `fsrace fuzz --image` again", fs.Image, g.host.Cache)
 		}
 	case len(fs.Mkfs) > 0:
-		name := g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
-		disk, err = cached(ctx, name, g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
+		m.parts[diskPart] = g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
+		m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
 		if errors.Is(err, image.ErrRefused) {
 			err = fmt.Errorf("%w: %w\ncheck the profile and the mkfs options", ErrBadTarget, err)
 		}
 	}
-	disk.Size = max(fs.Size, fs.DiskSize)
-	return disk, err
+	m.disk.Size = max(fs.Size, fs.DiskSize)
+	return err
 }
 
 // age replaces the machine's image with what the ageing program leaves of it.
@@ -76,7 +78,8 @@ func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
 		}
 		recipe = append(recipe, string(packed))
 	}
-	m.disk, err = cached(ctx, g.file("aged-"+messages.ID(recipe...)), g.host.Progress, func() (shm.Disk, error) {
+	m.parts[diskPart] = g.file("aged-" + messages.ID(recipe...))
+	m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) {
 		g.host.Progress("ageing the image")
 		v, err := m.Start(ctx)
 		if err != nil {

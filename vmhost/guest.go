@@ -47,7 +47,7 @@ func (g *Guest) file(name string) string { return filepath.Join(g.host.Cache, "g
 
 // Sites loads the guest's site table.
 func (g *Guest) Sites() (*messages.SiteTable, error) {
-	table, err := load[*messages.SiteTable](g.file("sites"))
+	table, err := load[*messages.SiteTable](g.file(sitesPart))
 	if err != nil {
 		return nil, fmt.Errorf("the cached guest is damaged (%w): delete %s and run again", err, g.file(""))
 	}
@@ -57,7 +57,7 @@ func (g *Guest) Sites() (*messages.SiteTable, error) {
 // Guest returns the guest that a campaign ran on, if the cache still has it.
 func (h Host) Guest(campaign *messages.Campaign) (*Guest, error) {
 	g := &Guest{ID: campaign.Kernel, Release: campaign.KernelRelease, host: h}
-	if _, err := os.Stat(g.file("sites")); err != nil {
+	if _, err := os.Stat(g.file(sitesPart)); err != nil {
 		return nil, fmt.Errorf("kernel build %s is not in %s: run `fsrace build` on the source that it came from", g.ID, h.Cache)
 	}
 	return g, nil
@@ -94,7 +94,7 @@ func (h Host) BuildWith(ctx context.Context, source string, options BuildOptions
 	record := filepath.Join(build.Dir, "built-"+messages.ID(fingerprint))
 	if known, err := load[Guest](record); err == nil {
 		known.host = h
-		if _, err := os.Stat(known.file("sites")); err == nil {
+		if _, err := os.Stat(known.file(sitesPart)); err == nil {
 			return &known, nil
 		}
 	}
@@ -139,7 +139,7 @@ func (h Host) assemble(ctx context.Context, build kernel.Build) (*Guest, error) 
 	// The kernel holds a hash of its debug information, so a shift of lines gives a new id.
 	g := &Guest{ID: messages.ID(fmt.Sprintf("%x %x", sha256.Sum256(vmlinux), sha256.Sum256(initrd))), Release: release, host: h}
 	err = errors.Join(os.MkdirAll(g.file(""), 0o755),
-		renameio.WriteFile(g.file("vmlinux"), vmlinux, 0o644), renameio.WriteFile(g.file("initrd"), initrd, 0o644))
+		renameio.WriteFile(g.file(kernelPart), vmlinux, 0o644), renameio.WriteFile(g.file(initrdPart), initrd, 0o644))
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (h Host) assemble(ctx context.Context, build kernel.Build) (*Guest, error) 
 	if err != nil {
 		return nil, err
 	}
-	return g, store(g.file("sites"), sites)
+	return g, store(g.file(sitesPart), sites)
 }
 
 // buildInitrd compiles the executor in dir, and packs it as /init.

@@ -44,6 +44,9 @@ type Machine struct {
 	fs       FileSystem
 	disk     shm.Disk
 	snapshot *vm.Snapshot
+	recipe   string            // of the QEMU that the snapshot needs
+	parts    map[string]string // the files that it was loaded from, by role
+	borrowed *messages.MachineSpec
 }
 
 // Machine boots the guest and makes the image, unless they are cached.
@@ -51,23 +54,33 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Mac
 	if err := CheckRunTools(fs); err != nil {
 		return nil, err
 	}
-	m = &Machine{RunLimit: runLimit, fs: fs}
-	if m.disk, err = g.newDisk(ctx, fs); err != nil {
+	m = &Machine{RunLimit: runLimit, fs: fs, parts: map[string]string{}}
+	for _, role := range []string{kernelPart, initrdPart, sitesPart} {
+		m.parts[role] = g.file(role)
+	}
+	if err := m.loadDisk(ctx, g); err != nil {
 		return nil, err
 	}
-	if accel == Auto {
-		if accel, err = g.probeAccel(ctx); err != nil {
-			return nil, err
-		}
-	}
-	m.snapshot, err = g.snapshot(ctx, accel == KVM)
-	if err != nil && accel == KVM {
-		return nil, fmt.Errorf("KVM does not work here, so use --accel tcg: %w", err)
-	}
-	if err == nil && len(fs.Ageing) > 0 {
+	if err = m.boot(ctx, g, accel); err == nil && len(fs.Ageing) > 0 {
 		err = m.age(ctx, g)
 	}
 	return m, err
+}
+
+func (m *Machine) boot(ctx context.Context, g *Guest, accel Accel) (err error) {
+	if accel == Auto {
+		if accel, err = g.probeAccel(ctx); err != nil {
+			return err
+		}
+	}
+	if m.recipe, err = qemuRecipe(ctx, accel == KVM); err != nil {
+		return err
+	}
+	m.parts[snapshotPart] = g.snapshotFile(m.recipe)
+	if m.snapshot, err = g.snapshot(ctx, accel == KVM, m.recipe); err != nil && accel == KVM {
+		return fmt.Errorf("KVM does not work here, so use --accel tcg: %w", err)
+	}
+	return err
 }
 
 // Rehearse mounts the image once, so that options which the kernel refuses are an
@@ -92,21 +105,31 @@ func (g *Guest) probeAccel(ctx context.Context) (Accel, error) {
 	}
 	device.Close()
 	return cached(ctx, g.file("accel"), g.host.Progress, func() (Accel, error) {
-		if _, err := g.snapshot(ctx, true); err != nil {
+		recipe, err := qemuRecipe(ctx, true)
+		if err != nil {
+			return TCG, err
+		}
+		if _, err := g.snapshot(ctx, true, recipe); err != nil {
 			return TCG, ctx.Err()
 		}
 		return KVM, nil
 	})
 }
 
-func (g *Guest) snapshot(ctx context.Context, kvm bool) (*vm.Snapshot, error) {
+// qemuRecipe is a hash of all that a saved state depends on in this host's QEMU.
+func qemuRecipe(ctx context.Context, kvm bool) (string, error) {
 	version, err := exec.CommandContext(ctx, qemu.Binary, "--version").Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s does not run: %w", qemu.Binary, err)
+		return "", fmt.Errorf("%s does not run: %w", qemu.Binary, err)
 	}
-	config := qemu.Config{KVM: kvm, Kernel: g.file("vmlinux"), Initrd: g.file("initrd")}
-	name := g.file("snapshot-" + messages.ID(append(config.Recipe(), string(version))...))
-	return cached(ctx, name, g.host.Progress, func() (*vm.Snapshot, error) {
+	return messages.ID(append(qemu.Config{KVM: kvm}.Recipe(), string(version))...), nil
+}
+
+func (g *Guest) snapshotFile(recipe string) string { return g.file("snapshot-" + recipe) }
+
+func (g *Guest) snapshot(ctx context.Context, kvm bool, recipe string) (*vm.Snapshot, error) {
+	config := qemu.Config{KVM: kvm, Kernel: g.file(kernelPart), Initrd: g.file(initrdPart)}
+	return cached(ctx, g.snapshotFile(recipe), g.host.Progress, func() (*vm.Snapshot, error) {
 		if kvm {
 			g.host.Progress("trying to boot the guest under KVM")
 			return vm.Boot(ctx, config, kvmBootLimit)

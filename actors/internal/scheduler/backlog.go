@@ -65,7 +65,7 @@ func (b *backlog) note(finding string, tries, shown int) {
 }
 
 func (b *backlog) collided(race *messages.Race) {
-	if race.Shown() {
+	if b.changed = true; race.Shown() {
 		b.note(race.Finding, 0, 1)
 	}
 }
@@ -82,6 +82,11 @@ type backlog struct {
 	byWitness map[witness]*prediction
 	witnesses map[analysis.Variant]int
 	records   map[string]record // by finding
+
+	// What review works out. It goes through all that wait, and so only after a change.
+	changed bool
+	ranked  []*prediction // the cheapest first
+	urgent  int           // the races whose urgent predictions have not had their best tries yet
 }
 
 func newBacklog() backlog {
@@ -93,12 +98,14 @@ func (b *backlog) add(race *messages.Race) {
 	p := &prediction{race: race, earlier: b.witnesses[variant]}
 	b.waiting, b.byWitness[witness{variant, race.RunId}] = append(b.waiting, p), p
 	b.witnesses[variant]++
+	b.changed = true
 }
 
 func (b *backlog) tried(names []*messages.Prediction) {
 	for _, name := range names {
 		variant := analysis.Variant{ID: name.Race, HiddenBy: name.HiddenBy, BothWrite: name.BothWrite, Lines: name.Lines}
 		if p := b.byWitness[witness{variant, name.RunId}]; p != nil {
+			b.changed = true
 			if p.tries++; !analysis.Routine(p.race) {
 				b.note(p.race.Finding, 1, 0)
 			}
@@ -118,9 +125,7 @@ func (b *backlog) prune(known *ledger.Ledger) {
 		}
 		return over
 	})
-	b.stubborn = slices.DeleteFunc(b.stubborn, func(p *prediction) bool {
-		return p.ambushes == maxAmbushes || known.Settled(analysis.VariantOf(p.race))
-	})
+	b.stubborn = slices.DeleteFunc(b.stubborn, func(p *prediction) bool { return known.Settled(analysis.VariantOf(p.race)) })
 }
 
 // ambush returns holds for the stubborn predictions whose turn it is.
@@ -132,37 +137,40 @@ func (b *backlog) ambush() (holds []*messages.Hold) {
 			holds = append(holds, hold)
 		}
 	}
-	b.stubborn = slices.Concat(b.stubborn[turn:], b.stubborn[:turn])
+	served := slices.DeleteFunc(slices.Clone(b.stubborn[:turn]), func(p *prediction) bool { return p.ambushes == maxAmbushes })
+	b.stubborn = append(b.stubborn[turn:], served...)
 	return holds
 }
 
-// urgent counts the races whose urgent predictions have not had their best tries yet.
-func (b *backlog) urgent(known *ledger.Ledger) int {
-	races := map[string]bool{}
+func (b *backlog) review(known *ledger.Ledger) {
+	if !b.changed {
+		return
+	}
+	b.prune(known)
+	urgent := map[string]bool{}
 	for _, p := range b.waiting {
-		if p.urgent(known) && p.earlier == 0 && p.tries < 3 {
-			races[p.race.Id] = true
+		if p.cost = b.cost(p, known); p.earlier == 0 && p.tries < 3 && p.urgent(known) {
+			urgent[p.race.Id] = true
 		}
 	}
-	return len(races)
+	b.ranked = append(b.ranked[:0], b.waiting...)
+	slices.SortStableFunc(b.ranked, func(a, b *prediction) int { return cmp.Compare(a.cost, b.cost) })
+	b.changed, b.urgent = false, len(urgent)
 }
 
-// next returns a schedule for the most promising prediction and for others of
-// its run, which are then in flight.
-func (b *backlog) next(now time.Time, known *ledger.Ledger) (*messages.Schedule, []*prediction) {
-	b.prune(known)
-	ready := slices.DeleteFunc(slices.Clone(b.waiting), func(p *prediction) bool { return p.inFlight || now.Sub(p.landed) < coolDown })
-	if len(ready) == 0 {
+// next returns a schedule for the most promising prediction of the last review and
+// for others of its run, which are then in flight.
+func (b *backlog) next(now time.Time) (*messages.Schedule, []*prediction) {
+	cooled := now.Add(-coolDown)
+	ready := func(p *prediction) bool { return !p.inFlight && !p.landed.After(cooled) }
+	first := slices.IndexFunc(b.ranked, ready)
+	if first < 0 {
 		return nil, nil
 	}
-	for _, p := range ready {
-		p.cost = b.cost(p, known)
-	}
-	slices.SortStableFunc(ready, func(a, b *prediction) int { return cmp.Compare(a.cost, b.cost) })
-	best := ready[0]
+	best := b.ranked[first]
 	var races []*messages.Race
-	for _, p := range ready {
-		if p.race.RunId == best.race.RunId && p.tries == best.tries {
+	for _, p := range b.ranked[first:] {
+		if p.race.RunId == best.race.RunId && p.tries == best.tries && ready(p) {
 			races = append(races, p.race)
 		}
 	}

@@ -19,8 +19,8 @@ const (
 	// discoveries and not with runs.
 	reservation = 256
 
-	// A request is durable, so one that goes unanswered for this long has met
-	// with a fault of ours. Its place is given to a new one.
+	// A request is durable, so one that goes unanswered for this long has met with a
+	// fault of ours, or waits for a worker. Its place is given to a new one.
 	abandonAfter = 5 * time.Minute
 )
 
@@ -45,6 +45,7 @@ type Scheduler struct {
 	ledger   ledger.Ledger
 	backlog  backlog
 	docket   docket
+	setAside int
 
 	// Of this process only. Runs in flight from an earlier one are judged like
 	// any other, and the confirmations among them are at worst tried twice.
@@ -67,6 +68,12 @@ func New(config Config) *Scheduler {
 // Seeds is the size of the corpus.
 func (s *Scheduler) Seeds() int { return s.config.Evolution.Len() }
 
+// SetAside counts the messages that always failed.
+func (s *Scheduler) SetAside() int { return s.setAside }
+
+// Resize changes the window, as VMs come and go.
+func (s *Scheduler) Resize(window int) { s.config.Window = window }
+
 // Apply records what did happen. The ledger's journal must be applied up to
 // where it stood when an event of the scheduler's was written.
 func (s *Scheduler) Apply(event *messages.Event) {
@@ -83,6 +90,10 @@ func (s *Scheduler) Apply(event *messages.Event) {
 		if !s.config.Elsewhere.Settled(analysis.VariantOf(change.RacePredicted)) {
 			s.backlog.add(change.RacePredicted)
 		}
+	case *messages.Event_SetAside:
+		s.setAside++
+		// It counts as a try, or a confirmation that always fails would be asked for without end.
+		s.backlog.tried(s.abandon(change.SetAside.RunId, time.Time{}))
 	case *messages.Event_RaceConfirmed:
 		s.config.Evolution.Notice(change.RaceConfirmed)
 		s.backlog.collided(change.RaceConfirmed)
@@ -115,6 +126,11 @@ func (s *Scheduler) land(run uint64, now time.Time) (aimed []*messages.Predictio
 	return aimed
 }
 
+func (s *Scheduler) abandon(run uint64, now time.Time) (aimed []*messages.Prediction) {
+	s.config.Evolution.Forget(run)
+	return s.land(run, now)
+}
+
 // Reserve returns the event that spends more run ids, if Plan may soon need them.
 func (s *Scheduler) Reserve() []*messages.Event {
 	if s.next != 0 && s.next+uint64(s.config.Window) <= s.reserved {
@@ -130,8 +146,7 @@ func (s *Scheduler) Reserve() []*messages.Event {
 func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
 	for run, f := range s.flights {
 		if now.Sub(f.sent) > abandonAfter {
-			s.land(run, now)
-			s.config.Evolution.Forget(run)
+			s.abandon(run, now)
 		}
 	}
 	for ; len(s.flights) < s.config.Window; s.next++ {
@@ -148,7 +163,7 @@ func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
 // exploreEvery gives confirmations most runs while the user waits for any: a race is
 // of use only once it has collided, and they find further races on their way.
 func (s *Scheduler) exploreEvery() uint64 {
-	switch urgent := s.backlog.urgent(&s.ledger); {
+	switch urgent := s.backlog.urgent; {
 	case urgent > 20:
 		return 12
 	case urgent > 4:
@@ -160,6 +175,7 @@ func (s *Scheduler) exploreEvery() uint64 {
 
 // choose makes one run in twelve a trial. A share with nothing to do goes to the others.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
+	s.backlog.review(&s.ledger)
 	mayConfirm := s.next%s.exploreEvery() != 0 || s.exhausted()
 	if mayConfirm && s.next%12 != 1 {
 		if request, aimed := s.confirmation(now); request != nil {
@@ -200,7 +216,7 @@ func (s *Scheduler) explore(random *rand.Rand) *messages.RunRequested {
 }
 
 func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*prediction) {
-	schedule, aimed := s.backlog.next(now, &s.ledger)
+	schedule, aimed := s.backlog.next(now)
 	if len(aimed) == 0 {
 		return nil, nil
 	}
@@ -213,7 +229,7 @@ func (s *Scheduler) exhausted() bool {
 
 // Idle reports whether a campaign of one program has nothing left to run.
 func (s *Scheduler) Idle() bool {
-	s.backlog.prune(&s.ledger)
+	s.backlog.review(&s.ledger)
 	s.docket.prune(&s.ledger)
 	return s.exhausted() && len(s.flights)+len(s.backlog.waiting)+len(s.docket.waiting) == 0
 }

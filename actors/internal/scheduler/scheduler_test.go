@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/fsrace/fsrace/actors/internal/compact"
 	"github.com/fsrace/fsrace/actors/internal/ledger"
 	"github.com/fsrace/fsrace/actors/internal/merger"
 	"github.com/fsrace/fsrace/actors/internal/scheduler"
@@ -195,5 +197,37 @@ func TestAStubbornPredictionRidesOnExploringRuns(t *testing.T) {
 	}
 	if len(ambushed) != 1 || ambushed[20] < 5 {
 		t.Errorf("the holds of exploring runs: %v", ambushed)
+	}
+}
+
+func TestASnapshotFoldsToTheStateOfItsJournal(t *testing.T) {
+	for steps := 1; steps < 40; steps += 3 {
+		whole := world{config: scheduler.Config{Window: 4, Seed: 7}}
+		whole.restart()
+		for range steps {
+			whole.step(t, 1)
+		}
+		for run := range uint64(10_000) { // more than a snapshot keeps apart
+			whole.append([]*messages.Event{{Change: &messages.Event_CoverageGrew{CoverageGrew: &messages.CoverageGrew{
+				RunId: 1<<32 + run, Coverage: &messages.Coverage{Branches: []uint64{1<<32 + run}, Aliases: []uint64{run}},
+			}}}})
+		}
+		short := world{config: whole.config, now: whole.now, journal: compact.Events(compact.Events(whole.journal))}
+		if len(short.journal) > len(whole.journal)-1000 {
+			t.Fatalf("%d events became %d", len(whole.journal), len(short.journal))
+		}
+		for _, w := range []*world{&whole, &short} {
+			w.restart()
+			w.requests = nil
+			for range 10 {
+				w.step(t, 1)
+			}
+		}
+		if !slices.EqualFunc(whole.requests, short.requests, func(a, b *messages.RunRequested) bool { return proto.Equal(a, b) }) {
+			t.Errorf("after %d steps, a restart from the snapshot asks for other runs", steps)
+		}
+		if fmt.Sprint(whole.merger.Len()) != fmt.Sprint(short.merger.Len()) {
+			t.Errorf("after %d steps, the snapshot has other coverage", steps)
+		}
 	}
 }

@@ -62,7 +62,7 @@ func (e *Evolution) Len() int { return e.seeds.Len() }
 // Add keeps a seed, less the calls that the file system lacks. It drops one that it has already.
 func (e *Evolution) Add(seed *messages.SeedAdded) {
 	// A seed that a newer fsrace stored may not unpack, and then counts as empty.
-	p, _ := prog.FromMessage(seed.Program)
+	p, _ := prog.Unpack(seed.Program)
 	suited := p.Keep(func(c *prog.Call) bool { return e.policy.Target.Allows(c.Syscall) })
 	if e.seeds.Add(suited) && len(suited) == len(p) {
 		e.fields.add(suited, seed.Touches)

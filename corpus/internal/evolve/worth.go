@@ -41,7 +41,10 @@ func (w worth) total() (sum int) {
 
 // primitives prunes a fruitful run's program, and splits it around the calls that bore the fruit.
 func (e *Evolution) primitives(judged *messages.RunJudged, w worth) (seeds []*messages.SeedAdded) {
-	p, err := prog.FromMessage(judged.Request.Program)
+	if w.total() == 0 {
+		return nil
+	}
+	p, err := prog.Unpack(judged.Request.Program)
 	if err != nil {
 		return nil
 	}

@@ -77,6 +77,16 @@ func (a Arg) check() error {
 
 // FromMessage checks a program and unpacks it.
 func FromMessage(message *messages.Program) (Prog, error) {
+	p, err := Unpack(message)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.CheckSize()
+}
+
+// Unpack is FromMessage for a program that is not about to run. It leaves out
+// the check of its size, which is most of the work.
+func Unpack(message *messages.Program) (Prog, error) {
 	var p Prog
 	if len(message.GetCalls()) > MaxCalls {
 		return nil, errTooLarge
@@ -88,7 +98,7 @@ func FromMessage(message *messages.Program) (Prog, error) {
 		}
 		p = append(p, call)
 	}
-	return p, p.CheckSize()
+	return p, nil
 }
 
 func (p Prog) unpack(c *messages.Call) (*Call, error) {

@@ -1,0 +1,97 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fsrace/fsrace/actors/internal/scheduler"
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
+)
+
+// errFinished ends a campaign of one program that has nothing left to run.
+var errFinished = errors.New("finished")
+
+type schedulerActor struct {
+	*campaign
+	core                            *scheduler.Scheduler
+	journal, ledger, library, aside *storage.Journal
+	unsent                          []storage.Letter
+	glanced                         time.Time // at the journals that seldom grow
+}
+
+func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
+	evolution, err := corpus.NewEvolution(c.Policy)
+	if err != nil {
+		return nil, err
+	}
+	core := scheduler.New(scheduler.Config{
+		Seed: c.Seed, Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule,
+		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger,
+	})
+	s := &schedulerActor{
+		campaign: c, core: core, journal: c.journal(messages.SchedulerJournal, core.Apply), ledger: c.journal(messages.LedgerJournal, core.Apply),
+		library: c.Store.Journal(messages.EveryCampaign, messages.LibraryJournal, core.Apply), aside: c.journal(messages.AsideJournal, core.Apply),
+	}
+	if err := s.ledger.Restore(ctx); err != nil {
+		return nil, err
+	}
+	return s, c.lease.takeOver(ctx, s.journal)
+}
+
+func (s *schedulerActor) step(ctx context.Context) error {
+	defer s.board.update(func(status *Status) { status.Seeds, status.SetAside = s.core.Seeds(), s.core.SetAside() })
+	if err := s.plan(ctx); err != nil {
+		return err
+	}
+	return receive(ctx, s.post, s.queues.scheduler, batch, each(func(judged *messages.RunJudged) error {
+		events := s.core.Settle(judged, time.Now())
+		// Settle answers only once, so it is each append that waits out an outage.
+		return each(func(event *messages.Event) error {
+			return s.endure(ctx, func() error { return s.journal.Append(ctx, event) })
+		})(events, false)
+	}))
+}
+
+func (s *schedulerActor) plan(ctx context.Context) error {
+	// Asked before the ledger is read, or its last predictions could be missed.
+	finishing := s.Identity.Program != nil && s.core.Idle() && s.drained(ctx, s.queues.ledger)
+	if err := errors.Join(s.ledger.CatchUp(ctx), s.glance(ctx), s.resize(ctx)); err != nil {
+		return err
+	}
+	if finishing && s.core.Idle() {
+		s.end(errFinished)
+	}
+	if err := s.journal.Append(ctx, s.core.Reserve()...); err != nil {
+		return err
+	}
+	for _, request := range s.core.Plan(time.Now()) {
+		s.unsent = append(s.unsent, storage.Letter{Run: request.RunId, Event: request})
+	}
+	_, err := s.Store.PublishAll(ctx, s.ID(), messages.Requested, s.unsent)
+	if err == nil {
+		s.unsent = nil
+	}
+	return err
+}
+
+func (s *schedulerActor) glance(ctx context.Context) error {
+	if time.Since(s.glanced) < pollWait {
+		return nil
+	}
+	s.glanced = time.Now()
+	return catchUp(ctx, s.library, s.aside)
+}
+
+// resize makes the VMs wait for the archiver, which gives no answer that the window could count.
+func (s *schedulerActor) resize(ctx context.Context) error {
+	archive, err := s.queues.archiver.Progress(ctx)
+	window := s.board.read().window()
+	if archive.Backlog > 2*window {
+		window = 0
+	}
+	s.core.Resize(window)
+	return err
+}
