@@ -22,12 +22,13 @@ var mayImport = map[string][]string{
 	"vmhost":   {"messages"},
 	"storage":  {"messages"},
 	"actors":   {"messages", "corpus", "coverage", "analysis", "vmhost", "storage"},
+	"examples": {"messages"},
 	"cmd":      {"messages", "corpus", "coverage", "analysis", "vmhost", "storage", "actors"},
 }
 
 // owners says which folder alone may know of a technology.
 var owners = map[string][]string{
-	"github.com/nats-io/":    {"storage"},
+	"github.com/nats-io/":    {"storage", "examples"},
 	"github.com/ClickHouse/": {"storage"},
 	"github.com/asynkron/":   {"actors"},
 	"debug/":                 {"vmhost"},

@@ -69,6 +69,7 @@ func (a *app) benchFuzzerCommand() *cobra.Command {
 
 func (a *app) benchOnce(ctx context.Context, f *campaignFlags) (row trialJSON, err error) {
 	scratch := *a
+	scratch.servers = serverFlags{}
 	if scratch.workdir, err = os.MkdirTemp("", "fsrace-bench-"); err != nil {
 		return row, err
 	}

@@ -37,8 +37,10 @@ func (a *app) buildCommand() *cobra.Command {
 
 // build gets the engine first, so that a failed download does not wait for a kernel.
 func (a *app) build(ctx context.Context, kernel string, options vmhost.BuildOptions) (*vmhost.Guest, error) {
-	if err := storage.FetchEngine(ctx, a.cache, a.progress.update); err != nil {
-		return nil, err
+	if a.storageOptions(false).Embedded() {
+		if err := storage.FetchEngine(ctx, a.cache, a.progress.update); err != nil {
+			return nil, err
+		}
 	}
 	return a.host().BuildWith(ctx, kernel, options)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
@@ -22,6 +23,7 @@ const endlessTurn = 5 * time.Minute
 type plan struct {
 	*campaignFlags
 	guest     *vmhost.Guest
+	borrowed  *vmhost.Machine // in place of the guest, for a campaign that another host began
 	sites     *messages.SiteTable
 	targets   []actors.Target
 	campaigns []*messages.Campaign
@@ -36,26 +38,36 @@ func (a *app) campaign(ctx context.Context, f *campaignFlags, program *messages.
 	if err != nil {
 		return err
 	}
-	return a.withStore(ctx, true, func(store *storage.Store) error {
-		status, err := a.takeTurns(ctx, store, p)
-		if err != nil {
-			return err
-		}
-		ctx := context.WithoutCancel(ctx)
-		findings, err := actors.ReadFindings(ctx, store, suppressions, p.campaigns...)
-		if err != nil {
-			return err
-		}
-		reached, err := actors.ReadCoverage(ctx, store, p.campaigns...)
-		if err != nil {
-			return err
-		}
-		status.Branches, status.Aliases = reached.Len()
-		a.progress.clear()
-		err = printFindings(os.Stdout, findings.Shown(), f.asJSON)
-		a.progress.note(a.summary(status, findings, p.blocks(reached)))
+	return a.withStore(ctx, true, func(store *storage.Store) error { return a.conduct(ctx, store, p, suppressions) })
+}
+
+// conduct runs the campaigns, and prints what they have found.
+func (a *app) conduct(ctx context.Context, store *storage.Store, p *plan, suppressions []analysis.Suppression) error {
+	status, err := a.takeTurns(ctx, store, p)
+	if err != nil {
 		return err
-	})
+	}
+	ctx = context.WithoutCancel(ctx)
+	findings, err := actors.ReadFindings(ctx, store, suppressions, p.campaigns...)
+	if err != nil {
+		return err
+	}
+	reached, err := actors.ReadCoverage(ctx, store, p.campaigns...)
+	if err != nil {
+		return err
+	}
+	status.Branches, status.Aliases = reached.Len()
+	a.progress.clear()
+	err = printFindings(os.Stdout, findings.Shown(), p.asJSON)
+	a.progress.note(a.summary(status, findings, p.blocks(reached)))
+	return err
+}
+
+func (p *plan) machine(ctx context.Context, target *actors.Target) (*vmhost.Machine, error) {
+	if p.borrowed != nil {
+		return p.borrowed, nil
+	}
+	return p.guest.Machine(ctx, target.FileSystem, vmhost.Accel(p.accel.choice))
 }
 
 func (p *plan) blocks(reached *coverage.Set) coverage.Tally {
@@ -101,7 +113,7 @@ func (a *app) enrol(ctx context.Context, p *plan, target *actors.Target, program
 	if p.campaigns = append(p.campaigns, identity); err != nil || len(p.targets) == 1 && !a.isOwn(&p.targetFlags) {
 		return err
 	}
-	machine, err := p.guest.Machine(ctx, target.FileSystem, vmhost.Accel(p.accel))
+	machine, err := p.machine(ctx, target)
 	if err != nil || !a.isOwn(&p.targetFlags) {
 		return err
 	}
@@ -134,7 +146,7 @@ func (a *app) takeTurns(ctx context.Context, store *storage.Store, p *plan) (tot
 
 func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int, turn time.Duration) (actors.Status, error) {
 	target, identity := p.targets[i], p.campaigns[i]
-	machine, err := p.guest.Machine(ctx, target.FileSystem, vmhost.Accel(p.accel))
+	machine, err := p.machine(ctx, &target)
 	if err != nil {
 		return actors.Status{}, err
 	}
@@ -146,7 +158,7 @@ func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int
 		identity.Id, name, identity.KernelRelease, plural(p.vms.n, "VM"), machine.Accel(), p.seed))
 	return actors.Run(ctx, actors.Options{
 		Identity: identity, Store: store, Machine: machine, Sites: p.sites, Siblings: slices.Delete(slices.Clone(p.campaigns), i, i+1),
-		Policy: p.policy(target), Empty: p.empty && i == 0,
+		Policy: p.policy(target), Empty: p.empty && i == 0, Share: p.share,
 		Seed: p.seed + uint64(i)<<32, // with one seed, each profile would begin with the same programs
 		VMs:  p.vms.n, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxRuns: p.runs.n, MaxDisk: uint64(p.maxDisk),
 		Report: func(s actors.Status) { a.progress.update(statusLine(name, s)) }, Warn: a.progress.note,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -39,7 +40,8 @@ func (a *app) coverageCommand() *cobra.Command {
 		Use:   "coverage [PLACE...]",
 		Short: "Count the basic blocks that each file system's campaigns reached, on its latest kernel",
 		Long: "Count the basic blocks that each file system's campaigns reached, on its latest kernel.\n\n" +
-			"A PLACE is a folder or a file of the kernel tree. With none, it is the file system's own code.",
+			"A PLACE is a folder or a file of the kernel tree. With none, it is the file system's own code.\n" +
+			"`fsrace export --format lcov` writes the same by line.",
 		RunE: func(command *cobra.Command, places []string) error {
 			return a.withStore(command.Context(), false, func(store *storage.Store) error {
 				rows, err := a.countBlocks(command.Context(), store, fs, places, groupings[by.choice])
@@ -72,28 +74,31 @@ func campaignsOn(ctx context.Context, store *storage.Store, fs string) ([]*messa
 	return campaigns, err
 }
 
-func (a *app) countBlocks(ctx context.Context, store *storage.Store, fs string, places []string, group func(coverage.Tally) string) (rows []coverageJSON, err error) {
+// latestCampaigns returns, by file system, the campaigns on its latest kernel.
+func latestCampaigns(ctx context.Context, store *storage.Store, fs string) (map[string][]*messages.Campaign, error) {
 	campaigns, err := campaignsOn(ctx, store, fs)
-	if err != nil {
-		return nil, err
-	}
 	latest := map[string][]*messages.Campaign{}
 	for _, c := range campaigns {
 		latest[c.Fs] = append(slices.DeleteFunc(latest[c.Fs], func(old *messages.Campaign) bool { return old.Kernel != c.Kernel }), c)
 	}
+	return latest, err
+}
+
+func (a *app) countBlocks(ctx context.Context, store *storage.Store, fs string, places []string, group func(coverage.Tally) string) (rows []coverageJSON, err error) {
+	latest, err := latestCampaigns(ctx, store, fs)
+	if err != nil {
+		return nil, err
+	}
 	for _, fs := range slices.Sorted(maps.Keys(latest)) {
-		tallies, err := a.tallies(ctx, store, latest[fs])
+		reached, sites, err := a.readCoverage(ctx, store, latest[fs])
 		if err != nil {
 			return nil, err
 		}
 		own := places
 		if len(own) == 0 {
-			own = latest[fs][0].Folders
+			own = latest[fs][0].OwnFolders()
 		}
-		if len(own) == 0 {
-			own = []string{"fs/" + fs}
-		}
-		counted := groupBlocks(fs, tallies, own, group)
+		counted := groupBlocks(fs, reached.Blocks(sites), own, group)
 		if len(counted) == 0 && len(places) > 0 {
 			return nil, badInput{fmt.Errorf("nothing in %s is instrumented: name a place such as fs/%s, or fuzz with --instrument", strings.Join(places, ", "), fs)}
 		}
@@ -102,20 +107,34 @@ func (a *app) countBlocks(ctx context.Context, store *storage.Store, fs string, 
 	return rows, nil
 }
 
-func (a *app) tallies(ctx context.Context, store *storage.Store, campaigns []*messages.Campaign) ([]coverage.Tally, error) {
-	guest, err := a.host().Guest(campaigns[0])
+func (a *app) readCoverage(ctx context.Context, store *storage.Store, campaigns []*messages.Campaign) (*coverage.Set, *messages.SiteTable, error) {
+	sites, err := a.sitesOf(ctx, store, campaigns[0])
 	if err != nil {
-		return nil, err
-	}
-	sites, err := guest.Sites()
-	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	reached, err := actors.ReadCoverage(ctx, store, campaigns...)
-	if err != nil {
-		return nil, err
-	}
-	return reached.Blocks(sites), nil
+	return reached, sites, err
+}
+
+// exportLcov makes a test of each file system.
+func (a *app) exportLcov(ctx context.Context, fs string) error {
+	return a.withStore(ctx, false, func(store *storage.Store) error {
+		latest, err := latestCampaigns(ctx, store, fs)
+		if err != nil {
+			return err
+		}
+		for _, fs := range slices.Sorted(maps.Keys(latest)) {
+			reached, sites, err := a.readCoverage(ctx, store, latest[fs])
+			if err != nil {
+				return err
+			}
+			a.progress.clear()
+			if err := reached.WriteLcov(os.Stdout, fs, sites); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func groupBlocks(fs string, tallies []coverage.Tally, places []string, group func(coverage.Tally) string) []coverageJSON {

@@ -18,7 +18,7 @@ import (
 	"github.com/fsrace/fsrace/storage"
 )
 
-const ourFormat, syzFormat = "prog", "syz"
+const ourFormat, syzFormat, lcovFormat = "prog", "syz", "lcov"
 
 // An exporter writes programs, and gathers what is to be said of them.
 type exporter struct {
@@ -30,15 +30,19 @@ type exporter struct {
 
 func (a *app) exportCommand() *cobra.Command {
 	var fs string
-	e := exporter{format: choiceFlag{allowed: []string{ourFormat, syzFormat}}, warnings: map[string]bool{}}
+	e := exporter{format: choiceFlag{allowed: []string{ourFormat, syzFormat, lcovFormat}}, warnings: map[string]bool{}}
 	command := &cobra.Command{
 		Use:   "export [ID]",
-		Short: "Write the work folder's seeds, or the program of one race or crash",
+		Short: "Write the work folder's seeds or its coverage, or the program of one race or crash",
 		Example: "  fsrace export --fs ext4 > seeds.prog\n  fsrace export --format syz --out seeds/\n" +
-			"  fsrace export ID --format syz > race.syz",
+			"  fsrace export ID --format syz > race.syz\n  fsrace export --format lcov > fsrace.info",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			switch {
+			case e.format.choice == lcovFormat && (len(args) == 1 || e.folder != ""):
+				return badInput{errors.New("coverage is of whole campaigns, and goes to stdout: leave out the ID and --out")}
+			case e.format.choice == lcovFormat:
+				return a.exportLcov(command.Context(), fs)
 			case len(args) == 1 && e.format.choice == "":
 				return badInput{errors.New("give the form of the program: --format prog or --format syz")}
 			case len(args) == 1:
@@ -54,8 +58,8 @@ func (a *app) exportCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().StringVar(&fs, "fs", "", "only the seeds of this file system's campaigns, and the imported ones")
-	command.Flags().Var(&e.format, "format", "fsrace's own text form, which seeds have by default, or syzkaller's")
+	command.Flags().StringVar(&fs, "fs", "", "only this file system's campaigns, and the imported seeds")
+	command.Flags().Var(&e.format, "format", "fsrace's own text form, which seeds have by default, or syzkaller's; lcov for coverage")
 	command.Flags().StringVar(&e.folder, "out", "", "write a file for each program into this `folder`, and nothing to stdout")
 	return command
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/storage"
-	"github.com/fsrace/fsrace/vmhost"
 )
 
 func kernelFlag(command *cobra.Command, kernel *string) {
@@ -42,31 +40,25 @@ func (b *budgetFlag) Set(text string) error {
 	return nil
 }
 
-type accelFlag vmhost.Accel
-
-func (a *accelFlag) Type() string   { return "auto|tcg|kvm" }
-func (a *accelFlag) String() string { return string(*a) }
-
-func (a *accelFlag) Set(text string) error {
-	if !slices.Contains([]vmhost.Accel{vmhost.Auto, vmhost.TCG, vmhost.KVM}, vmhost.Accel(text)) {
-		return errors.New("give auto, tcg or kvm")
-	}
-	*a = accelFlag(text)
-	return nil
-}
-
 // countFlag is a number from 1 to limit.
 type countFlag struct{ n, limit int }
 
 func (c *countFlag) Type() string   { return "N" }
 func (c *countFlag) String() string { return strconv.Itoa(c.n) }
 
-func (c *countFlag) Set(text string) (err error) {
-	if c.n, err = strconv.Atoi(text); err != nil || c.n < 1 || c.n > c.limit {
-		return fmt.Errorf("give a number from 1 to %d", c.limit)
+func (c *countFlag) Set(text string) error { return c.setFrom(1, text) }
+
+func (c *countFlag) setFrom(least int, text string) (err error) {
+	if c.n, err = strconv.Atoi(text); err != nil || c.n < least || c.n > c.limit {
+		return fmt.Errorf("give a number from %d to %d", least, c.limit)
 	}
 	return nil
 }
+
+// orNone lets a countFlag be 0 too.
+type orNone struct{ *countFlag }
+
+func (o orNone) Set(text string) error { return o.setFrom(0, text) }
 
 // choiceFlag is one of some words.
 type choiceFlag struct {

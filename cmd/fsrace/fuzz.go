@@ -20,7 +20,9 @@ import (
 	"github.com/fsrace/fsrace/vmhost"
 )
 
-// campaignFlags are what fuzz, run and bench have in common.
+const maxVMs = 1024
+
+// campaignFlags are what fuzz, run, serve and bench have in common.
 type campaignFlags struct {
 	targetFlags
 	evolutionFlags
@@ -29,15 +31,17 @@ type campaignFlags struct {
 	runs     countFlag
 	vms      countFlag
 	repeats  countFlag
-	accel    accelFlag
+	accel    choiceFlag
 	maxDisk  budgetFlag
 	asJSON   bool
+	share    bool               // the machine, for workers
 	schedule *messages.Schedule // that came with the one program
 }
 
 func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration time.Duration) *campaignFlags {
 	f := &campaignFlags{
-		runs: countFlag{0, math.MaxInt32}, vms: countFlag{runtime.NumCPU(), 1024}, accel: accelFlag(vmhost.Auto), maxDisk: 10 * humanize.GByte,
+		runs: countFlag{0, math.MaxInt32}, vms: countFlag{runtime.NumCPU(), maxVMs}, maxDisk: 10 * humanize.GByte,
+		accel: choiceFlag{string(vmhost.Auto), []string{string(vmhost.Auto), string(vmhost.TCG), string(vmhost.KVM)}},
 	}
 	f.targetFlags.add(command)
 	flags := command.Flags()

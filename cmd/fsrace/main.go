@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -62,10 +62,12 @@ func run() int {
 // A badInput is an error that the user can mend by asking for something else.
 type badInput struct{ error }
 
+func (b badInput) Unwrap() error { return b.error }
+
 func isBadInput(err error) bool {
 	_, bad := errors.AsType[badInput](err)
 	return bad || vmhost.IsBadInput(err) || slices.ContainsFunc(
-		[]error{storage.ErrNoWorkFolder, storage.ErrBusy, storage.ErrBadQuery, actors.ErrNoSuchID},
+		[]error{storage.ErrNoWorkFolder, storage.ErrBusy, storage.ErrBadQuery, storage.ErrBadSettings, actors.ErrNoSuchID, actors.ErrOtherVersion},
 		func(kind error) bool { return errors.Is(err, kind) })
 }
 
@@ -74,6 +76,7 @@ type app struct {
 	workdir      string
 	suppressions string
 	config       string
+	servers      serverFlags
 	cache        string
 	progress     *progress
 	started      bool // the command line was understood
@@ -87,14 +90,15 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: "Find data races in Linux file systems, and confirm them by collision.\n\n" +
 			"Kernel builds and the ClickHouse engine are cached in $FSRACE_CACHE, or else in\nfsrace under your cache folder.",
 		Example:       "  fsrace fuzz --fs ext4 --for 10m\n  fsrace races\n  fsrace show ID",
-		Version:       version(),
+		Version:       actors.Release(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) (err error) {
-			if err := command.ValidateRequiredFlags(); err != nil {
+			if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
 				return err
 			}
 			a.started = true
+			a.servers.readEnvironment()
 			a.cache, err = vmhost.DefaultCache()
 			return err
 		},
@@ -102,23 +106,21 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.workdir, "workdir", defaultWorkdir, "the `folder` that holds campaigns and their findings")
 	root.PersistentFlags().StringVar(&a.suppressions, "suppressions", "", "a `file` of races to hide (default: suppressions in the work folder, if it is there)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "a TOML `file` that adds file systems or profiles")
+	a.servers.add(root)
 	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.racesCommand(), a.showCommand(),
 		a.triageCommand(), a.replayCommand(), a.sqlCommand(), a.coverageCommand(), a.profilesCommand(),
-		a.importCommand(), a.exportCommand(), a.benchCommand())
+		a.importCommand(), a.exportCommand(), a.benchCommand(),
+		a.serveCommand(), a.workerCommand(), a.listenCommand(), a.eventsCommand(), a.webCommand(), a.recheckCommand(), a.rebuildCommand())
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func (a *app) host() vmhost.Host { return vmhost.Host{Cache: a.cache, Progress: a.progress.update} }
 
 func (a *app) storageOptions(create bool) storage.Options {
-	return storage.Options{Dir: a.workdir, Create: create, Cache: a.cache, Progress: a.progress.update}
+	return storage.Options{
+		Dir: a.workdir, Create: create, Cache: a.cache, Progress: a.progress.update,
+		NATS: a.servers.nats, ClickHouse: a.servers.clickhouse, Format: corpus.Format,
+	}
 }
 
 // withStore opens the work folder for as long as use takes.
@@ -130,4 +132,20 @@ func (a *app) withStore(ctx context.Context, create bool, use func(*storage.Stor
 	defer store.Close()
 	a.progress.clear()
 	return use(store)
+}
+
+// withStoreUntilStopped is withStore for a command that Ctrl-C is meant to end.
+func (a *app) withStoreUntilStopped(ctx context.Context, create bool, use func(context.Context, *storage.Store) error) error {
+	return a.withStore(ctx, create, func(store *storage.Store) error {
+		served, unwatch := store.Watch(ctx)
+		defer unwatch()
+		switch err := use(served, store); {
+		case ctx.Err() != nil:
+			return nil
+		case served.Err() != nil:
+			return fmt.Errorf("%w: run the command again", storage.ErrLost)
+		default:
+			return err
+		}
+	})
 }

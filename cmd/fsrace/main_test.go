@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	storage.RunHelper()
-	testscript.Main(m, map[string]func(){"fsrace": main})
+	testscript.Main(m, map[string]func(){"fsrace": main, "nats-node": natsNode})
 }
 
 func TestScripts(t *testing.T) {
@@ -60,7 +60,7 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], match[1])
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,9 +55,6 @@ func (a *app) showCommand() *cobra.Command {
 	}
 }
 
-// maxNote is a few paragraphs.
-const maxNote = 4000
-
 func (a *app) triageCommand() *cobra.Command {
 	var note string
 	command := &cobra.Command{
@@ -69,11 +65,8 @@ func (a *app) triageCommand() *cobra.Command {
 		Args: cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			verdict := strings.ToLower(args[1])
-			if !slices.Contains(analysis.Verdicts, verdict) {
-				return badInput{fmt.Errorf("%q is no verdict: give one of %s", args[1], strings.Join(analysis.Verdicts, ", "))}
-			}
-			if len(note) > maxNote || note != strings.ToValidUTF8(note, "") {
-				return badInput{fmt.Errorf("a note must be UTF-8 text of at most %d bytes: shorten it, or point to a link", maxNote)}
+			if err := analysis.CheckVerdict(verdict, note); err != nil {
+				return badInput{err}
 			}
 			return a.withFindings(command.Context(), func(findings actors.Findings) error {
 				triage, err := findings.Triage(command.Context(), args[0], verdict, note)

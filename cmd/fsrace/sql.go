@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/storage"
 )
 
@@ -14,7 +13,7 @@ func (a *app) sqlCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "sql QUERY",
-		Short: "Query runs, accesses, races and coverage with ClickHouse SQL",
+		Short: "Query runs, calls, accesses, locks, coverage, the corpus and races with ClickHouse SQL",
 		Example: `  fsrace sql 'SELECT kind, count() FROM coverage GROUP BY kind'
   fsrace sql 'SELECT function, count() FROM accesses WHERE run_id = 1 AND is_write GROUP BY function'`,
 		Args: cobra.ExactArgs(1),
@@ -29,12 +28,8 @@ func (a *app) sqlCommand() *cobra.Command {
 				format = "TSV"
 			}
 			ctx := command.Context()
-			suppressions, err := a.readSuppressions()
-			if err != nil {
-				return err
-			}
 			return a.withStore(ctx, false, func(store *storage.Store) error {
-				if err := actors.RefreshViews(ctx, store, suppressions); err != nil {
+				if err := a.refreshViews(ctx, store); err != nil {
 					return err
 				}
 				return store.Query(ctx, args[0], format, os.Stdout)

@@ -26,6 +26,9 @@ func rate(s actors.Status) float64 { return float64(s.Runs) / s.Elapsed.Seconds(
 
 // statusLine puts what matters most first, since a narrow terminal cuts the end.
 func statusLine(fs string, s actors.Status) string {
+	if paused := s.Paused(); paused != "" {
+		return fmt.Sprintf("%s: %v, %d confirmed, paused: %s", fs, s.Elapsed.Round(time.Second), s.Confirmed, paused)
+	}
 	line := fmt.Sprintf("%s: %v, %d confirmed, %d predicted, %.1f runs/s, branch %d, alias %d, corpus %d",
 		fs, s.Elapsed.Round(time.Second), s.Confirmed, s.Predicted, rate(s), s.Branches, s.Aliases, s.Seeds)
 	if s.Crashes > 0 {
@@ -33,6 +36,12 @@ func statusLine(fs string, s actors.Status) string {
 	}
 	if s.Incomplete > 0 {
 		line += fmt.Sprintf(", %d incomplete", s.Incomplete)
+	}
+	if s.SetAside > 0 {
+		line += fmt.Sprintf(", %d set aside", s.SetAside)
+	}
+	if s.Workers > 0 {
+		line += ", " + plural(s.VMs, "VM")
 	}
 	return line
 }
@@ -62,6 +71,9 @@ func (a *app) summary(s actors.Status, findings actors.Findings, blocks coverage
 	if s.Incomplete > 0 {
 		lines = append(lines, fmt.Sprintf("%s left a truncated or corrupt trace, and may hide races", plural(s.Incomplete, "run")))
 	}
+	if s.SetAside > 0 {
+		lines = append(lines, plural(s.SetAside, "message")+" always failed: `"+a.commandLine("sql", "SELECT * FROM set_aside")+"` says why")
+	}
 	if len(findings.Shown().Races)+len(findings.Crashes) > 0 {
 		lines = append(lines, "`"+a.commandLine("show", "ID")+"` prints a report")
 	}
@@ -77,5 +89,5 @@ func (a *app) commandLine(command, argument string) string {
 	if a.config != "" {
 		words = append(words, "--config", a.config)
 	}
-	return vmhost.Quote(words...)
+	return vmhost.Quote(append(words, a.servers.given...)...)
 }

@@ -1,0 +1,111 @@
+// Package web is the dashboard. Its pages are made on the server and hold no
+// script, and no query that they run has anything that a visitor typed.
+package web
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
+)
+
+//go:embed pages static
+var files embed.FS
+
+var pages = template.Must(template.New("").Funcs(template.FuncMap{
+	"count": func(n uint64) string { return humanize.Comma(int64(n)) },
+	"bytes": humanize.Bytes,
+	"percent": func(part, whole uint64) string {
+		return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
+	},
+	"evidence": func(r analysis.Race) string { return analysis.Evidence(r.Race) },
+	"verdicts": func() []string { return analysis.Verdicts },
+	"maxNote":  func() int { return analysis.MaxNote },
+	"source":   messages.SourceFrame,
+}).ParseFS(files, "pages/*.html"))
+
+// A Site shows one store.
+type Site struct {
+	Store        *storage.Store
+	Credentials  storage.Credentials // with no user, anyone on this host may visit
+	Suppressions func() ([]analysis.Suppression, error)
+	Replay       func(race string) string // the command that replays a race
+}
+
+// Serve answers visitors until ctx ends.
+func (s Site) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: s.guard(s.routes()), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	return server.Serve(listener)
+}
+
+func (s Site) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", page("overview", s.overview))
+	mux.Handle("GET /campaigns/{campaign}", page("campaign", s.campaign))
+	mux.Handle("GET /campaigns/{campaign}/coverage/{file...}", page("file", s.file))
+	mux.Handle("GET /findings", page("findings", s.findings))
+	mux.Handle("GET /races/{id}", page("race", s.race))
+	mux.Handle("GET /crashes/{id}", page("crash", s.crash))
+	mux.HandleFunc("POST /triage", s.triage)
+	mux.Handle("GET /metrics", s.metrics())
+	mux.Handle("GET /static/", http.FileServerFS(files))
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) { fail(w, notFound("there is no such page")) })
+	return mux
+}
+
+// page renders a template with what load returns for a request.
+func page[Data any](name string, load func(*http.Request) (Data, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var html bytes.Buffer
+		data, err := load(r)
+		if err == nil {
+			err = pages.ExecuteTemplate(&html, name+".html", data)
+		}
+		if err != nil {
+			fail(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = html.WriteTo(w) // the visitor has left
+	}
+}
+
+// A refusal is an error that lies in the request.
+type refusal struct {
+	error
+	status int
+}
+
+func notFound(format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), http.StatusNotFound}
+}
+
+func fail(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	} else if errors.Is(err, actors.ErrNoSuchID) {
+		status = http.StatusNotFound
+	} else if storage.IsOutage(err) {
+		status = http.StatusServiceUnavailable
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_ = pages.ExecuteTemplate(w, "error.html", struct{ Title, Cause string }{http.StatusText(status), err.Error()})
+}

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+// A folder is a work folder, for running commands on.
+type folder struct {
+	t   testing.TB
+	dir string
+}
+
+func (f folder) words(args ...string) []string {
+	return append([]string{"fsrace", "--workdir", f.dir}, args...)
+}
+
+func (f folder) run(args ...string) string { f.t.Helper(); return sh(f.t, f.words(args...)...) }
+
+// cookbook returns the queries of the manual, each after its heading.
+func cookbook() [][]string {
+	return regexp.MustCompile("(?s)## ([^\n]*)\n\n```sql\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/cookbook.md"))), -1)
+}
+
+func TestACampaignsDataIsOpen(t *testing.T) {
+	f := folder{t, t.TempDir()}
+	// It listens from before the campaign, so that the tests follow one that runs.
+	listen := start(t, f.words("listen", "--json", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--native", "127.0.0.1:0")...)
+	listeners := map[string]listenerJSON{}
+	for _, service := range []string{"nats", "sql-http", "sql-native"} {
+		var l listenerJSON
+		if err := json.Unmarshal([]byte(listen.await(`\{"service":"`+service+`".*\}`)), &l); err != nil {
+			t.Fatal(err)
+		}
+		listeners[service] = l
+	}
+	follow := start(t, f.words("events", "--follow")...)
+	f.run("fuzz", "--fs", "ext4", "--runs", "24", "--seed", "1")
+	follow.await("race_confirmed")
+	follow.stop()
+
+	for _, test := range []struct {
+		name string
+		run  func(folder)
+	}{
+		{"cookbook", testCookbook},
+		{"views", testViews},
+		{"clients", func(f folder) { testClients(f, listeners["sql-http"], listeners["sql-native"]) }},
+		{"events", testEvents},
+		{"consumer", func(f folder) { testConsumer(f, listeners["nats"]) }},
+		{"lcov", testLcov},
+		{"web", testWeb},
+		{"rebuild", testRebuild},
+	} {
+		t.Run(test.name, func(t *testing.T) { test.run(folder{t, f.dir}) })
+	}
+	listen.stop()
+}
+
+func testCookbook(f folder) {
+	recipes := cookbook()
+	for _, recipe := range recipes {
+		if f.run("sql", recipe[2]) == "" {
+			f.t.Errorf("no answer to: %s", recipe[1])
+		}
+	}
+	if len(recipes) < 12 {
+		f.t.Errorf("there are %d recipes", len(recipes))
+	}
+}
+
+func testViews(f folder) {
+	for _, truth := range []string{
+		"SELECT (SELECT count() FROM calls) = sum(length(results)) FROM runs",
+		"SELECT min(thread BETWEEN 1 AND 3 AND name != '' AND position(text, name) > 0) AND max(name = 'open' AND result >= 0) FROM calls",
+		"SELECT avg(name != '' AND function != '' AND line > 0) > 0.99 AND max(name = 'inode.i_rwsem' AND operation = 'unlock') FROM locks WHERE run_id < 5",
+		"SELECT avg(to_function != '' AND to_line > 0) > 0.99 AND avgIf(from_function != '', kind = 'alias') > 0.99 FROM coverage",
+		"SELECT min(length(splitByChar('\\n', program)) = length(calls)) AND max(run_id > 0) FROM corpus",
+		"SELECT min(locations[2] LIKE '%:%' AND (confirmed_at IS NULL) = (status = 'predicted')) AND max(length(locks[1]) > 0) FROM races",
+	} {
+		if f.run("sql", truth) != "1" {
+			f.t.Errorf("not so: %s", truth)
+		}
+	}
+	// The command counts from the journal and the site table.
+	if got, want := f.run("sql", "SELECT countIf(reached) FROM blocks"), f.run("coverage", "--json", "fs", "mm", "include", "arch", "lib", "kernel"); !strings.Contains(want, `"reached":`+got+",") {
+		f.t.Errorf("the view has %s blocks reached, and the command %s", got, want)
+	}
+	// The manual names every column of every view that it lists.
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|.*").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/sql.md"))), -1) {
+		for line := range strings.Lines(f.run("sql", "DESCRIBE "+row[1])) {
+			if column, _, _ := strings.Cut(line, "\t"); column != "campaign" && !strings.Contains(row[0], "`"+column+"`") {
+				f.t.Errorf("the manual lacks %s.%s", row[1], column)
+			}
+		}
+	}
+}
+
+func testClients(f folder, overHTTP, native listenerJSON) {
+	reader, ctx := must(storage.ReadCredentials(native.Credentials)), f.t.Context()
+	conn := must(clickhouse.Open(&clickhouse.Options{Addr: []string{native.Address}, Auth: clickhouse.Auth{Database: "fsrace", Username: reader.User, Password: reader.Secret}}))
+	defer conn.Close()
+	var runs uint64
+	if err := conn.QueryRow(ctx, "SELECT count() FROM runs").Scan(&runs); err != nil || runs < 24 {
+		f.t.Errorf("%d runs: %v", runs, err)
+	}
+	if conn.Exec(ctx, "TRUNCATE TABLE run_log") == nil {
+		f.t.Error("the reader can write")
+	}
+	for password, want := range map[string]bool{reader.Secret: true, "wrong": false} {
+		request := must(http.NewRequestWithContext(ctx, http.MethodPost, overHTTP.Address+"/?database=fsrace", strings.NewReader("SELECT DISTINCT fs FROM runs")))
+		request.SetBasicAuth(reader.User, password)
+		response := must(http.DefaultClient.Do(request))
+		if body := string(must(io.ReadAll(response.Body))); (body == "ext4\n") != want {
+			f.t.Errorf("HTTP answers %q", body)
+		}
+		response.Body.Close()
+	}
+}
+
+func testEvents(f folder) {
+	lines := strings.Split(f.run("events", "--json"), "\n")
+	var first, last eventJSON
+	if json.Unmarshal([]byte(lines[0]), &first) != nil || json.Unmarshal([]byte(lines[len(lines)-1]), &last) != nil ||
+		first.Type != "campaign_started" || first.Subject != "fsrace."+first.Campaign+".journal.scheduler" || !strings.Contains(string(first.Event), `"kernel_release":`) || last.Seq != uint64(len(lines)) {
+		f.t.Errorf("%d events, from %+v to %+v", len(lines), first, last)
+	}
+	if rest := f.run("events", "--json", "--from", strconv.Itoa(len(lines)-1)); rest != strings.Join(lines[len(lines)-2:], "\n") {
+		f.t.Errorf("the last two are %s", rest)
+	}
+	if beyond := f.run("events", "--from", "1000000"); beyond != "" {
+		f.t.Errorf("beyond the end is %s", beyond)
+	}
+}
+
+func testConsumer(f folder, nats listenerJSON) {
+	binary := filepath.Join(f.t.TempDir(), "consumer")
+	sh(f.t, "go", "build", "-o", binary, "../../examples/consumer")
+	var want []string
+	for _, match := range regexp.MustCompile(`(?m)race_confirmed (\w+) [^,\n]*$`).FindAllStringSubmatch(f.run("events"), -1) {
+		want = append(want, match[1])
+	}
+	consumer := start(f.t, binary, "-nats", nats.Address, "-token", nats.Credentials)
+	consumer.await(`\n`)
+	consumer.stop()
+	consumer.again()
+	eventually(f.t, "the consumer has them all", func() bool { return strings.Count(consumer.output(), "\n") >= len(want) })
+	consumer.stop()
+	if got := regexp.MustCompile(`(?m)^\w+`).FindAllString(consumer.output(), -1); !slices.Equal(got, want) {
+		f.t.Errorf("the consumer printed %v, and the journal has %v", got, want)
+	}
+}
+
+func testLcov(f folder) {
+	record := regexp.MustCompile(`(?s)TN:ext4\nSF:fs/ext4/super\.c\n(.*?)LF:(\d+)\nLH:(\d+)\nend_of_record`).FindStringSubmatch(f.run("export", "--format", "lcov"))
+	count := func(pattern string) string {
+		return strconv.Itoa(len(regexp.MustCompile("(?m)"+pattern).FindAllString(record[1], -1)))
+	}
+	if record[2] != count(`^DA:\d+,[01]$`) || record[3] != count(`^DA:\d+,1$`) || count(`^FNDA:1,ext4_fill_super$`) != "1" || count(`^FNDA:0,ext4_handle_error$`) != "1" {
+		f.t.Errorf("got %.2000s…, LF:%s, LH:%s", record[1], record[2], record[3])
+	}
+}
+
+func testRebuild(f folder) {
+	views := func() (rows []string) {
+		for _, view := range []string{"campaigns", "races", "crashes", "coverage", "corpus", "set_aside"} {
+			rows = append(rows, f.run("sql", "SELECT * FROM "+view+" ORDER BY ALL"))
+		}
+		return rows
+	}
+	before := views()
+	writer := must(storage.Open(f.t.Context(), storage.Options{Dir: f.dir, Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}))
+	defer writer.Close()
+	sql := must(writer.ListenSQL(f.t.Context(), "127.0.0.1:0", "127.0.0.1:0"))
+	login := must(storage.ReadCredentials(sql.Writer))
+	conn := must(clickhouse.Open(&clickhouse.Options{Addr: []string{sql.Native}, Auth: clickhouse.Auth{Database: "fsrace", Username: login.User, Password: login.Secret}}))
+	defer conn.Close()
+	for _, damage := range []string{"TRUNCATE TABLE race_log", "TRUNCATE TABLE coverage_log", "TRUNCATE TABLE block_sites", "INSERT INTO seed_log (id) VALUES ('stray')"} {
+		if err := conn.Exec(f.t.Context(), damage); err != nil {
+			f.t.Fatal(err)
+		}
+	}
+	if f.run("rebuild"); !slices.Equal(views(), before) {
+		f.t.Error("the views differ after a rebuild")
+	}
+}
