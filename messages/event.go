@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -14,6 +15,9 @@ func (e *Event) Kind() string {
 	}
 	return ""
 }
+
+// Race returns the race that the event predicts or confirms, or nil.
+func (e *Event) Race() *Race { return cmp.Or(e.GetRacePredicted(), e.GetRaceConfirmed()) }
 
 // Summary says in a few words what an event is about.
 func (e *Event) Summary() string {

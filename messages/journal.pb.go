@@ -944,7 +944,10 @@ func (x *SetAside) GetMessage() []byte {
 // A Snapshot is events that fold to the same state as a journal up to some place.
 type Snapshot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Events        []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	Events        []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"` // whose races lack their programs, their stacks, and where their locks were taken
+	Frames        []*Frame               `protobuf:"bytes,2,rep,name=frames,proto3" json:"frames,omitempty"`
+	Programs      []*Program             `protobuf:"bytes,3,rep,name=programs,proto3" json:"programs,omitempty"`
+	Numbers       []uint32               `protobuf:"varint,4,rep,packed,name=numbers,proto3" json:"numbers,omitempty"` // which of those go where
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -982,6 +985,27 @@ func (*Snapshot) Descriptor() ([]byte, []int) {
 func (x *Snapshot) GetEvents() []*Event {
 	if x != nil {
 		return x.Events
+	}
+	return nil
+}
+
+func (x *Snapshot) GetFrames() []*Frame {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
+func (x *Snapshot) GetPrograms() []*Program {
+	if x != nil {
+		return x.Programs
+	}
+	return nil
+}
+
+func (x *Snapshot) GetNumbers() []uint32 {
+	if x != nil {
+		return x.Numbers
 	}
 	return nil
 }
@@ -1060,7 +1084,7 @@ var File_journal_proto protoreflect.FileDescriptor
 const file_journal_proto_rawDesc = "" +
 	"\n" +
 	"\rjournal.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\trun.proto\"\xc8\x06\n" +
+	"race.proto\x1a\trun.proto\x1a\vsites.proto\"\xc8\x06\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12@\n" +
 	"\x10campaign_started\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignH\x00R\x0fcampaignStarted\x12>\n" +
@@ -1130,9 +1154,12 @@ const file_journal_proto_rawDesc = "" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x15\n" +
 	"\x06run_id\x18\x03 \x01(\x04R\x05runId\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\fR\amessage\"4\n" +
+	"\amessage\x18\x05 \x01(\fR\amessage\"\xa8\x01\n" +
 	"\bSnapshot\x12(\n" +
-	"\x06events\x18\x01 \x03(\v2\x10.fsrace.v1.EventR\x06events\"\xc9\x01\n" +
+	"\x06events\x18\x01 \x03(\v2\x10.fsrace.v1.EventR\x06events\x12(\n" +
+	"\x06frames\x18\x02 \x03(\v2\x10.fsrace.v1.FrameR\x06frames\x12.\n" +
+	"\bprograms\x18\x03 \x03(\v2\x12.fsrace.v1.ProgramR\bprograms\x12\x18\n" +
+	"\anumbers\x18\x04 \x03(\rR\anumbers\"\xc9\x01\n" +
 	"\vMachineSpec\x127\n" +
 	"\x05parts\x18\x01 \x03(\v2!.fsrace.v1.MachineSpec.PartsEntryR\x05parts\x12\x10\n" +
 	"\x03kvm\x18\x02 \x01(\bR\x03kvm\x12\x12\n" +
@@ -1177,6 +1204,7 @@ var file_journal_proto_goTypes = []any{
 	(*Program)(nil),               // 17: fsrace.v1.Program
 	(*Touch)(nil),                 // 18: fsrace.v1.Touch
 	(*Coverage)(nil),              // 19: fsrace.v1.Coverage
+	(*Frame)(nil),                 // 20: fsrace.v1.Frame
 }
 var file_journal_proto_depIdxs = []int32{
 	13, // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
@@ -1200,12 +1228,14 @@ var file_journal_proto_depIdxs = []int32{
 	5,  // 18: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
 	19, // 19: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
 	0,  // 20: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
-	12, // 21: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	20, // 21: fsrace.v1.Snapshot.frames:type_name -> fsrace.v1.Frame
+	17, // 22: fsrace.v1.Snapshot.programs:type_name -> fsrace.v1.Program
+	12, // 23: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }
@@ -1216,6 +1246,7 @@ func file_journal_proto_init() {
 	file_program_proto_init()
 	file_race_proto_init()
 	file_run_proto_init()
+	file_sites_proto_init()
 	file_journal_proto_msgTypes[0].OneofWrappers = []any{
 		(*Event_CampaignStarted)(nil),
 		(*Event_RunsReserved)(nil),

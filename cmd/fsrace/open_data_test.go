@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -13,7 +14,10 @@ import (
 	"testing"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -29,6 +33,12 @@ func (f folder) words(args ...string) []string {
 }
 
 func (f folder) run(args ...string) string { f.t.Helper(); return sh(f.t, f.words(args...)...) }
+
+func (f folder) open() *storage.Store {
+	store := must(storage.Open(f.t.Context(), storage.Options{Dir: f.dir, Create: true, Cache: must(vmhost.DefaultCache()), Progress: func(string) {}, Format: corpus.Format}))
+	f.t.Cleanup(store.Close)
+	return store
+}
 
 // cookbook returns the queries of the manual, each after its heading.
 func cookbook() [][]string {
@@ -64,6 +74,7 @@ func TestACampaignsDataIsOpen(t *testing.T) {
 		{"lcov", testLcov},
 		{"web", testWeb},
 		{"rebuild", testRebuild},
+		{"snapshots", testSnapshots},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(folder{t, f.dir}) })
 	}
@@ -182,9 +193,7 @@ func testRebuild(f folder) {
 		return rows
 	}
 	before := views()
-	writer := must(storage.Open(f.t.Context(), storage.Options{Dir: f.dir, Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}))
-	defer writer.Close()
-	sql := must(writer.ListenSQL(f.t.Context(), "127.0.0.1:0", "127.0.0.1:0"))
+	sql := must(f.open().ListenSQL(f.t.Context(), "127.0.0.1:0", "127.0.0.1:0"))
 	login := must(storage.ReadCredentials(sql.Writer))
 	conn := must(clickhouse.Open(&clickhouse.Options{Addr: []string{sql.Native}, Auth: clickhouse.Auth{Database: "fsrace", Username: login.User, Password: login.Secret}}))
 	defer conn.Close()
@@ -195,5 +204,21 @@ func testRebuild(f folder) {
 	}
 	if f.run("rebuild"); !slices.Equal(views(), before) {
 		f.t.Error("the views differ after a rebuild")
+	}
+}
+
+func testSnapshots(f folder) {
+	store, ctx, id := f.open(), f.t.Context(), f.run("sql", "SELECT campaign FROM campaigns")
+	var journalled, restored []*messages.Event
+	same := func(events []*messages.Event) []*messages.Event { return events }
+	err := errors.Join(
+		store.Snapshot(ctx, id, messages.LedgerJournal, same), store.Snapshot(ctx, id, messages.LedgerJournal, same), // the second is made from the first
+		store.Journal(id, messages.LedgerJournal, func(e *messages.Event) { journalled = append(journalled, e) }).CatchUp(ctx),
+		store.Journal(id, messages.LedgerJournal, func(e *messages.Event) { restored = append(restored, e) }).Restore(ctx))
+	if err != nil || !slices.EqualFunc(journalled, restored, func(a, b *messages.Event) bool { return proto.Equal(a, b) }) {
+		f.t.Fatalf("the snapshot's %d events differ from the ledger's %d: %v", len(restored), len(journalled), err)
+	}
+	if restored[1].Race().Program != restored[2].Race().Program {
+		f.t.Error("two races of one run do not share its program, so the snapshot was passed over")
 	}
 }

@@ -32,17 +32,15 @@ var (
 	growth   = flag.Float64("growth", 0.5, "BenchmarkRestart's journals grow as this power of the runs")
 )
 
-func openStore(b *testing.B, dir string) *storage.Store {
-	if dir == "" {
+func recordedFolder(b *testing.B) folder {
+	if *recorded == "" {
 		b.Fatal("give -recorded the work folder of a campaign on ext4")
 	}
-	store := must(storage.Open(b.Context(), storage.Options{Dir: dir, Create: true, Cache: must(vmhost.DefaultCache()), Progress: func(string) {}, Format: corpus.Format}))
-	b.Cleanup(store.Close)
-	return store
+	return folder{b, *recorded}
 }
 
 func BenchmarkCookbook(b *testing.B) {
-	f := folder{b, *recorded}
+	f := recordedFolder(b)
 	b.Log(f.run("sql", "SELECT count() FROM accesses"), "accesses are stored")
 	for i, recipe := range cookbook() {
 		b.Run(fmt.Sprintf("%d %.30s", i+1, recipe[1]), func(b *testing.B) {
@@ -61,7 +59,8 @@ type recording struct {
 }
 
 func record(b *testing.B) (r recording) {
-	store, ctx := openStore(b, *recorded), b.Context()
+	store, ctx := recordedFolder(b).open(), b.Context()
+	defer store.Close()
 	campaigns := must(store.Campaigns(ctx))
 	r.campaign = campaigns[len(campaigns)-1]
 	var rows strings.Builder
@@ -89,18 +88,11 @@ func record(b *testing.B) (r recording) {
 			run := byID[grew.RunId]
 			run.Coverage = grew.Coverage
 			run.Leads = &messages.Leads{Credits: []*messages.Credit{{Call: 3, Branches: uint32(len(grew.Coverage.Branches)), Aliases: uint32(len(grew.Coverage.Aliases))}}}
-		} else if race := raceOf(e.Event); race != nil {
+		} else if race := e.Race(); race != nil {
 			byID[race.RunId].Races = append(byID[race.RunId].Races, race)
 		}
 	}
 	return r
-}
-
-func raceOf(e *messages.Event) *messages.Race {
-	if race := e.GetRacePredicted(); race != nil {
-		return race
-	}
-	return e.GetRaceConfirmed()
 }
 
 // simulation is workers whose VMs finish a run at each tick of a clock, if they have one, and whose checkers answer from a recording.
@@ -174,7 +166,7 @@ func BenchmarkSimulatedVMs(b *testing.B) {
 
 func simulate(b *testing.B, s *simulation, vms int) {
 	const warmUp, measured, vmsAWorker = 30 * time.Second, 30 * time.Second, 50
-	store := openStore(b, b.TempDir())
+	store := folder{b, b.TempDir()}.open()
 	nats := must(store.ListenNATS(b.Context(), storage.Door{Address: "127.0.0.1:0"}))
 	guest := must(vmhost.Host{Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}.Guest(s.campaign))
 	target := must(actors.Recall(vmhost.Builtin(), s.campaign))
@@ -216,7 +208,7 @@ func simulate(b *testing.B, s *simulation, vms int) {
 func renamed(event *messages.Event, copy, runs uint64) *messages.Event {
 	event = proto.CloneOf(event)
 	name := func(id *string) { *id = messages.ID(*id, fmt.Sprint(copy)) }
-	if race := raceOf(event); race != nil {
+	if race := event.Race(); race != nil {
 		race.RunId += copy * runs
 		name(&race.Id)
 		name(&race.Finding)
@@ -287,7 +279,7 @@ func (r recording) inflate(b *testing.B, store *storage.Store, runs uint64) (eve
 func BenchmarkRestart(b *testing.B) {
 	const runs = 1_000_000
 	f, r := folder{b, b.TempDir()}, record(b)
-	store := openStore(b, f.dir)
+	store := f.open()
 	events, ctx := r.inflate(b, store, runs), b.Context()
 	if err := store.CatchUpProjections(ctx); err != nil {
 		b.Fatal(err)

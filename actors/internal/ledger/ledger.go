@@ -128,7 +128,7 @@ func (l *Ledger) Apply(event *messages.Event) {
 	if crash := event.GetKernelCrashed(); crash != nil {
 		l.crashes = append(slices.DeleteFunc(l.crashes, func(old *messages.Crash) bool { return old.Id == crash.Id }), crash)
 	}
-	if race := cmp.Or(event.GetRacePredicted(), event.GetRaceConfirmed()); race != nil {
+	if race := event.Race(); race != nil {
 		l.collided[race.Id] = l.collided[race.Id] || race.Confirmed
 		l.collided[race.Finding] = l.collided[race.Finding] || race.Confirmed
 		variant := analysis.VariantOf(race)

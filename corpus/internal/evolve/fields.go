@@ -27,13 +27,14 @@ type touch struct {
 type fields struct {
 	written        []string // in the order in which they became known
 	racy           []string // likewise, those with a race that no rule hides
-	turn           int      // in racy
+	isRacy         map[string]bool
+	turn           int // in racy
 	writes, others map[string][]touch
 	tried          map[[2]uint32]bool // or seen to race
 }
 
 func newFields() fields {
-	return fields{writes: map[string][]touch{}, others: map[string][]touch{}, tried: map[[2]uint32]bool{}}
+	return fields{isRacy: map[string]bool{}, writes: map[string][]touch{}, others: map[string][]touch{}, tried: map[[2]uint32]bool{}}
 }
 
 func sites(a, b uint32) [2]uint32 { return [2]uint32{min(a, b), max(a, b)} }
@@ -44,8 +45,8 @@ func (f *fields) notice(race *messages.Race) {
 	if race.HiddenBy != "" {
 		return
 	}
-	if f.tried[sites(race.First.GetPc(), race.Second.GetPc())] = true; !slices.Contains(f.racy, race.Field) {
-		f.racy = append(f.racy, race.Field)
+	if f.tried[sites(race.First.GetPc(), race.Second.GetPc())] = true; !f.isRacy[race.Field] {
+		f.racy, f.isRacy[race.Field] = append(f.racy, race.Field), true
 	}
 }
 

@@ -43,7 +43,8 @@ func (b *Bus) readSnapshot(ctx context.Context, subject string) (sequence uint64
 		return 0, nil, err
 	}
 	sequence, err = strconv.ParseUint(info.Metadata[sequenceKey], 10, 64)
-	return sequence, snapshot.Events, err
+	events, damage := unpack(&snapshot)
+	return sequence, events, errors.Join(err, damage)
 }
 
 // SinceSnapshot counts the events of a journal that its snapshot lacks.
@@ -72,7 +73,7 @@ func (b *Bus) Snapshot(ctx context.Context, campaign string, topic messages.Topi
 	if err := journal.Restore(ctx); err != nil {
 		return err
 	}
-	data, err := proto.Marshal(&messages.Snapshot{Events: compact(events)})
+	data, err := proto.Marshal(pack(compact(events)))
 	if err != nil {
 		return err
 	}
