@@ -28,10 +28,10 @@ type checker struct {
 
 func (c *crew) newChecker(ctx context.Context) (behaviour, error) {
 	k := &checker{crew: c, analysis: analysis.NewChecker(c.identity.Fs, c.sites)}
-	k.journals = []*storage.Journal{
-		c.bus.Journal(c.identity.Id, messages.MergerJournal, k.merger.Apply), c.bus.Journal(c.identity.Id, messages.LedgerJournal, k.ledger.Apply),
-	}
-	return k, restore(ctx, k.journals...)
+	growth, growthErr := c.growth.Restore(ctx, k.merger.Apply)
+	findings, findingsErr := c.findings.Restore(ctx, k.ledger.Apply)
+	k.journals = []*storage.Journal{growth, findings}
+	return k, errors.Join(growthErr, findingsErr)
 }
 
 func (k *checker) step(ctx context.Context) error {

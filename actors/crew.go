@@ -24,6 +24,7 @@ type crew struct {
 
 	siblings           siblings
 	requests, finished *storage.Queue
+	growth, findings   *storage.Prefix
 }
 
 // siblings is what other profiles of the kernel had found when the crew started. It never changes.
@@ -33,14 +34,15 @@ type siblings struct {
 }
 
 func (c *crew) open(ctx context.Context, siblings []string) error {
+	c.growth, c.findings = c.bus.Prefix(c.identity.Id, messages.MergerJournal), c.bus.Prefix(c.identity.Id, messages.LedgerJournal)
 	var errs [2]error
 	c.requests, errs[0] = c.bus.Queue(ctx, c.identity.Id, "executor", messages.Requested)
 	c.finished, errs[1] = c.bus.Queue(ctx, c.identity.Id, "checker", messages.Finished)
 	err := errors.Join(errs[:]...)
 	for i := 0; err == nil && i < len(siblings); i++ {
-		err = restore(ctx,
-			c.bus.Journal(siblings[i], messages.MergerJournal, c.siblings.merger.Apply),
-			c.bus.Journal(siblings[i], messages.LedgerJournal, c.siblings.ledger.Apply))
+		err = errors.Join(
+			c.bus.Journal(siblings[i], messages.MergerJournal, c.siblings.merger.Apply).Restore(ctx),
+			c.bus.Journal(siblings[i], messages.LedgerJournal, c.siblings.ledger.Apply).Restore(ctx))
 	}
 	return err
 }

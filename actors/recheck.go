@@ -22,6 +22,7 @@ type Rechecked struct {
 // is new. It needs no VM. The campaign confirms new predictions when it next runs.
 func Recheck(ctx context.Context, store *storage.Store, identity *messages.Campaign, sites *messages.SiteTable, progress func(string)) (r Rechecked, err error) {
 	c := &campaign{Options: Options{Identity: identity, Store: store, Sites: sites, Warn: progress}, post: newPost(progress)}
+	c.crew = &crew{findings: store.Prefix(identity.Id, messages.LedgerJournal)}
 	if c.queues.ledger, err = c.ledgerQueue(ctx); err != nil {
 		return r, err
 	}

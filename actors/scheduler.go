@@ -32,10 +32,10 @@ func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
 		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger,
 	})
 	s := &schedulerActor{
-		campaign: c, core: core, journal: c.journal(messages.SchedulerJournal, core.Apply), ledger: c.journal(messages.LedgerJournal, core.Apply),
+		campaign: c, core: core, journal: c.journal(messages.SchedulerJournal, core.Apply),
 		library: c.Store.Journal(messages.EveryCampaign, messages.LibraryJournal, core.Apply), aside: c.journal(messages.AsideJournal, core.Apply),
 	}
-	if err := s.ledger.Restore(ctx); err != nil {
+	if s.ledger, err = c.crew.findings.Restore(ctx, core.Apply); err != nil {
 		return nil, err
 	}
 	return s, c.lease.takeOver(ctx, s.journal)

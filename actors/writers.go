@@ -21,22 +21,17 @@ func catchUp(ctx context.Context, journals ...*storage.Journal) (err error) {
 	return err
 }
 
-func restore(ctx context.Context, journals ...*storage.Journal) (err error) {
-	for i := 0; err == nil && i < len(journals); i++ {
-		err = journals[i].Restore(ctx)
-	}
-	return err
-}
-
 type mergerActor struct {
 	*campaign
 	core    merger.Merger
 	journal *storage.Journal
 }
 
-func (c *campaign) newMerger(ctx context.Context) (behaviour, error) {
+func (c *campaign) newMerger(ctx context.Context) (_ behaviour, err error) {
 	m := &mergerActor{campaign: c}
-	m.journal = c.journal(messages.MergerJournal, m.core.Apply)
+	if m.journal, err = c.crew.growth.Restore(ctx, m.core.Apply); err != nil {
+		return nil, err
+	}
 	return m, c.lease.takeOver(ctx, m.journal)
 }
 
@@ -74,9 +69,11 @@ func (c *campaign) ledgerQueue(ctx context.Context) (*storage.Queue, error) {
 	return c.Store.QueueOf(ctx, c.ID(), "ledger", messages.Analysed, messages.Rechecked)
 }
 
-func (c *campaign) newLedger(ctx context.Context) (behaviour, error) {
+func (c *campaign) newLedger(ctx context.Context) (_ behaviour, err error) {
 	l := &ledgerActor{campaign: c, changed: true}
-	l.journal = c.journal(messages.LedgerJournal, l.core.Apply)
+	if l.journal, err = c.crew.findings.Restore(ctx, l.core.Apply); err != nil {
+		return nil, err
+	}
 	return l, c.lease.takeOver(ctx, l.journal)
 }
 

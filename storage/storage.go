@@ -25,6 +25,8 @@ type (
 	Bus = bus.Bus
 	// A Journal is a place in one permanent log.
 	Journal = bus.Journal
+	// A Prefix is a journal up to some place, read once for all the folds of a process.
+	Prefix = bus.Prefix
 	// An Entry is an event with its place among those of all journals.
 	Entry = bus.Entry
 	// A Queue is a durable consumer.

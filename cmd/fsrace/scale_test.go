@@ -6,7 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
-	"slices"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -41,12 +41,13 @@ func recordedFolder(b *testing.B) folder {
 
 func BenchmarkCookbook(b *testing.B) {
 	f := recordedFolder(b)
-	b.Log(f.run("sql", "SELECT count() FROM accesses"), "accesses are stored")
+	stored := number(f.words("sql", "SELECT count() FROM records WHERE kind = 1")...)
 	for i, recipe := range cookbook() {
 		b.Run(fmt.Sprintf("%d %.30s", i+1, recipe[1]), func(b *testing.B) {
 			for b.Loop() {
 				f.run("sql", recipe[2])
 			}
+			b.ReportMetric(float64(stored), "accesses")
 		})
 	}
 }
@@ -284,16 +285,18 @@ func BenchmarkRestart(b *testing.B) {
 	if err := store.CatchUpProjections(ctx); err != nil {
 		b.Fatal(err)
 	}
+	// A coordinator would also shorten them, so these take a little longer to load than its own.
+	for _, topic := range []messages.Topic{messages.SchedulerJournal, messages.MergerJournal, messages.LedgerJournal} {
+		if err := store.Snapshot(ctx, r.campaign.Id, topic, func(events []*messages.Event) []*messages.Event { return events }); err != nil {
+			b.Fatal(err)
+		}
+	}
+	debug.FreeOSMemory()
 	fuzz := start(b, f.words("fuzz", "--fs", "ext4", "--vms", "1")...)
 	if id := fuzz.await(`campaign (\w+):`); id != r.campaign.Id {
 		b.Fatal("the recorded campaign is not the one that `fsrace fuzz --fs ext4` runs")
 	}
-	for deadline := time.Now().Add(10 * time.Minute); slices.ContainsFunc([]messages.Topic{messages.SchedulerJournal, messages.MergerJournal, messages.LedgerJournal},
-		func(topic messages.Topic) bool { return must(store.SinceSnapshot(ctx, r.campaign.Id, topic)) > 1000 }); time.Sleep(time.Second) {
-		if time.Now().After(deadline) {
-			b.Fatal("there are no snapshots")
-		}
-	}
+	fuzz.await(`[1-9]\.\d runs/s|0\.[1-9] runs/s`)
 	var limit uint64
 	fuzz.kill()
 	if err := store.Journal(r.campaign.Id, messages.SchedulerJournal, func(e *messages.Event) { limit = max(limit, e.GetRunsReserved().GetLimit()) }).Restore(ctx); err != nil {

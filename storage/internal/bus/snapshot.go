@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
@@ -30,6 +31,45 @@ func (j *Journal) Restore(ctx context.Context) error {
 		}
 	}
 	return j.CatchUp(ctx)
+}
+
+// A Prefix is a journal up to some place, read once for all the folds of a process.
+// They share its events, and so none may change what another reads.
+type Prefix struct {
+	mutex  sync.Mutex
+	reader *Journal
+	events []*messages.Event
+	read   bool
+}
+
+// Prefix returns one that is read when it is first needed.
+func (b *Bus) Prefix(campaign string, topic messages.Topic) *Prefix {
+	p := &Prefix{}
+	p.reader = b.Journal(campaign, topic, func(event *messages.Event) { p.events = append(p.events, event) })
+	return p
+}
+
+// Restore returns a Journal whose fold has seen the prefix, and all that has come since.
+func (p *Prefix) Restore(ctx context.Context, apply func(*messages.Event)) (*Journal, error) {
+	if err := p.load(ctx); err != nil {
+		return nil, err
+	}
+	for _, event := range p.events {
+		apply(event)
+	}
+	j := *p.reader
+	j.apply = apply
+	return &j, j.CatchUp(ctx)
+}
+
+func (p *Prefix) load(ctx context.Context) (err error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if !p.read {
+		err = p.reader.Restore(ctx)
+		p.read = err == nil
+	}
+	return err
 }
 
 func (b *Bus) readSnapshot(ctx context.Context, subject string) (sequence uint64, _ []*messages.Event, err error) {

@@ -65,15 +65,19 @@ func (f folder) serve(library string, clients *flock.Flock) error {
 	if err != nil {
 		return err
 	}
-	bus, err := startNATS(f.path("nats"), secrets[NATS], nats.RANDOM_PORT)
-	if err != nil {
+	// After a kill, each goes through its files before it answers.
+	var bus *nats.Server
+	started := make(chan error)
+	go func() {
+		var err error
+		bus, err = startNATS(f.path("nats"), secrets[NATS], nats.RANDOM_PORT)
+		started <- err
+	}()
+	database, err := engine.Serve(library, f.path("clickhouse"), secrets[Writer], secrets[Reader])
+	if err := errors.Join(err, <-started); err != nil {
 		return err
 	}
 	defer func() { bus.Shutdown() }()
-	database, err := engine.Serve(library, f.path("clickhouse"), secrets[Writer], secrets[Reader])
-	if err != nil {
-		return err
-	}
 	defer database.Stop()
 
 	endpoint := Endpoint{bus.ClientURL(), secrets[NATS], database.Endpoint}

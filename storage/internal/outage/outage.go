@@ -18,7 +18,7 @@ import (
 
 var transient = []error{
 	context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, syscall.ENOSPC,
-	nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, nats.ErrDisconnected,
+	nats.ErrTimeout, nats.ErrNoResponders, nats.ErrConnectionReconnecting, nats.ErrDisconnected,
 	jetstream.ErrNoStreamResponse, jetstream.ErrConsumerLeadershipChanged, jetstream.ErrServerShutdown, jetstream.ErrNoHeartbeat,
 	jetstream.ErrAsyncPublishTimeout, jetstream.ErrTooManyStalledMsgs, clickhouse.ErrAcquireConnTimeout,
 }
@@ -47,6 +47,9 @@ func Is(err error) bool {
 // Mark looks at what a call to NATS or ClickHouse returned. An EOF from anywhere
 // else, such as QEMU's, never comes here and so is no outage.
 func Mark(err error) error {
+	if errors.Is(err, nats.ErrReconnectBufExceeded) && !Is(err) {
+		return marked{errors.New("the connection to NATS is lost")} // its own text is of a buffer that we do not have
+	}
 	if err != nil && !Is(err) && passes(err) {
 		return marked{err}
 	}
