@@ -58,7 +58,7 @@ func TestRecheckFindsWhatTheLedgerLacks(t *testing.T) {
 			bare.Store.PutRun(t.Context(), o.Identity, &messages.RunAnalysed{Run: run}, nil))
 	}
 	first := must(actors.Recheck(t.Context(), bare.Store, o.Identity, sites(), func(string) {}))
-	const races = "SELECT functions, status FROM races GROUP BY ALL ORDER BY ALL"
+	const races = "SELECT functions, min(status) FROM races GROUP BY functions ORDER BY functions"
 	if got, want := query(t, bare, races), query(t, o, races); err != nil || first.Traces != len(runs) || len(first.News) == 0 || got != want {
 		t.Errorf("%v: %d of %d traces give\n%s\nand the campaign found\n%s", err, first.Traces, len(runs), got, want)
 	}

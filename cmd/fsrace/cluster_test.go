@@ -32,7 +32,9 @@ func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
 		return runs() >= 10 && number("fsrace", "sql", "--workdir", dir, "SELECT count() FROM races WHERE status = 'confirmed'") > 0
 	})
 	worker.stop()
-	serve.await(`(?s)paused: no worker.*paused: no worker`)
+	if left := must(folder{t, dir}.open().Workers(t.Context())); len(left) > 0 {
+		t.Errorf("the roster still has %v", left)
+	}
 	serve.stop()
 
 	token := strings.TrimSpace(string(must(os.ReadFile(join[len(join)-1]))))

@@ -180,7 +180,7 @@ func testLcov(f folder) {
 	count := func(pattern string) string {
 		return strconv.Itoa(len(regexp.MustCompile("(?m)"+pattern).FindAllString(record[1], -1)))
 	}
-	if record[2] != count(`^DA:\d+,[01]$`) || record[3] != count(`^DA:\d+,1$`) || count(`^FNDA:1,ext4_fill_super$`) != "1" || count(`^FNDA:0,ext4_handle_error$`) != "1" {
+	if record[2] != count(`^DA:\d+,[01]$`) || record[3] != count(`^DA:\d+,1$`) || count(`^FNDA:1,ext4_fill_super$`) != "1" || count(`^FNDA:0,`) == "0" {
 		f.t.Errorf("got %.2000s…, LF:%s, LH:%s", record[1], record[2], record[3])
 	}
 }

@@ -113,12 +113,13 @@ func (b browser) browse() {
 	if sorted := b.texts("#findings .field"); !slices.IsSorted(sorted) || len(sorted) != len(fields) {
 		b.t.Errorf("sorted by field, they are %v", sorted)
 	}
-	b.do(chromedp.SendKeys(chromedp.CSS("[name=q]"), fields[0]+"\r"))
-	if found := b.texts("#findings .field"); !slices.Contains(found, fields[0]) || len(found) == len(fields) {
-		b.t.Errorf("a search for %s finds %v", fields[0], found)
+	field := slices.Max(fields) // which has a name
+	b.do(chromedp.SendKeys(chromedp.CSS("[name=q]"), field+"\r"))
+	if found := b.texts("#findings .field"); !slices.Contains(found, field) || len(found) == len(fields) {
+		b.t.Errorf("a search for %s finds %v", field, found)
 	}
 	b.click("#findings .field")
-	b.expect("race", ".sideA pre", ".sideB pre", ".timeline .sideA.race", ".timeline .sideB.race", ".graph.sideB li", ".stack code", ".tag.lock")
+	b.expect("race", ".sideA pre", ".sideB pre", ".timeline .sideA.race", ".timeline .sideB.race", ".graph.sideB li", ".stack code", ".locks")
 
 	for _, path := range []string{"/findings?q=", "/findings?campaign=", "/races/", "/crashes/", "/campaigns/", "/campaigns/" + b.run("sql", "SELECT campaign FROM campaigns") + "/coverage/"} {
 		b.do(chromedp.Navigate(b.site + path + url.PathEscape(markup+"' OR 1=1 --")))
