@@ -77,6 +77,9 @@ func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) 
 		analysed.Coverage = k.merger.Lacks(coverage.Of(t))
 		analysed.Races = k.analysis.Check(t, failure, func(race *messages.Race) bool { return k.ledger.Wants(race, run.Request.RunId) })
 	}
+	if valid && len(run.Request.Quarry.GetSides()) == 2 {
+		analysed.Sighting = k.analysis.Seek(t, run.Request.Program, run.Request.Quarry)
+	}
 	if valid && run.Request.Origin != messages.Origin_ORIGIN_UNSPECIFIED {
 		analysed.Leads = k.leads(analysed, t)
 	}

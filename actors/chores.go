@@ -63,11 +63,7 @@ func (c *campaign) supply(ctx context.Context) error {
 			return err
 		}
 	}
-	journal := c.journal(messages.MachineJournal, func(*messages.Event) {})
-	if err := journal.CatchUp(ctx); err != nil {
-		return err
-	}
-	if err := journal.Append(ctx, &messages.Event{Change: &messages.Event_MachineShared{MachineShared: spec}}); err != nil {
+	if err := c.Store.Record(ctx, c.ID(), messages.MachineJournal, &messages.Event{Change: &messages.Event_MachineShared{MachineShared: spec}}); err != nil {
 		return err
 	}
 	c.lease.machine.Store(spec)

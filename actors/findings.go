@@ -35,7 +35,7 @@ type Findings struct {
 // journals and not their projections, so it is exact even while a campaign runs.
 // A race has its status on the last kernel that showed it.
 func ReadFindings(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression, campaigns ...*messages.Campaign) (Findings, error) {
-	sorter, _, err := readSorter(ctx, store, suppressions)
+	sorter, err := readSorter(ctx, store, suppressions)
 	if err != nil {
 		return Findings{}, err
 	}
@@ -49,8 +49,13 @@ func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.So
 		if err := store.Journal(campaign.Id, messages.LedgerJournal, l.Apply).Restore(ctx); err != nil {
 			return Findings{}, err
 		}
+		minimised, err := readMinimised(ctx, store, campaign.Id)
+		if err != nil {
+			return Findings{}, err
+		}
 		for _, race := range l.Races() {
 			sorted := sorter.Sort(race, campaign)
+			sorted.Minimised = minimised[race.Id]
 			if old, seen := races[race.Id]; seen && old.Campaign.Kernel == campaign.Kernel {
 				lines := slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.CollidedLines, sorted.CollidedLines))))
 				if analysis.Compare(sorted.Race, old.Race) >= 0 {
@@ -124,13 +129,21 @@ func (f Findings) Report(ctx context.Context, w io.Writer, prefix string, replay
 		program, err := corpus.Format(crash.Request.Program)
 		return errors.Join(err, analysis.WriteCrashReport(w, crash.Campaign, crash.Crash, program))
 	}
-	race := races[0]
-	report := analysis.Report{Race: race, Finding: f.racesOf(race.Finding), Replay: replay(race.Id)}
-	if race.Field != "" {
-		if report.Stats, err = f.store.SiteStats(ctx, race.Campaign.Id, race.Field); err != nil {
-			return err
-		}
+	report, err := f.ReportOf(ctx, races[0], replay(races[0].Id))
+	if err != nil {
+		return err
 	}
-	report.Program, err = corpus.Format(race.Program)
-	return errors.Join(err, report.Write(w))
+	return report.Write(w)
+}
+
+// ReportOf gathers what goes into the report of a race, given the command that replays it.
+func (f Findings) ReportOf(ctx context.Context, race analysis.Race, replay string) (report analysis.Report, err error) {
+	report = analysis.Report{Race: race, Finding: f.racesOf(race.Finding), Replay: replay}
+	var errs [3]error
+	if race.Field != "" {
+		report.Stats, errs[0] = f.store.SiteStats(ctx, race.Campaign.Id, race.Field)
+	}
+	report.Program, errs[1] = corpus.Format(race.Program)
+	report.Smallest, errs[2] = corpus.Format(race.Minimised.GetRace().GetProgram())
+	return report, errors.Join(errs[:]...)
 }

@@ -16,10 +16,10 @@ var errFinished = errors.New("finished")
 
 type schedulerActor struct {
 	*campaign
-	core                            *scheduler.Scheduler
-	journal, ledger, library, aside *storage.Journal
-	unsent                          []storage.Letter
-	glanced                         time.Time // at the journals that seldom grow
+	core                                       *scheduler.Scheduler
+	journal, ledger, library, aside, minimiser *storage.Journal
+	unsent                                     []storage.Letter
+	glanced                                    time.Time // at the journals that seldom grow
 }
 
 func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
@@ -34,6 +34,7 @@ func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
 	s := &schedulerActor{
 		campaign: c, core: core, journal: c.journal(messages.SchedulerJournal, core.Apply),
 		library: c.Store.Journal(messages.EveryCampaign, messages.LibraryJournal, core.Apply), aside: c.journal(messages.AsideJournal, core.Apply),
+		minimiser: c.journal(messages.MinimiserJournal, core.Apply),
 	}
 	if s.ledger, err = c.crew.findings.Restore(ctx, core.Apply); err != nil {
 		return nil, err
@@ -50,10 +51,19 @@ func (s *schedulerActor) step(ctx context.Context) error {
 		events := s.core.Settle(judged, time.Now())
 		// Settle answers only once, so it is each append that waits out an outage.
 		return each(func(event *messages.Event) error {
-			return s.endure(ctx, func() error { return s.journal.Append(ctx, event) })
+			return s.endure(ctx, func() error { return s.record(ctx, event) })
 		})(events, false)
 	}))
 }
+
+func (s *schedulerActor) record(ctx context.Context, event *messages.Event) error {
+	if event.GetRaceMinimised() != nil {
+		return s.Store.Record(ctx, s.ID(), messages.MinimiserJournal, event)
+	}
+	return s.journal.Append(ctx, event)
+}
+
+func (s *schedulerActor) close() { s.core.Close() }
 
 func (s *schedulerActor) plan(ctx context.Context) error {
 	// Asked before the ledger is read, or its last predictions could be missed.
@@ -82,7 +92,7 @@ func (s *schedulerActor) glance(ctx context.Context) error {
 		return nil
 	}
 	s.glanced = time.Now()
-	return catchUp(ctx, s.library, s.aside)
+	return catchUp(ctx, s.library, s.aside, s.minimiser)
 }
 
 // resize makes the VMs wait for the archiver, which gives no answer that the window could count.

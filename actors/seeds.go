@@ -98,7 +98,7 @@ func Seeds(ctx context.Context, store *storage.Store, campaigns ...*messages.Cam
 // Import makes programs seeds of every campaign in a work folder, running or yet to
 // start. It returns how many it had not imported before.
 func Import(ctx context.Context, store *storage.Store, programs []*messages.Program) (added int, err error) {
-	// Like the triage journal, this one has many writers, and one who is overtaken reads on.
+	// This journal has many writers, and one who is overtaken reads on.
 	for {
 		seeds, journal, err := readSeeds(ctx, store, messages.EveryCampaign, messages.LibraryJournal)
 		seen := programSet{}

@@ -10,14 +10,14 @@ import (
 	"github.com/fsrace/fsrace/storage"
 )
 
-func readSorter(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression) (*analysis.Sorter, *storage.Journal, error) {
+func readSorter(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression) (*analysis.Sorter, error) {
 	sorter := &analysis.Sorter{Suppressions: suppressions}
 	journal := store.Journal(messages.EveryCampaign, messages.TriageJournal, func(event *messages.Event) {
 		if triage := event.GetTriaged(); triage != nil {
 			sorter.Triages = append(sorter.Triages, triage)
 		}
 	})
-	return sorter, journal, journal.CatchUp(ctx)
+	return sorter, journal.CatchUp(ctx)
 }
 
 // Triage journals a verdict on the finding or race whose id starts with prefix.
@@ -30,22 +30,12 @@ func (f Findings) Triage(ctx context.Context, prefix, verdict, note string) (*me
 		return nil, fmt.Errorf("%w to triage: %s is a crash, and a verdict is for a finding or a race", ErrNoSuchID, id)
 	}
 	triage := analysis.Triage(id, verdict, note, races)
-	// This journal has as many writers as there are people. Verdicts do not
-	// depend on each other, so one who is overtaken just tries again.
-	for {
-		_, journal, err := readSorter(ctx, f.store, nil)
-		if err == nil {
-			err = journal.Append(ctx, &messages.Event{Change: &messages.Event_Triaged{Triaged: triage}})
-		}
-		if !errors.Is(err, storage.ErrOvertaken) {
-			return triage, err
-		}
-	}
+	return triage, f.store.Record(ctx, messages.EveryCampaign, messages.TriageJournal, &messages.Event{Change: &messages.Event_Triaged{Triaged: triage}})
 }
 
 // RefreshViews brings the SQL views up to the journals, and sorts their races as ReadFindings does.
 func RefreshViews(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression) error {
-	sorter, _, err := readSorter(ctx, store, suppressions)
+	sorter, err := readSorter(ctx, store, suppressions)
 	var campaigns []*messages.Campaign
 	if err == nil && len(sorter.Triages)+len(suppressions) > 0 {
 		campaigns, err = store.Campaigns(ctx)

@@ -20,13 +20,14 @@ const maxRaces = 200
 type Checker struct {
 	fs      string
 	kernel  *scene.Kernel
-	touched map[uint32]int    // by site: the fewest locks that Touches has seen it under
-	offered map[direction]int // how often Reversals has returned each
+	touched map[uint32]int      // by site: the fewest locks that Touches has seen it under
+	offered map[direction]int   // how often Reversals has returned each
+	lines   map[string][]string // of the functions that Seek has looked into
 }
 
 // NewChecker returns a Checker that has seen no trace.
 func NewChecker(fs string, sites *messages.SiteTable) *Checker {
-	return &Checker{fs, scene.NewKernel(sites), map[uint32]int{}, map[direction]int{}}
+	return &Checker{fs, scene.NewKernel(sites), map[uint32]int{}, map[direction]int{}, map[string][]string{}}
 }
 
 // Check returns the races of a valid trace: those that collided, and those that

@@ -29,6 +29,8 @@ type Race struct {
 	Campaign *messages.Campaign
 	Triage   *messages.Triage // the verdict that covers it, if any
 	Reopens  *messages.Triage // a verdict on its finding that did not know its writer
+
+	Minimised *messages.Minimised // nil until it has been
 }
 
 // A Sorter holds what a user has said about races.

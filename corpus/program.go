@@ -3,8 +3,11 @@
 package corpus
 
 import (
+	"errors"
 	"io"
+	"slices"
 
+	"github.com/fsrace/fsrace/corpus/internal/csource"
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/corpus/internal/text"
@@ -49,4 +52,32 @@ func Calls() (usages []string) {
 		usages = append(usages, text.Usage(syscall))
 	}
 	return usages
+}
+
+// Minimise offers ever smaller and plainer forms of a program to still, and goes on
+// from each that it accepts. The calls of the essential indexes stay.
+func Minimise(program *messages.Program, essential []int, still func(*messages.Program) bool) {
+	p, _ := prog.Unpack(program) // one that does not unpack has nothing to offer
+	var calls []*prog.Call
+	for i, call := range p {
+		if slices.Contains(essential, i) {
+			calls = append(calls, call)
+		}
+	}
+	p.Minimise(calls, func(smaller prog.Prog) bool { return still(smaller.Message()) })
+}
+
+// WriteC writes a program as a standalone C file, under a comment of some lines. If
+// it names something that the ageing program leaves, that one runs before it.
+func WriteC(w io.Writer, heading []string, ageing, program *messages.Program) error {
+	p, err := prog.FromMessage(program)
+	setUp, ageingErr := prog.FromMessage(ageing)
+	aged, targetErr := Target{Ageing: ageing}.resolve()
+	if err := errors.Join(err, ageingErr, targetErr); err != nil {
+		return err
+	}
+	if !p.Expects(aged.Image) {
+		setUp = nil
+	}
+	return csource.Write(w, heading, setUp, p)
 }

@@ -41,6 +41,9 @@ func (e *Event) Summary() string {
 		return change.RacePredicted.summary()
 	case *Event_RaceConfirmed:
 		return change.RaceConfirmed.summary()
+	case *Event_RaceMinimised:
+		m := change.RaceMinimised
+		return fmt.Sprintf("%s from %d calls to %d", m.Id, m.CallsBefore, len(m.Race.GetProgram().GetCalls()))
 	case *Event_KernelCrashed:
 		return change.KernelCrashed.Id + " " + change.KernelCrashed.Title
 	case *Event_OrderForced:

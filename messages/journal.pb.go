@@ -42,6 +42,7 @@ type Event struct {
 	//	*Event_TakenOver
 	//	*Event_SetAside
 	//	*Event_MachineShared
+	//	*Event_RaceMinimised
 	Change        isEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -208,6 +209,15 @@ func (x *Event) GetMachineShared() *MachineSpec {
 	return nil
 }
 
+func (x *Event) GetRaceMinimised() *Minimised {
+	if x != nil {
+		if x, ok := x.Change.(*Event_RaceMinimised); ok {
+			return x.RaceMinimised
+		}
+	}
+	return nil
+}
+
 type isEvent_Change interface {
 	isEvent_Change()
 }
@@ -271,6 +281,11 @@ type Event_MachineShared struct {
 	MachineShared *MachineSpec `protobuf:"bytes,14,opt,name=machine_shared,json=machineShared,proto3,oneof"`
 }
 
+type Event_RaceMinimised struct {
+	// The minimiser's.
+	RaceMinimised *Minimised `protobuf:"bytes,15,opt,name=race_minimised,json=raceMinimised,proto3,oneof"`
+}
+
 func (*Event_CampaignStarted) isEvent_Change() {}
 
 func (*Event_RunsReserved) isEvent_Change() {}
@@ -296,6 +311,8 @@ func (*Event_TakenOver) isEvent_Change() {}
 func (*Event_SetAside) isEvent_Change() {}
 
 func (*Event_MachineShared) isEvent_Change() {}
+
+func (*Event_RaceMinimised) isEvent_Change() {}
 
 // A Campaign is a kernel, a file system and the way it is made and mounted.
 type Campaign struct {
@@ -1084,7 +1101,7 @@ var File_journal_proto protoreflect.FileDescriptor
 const file_journal_proto_rawDesc = "" +
 	"\n" +
 	"\rjournal.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\trun.proto\x1a\vsites.proto\"\xc8\x06\n" +
+	"race.proto\x1a\trun.proto\x1a\vsites.proto\"\x87\a\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12@\n" +
 	"\x10campaign_started\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignH\x00R\x0fcampaignStarted\x12>\n" +
@@ -1102,7 +1119,8 @@ const file_journal_proto_rawDesc = "" +
 	"\n" +
 	"taken_over\x18\f \x01(\v2\x12.fsrace.v1.ProcessH\x00R\ttakenOver\x122\n" +
 	"\tset_aside\x18\r \x01(\v2\x13.fsrace.v1.SetAsideH\x00R\bsetAside\x12?\n" +
-	"\x0emachine_shared\x18\x0e \x01(\v2\x16.fsrace.v1.MachineSpecH\x00R\rmachineSharedB\b\n" +
+	"\x0emachine_shared\x18\x0e \x01(\v2\x16.fsrace.v1.MachineSpecH\x00R\rmachineShared\x12=\n" +
+	"\x0erace_minimised\x18\x0f \x01(\v2\x14.fsrace.v1.MinimisedH\x00R\rraceMinimisedB\b\n" +
 	"\x06change\"\xf7\x02\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
@@ -1201,10 +1219,11 @@ var file_journal_proto_goTypes = []any{
 	(*Race)(nil),                  // 14: fsrace.v1.Race
 	(*Crash)(nil),                 // 15: fsrace.v1.Crash
 	(*Trial)(nil),                 // 16: fsrace.v1.Trial
-	(*Program)(nil),               // 17: fsrace.v1.Program
-	(*Touch)(nil),                 // 18: fsrace.v1.Touch
-	(*Coverage)(nil),              // 19: fsrace.v1.Coverage
-	(*Frame)(nil),                 // 20: fsrace.v1.Frame
+	(*Minimised)(nil),             // 17: fsrace.v1.Minimised
+	(*Program)(nil),               // 18: fsrace.v1.Program
+	(*Touch)(nil),                 // 19: fsrace.v1.Touch
+	(*Coverage)(nil),              // 20: fsrace.v1.Coverage
+	(*Frame)(nil),                 // 21: fsrace.v1.Frame
 }
 var file_journal_proto_depIdxs = []int32{
 	13, // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
@@ -1221,21 +1240,22 @@ var file_journal_proto_depIdxs = []int32{
 	8,  // 11: fsrace.v1.Event.taken_over:type_name -> fsrace.v1.Process
 	9,  // 12: fsrace.v1.Event.set_aside:type_name -> fsrace.v1.SetAside
 	11, // 13: fsrace.v1.Event.machine_shared:type_name -> fsrace.v1.MachineSpec
-	17, // 14: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
-	17, // 15: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
-	17, // 16: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
-	18, // 17: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
-	5,  // 18: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
-	19, // 19: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
-	0,  // 20: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
-	20, // 21: fsrace.v1.Snapshot.frames:type_name -> fsrace.v1.Frame
-	17, // 22: fsrace.v1.Snapshot.programs:type_name -> fsrace.v1.Program
-	12, // 23: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	17, // 14: fsrace.v1.Event.race_minimised:type_name -> fsrace.v1.Minimised
+	18, // 15: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
+	18, // 16: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
+	18, // 17: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
+	19, // 18: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
+	5,  // 19: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
+	20, // 20: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
+	0,  // 21: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
+	21, // 22: fsrace.v1.Snapshot.frames:type_name -> fsrace.v1.Frame
+	18, // 23: fsrace.v1.Snapshot.programs:type_name -> fsrace.v1.Program
+	12, // 24: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }
@@ -1261,6 +1281,7 @@ func file_journal_proto_init() {
 		(*Event_TakenOver)(nil),
 		(*Event_SetAside)(nil),
 		(*Event_MachineShared)(nil),
+		(*Event_RaceMinimised)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -796,6 +796,7 @@ type Side struct {
 	Before        *uint64  `protobuf:"fixed64,10,opt,name=before,proto3,oneof" json:"before,omitempty"` // what the access found
 	After         *uint64  `protobuf:"fixed64,11,opt,name=after,proto3,oneof" json:"after,omitempty"`   // what a write left
 	Causes        []*Cause `protobuf:"bytes,12,rep,name=causes,proto3" json:"causes,omitempty"`         // how the context came to run, back to a system call
+	Cpu           uint32   `protobuf:"varint,13,opt,name=cpu,proto3" json:"cpu,omitempty"`              // the cpu field of docs/trace.md; races of early releases have 0
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -914,6 +915,13 @@ func (x *Side) GetCauses() []*Cause {
 	return nil
 }
 
+func (x *Side) GetCpu() uint32 {
+	if x != nil {
+		return x.Cpu
+	}
+	return 0
+}
+
 // A Cause is a context that started or woke the one before it in a list.
 type Cause struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -982,6 +990,7 @@ type Context struct {
 	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`        // task, work, timer, rcu, softirq, interrupt, ipi or io
 	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`        // of the task, or of the callback's function
 	Call          *uint32                `protobuf:"varint,4,opt,name=call,proto3,oneof" json:"call,omitempty"` // the index of the program's call that it is in
+	Pid           uint32                 `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`         // of the task that it runs on; races of early releases have 0
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1044,6 +1053,13 @@ func (x *Context) GetCall() uint32 {
 	return 0
 }
 
+func (x *Context) GetPid() uint32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
 type HeldLock struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1102,6 +1118,366 @@ func (x *HeldLock) GetTakenAt() *Frame {
 		return x.TakenAt
 	}
 	return nil
+}
+
+// A Quarry is a known race, as a run that seeks it needs to know it.
+type Quarry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Race          string                 `protobuf:"bytes,1,opt,name=race,proto3" json:"race,omitempty"`
+	Field         string                 `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
+	HiddenBy      string                 `protobuf:"bytes,3,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"`
+	Sides         []*QuarrySide          `protobuf:"bytes,4,rep,name=sides,proto3" json:"sides,omitempty"` // two
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Quarry) Reset() {
+	*x = Quarry{}
+	mi := &file_race_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Quarry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Quarry) ProtoMessage() {}
+
+func (x *Quarry) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Quarry.ProtoReflect.Descriptor instead.
+func (*Quarry) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Quarry) GetRace() string {
+	if x != nil {
+		return x.Race
+	}
+	return ""
+}
+
+func (x *Quarry) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *Quarry) GetHiddenBy() string {
+	if x != nil {
+		return x.HiddenBy
+	}
+	return ""
+}
+
+func (x *Quarry) GetSides() []*QuarrySide {
+	if x != nil {
+		return x.Sides
+	}
+	return nil
+}
+
+type QuarrySide struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Function      string                 `protobuf:"bytes,1,opt,name=function,proto3" json:"function,omitempty"` // that encloses the access
+	Writes        bool                   `protobuf:"varint,2,opt,name=writes,proto3" json:"writes,omitempty"`
+	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`                               // of its source line
+	KnownLines    []string               `protobuf:"bytes,4,rep,name=known_lines,json=knownLines,proto3" json:"known_lines,omitempty"` // the text of every line that the function had, with what is inlined into it
+	Call          string                 `protobuf:"bytes,5,opt,name=call,proto3" json:"call,omitempty"`                               // the name of the call that it was in; empty for the background
+	Pc            uint32                 `protobuf:"fixed32,6,opt,name=pc,proto3" json:"pc,omitempty"`                                 // if not 0, this site alone counts
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QuarrySide) Reset() {
+	*x = QuarrySide{}
+	mi := &file_race_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QuarrySide) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QuarrySide) ProtoMessage() {}
+
+func (x *QuarrySide) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QuarrySide.ProtoReflect.Descriptor instead.
+func (*QuarrySide) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *QuarrySide) GetFunction() string {
+	if x != nil {
+		return x.Function
+	}
+	return ""
+}
+
+func (x *QuarrySide) GetWrites() bool {
+	if x != nil {
+		return x.Writes
+	}
+	return false
+}
+
+func (x *QuarrySide) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *QuarrySide) GetKnownLines() []string {
+	if x != nil {
+		return x.KnownLines
+	}
+	return nil
+}
+
+func (x *QuarrySide) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
+func (x *QuarrySide) GetPc() uint32 {
+	if x != nil {
+		return x.Pc
+	}
+	return 0
+}
+
+// A Sighting is what one run showed of its quarry.
+type Sighting struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Collision     *Race                  `protobuf:"bytes,1,opt,name=collision,proto3" json:"collision,omitempty"`
+	Lead          *Race                  `protobuf:"bytes,2,opt,name=lead,proto3" json:"lead,omitempty"`               // two of its accesses that a hold may make collide
+	Predicted     bool                   `protobuf:"varint,3,opt,name=predicted,proto3" json:"predicted,omitempty"`    // nothing ordered those two
+	Reached       []bool                 `protobuf:"varint,4,rep,packed,name=reached,proto3" json:"reached,omitempty"` // for each side
+	Guards        []*Guard               `protobuf:"bytes,5,rep,name=guards,proto3" json:"guards,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sighting) Reset() {
+	*x = Sighting{}
+	mi := &file_race_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sighting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sighting) ProtoMessage() {}
+
+func (x *Sighting) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
+func (*Sighting) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Sighting) GetCollision() *Race {
+	if x != nil {
+		return x.Collision
+	}
+	return nil
+}
+
+func (x *Sighting) GetLead() *Race {
+	if x != nil {
+		return x.Lead
+	}
+	return nil
+}
+
+func (x *Sighting) GetPredicted() bool {
+	if x != nil {
+		return x.Predicted
+	}
+	return false
+}
+
+func (x *Sighting) GetReached() []bool {
+	if x != nil {
+		return x.Reached
+	}
+	return nil
+}
+
+func (x *Sighting) GetGuards() []*Guard {
+	if x != nil {
+		return x.Guards
+	}
+	return nil
+}
+
+// A Guard kept the two sides of a quarry from racing where they met.
+type Guard struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"` // marked, locked or ordered
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Guard) Reset() {
+	*x = Guard{}
+	mi := &file_race_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Guard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Guard) ProtoMessage() {}
+
+func (x *Guard) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Guard.ProtoReflect.Descriptor instead.
+func (*Guard) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Guard) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Guard) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// Minimised is the smallest program and schedule that were found to make a race collide.
+type Minimised struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`     // of the race
+	Race          *Race                  `protobuf:"bytes,2,opt,name=race,proto3" json:"race,omitempty"` // as it collides in them
+	CallsBefore   uint32                 `protobuf:"varint,3,opt,name=calls_before,json=callsBefore,proto3" json:"calls_before,omitempty"`
+	Runs          uint32                 `protobuf:"varint,4,opt,name=runs,proto3" json:"runs,omitempty"` // with its holds, and other delays
+	Hits          uint32                 `protobuf:"varint,5,opt,name=hits,proto3" json:"hits,omitempty"` // of those
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Minimised) Reset() {
+	*x = Minimised{}
+	mi := &file_race_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Minimised) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Minimised) ProtoMessage() {}
+
+func (x *Minimised) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Minimised.ProtoReflect.Descriptor instead.
+func (*Minimised) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Minimised) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Minimised) GetRace() *Race {
+	if x != nil {
+		return x.Race
+	}
+	return nil
+}
+
+func (x *Minimised) GetCallsBefore() uint32 {
+	if x != nil {
+		return x.CallsBefore
+	}
+	return 0
+}
+
+func (x *Minimised) GetRuns() uint32 {
+	if x != nil {
+		return x.Runs
+	}
+	return 0
+}
+
+func (x *Minimised) GetHits() uint32 {
+	if x != nil {
+		return x.Hits
+	}
+	return 0
 }
 
 var File_race_proto protoreflect.FileDescriptor
@@ -1176,7 +1552,7 @@ const file_race_proto_rawDesc = "" +
 	"\bLockSite\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05class\x18\x02 \x01(\aR\x05class\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xfa\x02\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\x8c\x03\n" +
 	"\x04Side\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05visit\x18\x02 \x01(\rR\x05visit\x12\x10\n" +
@@ -1190,23 +1566,54 @@ const file_race_proto_rawDesc = "" +
 	"\x06before\x18\n" +
 	" \x01(\x06H\x00R\x06before\x88\x01\x01\x12\x19\n" +
 	"\x05after\x18\v \x01(\x06H\x01R\x05after\x88\x01\x01\x12(\n" +
-	"\x06causes\x18\f \x03(\v2\x10.fsrace.v1.CauseR\x06causesB\t\n" +
+	"\x06causes\x18\f \x03(\v2\x10.fsrace.v1.CauseR\x06causes\x12\x10\n" +
+	"\x03cpu\x18\r \x01(\rR\x03cpuB\t\n" +
 	"\a_beforeB\b\n" +
 	"\x06_after\"o\n" +
 	"\x05Cause\x12\x10\n" +
 	"\x03how\x18\x01 \x01(\tR\x03how\x12,\n" +
 	"\acontext\x18\x02 \x01(\v2\x12.fsrace.v1.ContextR\acontext\x12&\n" +
-	"\x05frame\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\x05frame\"c\n" +
+	"\x05frame\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\x05frame\"u\n" +
 	"\aContext\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x17\n" +
-	"\x04call\x18\x04 \x01(\rH\x00R\x04call\x88\x01\x01B\a\n" +
+	"\x04call\x18\x04 \x01(\rH\x00R\x04call\x88\x01\x01\x12\x10\n" +
+	"\x03pid\x18\x05 \x01(\rR\x03pidB\a\n" +
 	"\x05_call\"c\n" +
 	"\bHeldLock\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06shared\x18\x02 \x01(\bR\x06shared\x12+\n" +
-	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAtB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"|\n" +
+	"\x06Quarry\x12\x12\n" +
+	"\x04race\x18\x01 \x01(\tR\x04race\x12\x14\n" +
+	"\x05field\x18\x02 \x01(\tR\x05field\x12\x1b\n" +
+	"\thidden_by\x18\x03 \x01(\tR\bhiddenBy\x12+\n" +
+	"\x05sides\x18\x04 \x03(\v2\x15.fsrace.v1.QuarrySideR\x05sides\"\x99\x01\n" +
+	"\n" +
+	"QuarrySide\x12\x1a\n" +
+	"\bfunction\x18\x01 \x01(\tR\bfunction\x12\x16\n" +
+	"\x06writes\x18\x02 \x01(\bR\x06writes\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x1f\n" +
+	"\vknown_lines\x18\x04 \x03(\tR\n" +
+	"knownLines\x12\x12\n" +
+	"\x04call\x18\x05 \x01(\tR\x04call\x12\x0e\n" +
+	"\x02pc\x18\x06 \x01(\aR\x02pc\"\xc0\x01\n" +
+	"\bSighting\x12-\n" +
+	"\tcollision\x18\x01 \x01(\v2\x0f.fsrace.v1.RaceR\tcollision\x12#\n" +
+	"\x04lead\x18\x02 \x01(\v2\x0f.fsrace.v1.RaceR\x04lead\x12\x1c\n" +
+	"\tpredicted\x18\x03 \x01(\bR\tpredicted\x12\x18\n" +
+	"\areached\x18\x04 \x03(\bR\areached\x12(\n" +
+	"\x06guards\x18\x05 \x03(\v2\x10.fsrace.v1.GuardR\x06guards\"/\n" +
+	"\x05Guard\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\x8b\x01\n" +
+	"\tMinimised\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12#\n" +
+	"\x04race\x18\x02 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x12!\n" +
+	"\fcalls_before\x18\x03 \x01(\rR\vcallsBefore\x12\x12\n" +
+	"\x04runs\x18\x04 \x01(\rR\x04runs\x12\x12\n" +
+	"\x04hits\x18\x05 \x01(\rR\x04hitsB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_race_proto_rawDescOnce sync.Once
@@ -1220,7 +1627,7 @@ func file_race_proto_rawDescGZIP() []byte {
 	return file_race_proto_rawDescData
 }
 
-var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_race_proto_goTypes = []any{
 	(*Race)(nil),        // 0: fsrace.v1.Race
 	(*Gate)(nil),        // 1: fsrace.v1.Gate
@@ -1235,39 +1642,49 @@ var file_race_proto_goTypes = []any{
 	(*Cause)(nil),       // 10: fsrace.v1.Cause
 	(*Context)(nil),     // 11: fsrace.v1.Context
 	(*HeldLock)(nil),    // 12: fsrace.v1.HeldLock
-	(*Program)(nil),     // 13: fsrace.v1.Program
-	(*Schedule)(nil),    // 14: fsrace.v1.Schedule
-	(*Declaration)(nil), // 15: fsrace.v1.Declaration
-	(*Frame)(nil),       // 16: fsrace.v1.Frame
-	(*Hold)(nil),        // 17: fsrace.v1.Hold
+	(*Quarry)(nil),      // 13: fsrace.v1.Quarry
+	(*QuarrySide)(nil),  // 14: fsrace.v1.QuarrySide
+	(*Sighting)(nil),    // 15: fsrace.v1.Sighting
+	(*Guard)(nil),       // 16: fsrace.v1.Guard
+	(*Minimised)(nil),   // 17: fsrace.v1.Minimised
+	(*Program)(nil),     // 18: fsrace.v1.Program
+	(*Schedule)(nil),    // 19: fsrace.v1.Schedule
+	(*Declaration)(nil), // 20: fsrace.v1.Declaration
+	(*Frame)(nil),       // 21: fsrace.v1.Frame
+	(*Hold)(nil),        // 22: fsrace.v1.Hold
 }
 var file_race_proto_depIdxs = []int32{
 	9,  // 0: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
 	9,  // 1: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	13, // 2: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	14, // 3: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	15, // 4: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	18, // 2: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	19, // 3: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	20, // 4: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
 	1,  // 5: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
 	2,  // 6: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
 	3,  // 7: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
 	4,  // 8: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
 	5,  // 9: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
-	16, // 10: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
-	17, // 11: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	21, // 10: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	22, // 11: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
 	6,  // 12: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
-	16, // 13: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	21, // 13: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
 	11, // 14: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	16, // 15: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	21, // 15: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
 	12, // 16: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
 	10, // 17: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
 	11, // 18: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
-	16, // 19: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
-	16, // 20: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	21, // 19: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	21, // 20: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	14, // 21: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
+	0,  // 22: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
+	0,  // 23: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
+	16, // 24: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
+	0,  // 25: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }
@@ -1285,7 +1702,7 @@ func file_race_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_race_proto_rawDesc), len(file_race_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

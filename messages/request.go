@@ -7,14 +7,17 @@ import (
 
 // The purposes of a run, as SQL spells them.
 const (
-	Explore = "explore"
-	Confirm = "confirm"
-	Try     = "trial"
+	Explore  = "explore"
+	Confirm  = "confirm"
+	Try      = "trial"
+	Minimise = "minimise"
 )
 
 // Purpose says why a run was asked for.
 func (r *RunRequested) Purpose() string {
 	switch {
+	case r.GetQuarry() != nil:
+		return Minimise
 	case r.GetTrial() != nil:
 		return Try
 	case r.GetOrigin() == Origin_ORIGIN_UNSPECIFIED && len(r.GetSchedule().GetHolds()) > 0:

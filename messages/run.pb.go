@@ -156,6 +156,7 @@ type RunRequested struct {
 	Trial         *Trial                 `protobuf:"bytes,4,opt,name=trial,proto3" json:"trial,omitempty"`                          // set if the run forces an order
 	Origin        Origin                 `protobuf:"varint,5,opt,name=origin,proto3,enum=fsrace.v1.Origin" json:"origin,omitempty"` // a run that has none, and holds, is a confirmation
 	Survey        bool                   `protobuf:"varint,6,opt,name=survey,proto3" json:"survey,omitempty"`                       // its checker is to look for reversals
+	Quarry        *Quarry                `protobuf:"bytes,7,opt,name=quarry,proto3" json:"quarry,omitempty"`                        // set if the run is part of minimising a race
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +231,13 @@ func (x *RunRequested) GetSurvey() bool {
 		return x.Survey
 	}
 	return false
+}
+
+func (x *RunRequested) GetQuarry() *Quarry {
+	if x != nil {
+		return x.Quarry
+	}
+	return nil
 }
 
 // A Reversal would repeat a run with two of its accesses in the other order.
@@ -603,6 +611,7 @@ type RunAnalysed struct {
 	Crash         *Crash                 `protobuf:"bytes,6,opt,name=crash,proto3" json:"crash,omitempty"`
 	Trial         *Trial                 `protobuf:"bytes,7,opt,name=trial,proto3" json:"trial,omitempty"`
 	Leads         *Leads                 `protobuf:"bytes,8,opt,name=leads,proto3" json:"leads,omitempty"`
+	Sighting      *Sighting              `protobuf:"bytes,9,opt,name=sighting,proto3" json:"sighting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -693,6 +702,13 @@ func (x *RunAnalysed) GetLeads() *Leads {
 	return nil
 }
 
+func (x *RunAnalysed) GetSighting() *Sighting {
+	if x != nil {
+		return x.Sighting
+	}
+	return nil
+}
+
 type RunJudged struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -702,6 +718,7 @@ type RunJudged struct {
 	NewAliases    uint32                 `protobuf:"varint,5,opt,name=new_aliases,json=newAliases,proto3" json:"new_aliases,omitempty"`
 	Records       uint32                 `protobuf:"varint,6,opt,name=records,proto3" json:"records,omitempty"`
 	Leads         *Leads                 `protobuf:"bytes,7,opt,name=leads,proto3" json:"leads,omitempty"`
+	Sighting      *Sighting              `protobuf:"bytes,8,opt,name=sighting,proto3" json:"sighting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -781,6 +798,13 @@ func (x *RunJudged) GetRecords() uint32 {
 func (x *RunJudged) GetLeads() *Leads {
 	if x != nil {
 		return x.Leads
+	}
+	return nil
+}
+
+func (x *RunJudged) GetSighting() *Sighting {
+	if x != nil {
+		return x.Sighting
 	}
 	return nil
 }
@@ -912,14 +936,15 @@ var File_run_proto protoreflect.FileDescriptor
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\"\xef\x01\n" +
+	"race.proto\"\x9a\x02\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
 	"\bschedule\x18\x03 \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\x12&\n" +
 	"\x05trial\x18\x04 \x01(\v2\x10.fsrace.v1.TrialR\x05trial\x12)\n" +
 	"\x06origin\x18\x05 \x01(\x0e2\x11.fsrace.v1.OriginR\x06origin\x12\x16\n" +
-	"\x06survey\x18\x06 \x01(\bR\x06survey\"y\n" +
+	"\x06survey\x18\x06 \x01(\bR\x06survey\x12)\n" +
+	"\x06quarry\x18\a \x01(\v2\x11.fsrace.v1.QuarryR\x06quarry\"y\n" +
 	"\bReversal\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\aR\x05first\x12\x16\n" +
 	"\x06second\x18\x02 \x01(\aR\x06second\x12%\n" +
@@ -947,7 +972,7 @@ const file_run_proto_rawDesc = "" +
 	"\breset_us\x18\a \x01(\rR\aresetUs\x12;\n" +
 	"\vfinished_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"finishedAt\x12#\n" +
-	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"\xbd\x02\n" +
+	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"\xee\x02\n" +
 	"\vRunAnalysed\x12(\n" +
 	"\x03run\x18\x01 \x01(\v2\x16.fsrace.v1.RunFinishedR\x03run\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1a\n" +
@@ -956,7 +981,8 @@ const file_run_proto_rawDesc = "" +
 	"\x05races\x18\x05 \x03(\v2\x0f.fsrace.v1.RaceR\x05races\x12&\n" +
 	"\x05crash\x18\x06 \x01(\v2\x10.fsrace.v1.CrashR\x05crash\x12&\n" +
 	"\x05trial\x18\a \x01(\v2\x10.fsrace.v1.TrialR\x05trial\x12&\n" +
-	"\x05leads\x18\b \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\"\x8c\x02\n" +
+	"\x05leads\x18\b \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\x12/\n" +
+	"\bsighting\x18\t \x01(\v2\x13.fsrace.v1.SightingR\bsighting\"\xbd\x02\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -965,7 +991,8 @@ const file_run_proto_rawDesc = "" +
 	"\vnew_aliases\x18\x05 \x01(\rR\n" +
 	"newAliases\x12\x18\n" +
 	"\arecords\x18\x06 \x01(\rR\arecords\x12&\n" +
-	"\x05leads\x18\a \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\"@\n" +
+	"\x05leads\x18\a \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\x12/\n" +
+	"\bsighting\x18\b \x01(\v2\x13.fsrace.v1.SightingR\bsighting\"@\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\x06R\aaliases\"z\n" +
@@ -1022,41 +1049,46 @@ var file_run_proto_goTypes = []any{
 	(*Program)(nil),               // 12: fsrace.v1.Program
 	(*Schedule)(nil),              // 13: fsrace.v1.Schedule
 	(*Trial)(nil),                 // 14: fsrace.v1.Trial
-	(*Hold)(nil),                  // 15: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 16: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 18: fsrace.v1.Fsck
-	(*Race)(nil),                  // 19: fsrace.v1.Race
+	(*Quarry)(nil),                // 15: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 16: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 17: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 19: fsrace.v1.Fsck
+	(*Race)(nil),                  // 20: fsrace.v1.Race
+	(*Sighting)(nil),              // 21: fsrace.v1.Sighting
 }
 var file_run_proto_depIdxs = []int32{
 	12, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
 	13, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
 	14, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	0,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	15, // 4: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	16, // 5: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
-	5,  // 6: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
-	4,  // 7: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
-	3,  // 8: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
-	2,  // 9: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	1,  // 10: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	17, // 11: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	18, // 12: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	7,  // 13: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	10, // 14: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	19, // 15: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	11, // 16: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	14, // 17: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	6,  // 18: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	2,  // 19: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	1,  // 20: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	6,  // 21: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	2,  // 22: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	15, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	16, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	17, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	5,  // 7: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
+	4,  // 8: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
+	3,  // 9: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
+	2,  // 10: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	1,  // 11: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	18, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	19, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	7,  // 14: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	10, // 15: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	20, // 16: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	11, // 17: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	14, // 18: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	6,  // 19: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	21, // 20: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	2,  // 21: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	1,  // 22: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	6,  // 23: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	21, // 24: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	2,  // 25: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }

@@ -32,6 +32,17 @@ func (l *HeldLock) Label() string {
 	return l.Name
 }
 
+// Function names the function that encloses the access, after inlining.
+func (s *Side) Function() string {
+	if i := slices.IndexFunc(s.Stack, func(f *Frame) bool { return !f.Inlined }); i >= 0 {
+		return s.Stack[i].Function
+	}
+	return ""
+}
+
+// GuiltyFile is the source file whose maintainers would look at the access.
+func (s *Side) GuiltyFile() string { return CallerFrame(s.Stack).File }
+
 // Location returns the file and line of the access.
 func (s *Side) Location() string { return SourceFrame(s.GetStack()).Location() }
 
@@ -46,8 +57,8 @@ func (r *Race) Status() string {
 // Writers names the enclosing functions of the sides that store.
 func (r *Race) Writers() (functions []string) {
 	for _, side := range []*Side{r.First, r.Second} {
-		if i := slices.IndexFunc(side.Stack, func(f *Frame) bool { return !f.Inlined }); i >= 0 && side.Writes() {
-			functions = append(functions, side.Stack[i].Function)
+		if side.Writes() && side.Function() != "" {
+			functions = append(functions, side.Function())
 		}
 	}
 	return functions

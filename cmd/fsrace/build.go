@@ -31,7 +31,7 @@ func (a *app) buildCommand() *cobra.Command {
 		},
 	}
 	kernelFlag(command, &kernel)
-	instrumentFlag(command, &options.Instrument)
+	buildFlags(command, &options)
 	return command
 }
 

@@ -84,7 +84,7 @@ func (a *app) prepare(ctx context.Context, f *campaignFlags, program *messages.P
 	if err := first.Programs(f.calls...).Check(); err != nil {
 		return nil, badInput{err}
 	}
-	options := vmhost.BuildOptions{Kconfig: first.Kconfig, Instrument: f.instrument}
+	options := withFileSystem(f.build, first.FileSystem)
 	_, err = vmhost.CheckSource(f.kernel)
 	if err = errors.Join(err, options.Check()); err != nil {
 		return nil, err

@@ -24,27 +24,35 @@ const ourFormat, syzFormat, lcovFormat = "prog", "syz", "lcov"
 type exporter struct {
 	format   choiceFlag
 	folder   string
+	kernel   string
+	asFound  bool
 	written  int
 	warnings map[string]bool
 }
 
 func (a *app) exportCommand() *cobra.Command {
 	var fs string
-	e := exporter{format: choiceFlag{allowed: []string{ourFormat, syzFormat, lcovFormat}}, warnings: map[string]bool{}}
+	e := exporter{format: choiceFlag{allowed: []string{raceFormat, kcsanFormat, cFormat, ourFormat, syzFormat, lcovFormat}}, warnings: map[string]bool{}}
 	command := &cobra.Command{
 		Use:   "export [ID]",
-		Short: "Write the work folder's seeds or its coverage, or the program of one race or crash",
-		Example: "  fsrace export --fs ext4 > seeds.prog\n  fsrace export --format syz --out seeds/\n" +
+		Short: "Write a race for replay, as a report or as a reproducer; or seeds, or coverage",
+		Example: "  fsrace export ID > bug.race\n  fsrace export ID --format kcsan > report.txt\n  fsrace export ID --format c > repro.c\n" +
+			"  fsrace export --format race --out regressions/\n  fsrace export --fs ext4 > seeds.prog\n  fsrace export --format syz --out seeds/\n" +
 			"  fsrace export ID --format syz > race.syz\n  fsrace export --format lcov > fsrace.info",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			switch {
+			if len(args) == 1 && e.format.choice == "" {
+				e.format.choice = raceFormat
+			}
+			switch ofRaces := slices.Contains([]string{raceFormat, kcsanFormat, cFormat}, e.format.choice); {
+			case ofRaces && len(args) == 0 && e.folder == "":
+				return badInput{errors.New("each race has a file of its own: give an ID, or name a folder for all with --out")}
+			case ofRaces:
+				err = a.exportRaces(command.Context(), &e, args, fs)
 			case e.format.choice == lcovFormat && (len(args) == 1 || e.folder != ""):
 				return badInput{errors.New("coverage is of whole campaigns, and goes to stdout: leave out the ID and --out")}
 			case e.format.choice == lcovFormat:
 				return a.exportLcov(command.Context(), fs)
-			case len(args) == 1 && e.format.choice == "":
-				return badInput{errors.New("give the form of the program: --format prog or --format syz")}
 			case len(args) == 1:
 				err = a.exportOne(command.Context(), &e, args[0])
 			case e.format.choice == syzFormat && e.folder == "":
@@ -59,8 +67,10 @@ func (a *app) exportCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&fs, "fs", "", "only this file system's campaigns, and the imported seeds")
-	command.Flags().Var(&e.format, "format", "fsrace's own text form, which seeds have by default, or syzkaller's; lcov for coverage")
-	command.Flags().StringVar(&e.folder, "out", "", "write a file for each program into this `folder`, and nothing to stdout")
+	command.Flags().Var(&e.format, "format", "for a race: a file for replay (the default), KCSAN's report or a C reproducer; for programs: our text form (the default for seeds) or syzkaller's; lcov for coverage")
+	command.Flags().BoolVar(&e.asFound, "as-found", false, "do not take the time to minimise a race that has not been")
+	command.Flags().StringVar(&e.kernel, "kernel", "", "the kernel `tree` whose MAINTAINERS name a report's recipients (default: as for build)")
+	command.Flags().StringVar(&e.folder, "out", "", "write a file for each race or program into this `folder`, and nothing to stdout")
 	return command
 }
 
@@ -124,19 +134,23 @@ func (e *exporter) write(program *messages.Program, schedule *messages.Schedule,
 		return err
 	}
 	var text strings.Builder
-	if e.written++; e.written > 1 && e.folder == "" {
+	if e.written > 0 && e.folder == "" {
 		text.WriteString(corpus.Separator + "\n")
 	}
 	for _, comment := range comments {
 		text.WriteString("# " + strings.Join(strings.Fields(comment), " ") + "\n")
 	}
 	text.WriteString(strings.Join(lines, "\n") + "\n")
-	if e.folder == "" {
-		_, err = fmt.Print(text.String())
+	return e.emit(name, text.String())
+}
+
+func (e *exporter) emit(name, text string) (err error) {
+	if e.written++; e.folder == "" {
+		_, err = fmt.Print(text)
 	} else if err = os.MkdirAll(e.folder, 0o755); err != nil {
 		err = badInput{fmt.Errorf("%w: give --out a folder that you can write to", err)}
 	} else {
-		err = os.WriteFile(filepath.Join(e.folder, name), []byte(text.String()), 0o644)
+		err = os.WriteFile(filepath.Join(e.folder, name), []byte(text), 0o644)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
 )
 
 func kernelFlag(command *cobra.Command, kernel *string) {
@@ -17,8 +18,16 @@ func kernelFlag(command *cobra.Command, kernel *string) {
 		"a kernel `tree` or tarball (default: the tree that you are in, else Debian's linux-source-6.12)")
 }
 
-func instrumentFlag(command *cobra.Command, places *[]string) {
-	command.Flags().StringSliceVar(places, "instrument", nil, "more `folders` or C files of the kernel to look for races in, such as block or mm/memory.c")
+func buildFlags(command *cobra.Command, options *vmhost.BuildOptions) {
+	flags := command.Flags()
+	flags.StringSliceVar(&options.Instrument, "instrument", nil, "more `folders` or C files of the kernel to look for races in, such as block or mm/memory.c")
+	flags.StringArrayVar(&options.Kconfig, "kconfig", nil, "one more kernel `option`, such as CONFIG_EXT4_DEBUG=y; give it once for each")
+}
+
+// withFileSystem adds the options that a file system needs, before the user's own.
+func withFileSystem(options vmhost.BuildOptions, fs vmhost.FileSystem) vmhost.BuildOptions {
+	options.Kconfig = slices.Concat(fs.Kconfig, options.Kconfig)
+	return options
 }
 
 func jsonFlag(command *cobra.Command, asJSON *bool) {

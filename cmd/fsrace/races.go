@@ -82,6 +82,10 @@ func (a *app) triageCommand() *cobra.Command {
 }
 
 func (a *app) withFindings(ctx context.Context, use func(actors.Findings) error) error {
+	return a.withStoredFindings(ctx, func(_ *storage.Store, findings actors.Findings) error { return use(findings) })
+}
+
+func (a *app) withStoredFindings(ctx context.Context, use func(*storage.Store, actors.Findings) error) error {
 	suppressions, err := a.readSuppressions()
 	if err != nil {
 		return err
@@ -95,7 +99,7 @@ func (a *app) withFindings(ctx context.Context, use func(actors.Findings) error)
 		if err != nil {
 			return err
 		}
-		return use(findings)
+		return use(store, findings)
 	})
 }
 

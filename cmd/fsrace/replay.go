@@ -1,90 +1,247 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
 // replayJSON is a contract: add keys, and never change one.
 type replayJSON struct {
-	ID      string `json:"id"`
-	Runs    int    `json:"runs"`
-	Hits    int    `json:"hits"`
-	Verdict string `json:"verdict"`
+	ID       string   `json:"id"`
+	Runs     int      `json:"runs"`
+	Hits     int      `json:"hits"`
+	Verdict  string   `json:"verdict"`
+	FixedBy  []string `json:"fixed_by"`
+	Reason   string   `json:"reason"`
+	Searched int      `json:"searched"`
+	Kernel   string   `json:"kernel"`
+	File     string   `json:"file"`
+
+	race *messages.RaceFile
+	took time.Duration
+}
+
+type replayFlags struct {
+	kernel, junit, image string
+	build                vmhost.BuildOptions
+	times, scouts        countFlag
+	trust, asJSON        bool
 }
 
 func (a *app) replayCommand() *cobra.Command {
-	times := countFlag{10, 1_000_000}
-	var asJSON bool
+	f := replayFlags{times: countFlag{10, 1_000_000}, scouts: countFlag{12, 1_000_000}}
 	command := &cobra.Command{
-		Use:   "replay ID",
-		Short: "Make a confirmed race collide again, on the kernel that it was found in",
-		Long:  "Make a confirmed race collide again, on the kernel that it was found in.\n\nThe exit status is 1 if it collides, and 4 if it does not.",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			race, err := a.confirmedRace(command.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			result := replayJSON{ID: race.Id, Runs: times.n, Verdict: "still races"}
-			if result.Hits, err = a.replay(command.Context(), race, times.n); err != nil {
-				return err
-			}
-			if a.verdict = exitRace; result.Hits == 0 {
-				a.verdict, result.Verdict = exitInconclusive, "inconclusive"
-			}
-			if a.progress.clear(); asJSON {
-				return printJSON(os.Stdout, []replayJSON{result})
-			}
-			_, err = fmt.Printf("%s: %s, with a collision in %d of %s\n", result.ID, result.Verdict, result.Hits, plural(result.Runs, "run"))
-			return err
-		},
+		Use:   "replay ID|FILE|FOLDER...",
+		Short: "Make a confirmed race collide again, or check that a kernel fixes it",
+		Long: "Make a confirmed race collide again, or check that a kernel fixes it. A FILE is what\n" +
+			"`fsrace export ID` writes, and a FOLDER holds such files.\n\n" +
+			"The kernel is that of --kernel, else the tree that you are in, else the build that found the\n" +
+			"race if it is cached, else Debian's.\n\n" +
+			"The exit status is 1 if a race collides, 0 if all are fixed, and else 4.",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error { return a.replayAll(command.Context(), &f, args) },
 	}
-	command.Flags().Var(&times, "times", "how often to run it")
-	jsonFlag(command, &asJSON)
+	flags := command.Flags()
+	flags.StringVar(&f.kernel, "kernel", "", "a kernel `tree` or tarball to check")
+	buildFlags(command, &f.build)
+	flags.Var(&f.times, "times", "how often to run a schedule that collides")
+	flags.Var(&f.scouts, "seeds", "how many random schedules to search under, if the race's own does not collide")
+	flags.StringVar(&f.junit, "junit", "", "also write the verdicts to this `file`, as JUnit XML")
+	flags.StringVar(&f.image, "image", "", "the image `file` of a race that was found with --image")
+	flags.BoolVar(&f.trust, "trust-mkfs", false, "run a file's mkfs command though it is no profile's")
+	jsonFlag(command, &f.asJSON)
 	return command
 }
 
-func (a *app) confirmedRace(ctx context.Context, prefix string) (race analysis.Race, err error) {
-	err = a.withFindings(ctx, func(findings actors.Findings) error {
-		id, races, err := findings.Resolve(prefix)
+func (a *app) replayAll(ctx context.Context, f *replayFlags, args []string) error {
+	var rows []replayJSON
+	for _, arg := range args {
+		more, err := a.racesToReplay(ctx, arg)
 		if err != nil {
 			return err
 		}
-		if len(races) == 0 || !races[0].Confirmed {
-			return badInput{fmt.Errorf("%s has no collision to replay: `%s` prints its program, which `fsrace run` takes", id, a.commandLine("show", id))}
+		rows = append(rows, more...)
+	}
+	targets := make([]actors.Target, len(rows))
+	for i := range rows {
+		var err error
+		if targets[i], err = a.recall(ctx, f, rows[i]); err != nil {
+			return err
 		}
-		race = races[0]
+	}
+	if f.junit != "" {
+		if err := os.WriteFile(f.junit, nil, 0o644); err != nil {
+			return badInput{fmt.Errorf("%w: give --junit a file that you can write", err)}
+		}
+	}
+	for i := range rows {
+		if err := a.replay(ctx, f, targets[i], &rows[i]); err != nil {
+			return err
+		}
+		if err := a.printReplay(f, rows[i]); err != nil {
+			return err
+		}
+	}
+	if f.junit == "" {
 		return nil
-	})
-	return race, err
+	}
+	return writeJUnit(f.junit, rows)
 }
 
-func (a *app) replay(ctx context.Context, race analysis.Race, times int) (hits int, err error) {
-	guest, err := a.host().Guest(race.Campaign)
-	if err != nil {
-		return 0, err
+// racesToReplay takes an argument for an id unless there is such a file.
+func (a *app) racesToReplay(ctx context.Context, arg string) (rows []replayJSON, err error) {
+	names := []string{arg}
+	if info, missing := os.Stat(arg); missing != nil && strings.ContainsAny(arg, "./") {
+		return nil, badInput{fmt.Errorf("%w: give an id, or a file that `fsrace export ID` wrote", missing)}
+	} else if missing != nil {
+		err = a.withRace(ctx, arg, func(store *storage.Store, race analysis.Race) error {
+			file, err := a.raceFile(ctx, store, race)
+			rows = []replayJSON{{race: file}}
+			return err
+		})
+		return rows, err
+	} else if info.IsDir() {
+		if names, _ = fs.Glob(os.DirFS(arg), "*"+raceSuffix); len(names) == 0 {
+			return nil, badInput{fmt.Errorf("%s holds no file named *%s: `fsrace export --format race --out FOLDER` writes them", arg, raceSuffix)}
+		}
+		for i := range names {
+			names[i] = filepath.Join(arg, names[i])
+		}
 	}
+	for _, name := range names {
+		race, err := readRaceFile(name)
+		if err != nil {
+			return nil, badInput{err}
+		}
+		rows = append(rows, replayJSON{File: name, race: race})
+	}
+	return rows, nil
+}
+
+func readRaceFile(name string) (*messages.RaceFile, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	race, err := messages.ReadRaceFile(name, file)
+	if err != nil {
+		return nil, err
+	}
+	for _, program := range []*messages.Program{race.Campaign.Ageing, race.Race.Program, race.Minimised.GetRace().GetProgram()} {
+		if _, err := corpus.Flatten(program); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return race, nil
+}
+
+// recall takes a file for a stranger's: mkfs runs on the host, and its arguments can name any device.
+func (a *app) recall(ctx context.Context, f *replayFlags, row replayJSON) (actors.Target, error) {
 	catalog, err := a.catalog()
 	if err != nil {
-		return 0, err
+		return actors.Target{}, err
 	}
-	target, err := actors.Recall(catalog, race.Campaign)
+	c := row.race.Campaign
+	target, err := actors.Recall(catalog, c)
 	if err != nil {
-		return 0, err
+		return target, err
 	}
-	err = withVM(ctx, guest, target.FileSystem, func(vm *vmhost.VM) error {
-		hits, err = actors.Replay(ctx, vm, race.Race, times)
+	if row.File != "" && c.Mkfs != "" && !f.trust && !slices.ContainsFunc(catalog.Profiles(c.Fs), func(profile string) bool {
+		known, _ := catalog.Find(c.Fs, profile)
+		return slices.Equal(known.Mkfs, target.Mkfs)
+	}) {
+		return target, badInput{fmt.Errorf("%s makes its image with %q, which is no profile's command: if that is safe to run here, give --trust-mkfs", row.File, c.Mkfs)}
+	}
+	if f.image != "" && c.Image != "" {
+		given, err := a.host().WithImage(ctx, target.FileSystem, f.image)
+		if err == nil && given.Image != c.Image {
+			err = badInput{fmt.Errorf("%s is not the image of race %s, whose SHA-256 is %q", f.image, row.race.Race.Id, c.Image)}
+		}
+		return target, err
+	}
+	return target, nil
+}
+
+func (a *app) guestFor(ctx context.Context, f *replayFlags, target actors.Target, campaign *messages.Campaign) (*vmhost.Guest, error) {
+	source, _ := vmhost.CheckSource(f.kernel)
+	if info, err := os.Stat(source); f.kernel == "" && (err != nil || !info.IsDir()) && len(f.build.Kconfig)+len(f.build.Instrument) == 0 {
+		if guest, err := a.host().Guest(campaign); err == nil {
+			return guest, nil
+		}
+	}
+	if _, err := vmhost.CheckSource(f.kernel); err != nil {
+		return nil, err
+	}
+	return a.host().BuildWith(ctx, f.kernel, withFileSystem(f.build, target.FileSystem))
+}
+
+func (a *app) replay(ctx context.Context, f *replayFlags, target actors.Target, row *replayJSON) error {
+	guest, err := a.guestFor(ctx, f, target, row.race.Campaign)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	return a.withHunter(ctx, guest, target, func(hunter actors.Hunter) error {
+		r, err := hunter.Replay(ctx, row.race, guest.ID == row.race.Campaign.Kernel, f.times.n, f.scouts.n)
+		row.ID, row.Kernel, row.took = row.race.Race.Id, guest.Release, time.Since(began)
+		row.Runs, row.Hits, row.Searched = r.Runs, r.Hits, r.Searched
+		row.Verdict, row.Reason, row.FixedBy = string(r.Verdict), strings.Map(printable, r.Reason), append([]string{}, r.FixedBy...)
 		return err
 	})
-	return hits, err
+}
+
+func (a *app) printReplay(f *replayFlags, row replayJSON) (err error) {
+	switch actors.Verdict(row.Verdict) {
+	case actors.StillRaces:
+		a.verdict = exitRace
+	case actors.Fixed:
+	default:
+		a.verdict = cmp.Or(a.verdict, exitInconclusive)
+	}
+	if a.progress.clear(); f.asJSON {
+		return printJSON(os.Stdout, []replayJSON{row})
+	}
+	_, err = fmt.Println(row.ID + ": " + row.sentence())
+	return err
+}
+
+func (r replayJSON) sentence() string {
+	if r.Hits == 0 {
+		return fmt.Sprintf("%s, in %s: %s", r.Verdict, plural(r.Runs, "run"), r.Reason)
+	}
+	return fmt.Sprintf("%s, with a collision in %d of %s", r.Verdict, r.Hits, plural(r.Runs, "run"))
+}
+
+func (a *app) withHunter(ctx context.Context, guest *vmhost.Guest, target actors.Target, use func(actors.Hunter) error) error {
+	sites, err := guest.Sites()
+	if err != nil {
+		return err
+	}
+	return withVM(ctx, guest, target.FileSystem, func(vm *vmhost.VM) error {
+		err := use(actors.Hunter{VM: vm, Checker: analysis.NewChecker(target.Name, sites), Progress: a.progress.update})
+		if errors.Is(err, vmhost.ErrBadRun) {
+			return badInput{err}
+		}
+		return err
+	})
 }
 
 // withVM emulates the guest, since only then do runs repeat.

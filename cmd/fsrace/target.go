@@ -23,7 +23,8 @@ const everyProfile = "all"
 type targetFlags struct {
 	fs, kernel, image         string
 	mkfsOptions, mountOptions string
-	profiles, instrument      []string
+	profiles                  []string
+	build                     vmhost.BuildOptions
 	fresh                     bool
 }
 
@@ -37,7 +38,7 @@ func (f *targetFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.image, "image", "", "start each run from a copy of this image `file`, in place of a new one")
 	flags.BoolVar(&f.fresh, "fresh", false, "leave a new image empty, without the files that ageing adds")
 	kernelFlag(command, &f.kernel)
-	instrumentFlag(command, &f.instrument)
+	buildFlags(command, &f.build)
 }
 
 // readEnvironment takes xfstests' variables where no flag says otherwise. Their

@@ -45,6 +45,7 @@ type Scheduler struct {
 	ledger   ledger.Ledger
 	backlog  backlog
 	docket   docket
+	workshop workshop
 	setAside int
 
 	// Of this process only. Runs in flight from an earlier one are judged like
@@ -62,7 +63,7 @@ type flight struct {
 // New returns a Scheduler that has seen no event.
 func New(config Config) *Scheduler {
 	config.Elsewhere = cmp.Or(config.Elsewhere, &ledger.Ledger{})
-	return &Scheduler{config: config, backlog: newBacklog(), flights: map[uint64]flight{}}
+	return &Scheduler{config: config, backlog: newBacklog(), workshop: newWorkshop(), flights: map[uint64]flight{}}
 }
 
 // Seeds is the size of the corpus.
@@ -70,6 +71,9 @@ func (s *Scheduler) Seeds() int { return s.config.Evolution.Len() }
 
 // SetAside counts the messages that always failed.
 func (s *Scheduler) SetAside() int { return s.setAside }
+
+// Close ends the minimisations that are under way.
+func (s *Scheduler) Close() { s.workshop.close() }
 
 // Resize changes the window, as VMs come and go.
 func (s *Scheduler) Resize(window int) { s.config.Window = window }
@@ -98,6 +102,9 @@ func (s *Scheduler) Apply(event *messages.Event) {
 		s.config.Evolution.Notice(change.RaceConfirmed)
 		s.backlog.collided(change.RaceConfirmed)
 		s.docket.add(change.RaceConfirmed)
+		s.workshop.add(change.RaceConfirmed)
+	case *messages.Event_RaceMinimised:
+		s.workshop.done[change.RaceMinimised.Race.GetFinding()] = true
 	}
 }
 
@@ -107,6 +114,9 @@ func (s *Scheduler) Settle(judged *messages.RunJudged, now time.Time) (events []
 	if aimed := s.land(run, now); len(aimed) > 0 {
 		tried := &messages.ConfirmationTried{RunId: run, Predictions: aimed}
 		events = append(events, &messages.Event{Change: &messages.Event_ConfirmationTried{ConfirmationTried: tried}})
+	}
+	if minimised := s.workshop.learn(run, judged.Sighting); minimised != nil {
+		events = append(events, &messages.Event{Change: &messages.Event_RaceMinimised{RaceMinimised: minimised}})
 	}
 	if judged.Request.Purpose() != messages.Explore || s.config.Program != nil {
 		return events
@@ -128,6 +138,7 @@ func (s *Scheduler) land(run uint64, now time.Time) (aimed []*messages.Predictio
 
 func (s *Scheduler) abandon(run uint64, now time.Time) (aimed []*messages.Prediction) {
 	s.config.Evolution.Forget(run)
+	s.workshop.learn(run, nil)
 	return s.land(run, now)
 }
 
@@ -173,9 +184,15 @@ func (s *Scheduler) exploreEvery() uint64 {
 	}
 }
 
-// choose makes one run in twelve a trial. A share with nothing to do goes to the others.
+// choose makes one run in twelve a trial. Two more minimise, unless the user waits for
+// many confirmations or has given the program. A share with nothing to do goes to the others.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
 	s.backlog.review(&s.ledger)
+	if s.next%6 == 5 && s.exploreEvery() == 2 && s.config.Program == nil {
+		if request := s.workshop.next(s.config.Seed, s.next); request != nil {
+			return request, nil
+		}
+	}
 	mayConfirm := s.next%s.exploreEvery() != 0 || s.exhausted()
 	if mayConfirm && s.next%12 != 1 {
 		if request, aimed := s.confirmation(now); request != nil {

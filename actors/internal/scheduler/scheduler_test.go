@@ -47,13 +47,20 @@ func (w *world) append(events []*messages.Event) {
 }
 
 func race(id string, pc uint32, confirmed bool) *messages.Race {
-	return &messages.Race{Id: id, Finding: id, Confirmed: confirmed, First: &messages.Side{Pc: pc}, Second: &messages.Side{Pc: pc + 1}}
+	return &messages.Race{Id: id, Finding: id, Confirmed: confirmed, First: &messages.Side{Pc: pc, Context: &messages.Context{}},
+		Second: &messages.Side{Pc: pc + 1, Context: &messages.Context{}}}
 }
 
 // guest predicts two races in every run. The first collides when it is held, and the second never does.
+// As a quarry, it collides in any program of two calls or more.
 func guest(request *messages.RunRequested) *messages.RunAnalysed {
 	held := slices.ContainsFunc(request.Schedule.Holds, func(h *messages.Hold) bool { return h.Pc == 10 })
+	var sighting *messages.Sighting
+	if request.Quarry != nil && len(request.Program.Calls) >= 2 {
+		sighting = &messages.Sighting{Collision: race("true", 10, true)}
+	}
 	return &messages.RunAnalysed{
+		Sighting: sighting,
 		Run:     &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE},
 		Results: make([]int64, len(request.Program.Calls)), Coverage: &messages.Coverage{Branches: []uint64{request.RunId / 8}},
 		Races: []*messages.Race{race("true", 10, held), race("false", 20, false)}, Trial: request.Trial,
@@ -229,5 +236,25 @@ func TestASnapshotFoldsToTheStateOfItsJournal(t *testing.T) {
 		if fmt.Sprint(whole.merger.Len()) != fmt.Sprint(short.merger.Len()) {
 			t.Errorf("after %d steps, the snapshot has other coverage", steps)
 		}
+	}
+}
+
+func TestAFindingIsMinimisedOnceInTheBackground(t *testing.T) {
+	w := world{config: scheduler.Config{Window: 4, Seed: 7}}
+	w.restart()
+	for step := range 400 {
+		if w.step(t, 2); step == 10 || step == 350 { // once while it is under way, and once after
+			w.scheduler.Close()
+			w.restart()
+		}
+	}
+	var results []*messages.Minimised
+	for _, event := range w.journal {
+		if m := event.GetRaceMinimised(); m != nil {
+			results = append(results, m)
+		}
+	}
+	if len(results) != 1 || results[0].Id != "true" || len(results[0].Race.Program.Calls) != 2 || results[0].CallsBefore <= 2 {
+		t.Errorf("got %v", results)
 	}
 }

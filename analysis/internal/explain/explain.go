@@ -128,7 +128,7 @@ func (c *context) callersOf(r trace.Record) []trace.Record {
 func (e explainer) side(a scene.Access) *messages.Side {
 	m := e.moments[a.Seq]
 	side := &messages.Side{
-		Pc: uint32(a.PC), Visit: m.visit, Seq: uint32(a.Seq), Address: uint64(a.Addr), Size: a.Size, Flags: uint32(a.Flags),
+		Pc: uint32(a.PC), Visit: m.visit, Seq: uint32(a.Seq), Address: uint64(a.Addr), Size: a.Size, Flags: uint32(a.Flags), Cpu: uint32(a.CPU),
 		Context: e.context(a.Seq), Stack: e.stack(a.Seq), Before: a.Before(), After: a.After(),
 	}
 	for i, held := range slices.Backward(slices.Collect(m.locks.All())) {
@@ -150,7 +150,7 @@ func (e explainer) context(seq int) *messages.Context {
 	if c.begin.PC != 0 {
 		name = e.Sites.Function(uint32(c.begin.PC) + 1) // an entry point, not a return address
 	}
-	return &messages.Context{Id: uint32(c.begin.Context), Kind: c.begin.Family().String(), Name: strings.ToValidUTF8(name, "?"), Call: c.call}
+	return &messages.Context{Id: uint32(c.begin.Context), Kind: c.begin.Family().String(), Name: strings.ToValidUTF8(name, "?"), Call: c.call, Pid: c.begin.Size}
 }
 
 func (e explainer) stack(seq int) []*messages.Frame {

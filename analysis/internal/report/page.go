@@ -47,8 +47,8 @@ func (p *page) heading(text string) {
 }
 
 // program marks the calls that A and B are in, with comments, so that `fsrace run` takes it as it is.
-func (p *page) program(lines []string, contexts ...*messages.Context) {
-	p.heading("Program:")
+func (p *page) program(heading string, lines []string, contexts ...*messages.Context) {
+	p.heading(heading)
 	for i, line := range lines {
 		for side, context := range contexts {
 			if context.Call != nil && int(*context.Call) == i {
@@ -85,7 +85,7 @@ func Crash(w io.Writer, campaign *messages.Campaign, crash *messages.Crash, prog
 	for line := range strings.SplitSeq(strings.TrimSpace(crash.Console), "\n") {
 		p.line("  ", line)
 	}
-	p.program(program)
+	p.program("Program:", program)
 	p.footer(campaign, crash.Request.RunId)
 	_, err := p.WriteTo(w)
 	return err

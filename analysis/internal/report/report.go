@@ -20,6 +20,8 @@ type Race struct {
 	Others          []*messages.Race // on the same field
 	Stats           []*messages.SiteStat
 	Lines           []string // of the program
+	Minimised       *messages.Minimised
+	Smallest        []string // the lines of its program
 	Replay          string
 }
 
@@ -53,7 +55,8 @@ func (r Race) Write(w io.Writer) error {
 	for _, other := range r.Others {
 		p.line("  ", other.Id, " ", strings.Join(other.Functions, " / "))
 	}
-	p.program(r.Lines, r.First.Context, r.Second.Context)
+	p.program("Program:", r.Lines, r.First.Context, r.Second.Context)
+	r.minimised(&p)
 	p.footer(r.Campaign, r.RunId)
 	if r.Confirmed {
 		p.line("Replay:   ", r.Replay)
@@ -156,14 +159,27 @@ func outcome(trial *messages.Trial) string {
 	}
 }
 
+func (r Race) minimised(p *page) {
+	m := r.Minimised
+	if m == nil {
+		return
+	}
+	p.program("Minimised:", r.Smallest, m.Race.First.Context, m.Race.Second.Context)
+	p.line("  # ", m.Summary())
+}
+
+func (p *page) frame(lead string, frame *messages.Frame) {
+	if frame.Inlined {
+		p.line(lead, frame.Function, " ", frame.Location(), " [inline]")
+	} else {
+		p.line(lead, frame.Function, " ", frame.Location())
+	}
+}
+
 func (p *page) stack(label string, side *messages.Side) {
 	p.heading(fmt.Sprintf("Stack of %s, at %#x:", label, side.Address))
 	for _, frame := range side.Stack {
-		if frame.Inlined {
-			p.line("  ", frame.Function, " ", frame.Location(), " [inline]")
-		} else {
-			p.line("  ", frame.Function, " ", frame.Location())
-		}
+		p.frame("  ", frame)
 	}
 	for _, lock := range side.Locks {
 		if lock.TakenAt != nil {

@@ -66,6 +66,12 @@ func (j *Journal) Append(ctx context.Context, events ...*messages.Event) error {
 	return nil
 }
 
+// Record appends to a journal whose events do not depend on each other, and which so has any number of writers.
+func (b *Bus) Record(ctx context.Context, campaign string, topic messages.Topic, event *messages.Event) error {
+	_, err := b.appendTo(ctx, topic.In(campaign), event)
+	return err
+}
+
 func (b *Bus) appendTo(ctx context.Context, subject string, event *messages.Event, options ...jetstream.PublishOpt) (sequence uint64, err error) {
 	event.Time = timestamppb.Now()
 	data, err := proto.Marshal(event)

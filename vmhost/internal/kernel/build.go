@@ -150,7 +150,10 @@ func (b Build) configure(ctx context.Context) error {
 		}
 	}
 	for _, line := range b.Options.Kconfig {
-		if !bytes.Contains(got, []byte("\n"+line+"\n")) {
+		name, off := strings.CutSuffix(line, "=n")
+		if off && bytes.Contains(got, []byte("\n"+name+"=")) {
+			return fmt.Errorf("%w: Kconfig keeps %s on, since another option selects it: turn that one off", ErrBadOption, name)
+		} else if !off && !bytes.Contains(got, []byte("\n"+line+"\n")) {
 			return fmt.Errorf("%w: Kconfig dropped %s: check its spelling, and add the options that it depends on", ErrBadOption, line)
 		}
 	}

@@ -22,13 +22,19 @@ var ErrBadOption = errors.New("cannot build this kernel")
 
 var (
 	// The name goes to make, for which most other characters have a meaning.
-	plainPath = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)*$`)
+	plainPath   = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)*$`)
+	kconfigLine = regexp.MustCompile(`^CONFIG_\w+=.+$`)
 	// The runtime calls into these while it records, or they run before it can.
 	beneathRuntime = []string{"arch", "init", "kernel"}
 )
 
 // Check is the part of checking the options that needs no source.
 func (o Options) Check() error {
+	for _, line := range o.Kconfig {
+		if !kconfigLine.MatchString(line) {
+			return fmt.Errorf("%w: %q is no kernel option: write one as CONFIG_NAME=y or CONFIG_NAME=VALUE", ErrBadOption, line)
+		}
+	}
 	for _, name := range o.Instrument {
 		top, _, _ := strings.Cut(path.Clean(name), "/")
 		if !plainPath.MatchString(path.Clean(name)) {

@@ -15,12 +15,12 @@ import (
 
 type racePage struct {
 	analysis.Race
-	Sides    [2]side
-	Timeline []moment
-	Calls    []call
-	Others   []analysis.Race // on the same field
-	Replay   string
-	Report   string
+	Sides           [2]side
+	Timeline        []moment
+	Calls, Smallest []call
+	Others          []analysis.Race // on the same field
+	Replay          string
+	Report          string
 }
 
 type side struct {
@@ -57,7 +57,10 @@ func (s Site) race(r *http.Request) (p racePage, err error) {
 	p.Others = slices.DeleteFunc(slices.Clone(findings.Races), func(other analysis.Race) bool {
 		return other.Finding != p.Finding || other.Id == p.Id || !other.Shown()
 	})
-	if p.Calls, err = p.calls(); err != nil {
+	if p.Calls, err = callsOf(p.Race.Race); err == nil && p.Minimised != nil {
+		p.Smallest, err = callsOf(p.Minimised.Race)
+	}
+	if err != nil {
 		return p, err
 	}
 	p.Report, err = s.report(r, findings, p.Id)
@@ -102,13 +105,13 @@ func (p racePage) timeline() (moments []moment) {
 	return moments
 }
 
-func (p racePage) calls() (calls []call, err error) {
-	lines, err := corpus.Format(p.Program)
+func callsOf(race *messages.Race) (calls []call, err error) {
+	lines, err := corpus.Format(race.Program)
 	for i, line := range lines {
 		this := call{Text: line}
-		for _, side := range p.Sides {
+		for n, side := range []*messages.Side{race.First, race.Second} {
 			if in := side.Context.Call; in != nil && int(*in) == i {
-				this.Labels += side.Label
+				this.Labels += "AB"[n : n+1]
 			}
 		}
 		calls = append(calls, this)

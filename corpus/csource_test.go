@@ -1,0 +1,73 @@
+package corpus_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
+)
+
+func compile(t *testing.T, ageing, program *messages.Program) (binary string) {
+	var source strings.Builder
+	if err := corpus.WriteC(&source, []string{"a title */ that must stay a comment"}, ageing, program); err != nil {
+		t.Fatal(err)
+	}
+	binary = filepath.Join(t.TempDir(), "repro")
+	gcc := exec.Command("gcc", "-Wall", "-Wextra", "-Werror", "-x", "c", "-", "-lpthread", "-static", "-o", binary)
+	gcc.Stdin = strings.NewReader(source.String())
+	if out, err := gcc.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %.3000s", err, out)
+	}
+	return binary
+}
+
+func TestEveryShippedSeedCompilesAsC(t *testing.T) {
+	all := &messages.Program{}
+	for _, seed := range corpus.Start() {
+		first := uint32(len(all.Calls))
+		for _, call := range seed.Calls {
+			for _, argument := range call.Arguments {
+				if result, ok := argument.Value.(*messages.Argument_Result); ok {
+					result.Result += first
+				}
+			}
+		}
+		if longer := (&messages.Program{Calls: append(all.Calls, seed.Calls...)}); fits(longer) {
+			all = longer
+		} else {
+			t.Fatal("the seeds no longer fit one program: compile them in two")
+		}
+	}
+	compile(t, corpus.Ageing("btrfs"), all)
+	compile(t, nil, &messages.Program{})
+}
+
+func fits(program *messages.Program) bool {
+	_, err := corpus.Flatten(program)
+	return err == nil
+}
+
+func TestAReproducerMakesItsCalls(t *testing.T) {
+	program, err := corpus.Parse("test", strings.NewReader(`
+		1: fd = open("*/ \"??/\\é", O_RDWR|O_CREAT, 0644)
+		1: fd = open("*\"??\\é", O_RDWR|O_CREAT, 0644)
+		2: write(fd, 5000)
+		2: pread(fd, 8192, 0)
+		3: stat("aged")
+		3: rmdir("missing")`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary := compile(t, corpus.Ageing("ext4"), program)
+	// In namespaces of its own, where /mnt is a new tmpfs.
+	run := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-ec", `mount -t tmpfs none /mnt; "$0" 2; ls /mnt`, binary)
+	run.Env = append(os.Environ(), "VERBOSE=1")
+	out, err := run.CombinedOutput()
+	if results := strings.Fields(string(out)); err != nil || len(results) != 12 || results[6] != "-2" || strings.Join(results[8:], " ") != "5000 5000 0 -2" {
+		t.Errorf("two rounds give %q: %v", results, err)
+	}
+}
