@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
@@ -24,6 +25,7 @@ type Options struct {
 	Sites    *messages.SiteTable
 
 	Policy   corpus.Policy
+	Focus    *analysis.Focus      // if set, runs are steered toward it, and only its races are confirmed
 	Empty    bool                 // a new campaign starts with no seeds but those that were imported
 	Siblings []*messages.Campaign // other profiles of the same kernel, whose findings are read with this one's
 

@@ -1,8 +1,12 @@
 package actors_test
 
 import (
+	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -67,7 +71,9 @@ func TestARaceThatWasMarkedIsFixed(t *testing.T) {
 
 func TestAMinimisedRaceNeedsEachOfItsCalls(t *testing.T) {
 	b := newBench(t, "xfs")
-	delayed := func(r *messages.Race) bool { return r.Field == "xfs_inode.i_delayed_blks" && slices.Contains(r.Functions, "xfs_vn_getattr") && r.HiddenBy == "" }
+	delayed := func(r *messages.Race) bool {
+		return r.Field == "xfs_inode.i_delayed_blks" && slices.Contains(r.Functions, "xfs_vn_getattr") && r.HiddenBy == ""
+	}
 	race := b.collision(t, parse(`
 		3: mkdir("d", 0755)
 		1: fd = open("a", O_RDWR|O_CREAT|O_NOATIME, 0644)
@@ -83,5 +89,59 @@ func TestAMinimisedRaceNeedsEachOfItsCalls(t *testing.T) {
 	}
 	if hits := must(actors.Replay(t.Context(), b.VM, m.Race, 2)); hits != 2 {
 		t.Errorf("it collides %d times of 2", hits)
+	}
+}
+
+// edited returns the real site table, with each line that holds old rewritten.
+func edited(old, rewritten string) *messages.SiteTable {
+	table := proto.CloneOf(sites())
+	for i := range table.LineText {
+		table.LineText[i] = strings.ReplaceAll(table.LineText[i], old, rewritten)
+	}
+	return table
+}
+
+func TestAChangeIsOfCodeAndFollowsARename(t *testing.T) {
+	shifted := edited("ret = ext4_fsync_journal(inode,", "ret  =  /* why */ ext4_fsync_journal(inode,")
+	for i := range shifted.LineNumber {
+		shifted.LineNumber[i]++
+	}
+	if changed := analysis.NewChange(sites(), shifted).Functions; len(changed) != 0 {
+		t.Errorf("a comment and a shift change %v", changed)
+	}
+	patched := edited("ret = ext4_fsync_journal(inode,", "ret = -ext4_fsync_journal(inode,")
+	patched.Names[slices.Index(patched.Names, "ext4_orphan_add")] = "ext4_adopt"
+	change := analysis.NewChange(sites(), patched)
+	q := change.InBase(&messages.Quarry{Sides: []*messages.QuarrySide{{Function: "ext4_adopt"}, {Function: "ext4_sync_file"}}})
+	if !slices.Equal(change.Functions, []string{"ext4_adopt", "ext4_sync_file"}) || q.Sides[0].Function != "ext4_orphan_add" || q.Sides[1].Function != "ext4_sync_file" {
+		t.Errorf("%v are changed, and in the base %v", change.Functions, q.Sides)
+	}
+}
+
+func TestAFocusedCampaignConfirmsWhatItsBaseHasToo(t *testing.T) {
+	o := options(t, "ext4", nil)
+	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer stop()
+	// As if the patch had touched this function, and the base were otherwise the same.
+	c := actors.Comparison{Head: sites(), Change: analysis.NewChange(sites(), sites()), Focus: must(analysis.NewFocus(sites(), "ext4_sync_file"))}
+	o.Focus, o.Report = c.Focus, func(actors.Status) {
+		if len(c.Pending(findings(t, o))) > 0 {
+			stop()
+		}
+	}
+	must(actors.Run(ctx, o))
+	found, base := findings(t, o), newBench(t, "ext4").hunter()
+	race := c.Pending(found)[0]
+	if err := c.Replay(t.Context(), base, race); err != nil || c.Blame(found, race).Fails() {
+		t.Errorf("%v is blamed as %s: %v", race.Functions, c.Blame(found, race), err)
+	}
+	reached, missed := must(actors.ReadCoverage(t.Context(), o.Store, o.Identity)).Hunks(sites(), []messages.Hunk{
+		{File: "fs/ext4/fsync.c", First: 1, Last: 20}, {File: "fs/ext4/fsync.c", First: 1, Last: 1000}, {File: "fs/btrfs/inode.c", First: 1, Last: 1000},
+	})
+	if fmt.Sprint(reached, missed) != "[fs/ext4/fsync.c:1-1000] [fs/btrfs/inode.c:1-1000]" {
+		t.Errorf("reached %v, and missed %v", reached, missed)
+	}
+	if _, err := analysis.NewFocus(sites(), "ext4_sync_fiel"); err == nil {
+		t.Error("a misspelt function can be a focus")
 	}
 }

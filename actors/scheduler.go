@@ -23,13 +23,17 @@ type schedulerActor struct {
 }
 
 func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
-	evolution, err := corpus.NewEvolution(c.Policy)
+	policy, focus := c.Policy, (func(*messages.Race) bool)(nil)
+	if c.Focus != nil {
+		policy.Focus, focus = c.Focus.Site, c.Focus.Race
+	}
+	evolution, err := corpus.NewEvolution(policy)
 	if err != nil {
 		return nil, err
 	}
 	core := scheduler.New(scheduler.Config{
 		Seed: c.Seed, Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule,
-		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger,
+		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger, Focus: focus,
 	})
 	s := &schedulerActor{
 		campaign: c, core: core, journal: c.journal(messages.SchedulerJournal, core.Apply),

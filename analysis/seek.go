@@ -23,7 +23,7 @@ func QuarryOf(race *messages.Race, sites *messages.SiteTable) *messages.Quarry {
 	q := &messages.Quarry{Race: race.Id, Field: race.Field, HiddenBy: race.HiddenBy}
 	for _, side := range []*messages.Side{race.First, race.Second} {
 		q.Sides = append(q.Sides, &messages.QuarrySide{
-			Function: side.Function(), Writes: side.Writes(), Text: messages.SourceFrame(side.Stack).Text,
+			Function: side.Function(), Writes: side.Writes(), Text: messages.SourceFrame(side.Stack).Code(),
 			KnownLines: sites.LinesOf(side.Function()), Call: callName(race.Program, side.Context.Call),
 		})
 	}
@@ -66,7 +66,7 @@ func (s *seeker) kinship(side int, pc trace.PC) kinship {
 	if wanted.Pc == uint32(pc) {
 		k = unchanged
 	} else if wanted.Pc == 0 && s.Sites.Function(uint32(pc)) == wanted.Function {
-		if text := messages.SourceFrame(s.Sites.Frames(uint32(pc))).Text; text == wanted.Text {
+		if text := messages.SourceFrame(s.Sites.Frames(uint32(pc))).Code(); text == wanted.Text {
 			k = unchanged
 		} else if !slices.Contains(wanted.KnownLines, text) {
 			k = rewritten

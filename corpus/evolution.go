@@ -5,6 +5,7 @@ import (
 
 	"github.com/fsrace/fsrace/corpus/internal/evolve"
 	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/messages"
 )
 
 type (
@@ -37,6 +38,7 @@ type Policy struct {
 	Threads int
 	Limits  Limits
 	Without []Feature
+	Focus   func(*messages.SiteStat) bool // if set, half of the runs aim at the sites that it accepts
 }
 
 // NewEvolution returns an Evolution with no seeds.
@@ -46,5 +48,5 @@ func NewEvolution(p Policy) (*Evolution, error) {
 		return nil, err
 	}
 	threads := min(cmp.Or(p.Threads, defaultThreads), MaxThreads)
-	return evolve.New(evolve.Policy{Target: target, Threads: threads, Limits: cmp.Or(p.Limits, PaperLimits()), Without: p.Without}), nil
+	return evolve.New(evolve.Policy{Target: target, Threads: threads, Limits: cmp.Or(p.Limits, PaperLimits()), Without: p.Without, Focus: p.Focus}), nil
 }

@@ -1193,7 +1193,7 @@ type QuarrySide struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Function      string                 `protobuf:"bytes,1,opt,name=function,proto3" json:"function,omitempty"` // that encloses the access
 	Writes        bool                   `protobuf:"varint,2,opt,name=writes,proto3" json:"writes,omitempty"`
-	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`                               // of its source line
+	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`                               // of its source line, without comments
 	KnownLines    []string               `protobuf:"bytes,4,rep,name=known_lines,json=knownLines,proto3" json:"known_lines,omitempty"` // the text of every line that the function had, with what is inlined into it
 	Call          string                 `protobuf:"bytes,5,opt,name=call,proto3" json:"call,omitempty"`                               // the name of the call that it was in; empty for the background
 	Pc            uint32                 `protobuf:"fixed32,6,opt,name=pc,proto3" json:"pc,omitempty"`                                 // if not 0, this site alone counts

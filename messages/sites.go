@@ -46,21 +46,6 @@ func (t *SiteTable) chain(pc uint32) iter.Seq[uint32] {
 	}
 }
 
-// LinesOf returns the text of each line that a function has code for, with what is inlined into it, sorted.
-func (t *SiteTable) LinesOf(function string) (lines []string) {
-	name := slices.Index(t.Names, function)
-	for f := 1; name >= 0 && f < len(t.FrameLine); f++ {
-		outermost := uint32(f)
-		for t.FrameCaller[outermost] != 0 {
-			outermost = t.FrameCaller[outermost]
-		}
-		if line := t.FrameLine[f]; t.FrameFunction[outermost] == uint32(name) && !isPrimitive(t.Names[t.LineFile[line]]) {
-			lines = append(lines, t.LineText[line])
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(lines)))
-}
-
 // Text returns the C string at an address of the read-only data, or "".
 func (t *SiteTable) Text(addr uint32) string {
 	offset := uint64(addr - t.RodataStart)

@@ -82,6 +82,32 @@ func (h Host) BuildWith(ctx context.Context, source string, options BuildOptions
 	}
 	build := h.build(found)
 	build.Options = options
+	return h.make(ctx, build)
+}
+
+// A Patch is what a git tree, with its uncommitted changes, has over a base.
+type Patch = kernel.Patch
+
+// ReadPatch compares a source, as Build takes it, with one of its commits.
+func ReadPatch(ctx context.Context, source, base string) (*Patch, error) {
+	found, err := kernel.Find(source)
+	if err != nil {
+		return nil, err
+	}
+	return kernel.ReadPatch(ctx, found, base)
+}
+
+// BuildBase is BuildWith for a tree as it was before a patch. It shares the tree's objects, and checks nothing out.
+func (h Host) BuildBase(ctx context.Context, patch *Patch, options BuildOptions) (*Guest, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	build := h.build(kernel.Source{Path: patch.Tree})
+	build.Options, build.Undo = options, patch
+	return h.make(ctx, build)
+}
+
+func (h Host) make(ctx context.Context, build kernel.Build) (*Guest, error) {
 	unlock, err := lock(ctx, build.Dir, h.Progress)
 	if err != nil {
 		return nil, err

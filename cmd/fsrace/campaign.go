@@ -25,6 +25,7 @@ type plan struct {
 	guest     *vmhost.Guest
 	borrowed  *vmhost.Machine // in place of the guest, for a campaign that another host began
 	sites     *messages.SiteTable
+	focus     *analysis.Focus
 	targets   []actors.Target
 	campaigns []*messages.Campaign
 }
@@ -70,6 +71,16 @@ func (p *plan) machine(ctx context.Context, target *actors.Target) (*vmhost.Mach
 	return p.guest.Machine(ctx, target.FileSystem, vmhost.Accel(p.accel.choice))
 }
 
+func (p *plan) aim() (err error) {
+	if len(p.focusOn) == 0 {
+		return nil
+	}
+	if p.focus, err = analysis.NewFocus(p.sites, p.focusOn...); err != nil {
+		return badInput{err}
+	}
+	return nil
+}
+
 func (p *plan) blocks(reached *coverage.Set) coverage.Tally {
 	return coverage.Sum(reached.Blocks(p.sites), p.targets[0].Folders...)
 }
@@ -96,6 +107,9 @@ func (a *app) prepare(ctx context.Context, f *campaignFlags, program *messages.P
 		return nil, err
 	}
 	if p.sites, err = p.guest.Sites(); err != nil {
+		return nil, err
+	}
+	if err := p.aim(); err != nil {
 		return nil, err
 	}
 	for i := range p.targets {
@@ -158,7 +172,7 @@ func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int
 		identity.Id, name, identity.KernelRelease, plural(p.vms.n, "VM"), machine.Accel(), p.seed))
 	return actors.Run(ctx, actors.Options{
 		Identity: identity, Store: store, Machine: machine, Sites: p.sites, Siblings: slices.Delete(slices.Clone(p.campaigns), i, i+1),
-		Policy: p.policy(target), Empty: p.empty && i == 0, Share: p.share,
+		Policy: p.policy(target), Focus: p.focus, Empty: p.empty && i == 0, Share: p.share,
 		Seed: p.seed + uint64(i)<<32, // with one seed, each profile would begin with the same programs
 		VMs:  p.vms.n, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxRuns: p.runs.n, MaxDisk: uint64(p.maxDisk),
 		Report: func(s actors.Status) { a.progress.update(statusLine(name, s)) }, Warn: a.progress.note,

@@ -69,7 +69,7 @@ func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration 
 // evolutionFlags say how programs evolve.
 type evolutionFlags struct {
 	threads, repeat, modify, extend countFlag
-	calls                           []string
+	calls, focusOn                  []string
 	without                         listFlag
 	empty                           bool
 }
@@ -85,6 +85,7 @@ func (f *evolutionFlags) add(command *cobra.Command) {
 	flags.Var(&f.modify, "modify-tries", "the fruitless tries after which it is no longer mutated or shuffled")
 	flags.Var(&f.extend, "extend-tries", "the fruitless tries after which no more calls are added or deleted")
 	flags.StringSliceVar(&f.calls, "calls", nil, "make programs of the calls with these `names` alone, and of those that they need")
+	flags.StringSliceVar(&f.focusOn, "focus", nil, "steer toward the functions, files or fields of these `names`, and confirm only their races")
 	flags.Var(&f.without, "without", "leave parts of the fuzzer out")
 	flags.BoolVar(&f.empty, "empty", false, "start a new campaign with neither the shipped seeds nor an earlier campaign's")
 }

@@ -108,7 +108,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.config, "config", "", "a TOML `file` that adds file systems or profiles")
 	a.servers.add(root)
 	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.racesCommand(), a.showCommand(),
-		a.triageCommand(), a.replayCommand(), a.sqlCommand(), a.coverageCommand(), a.profilesCommand(),
+		a.triageCommand(), a.replayCommand(), a.checkCommand(), a.sqlCommand(), a.coverageCommand(), a.profilesCommand(),
 		a.importCommand(), a.exportCommand(), a.benchCommand(),
 		a.serveCommand(), a.workerCommand(), a.listenCommand(), a.eventsCommand(), a.webCommand(), a.recheckCommand(), a.rebuildCommand())
 	return root

@@ -111,8 +111,10 @@ func (a *app) recallPlan(ctx context.Context, store *storage.Store, f *campaignF
 		return nil, badInput{err}
 	}
 	p := &plan{campaignFlags: f, targets: []actors.Target{target}, campaigns: []*messages.Campaign{identity}}
-	p.borrowed, p.sites, err = a.host().Borrow(ctx, loan)
-	return p, err
+	if p.borrowed, p.sites, err = a.host().Borrow(ctx, loan); err != nil {
+		return nil, err
+	}
+	return p, p.aim()
 }
 
 func findCampaign(ctx context.Context, store *storage.Store, prefix string) (*messages.Campaign, error) {

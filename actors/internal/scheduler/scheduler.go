@@ -32,8 +32,9 @@ type Config struct {
 	Repeats int                // how many schedules to try it under
 	First   *messages.Schedule // if set, the first of them
 
-	Evolution *corpus.Evolution // with no seeds
-	Elsewhere *ledger.Ledger    // if set, what has collided in it is not confirmed again
+	Evolution *corpus.Evolution         // with no seeds
+	Elsewhere *ledger.Ledger            // if set, what has collided in it is not confirmed again
+	Focus     func(*messages.Race) bool // if set, other races are not confirmed, tried or minimised
 }
 
 // A Scheduler has no clock and does no I/O.
@@ -82,6 +83,10 @@ func (s *Scheduler) Resize(window int) { s.config.Window = window }
 // where it stood when an event of the scheduler's was written.
 func (s *Scheduler) Apply(event *messages.Event) {
 	s.ledger.Apply(event)
+	if race := event.Race(); race != nil && s.config.Focus != nil && !s.config.Focus(race) {
+		s.backlog.changed = s.backlog.changed || race.Confirmed
+		return
+	}
 	switch change := event.Change.(type) {
 	case *messages.Event_RunsReserved:
 		s.reserved = change.RunsReserved.Limit

@@ -61,8 +61,8 @@ func guest(request *messages.RunRequested) *messages.RunAnalysed {
 	}
 	return &messages.RunAnalysed{
 		Sighting: sighting,
-		Run:     &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE},
-		Results: make([]int64, len(request.Program.Calls)), Coverage: &messages.Coverage{Branches: []uint64{request.RunId / 8}},
+		Run:      &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE},
+		Results:  make([]int64, len(request.Program.Calls)), Coverage: &messages.Coverage{Branches: []uint64{request.RunId / 8}},
 		Races: []*messages.Race{race("true", 10, held), race("false", 20, false)}, Trial: request.Trial,
 		Leads: &messages.Leads{Credits: []*messages.Credit{{Call: 2, Branches: 1}}},
 	}
@@ -82,7 +82,7 @@ func (w *world) step(t *testing.T, deliveries int) {
 			if first != nil && !proto.Equal(judged, first) {
 				t.Fatalf("run %d is judged %v, and then %v", request.RunId, first, judged)
 			}
-			first = judged
+			first = proto.CloneOf(judged)
 			w.append(w.scheduler.Settle(judged, w.now))
 		}
 	}

@@ -32,6 +32,7 @@ type Policy struct {
 	Threads int
 	Limits  Limits
 	Without []Feature
+	Focus   func(*messages.SiteStat) bool
 }
 
 func (p Policy) has(features ...Feature) bool {
@@ -65,7 +66,7 @@ func (e *Evolution) Add(seed *messages.SeedAdded) {
 	p, _ := prog.Unpack(seed.Program)
 	suited := p.Keep(func(c *prog.Call) bool { return e.policy.Target.Allows(c.Syscall) })
 	if e.seeds.Add(suited) && len(suited) == len(p) {
-		e.fields.add(suited, seed.Touches)
+		e.fields.add(suited, seed.Touches, e.policy.Focus)
 	}
 }
 
@@ -80,6 +81,9 @@ func (e *Evolution) Next(random *rand.Rand, run uint64) *messages.RunRequested {
 	if e.policy.has(Delay) {
 		request.Schedule = Delays(random)
 	}
+	if len(e.fields.focused) > 0 && random.IntN(2) == 0 {
+		return e.aim(g, request)
+	}
 	switch request.Origin {
 	case messages.Origin_ORIGIN_REVERSE:
 		request.Program, request.Schedule = e.reversals.next()
@@ -88,7 +92,7 @@ func (e *Evolution) Next(random *rand.Rand, run uint64) *messages.RunRequested {
 		request.Program, request.Schedule = e.overtakes.next()
 		return request
 	case messages.Origin_ORIGIN_PAIR:
-		if p, holds := e.fields.gather(g); len(p) > 0 {
+		if p, holds := e.fields.gather(g, e.fields.draw); len(p) > 0 {
 			request.Program, request.Schedule.Holds = p.Message(), holds
 			return request
 		}
@@ -98,6 +102,20 @@ func (e *Evolution) Next(random *rand.Rand, run uint64) *messages.RunRequested {
 	e.flights[run] = e.step(g, request.Origin)
 	request.Program = e.flights[run].program.Message()
 	request.Survey = e.policy.has(Delay, Directed) && min(len(e.reversals), len(e.overtakes)) < fewReversals
+	return request
+}
+
+// aim pairs a site in focus with those that it may race with. Or it starts a loop from
+// seeds that reach such sites, which may come to more of them and under fewer locks.
+func (e *Evolution) aim(g prog.Generator, request *messages.RunRequested) *messages.RunRequested {
+	if g.IntN(2) == 0 {
+		if p, holds := e.fields.gather(g, e.fields.drawFocused); len(p) > 0 {
+			request.Origin, request.Program, request.Schedule.Holds = messages.Origin_ORIGIN_PAIR, p.Message(), holds
+			return request
+		}
+	}
+	l := newLoop(Fit(g, g.Merge(e.fields.focusedSeed(g), g.Mutate(e.fields.focusedSeed(g)))))
+	e.flights[request.RunId], request.Origin, request.Program = l, messages.Origin_ORIGIN_MERGE, l.program.Message()
 	return request
 }
 

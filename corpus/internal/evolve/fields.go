@@ -29,6 +29,7 @@ type fields struct {
 	racy           []string // likewise, those with a race that no rule hides
 	isRacy         map[string]bool
 	turn           int // in racy
+	focused        []touch
 	writes, others map[string][]touch
 	tried          map[[2]uint32]bool // or seen to race
 }
@@ -50,12 +51,15 @@ func (f *fields) notice(race *messages.Race) {
 	}
 }
 
-func (f *fields) add(seed prog.Prog, touches []*messages.Touch) {
+func (f *fields) add(seed prog.Prog, touches []*messages.Touch, focus func(*messages.SiteStat) bool) {
 	for _, t := range touches {
 		if int(t.Call) >= len(seed) || t.Site == nil {
 			continue
 		}
 		field, this := t.Site.Field, touch{t.Site, seed, int(t.Call)}
+		if focus != nil && focus(t.Site) {
+			f.focused = append(f.focused, this)
+		}
 		if f.others[field] = append(f.others[field], this); !this.Writes {
 			continue
 		}
@@ -68,13 +72,13 @@ func (f *fields) add(seed prog.Prog, touches []*messages.Touch) {
 // gather returns a program in which a call that writes a field meets several that
 // touch it too, on one file. The holds keep the sides waiting for each other, and
 // the checker sees to the pairs that they miss.
-func (f *fields) gather(g prog.Generator) (p prog.Prog, holds []*messages.Hold) {
+func (f *fields) gather(g prog.Generator, draw func(prog.Generator) (touch, []touch)) (p prog.Prog, holds []*messages.Hold) {
 	hold := func(pc, partner uint32) {
 		if !messages.HoldsAt(holds, pc) {
 			holds = append(holds, &messages.Hold{Pc: pc, Partner: partner, Tries: pairTries, PatienceUs: pairPatienceUS})
 		}
 	}
-	writer, partners := f.draw(g)
+	writer, partners := draw(g)
 	if len(partners) == 0 {
 		return nil, nil
 	}
@@ -119,6 +123,30 @@ func (f *fields) draw(g prog.Generator) (writer touch, partners []touch) {
 		}
 	}
 	return writer, partners
+}
+
+// drawFocused takes pairs that have been tried too, since there are few.
+func (f *fields) drawFocused(g prog.Generator) (writer touch, partners []touch) {
+	for range draws {
+		t := f.focused[g.IntN(len(f.focused))]
+		rivals := f.writes[t.Field]
+		if t.Writes {
+			rivals = f.others[t.Field]
+		}
+		rivals = slices.DeleteFunc(slices.Clone(rivals), func(other touch) bool { return !mayRace(t, other) })
+		g.Rand.Shuffle(len(rivals), func(a, b int) { rivals[a], rivals[b] = rivals[b], rivals[a] })
+		if len(rivals) > 0 && t.Writes {
+			return t, rivals
+		} else if len(rivals) > 0 {
+			return rivals[0], []touch{t}
+		}
+	}
+	return writer, nil
+}
+
+// focusedSeed has its threads turned, so that two copies of one seed run side by side.
+func (f *fields) focusedSeed(g prog.Generator) prog.Prog {
+	return turned(g, f.focused[g.IntN(len(f.focused))].seed)
 }
 
 // unlike returns the first few touches that are not by the same kind of call. One

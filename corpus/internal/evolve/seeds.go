@@ -53,7 +53,11 @@ func (s *Seeds) Use(g prog.Generator) prog.Prog {
 	p := peers[i]
 	peers[i], s.byUses[uses] = peers[len(peers)-1], peers[:len(peers)-1]
 	s.put(p, uses+1)
-	// Which thread is which means nothing within a seed, and much once it is merged.
+	return turned(g, p)
+}
+
+// turned returns a copy. Which thread is which means nothing within a seed, and much once it is merged.
+func turned(g prog.Generator, p prog.Prog) prog.Prog {
 	p, turn := p.Clone(), g.IntN(g.Threads)
 	for _, call := range p {
 		call.Thread = (call.Thread + turn) % g.Threads

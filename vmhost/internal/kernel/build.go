@@ -28,6 +28,7 @@ type Build struct {
 	Source   Source
 	Options  Options
 	Dir      string
+	Undo     *Patch // if set, the source is built as it was before this
 	Progress func(line string)
 }
 
@@ -58,10 +59,23 @@ func (b Build) Fingerprint(ctx context.Context) (string, error) {
 		return "", err
 	}
 	files, err := b.inputs(ctx)
+	if err != nil {
+		return "", err
+	}
+	for name, text := range b.undone() {
+		files[name] = string(text)
+	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintln(sum, name, files[name])
 	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
+	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+}
+
+func (b Build) undone() map[string][]byte {
+	if b.Undo == nil {
+		return nil
+	}
+	return b.Undo.before
 }
 
 func (b Build) inputs(ctx context.Context) (manifest, error) {
@@ -113,7 +127,7 @@ func (b Build) Make(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := (mirror{tree, b.Mirror()}).update(files); err != nil {
+	if err := (mirror{tree: tree, dir: b.Mirror(), undone: b.undone()}).update(files); err != nil {
 		return err
 	}
 	b.Progress("configuring the kernel")

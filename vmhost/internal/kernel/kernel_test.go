@@ -3,6 +3,7 @@ package kernel
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,7 +49,7 @@ func TestOnTheRealSource(t *testing.T) {
 		}
 	})
 	t.Run("the mirror follows the tree and never writes to it", func(t *testing.T) {
-		m, own := mirror{tree, filepath.Join(t.TempDir(), "mirror")}, filepath.Join(tree, "own.c")
+		m, own := mirror{tree: tree, dir: filepath.Join(t.TempDir(), "mirror")}, filepath.Join(tree, "own.c")
 		for _, text := range []string{"first", "the second"} {
 			check(t, os.WriteFile(own, []byte(text), 0o644), os.WriteFile(filepath.Join(tree, "own.o"), nil, 0o644))
 			before, err := scan(t.Context(), tree)
@@ -62,6 +63,7 @@ func TestOnTheRealSource(t *testing.T) {
 			}
 		}
 	})
+	t.Run("a patch is read, and undone in the mirror alone", func(t *testing.T) { testPatch(t, tree) })
 	t.Run("a missing hook is named", func(t *testing.T) {
 		check(t, CheckHooks(tree), os.WriteFile(filepath.Join(tree, semaphore), []byte("/* rewritten */\n"), 0o644))
 		if missing, ok := errors.AsType[*MissingHookError](CheckHooks(tree)); !ok || missing.File != semaphore {
@@ -76,5 +78,51 @@ func TestAFailedBuildShowsItsCause(t *testing.T) {
 	err := b.make(t.Context(), func(string) {}, "vmlinux")
 	if err == nil || !strings.Contains(err.Error(), "error: expected") || !strings.Contains(err.Error(), "build.log") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func testPatch(t *testing.T, tree string) {
+	git := func(args ...string) {
+		if out, err := command(t.Context(), "git", append([]string{"-C", tree, "-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	const name, before, after = "odd *.c", "1\n2\n3\n4\n5\n6\n", "1\ntwo\n3\n5\n6\nseven\n"
+	write := func(text string) { check(t, os.WriteFile(filepath.Join(tree, name), []byte(text), 0o644)) }
+	write(before)
+	git("init")
+	git("add", "-A")
+	git("commit", "-m", "base")
+	write("1\ntwo\n3\n5\n6\n")
+	git("commit", "-am", "spell a number")
+	write(after)
+	index, _ := os.ReadFile(filepath.Join(tree, ".git/index"))
+
+	patch, err := ReadPatch(t.Context(), Source{Path: tree}, "HEAD~1")
+	if check(t, err); fmt.Sprint(patch.Hunks) != "[odd *.c:2 odd *.c:3-4 odd *.c:6]" {
+		t.Errorf("the hunks are %v", patch.Hunks)
+	}
+	if committed, not := patch.Commit(t.Context(), name, 2), patch.Commit(t.Context(), name, 6); !strings.HasSuffix(committed, `("spell a number")`) || not != "" {
+		t.Errorf("the lines are from %q and %q", committed, not)
+	}
+	m := mirror{tree: tree, dir: filepath.Join(t.TempDir(), "mirror")}
+	for _, want := range []string{after, before, after} {
+		if m.undone = nil; want == before {
+			m.undone = patch.before
+		}
+		files, err := scan(t.Context(), tree)
+		check(t, err, m.update(files))
+		shown, _ := os.ReadFile(filepath.Join(m.dir, name))
+		if kept, _ := os.ReadFile(filepath.Join(tree, name)); string(shown) != want || string(kept) != after {
+			t.Errorf("the mirror has %q for %q, and the tree %q", shown, want, kept)
+		}
+	}
+	if now, _ := os.ReadFile(filepath.Join(tree, ".git/index")); !bytes.Equal(now, index) {
+		t.Error("git's index was written")
+	}
+	for _, base := range []string{"nowhere", "--all", ""} {
+		if _, err := ReadPatch(t.Context(), Source{Path: tree}, base); !errors.Is(err, ErrBadOption) {
+			t.Errorf("the base %q gives %v", base, err)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/fsrace/fsrace/vmhost/guest"
@@ -18,6 +19,7 @@ const runtimeDir = "kernel/kcsan"
 // real files for the runtime and for those that carry hooks.
 type mirror struct {
 	tree, dir string
+	undone    map[string][]byte // what to show in place of some of the tree's files
 }
 
 // update makes the mirror show files. It touches only what changed, so that
@@ -47,7 +49,8 @@ func (m mirror) update(files manifest) error {
 		}
 	}
 	for name, text := range own {
-		if err := writeIfChanged(filepath.Join(m.dir, name), text, 0o644); err != nil {
+		// It may be one of the build's scripts.
+		if err := writeIfChanged(filepath.Join(m.dir, name), text, 0o755); err != nil {
 			return err
 		}
 		// Should a later version drop this file's hooks, it is shown afresh.
@@ -93,6 +96,14 @@ func (m mirror) ownFiles() (map[string][]byte, error) {
 	}
 	for file := range hookedFiles() {
 		if own[file], err = hooked(m.tree, file); err != nil {
+			return nil, err
+		}
+	}
+	for file, text := range m.undone {
+		if isBuildProduct(file) || path.Dir(file) == runtimeDir {
+			continue
+		}
+		if own[file], err = applyHooks(file, text); err != nil {
 			return nil, err
 		}
 	}

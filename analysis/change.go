@@ -1,0 +1,62 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// A Change is how one kernel's code differs from its base's. It is read from the two
+// builds and not from the text, so a change to a header counts in each function that it reaches.
+type Change struct {
+	Functions []string // that are new or differ, sorted
+	renamed   map[string]string
+	base      map[string]*messages.Body
+}
+
+// NewChange compares two kernels. A comment or a shift of lines changes nothing.
+func NewChange(base, head *messages.SiteTable) *Change {
+	c := &Change{renamed: map[string]string{}, base: base.Bodies()}
+	now := head.Bodies()
+	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(c.base)), func(name string) bool { return now[name] != nil })
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		body, old := now[name], c.base[name]
+		if old == nil {
+			c.renamed[name] = c.closest(body, gone)
+		}
+		if old == nil || old.Size != body.Size || !slices.Equal(old.Lines, body.Lines) {
+			c.Functions = append(c.Functions, name)
+		}
+	}
+	return c
+}
+
+// closest returns the function that had the most of a new one's lines, if any had over half.
+func (c *Change) closest(body *messages.Body, gone []string) (closest string) {
+	most := len(body.Lines) / 2
+	for _, name := range gone {
+		kept := slices.DeleteFunc(slices.Clone(body.Lines), func(line string) bool { return !slices.Contains(c.base[name].Lines, line) })
+		if len(kept) > most {
+			closest, most = name, len(kept)
+		}
+	}
+	return closest
+}
+
+func (c *Change) oldName(function string) string { return cmp.Or(c.renamed[function], function) }
+
+// InBase returns a quarry with its functions named as the base names them.
+func (c *Change) InBase(q *messages.Quarry) *messages.Quarry {
+	for _, side := range q.Sides {
+		side.Function = c.oldName(side.Function)
+	}
+	return q
+}
+
+// IsNew reports whether an access is on a line that its function did not have in the base.
+func (c *Change) IsNew(side *messages.Side) bool {
+	old := c.base[c.oldName(side.Function())]
+	return old == nil || !slices.Contains(old.Lines, messages.SourceFrame(side.Stack).Code())
+}
