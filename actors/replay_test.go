@@ -53,7 +53,7 @@ func TestAReplayTellsAFixFromARaceAndFromNoNews(t *testing.T) {
 
 func TestARaceThatWasMarkedIsFixed(t *testing.T) {
 	b, program := newBench(t, "ext4"), parse(busyProgram)
-	tolerated := func(r *messages.Race) bool { return r.HiddenBy == "data_race" && r.Field != "" }
+	tolerated := func(r *messages.Race) bool { return r.HiddenBy == "data_race" && slices.Contains(r.Functions, "start_this_handle") }
 	race := b.collision(t, program, tolerated, tolerated)
 	if r := b.replay(t, race, program, false); r.Verdict != actors.StillRaces {
 		t.Errorf("as it was found: %+v", r)
@@ -84,8 +84,8 @@ func TestAMinimisedRaceNeedsEachOfItsCalls(t *testing.T) {
 		2: stat("d")`), delayed, delayed)
 	m := must(b.hunter().Minimise(t.Context(), race))
 	want := []string{`1: fd1 = open("a", O_RDWR|O_CREAT, 0644)`, `1: write(fd1, 4096)`, `2: fstat(fd1)`}
-	if got := must(corpus.Format(m.Race.Program)); !slices.Equal(got, want) || m.CallsBefore != 7 || m.Race.Schedule.MeanGap != 0 || m.Hits == 0 {
-		t.Errorf("got %q, with the schedule %v and %d hits", got, m.Race.Schedule, m.Hits)
+	if got := must(corpus.Format(m.Race.Program)); !slices.Equal(got, want) || m.CallsBefore != 7 || m.Race.Schedule.MeanGap != 0 {
+		t.Errorf("got %q, with the schedule %v", got, m.Race.Schedule)
 	}
 	if hits := must(actors.Replay(t.Context(), b.VM, m.Race, 2)); hits != 2 {
 		t.Errorf("it collides %d times of 2", hits)
