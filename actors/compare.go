@@ -24,22 +24,27 @@ type Comparison struct {
 	Change *analysis.Change
 	Focus  *analysis.Focus // on the functions that it changes
 
-	suspects map[string]hunt.Suspect // by race
+	suspects map[string]suspect // by race
 }
 
-// Pending returns the shown races of the changed code that have not been replayed in the base. Those on new lines come first.
-func (c *Comparison) Pending(findings Findings) []analysis.Race {
-	pending := slices.DeleteFunc(findings.Shown().Races, func(r analysis.Race) bool {
-		_, replayed := c.suspects[r.Id]
-		return replayed || !c.Focus.Race(r.Race)
-	})
-	age := func(r analysis.Race) int {
-		if c.Change.IsNew(r.First) || c.Change.IsNew(r.Second) {
-			return 0
+type suspect struct {
+	hunt.Suspect
+	race analysis.Race // at the lines that were replayed
+}
+
+// Pending returns the shown races of the changed code that have not been replayed in the base, each
+// at its lines that are closest to the patch: two functions may have raced at others all along.
+// The closest come first.
+func (c *Comparison) Pending(findings Findings) (pending []analysis.Race) {
+	closer := func(a, b analysis.Race) int { return c.Focus.Closeness(b.Race) - c.Focus.Closeness(a.Race) }
+	for _, race := range findings.Shown().Races {
+		race = slices.MinFunc(append([]analysis.Race{race}, findings.variants[race.Id]...), closer)
+		known, replayed := c.suspects[race.Id]
+		if c.Focus.Race(race.Race) && (!replayed || closer(race, known.race) < 0 && !known.Blame().Fails()) {
+			pending = append(pending, race)
 		}
-		return 1
 	}
-	slices.SortStableFunc(pending, func(a, b analysis.Race) int { return age(a) - age(b) })
+	slices.SortStableFunc(pending, closer)
 	return pending
 }
 
@@ -50,27 +55,28 @@ func (c *Comparison) Replay(ctx context.Context, base Hunter, race analysis.Race
 	if err != nil {
 		return err
 	}
-	suspect := hunt.Suspect{InBase: replayed.Judgement}
+	s := suspect{hunt.Suspect{InBase: replayed.Judgement}, race}
 	for _, side := range []*messages.Side{race.First, race.Second} {
 		isNew := c.Change.IsNew(side)
-		suspect.NewWriter, suspect.NewReader = suspect.NewWriter || isNew && side.Writes(), suspect.NewReader || isNew && !side.Writes()
+		s.NewWriter, s.NewReader = s.NewWriter || isNew && side.Writes(), s.NewReader || isNew && !side.Writes()
 	}
 	if c.suspects == nil {
-		c.suspects = map[string]hunt.Suspect{}
+		c.suspects = map[string]suspect{}
 	}
-	c.suspects[race.Id] = suspect
+	c.suspects[race.Id] = s
 	return nil
 }
 
-// Blame is Old for a race that has not been replayed.
-func (c *Comparison) Blame(findings Findings, race analysis.Race) Blame {
-	suspect, replayed := c.suspects[race.Id]
+// Blame is Old for a race that has not been replayed. It also returns the race at the lines that were.
+func (c *Comparison) Blame(findings Findings, race analysis.Race) (Blame, analysis.Race) {
+	s, replayed := c.suspects[race.Id]
 	if !replayed {
-		return Old
+		return Old, race
 	}
-	suspect.FieldRaced = slices.ContainsFunc(findings.racesOf(race.Finding), func(other analysis.Race) bool {
+	s.FieldRaced = slices.ContainsFunc(findings.racesOf(race.Finding), func(other analysis.Race) bool {
 		known, replayed := c.suspects[other.Id]
 		return other.HiddenBy == "" && (!c.Focus.Race(other.Race) || replayed && known.Blame() == Old)
 	})
-	return suspect.Blame()
+	s.race.CollidedLines = race.CollidedLines
+	return s.Blame(), s.race
 }

@@ -25,10 +25,11 @@ type Crash struct {
 
 // Findings are what some campaigns found, each thing once, the most telling first.
 type Findings struct {
-	Races   []analysis.Race
-	Crashes []Crash
-	Rules   []analysis.Rule
-	store   *storage.Store
+	Races    []analysis.Race
+	Crashes  []Crash
+	Rules    []analysis.Rule
+	store    *storage.Store
+	variants map[string][]analysis.Race // by race: each pair of lines at which it is shown
 }
 
 // ReadFindings folds the ledgers of some campaigns, the oldest first. It reads the
@@ -43,7 +44,7 @@ func ReadFindings(ctx context.Context, store *storage.Store, suppressions []anal
 }
 
 func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.Sorter, campaigns ...*messages.Campaign) (Findings, error) {
-	races, crashes := map[string]analysis.Race{}, map[string]Crash{}
+	races, crashes, variants := map[string]analysis.Race{}, map[string]Crash{}, map[string][]analysis.Race{}
 	for _, campaign := range campaigns {
 		var l ledger.Ledger
 		if err := store.Journal(campaign.Id, messages.LedgerJournal, l.Apply).Restore(ctx); err != nil {
@@ -65,6 +66,9 @@ func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.So
 			}
 			races[race.Id] = sorted
 		}
+		for _, race := range l.Shown() {
+			variants[race.Id] = append(variants[race.Id], analysis.Race{Race: race, Campaign: campaign})
+		}
 		for _, crash := range l.Crashes() {
 			crashes[crash.Id] = Crash{crash, campaign}
 		}
@@ -74,7 +78,7 @@ func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.So
 		Crashes: slices.SortedFunc(maps.Values(crashes), func(a, b Crash) int {
 			return cmp.Or(cmp.Compare(a.Campaign.Fs, b.Campaign.Fs), cmp.Compare(a.Title, b.Title))
 		}),
-		Rules: sorter.Rules(), store: store,
+		Rules: sorter.Rules(), store: store, variants: variants,
 	}, nil
 }
 

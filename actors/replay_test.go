@@ -53,7 +53,9 @@ func TestAReplayTellsAFixFromARaceAndFromNoNews(t *testing.T) {
 
 func TestARaceThatWasMarkedIsFixed(t *testing.T) {
 	b, program := newBench(t, "ext4"), parse(busyProgram)
-	tolerated := func(r *messages.Race) bool { return r.HiddenBy == "data_race" && slices.Contains(r.Functions, "start_this_handle") }
+	tolerated := func(r *messages.Race) bool {
+		return r.HiddenBy == "data_race" && slices.Contains(r.Functions, "start_this_handle")
+	}
 	race := b.collision(t, program, tolerated, tolerated)
 	if r := b.replay(t, race, program, false); r.Verdict != actors.StillRaces {
 		t.Errorf("as it was found: %+v", r)
@@ -132,8 +134,9 @@ func TestAFocusedCampaignConfirmsWhatItsBaseHasToo(t *testing.T) {
 	must(actors.Run(ctx, o))
 	found, base := findings(t, o), newBench(t, "ext4").hunter()
 	race := c.Pending(found)[0]
-	if err := c.Replay(t.Context(), base, race); err != nil || c.Blame(found, race).Fails() {
-		t.Errorf("%v is blamed as %s: %v", race.Functions, c.Blame(found, race), err)
+	err := c.Replay(t.Context(), base, race)
+	if blame, _ := c.Blame(found, race); err != nil || blame.Fails() || slices.ContainsFunc(c.Pending(found), func(r analysis.Race) bool { return r.Id == race.Id }) {
+		t.Errorf("%v is blamed as %s, or still pending: %v", race.Functions, blame, err)
 	}
 	reached, missed := must(actors.ReadCoverage(t.Context(), o.Store, o.Identity)).Hunks(sites(), []messages.Hunk{
 		{File: "fs/ext4/fsync.c", First: 1, Last: 20}, {File: "fs/ext4/fsync.c", First: 1, Last: 1000}, {File: "fs/btrfs/inode.c", First: 1, Last: 1000},

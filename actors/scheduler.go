@@ -23,9 +23,9 @@ type schedulerActor struct {
 }
 
 func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
-	policy, focus := c.Policy, (func(*messages.Race) bool)(nil)
+	policy := c.Policy
 	if c.Focus != nil {
-		policy.Focus, focus = c.Focus.Site, c.Focus.Race
+		policy.Focus = c.Focus.Site
 	}
 	evolution, err := corpus.NewEvolution(policy)
 	if err != nil {
@@ -33,7 +33,7 @@ func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
 	}
 	core := scheduler.New(scheduler.Config{
 		Seed: c.Seed, Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule,
-		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger, Focus: focus,
+		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger, Focus: c.Focus,
 	})
 	s := &schedulerActor{
 		campaign: c, core: core, journal: c.journal(messages.SchedulerJournal, core.Apply),

@@ -11,14 +11,15 @@ import (
 // A Change is how one kernel's code differs from its base's. It is read from the two
 // builds and not from the text, so a change to a header counts in each function that it reaches.
 type Change struct {
-	Functions []string // that are new or differ, sorted
+	Functions []string        // that are new or differ, sorted
+	grown     map[string]bool // those with a line that they did not have
 	renamed   map[string]string
 	base      map[string]*messages.Body
 }
 
 // NewChange compares two kernels. A comment or a shift of lines changes nothing.
 func NewChange(base, head *messages.SiteTable) *Change {
-	c := &Change{renamed: map[string]string{}, base: base.Bodies()}
+	c := &Change{grown: map[string]bool{}, renamed: map[string]string{}, base: base.Bodies()}
 	now := head.Bodies()
 	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(c.base)), func(name string) bool { return now[name] != nil })
 	for _, name := range slices.Sorted(maps.Keys(now)) {
@@ -28,6 +29,7 @@ func NewChange(base, head *messages.SiteTable) *Change {
 		}
 		if old == nil || old.Size != body.Size || !slices.Equal(old.Lines, body.Lines) {
 			c.Functions = append(c.Functions, name)
+			c.grown[name] = slices.ContainsFunc(body.Lines, func(line string) bool { return !c.had(name, line) })
 		}
 	}
 	return c
@@ -47,8 +49,10 @@ func (c *Change) closest(body *messages.Body, gone []string) (closest string) {
 
 func (c *Change) oldName(function string) string { return cmp.Or(c.renamed[function], function) }
 
-// InBase returns a quarry with its functions named as the base names them.
+// InBase returns a quarry with its functions named as the base names them. It
+// has no id, so that a race of theirs at other lines is not taken for it.
 func (c *Change) InBase(q *messages.Quarry) *messages.Quarry {
+	q.Race = ""
 	for _, side := range q.Sides {
 		side.Function = c.oldName(side.Function)
 	}
@@ -57,6 +61,10 @@ func (c *Change) InBase(q *messages.Quarry) *messages.Quarry {
 
 // IsNew reports whether an access is on a line that its function did not have in the base.
 func (c *Change) IsNew(side *messages.Side) bool {
-	old := c.base[c.oldName(side.Function())]
-	return old == nil || !slices.Contains(old.Lines, messages.SourceFrame(side.Stack).Code())
+	return !c.had(side.Function(), messages.SourceFrame(side.Stack).Code())
+}
+
+func (c *Change) had(function, line string) bool {
+	old := c.base[c.oldName(function)]
+	return old != nil && slices.Contains(old.Lines, line)
 }

@@ -10,13 +10,14 @@ import (
 
 // A Focus is the functions, source files and fields that a campaign is steered toward.
 type Focus struct {
-	sites *messages.SiteTable
-	names map[string]bool
+	sites  *messages.SiteTable
+	names  map[string]bool
+	change *Change // if it is a patch's
 }
 
 // NewFocus fails on a name that the kernel does not have.
 func NewFocus(sites *messages.SiteTable, names ...string) (*Focus, error) {
-	f := &Focus{sites, map[string]bool{}}
+	f := &Focus{sites: sites, names: map[string]bool{}}
 	for _, name := range names {
 		if f.names[name] = true; !slices.Contains(sites.Names, name) && !isField(sites, name) {
 			return nil, fmt.Errorf("this kernel has no function, file or field %q: write them as ext4_sync_file, fs/ext4/fsync.c or inode.i_state", name)
@@ -25,15 +26,43 @@ func NewFocus(sites *messages.SiteTable, names ...string) (*Focus, error) {
 	return f, nil
 }
 
+// Focus returns the focus on the changed functions, given the kernel that has them.
+func (c *Change) Focus(head *messages.SiteTable) *Focus {
+	f := &Focus{head, map[string]bool{}, c}
+	for _, function := range c.Functions {
+		f.names[function] = true
+	}
+	return f
+}
+
 func isField(sites *messages.SiteTable, name string) bool {
 	tag, _, _ := strings.Cut(name, ".")
 	return slices.ContainsFunc(sites.Structs, func(s *messages.Struct) bool { return s.Name == tag && tag != name }) ||
 		slices.ContainsFunc(sites.Globals, func(g *messages.Member) bool { return g.Name == tag })
 }
 
-// Site reports whether a site is in focus, or is inlined into what is.
+// Site reports whether a site is in focus, or is inlined into what is. Of a
+// function to which a patch adds lines, only the sites on those are.
 func (f *Focus) Site(site *messages.SiteStat) bool {
-	return f.names[site.Field] || f.anyFrame(f.sites.Frames(site.Pc))
+	return f.isOwn(site.Field, f.sites.Frames(site.Pc))
+}
+
+func (f *Focus) isOwn(field string, frames []*messages.Frame) bool {
+	side := &messages.Side{Stack: frames}
+	if f.change != nil && f.change.grown[side.Function()] {
+		return f.change.IsNew(side)
+	}
+	return f.names[field] || f.anyFrame(frames)
+}
+
+// Closeness counts the sides of a race whose own site is in focus.
+func (f *Focus) Closeness(race *messages.Race) (sides int) {
+	for _, side := range []*messages.Side{race.First, race.Second} {
+		if f.isOwn(race.Field, f.sites.Frames(side.GetPc())) {
+			sides++
+		}
+	}
+	return sides
 }
 
 // Race reports whether a race is in focus, or one side is called from what is. So a

@@ -106,10 +106,10 @@ func (c *check) prepare(ctx context.Context, f *campaignFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	c.comparison = actors.Comparison{Head: c.sites, Change: analysis.NewChange(before, c.sites)}
-	c.focus, err = analysis.NewFocus(c.sites, c.comparison.Change.Functions...)
-	c.comparison.Focus = c.focus
-	return err
+	change := analysis.NewChange(before, c.sites)
+	c.focus = change.Focus(c.sites)
+	c.comparison = actors.Comparison{Head: c.sites, Change: change, Focus: c.focus}
+	return nil
 }
 
 func (c *check) inferFS() (string, error) {
@@ -161,7 +161,7 @@ func (c *check) replayInBase(ctx context.Context, findings actors.Findings, camp
 			if err := c.comparison.Replay(ctx, base, race); err != nil {
 				return err
 			}
-			if blame := c.comparison.Blame(findings, race); blame.Fails() {
+			if blame, _ := c.comparison.Blame(findings, race); blame.Fails() {
 				c.announced[race.Id] = true
 				c.progress.note(fmt.Sprintf("%s: %s on %s", blame, strings.Join(race.Functions, " / "), race.Field))
 			}
@@ -177,7 +177,7 @@ func (c *check) report(ctx context.Context, store *storage.Store, findings actor
 	added, notes := findings, []string{""}
 	added.Races, added.Crashes = nil, nil
 	for _, race := range findings.Shown().Races {
-		blame := c.comparison.Blame(findings, race)
+		blame, race := c.comparison.Blame(findings, race)
 		if blame == actors.Old {
 			continue
 		}

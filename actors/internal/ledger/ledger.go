@@ -159,6 +159,17 @@ func (l *Ledger) Races() []*messages.Race {
 	return slices.Collect(maps.Values(best))
 }
 
+// Shown returns every variant that has collided and that no rule hides, in the order of their lines.
+func (l *Ledger) Shown() (races []*messages.Race) {
+	for _, known := range l.variants {
+		if known.race.Shown() {
+			races = append(races, known.race)
+		}
+	}
+	slices.SortFunc(races, func(a, b *messages.Race) int { return cmp.Or(cmp.Compare(a.Lines, b.Lines), compare(a, b)) })
+	return races
+}
+
 // compare breaks every tie, so that all folds of one journal agree.
 func compare(a, b *messages.Race) int {
 	return cmp.Or(analysis.Compare(a, b), cmp.Compare(a.HiddenBy, b.HiddenBy), cmp.Compare(a.RunId, b.RunId), cmp.Compare(len(b.Writers()), len(a.Writers())),

@@ -20,13 +20,14 @@ const maxAmbushes, ambushesARun = 200, 4
 
 // A prediction is a predicted race, as one run witnessed it.
 type prediction struct {
-	race     *messages.Race
-	earlier  int // witnesses of the same race
-	tries    int
-	inFlight bool
-	landed   time.Time
-	ambushes int
-	cost     int // as last worked out
+	race      *messages.Race
+	earlier   int // witnesses of the same race
+	closeness int // to the campaign's focus
+	tries     int
+	inFlight  bool
+	landed    time.Time
+	ambushes  int
+	cost      int // as last worked out
 }
 
 func (p *prediction) name() *messages.Prediction {
@@ -46,7 +47,7 @@ type record struct{ tries, shown int }
 // cost orders predictions by how unlikely a try is to bring news that the user sees.
 // Those that the user does not wait for are tried while their field pays.
 func (b *backlog) cost(p *prediction, known *ledger.Ledger) int {
-	cost, r := 2*p.tries+p.earlier, b.records[p.race.Finding]
+	cost, r := 2*p.tries+p.earlier-5*p.closeness, b.records[p.race.Finding]
 	switch {
 	case p.urgent(known):
 		return cost
@@ -93,9 +94,9 @@ func newBacklog() backlog {
 	return backlog{byWitness: map[witness]*prediction{}, witnesses: map[analysis.Variant]int{}, records: map[string]record{}}
 }
 
-func (b *backlog) add(race *messages.Race) {
+func (b *backlog) add(race *messages.Race, closeness int) {
 	variant := analysis.VariantOf(race)
-	p := &prediction{race: race, earlier: b.witnesses[variant]}
+	p := &prediction{race: race, earlier: b.witnesses[variant], closeness: closeness}
 	b.waiting, b.byWitness[witness{variant, race.RunId}] = append(b.waiting, p), p
 	b.witnesses[variant]++
 	b.changed = true

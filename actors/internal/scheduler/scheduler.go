@@ -32,9 +32,9 @@ type Config struct {
 	Repeats int                // how many schedules to try it under
 	First   *messages.Schedule // if set, the first of them
 
-	Evolution *corpus.Evolution         // with no seeds
-	Elsewhere *ledger.Ledger            // if set, what has collided in it is not confirmed again
-	Focus     func(*messages.Race) bool // if set, other races are not confirmed, tried or minimised
+	Evolution *corpus.Evolution // with no seeds
+	Elsewhere *ledger.Ledger    // if set, what has collided in it is not confirmed again
+	Focus     *analysis.Focus   // if set, races outside it are not confirmed, tried or minimised
 }
 
 // A Scheduler has no clock and does no I/O.
@@ -83,7 +83,7 @@ func (s *Scheduler) Resize(window int) { s.config.Window = window }
 // where it stood when an event of the scheduler's was written.
 func (s *Scheduler) Apply(event *messages.Event) {
 	s.ledger.Apply(event)
-	if race := event.Race(); race != nil && s.config.Focus != nil && !s.config.Focus(race) {
+	if race := event.Race(); race != nil && s.config.Focus != nil && !s.config.Focus.Race(race) {
 		s.backlog.changed = s.backlog.changed || race.Confirmed
 		return
 	}
@@ -97,7 +97,7 @@ func (s *Scheduler) Apply(event *messages.Event) {
 	case *messages.Event_RacePredicted:
 		s.config.Evolution.Notice(change.RacePredicted)
 		if !s.config.Elsewhere.Settled(analysis.VariantOf(change.RacePredicted)) {
-			s.backlog.add(change.RacePredicted)
+			s.backlog.add(change.RacePredicted, s.closeness(change.RacePredicted))
 		}
 	case *messages.Event_SetAside:
 		s.setAside++
@@ -111,6 +111,13 @@ func (s *Scheduler) Apply(event *messages.Event) {
 	case *messages.Event_RaceMinimised:
 		s.workshop.done[change.RaceMinimised.Race.GetFinding()] = true
 	}
+}
+
+func (s *Scheduler) closeness(race *messages.Race) int {
+	if s.config.Focus == nil {
+		return 0
+	}
+	return s.config.Focus.Closeness(race)
 }
 
 // Settle takes a run out of flight, and returns what came of it.
@@ -180,6 +187,8 @@ func (s *Scheduler) Plan(now time.Time) (requests []*messages.RunRequested) {
 // of use only once it has collided, and they find further races on their way.
 func (s *Scheduler) exploreEvery() uint64 {
 	switch urgent := s.backlog.urgent; {
+	case s.config.Focus != nil: // what the user waits for has to be found first
+		return 2
 	case urgent > 20:
 		return 12
 	case urgent > 4:
@@ -193,7 +202,7 @@ func (s *Scheduler) exploreEvery() uint64 {
 // many confirmations or has given the program. A share with nothing to do goes to the others.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
 	s.backlog.review(&s.ledger)
-	if s.next%6 == 5 && s.exploreEvery() == 2 && s.config.Program == nil {
+	if s.next%6 == 5 && s.backlog.urgent <= 4 && s.config.Program == nil {
 		if request := s.workshop.next(s.config.Seed, s.next); request != nil {
 			return request, nil
 		}
