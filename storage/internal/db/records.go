@@ -86,11 +86,15 @@ const laterEvidence = `SELECT _partition_id FROM records WHERE NOT evidence AND 
 
 // Evict drops whole partitions of the oldest traces that are not evidence, until
 // it has freed the wanted bytes or none is left. It returns what it freed, and
-// counts in what ClickHouse is about to delete anyway.
+// counts in what ClickHouse is about to delete anyway. Of that, it relies only on
+// dropped traces to go at once: what merges leave behind can lie for minutes.
 func (d *DB) Evict(ctx context.Context, wanted uint64) (freed uint64, err error) {
 	const parts = " FROM system.parts WHERE database = currentDatabase() AND "
-	if freed, err = d.count(ctx, "SELECT sum(bytes_on_disk)"+parts+"NOT active"); err != nil {
-		return 0, err
+	var merged uint64
+	err = d.conn.QueryRow(ctx, "WITH (table, partition_id) IN (SELECT table, partition_id"+parts+"active) AS merged "+
+		"SELECT sumIf(bytes_on_disk, NOT merged), sumIf(bytes_on_disk, merged)"+parts+"NOT active").Scan(&freed, &merged)
+	if err != nil {
+		return 0, outage.Mark(err)
 	}
 	type partition struct {
 		ID    string `ch:"partition_id"`
@@ -105,5 +109,5 @@ func (d *DB) Evict(ctx context.Context, wanted uint64) (freed uint64, err error)
 		err = d.exec(ctx, "ALTER TABLE records DROP PARTITION ID ?", partition.ID)
 		freed += partition.Bytes
 	}
-	return freed, err
+	return freed + merged, err
 }

@@ -8,8 +8,6 @@ ALTER TABLE records MODIFY SETTING non_replicated_deduplication_window = 10000;
 
 ALTER TABLE site_counts MODIFY SETTING non_replicated_deduplication_window = 10000;
 
-ALTER TABLE run_log MODIFY SETTING min_parts_to_merge_at_once = 12;
-
 CREATE OR REPLACE VIEW calls AS
 SELECT campaign, run_id, toUInt32(place - 1) AS call, toUInt8OrZero(extract(text, '^(\\d+):')) AS thread,
     extract(text, '(\\w+)\\(') AS name, text, results[place] AS result
@@ -101,3 +99,12 @@ FROM (
     ORDER BY confirmed DESC, hidden_by, seen_at
     LIMIT 1 BY campaign, id
 ) AS r LEFT ANY JOIN (SELECT * FROM sorting_log FINAL) AS s ON r.campaign = s.campaign AND r.id = s.id;
+
+-- These get a small insert every second. Merging at each would copy the whole table, and leave the old copies on the disk.
+ALTER TABLE run_log MODIFY SETTING min_parts_to_merge_at_once = 12;
+
+ALTER TABLE race_log MODIFY SETTING min_parts_to_merge_at_once = 12;
+
+ALTER TABLE coverage_log MODIFY SETTING min_parts_to_merge_at_once = 12;
+
+ALTER TABLE seed_log MODIFY SETTING min_parts_to_merge_at_once = 12;
