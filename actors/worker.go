@@ -187,7 +187,7 @@ func (w *worker) reap() {
 
 func (w *worker) dismiss(campaign string) {
 	w.shifts[campaign].stop()
-	<-w.shifts[campaign].ended
+	<-w.shifts[campaign].ended //nolint:errcheck // it says only that it was stopped
 	delete(w.shifts, campaign)
 }
 

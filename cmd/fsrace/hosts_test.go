@@ -138,7 +138,7 @@ func (d *daemon) await(pattern string) (group string) {
 
 func (d *daemon) kill() {
 	_ = d.process.Kill()
-	<-d.ended
+	<-d.ended //nolint:errcheck // it says only that it was killed
 }
 
 // stop fails the test unless Ctrl-C ends the daemon well.

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -132,13 +131,10 @@ func testClients(f folder, overHTTP, native listenerJSON) {
 		f.t.Error("the reader can write")
 	}
 	for password, want := range map[string]bool{reader.Secret: true, "wrong": false} {
-		request := must(http.NewRequestWithContext(ctx, http.MethodPost, overHTTP.Address+"/?database=fsrace", strings.NewReader("SELECT DISTINCT fs FROM runs")))
-		request.SetBasicAuth(reader.User, password)
-		response := must(http.DefaultClient.Do(request))
-		if body := string(must(io.ReadAll(response.Body))); (body == "ext4\n") != want {
+		_, body := get(f, overHTTP.Address+"/?database=fsrace&query=SELECT+DISTINCT+fs+FROM+runs", func(r *http.Request) { r.SetBasicAuth(reader.User, password) })
+		if (body == "ext4\n") != want {
 			f.t.Errorf("HTTP answers %q", body)
 		}
-		response.Body.Close()
 	}
 }
 

@@ -206,32 +206,32 @@ func simulate(b *testing.B, s *simulation, vms int) {
 }
 
 // renamed returns an event as another part of the kernel would have caused it, many runs later.
-func renamed(event *messages.Event, copy, runs uint64) *messages.Event {
+func renamed(event *messages.Event, round, runs uint64) *messages.Event {
 	event = proto.CloneOf(event)
-	name := func(id *string) { *id = messages.ID(*id, fmt.Sprint(copy)) }
+	name := func(id *string) { *id = messages.ID(*id, fmt.Sprint(round)) }
 	if race := event.Race(); race != nil {
-		race.RunId += copy * runs
+		race.RunId += round * runs
 		name(&race.Id)
 		name(&race.Finding)
 	}
 	if trial := event.GetOrderForced(); trial != nil {
-		trial.CollisionRunId += copy * runs
+		trial.CollisionRunId += round * runs
 		name(&trial.Race)
 	}
 	for _, p := range event.GetConfirmationTried().GetPredictions() {
-		p.RunId += copy * runs
+		p.RunId += round * runs
 		name(&p.Race)
 	}
 	if grew := event.GetCoverageGrew(); grew != nil {
-		grew.RunId += copy * runs
+		grew.RunId += round * runs
 		for _, elements := range [][]uint64{grew.Coverage.Branches, grew.Coverage.Aliases} {
 			for i := range elements {
-				elements[i] += copy << 32
+				elements[i] += round << 32
 			}
 		}
 	}
 	if seed := event.GetSeedAdded(); seed != nil {
-		seed.Program.Calls = append(seed.Program.Calls, must(corpus.Parse("", strings.NewReader(fmt.Sprintf(`1: truncate("a", %d)`, copy)))).Calls...)
+		seed.Program.Calls = append(seed.Program.Calls, must(corpus.Parse("", strings.NewReader(fmt.Sprintf(`1: truncate("a", %d)`, round)))).Calls...)
 	}
 	return event
 }
@@ -248,12 +248,12 @@ func (r recording) inflate(b *testing.B, store *storage.Store, runs uint64) (eve
 			b.Fatal(err)
 		}
 	}
-	copies := uint64(math.Ceil(math.Pow(float64(runs)/float64(len(r.runs)), *growth)))
+	rounds := uint64(math.Ceil(math.Pow(float64(runs)/float64(len(r.runs)), *growth)))
 	add(r.entries[0].Subject, r.entries[0].Event)
-	for copy := range copies {
+	for round := range rounds {
 		for _, e := range r.entries[1:] {
 			if e.GetRunsReserved() == nil {
-				add(e.Subject, renamed(e.Event, copy, runs/copies))
+				add(e.Subject, renamed(e.Event, round, runs/rounds))
 			}
 		}
 	}

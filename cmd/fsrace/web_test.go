@@ -166,7 +166,10 @@ func (b browser) visitAnotherSite() {
 func get(f folder, address string, change func(*http.Request)) (status int, body string) {
 	request := must(http.NewRequestWithContext(f.t.Context(), http.MethodGet, address, nil))
 	change(request)
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		f.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
