@@ -117,7 +117,15 @@ func (c *Checker) LockSites(t trace.Trace, seqs []int) (sites []*messages.LockSi
 	}
 	run := c.kernel.Run(t)
 	for _, seq := range seqs {
-		sites = append(sites, &messages.LockSite{Pc: uint32(t[seq].PC), Class: t[seq].Size, Name: run.LockName(seq)})
+		// Only the line that takes a lock is sure to name it, so the others go by that one.
+		taken := seq
+		for taken >= 0 && (t[taken].Kind != trace.Lock || lockset.LockOf(t[taken]) != lockset.LockOf(t[seq])) {
+			taken--
+		}
+		if taken < 0 {
+			taken = seq
+		}
+		sites = append(sites, &messages.LockSite{Pc: uint32(t[seq].PC), Class: t[seq].Size, Name: run.LockName(taken)})
 	}
 	return sites
 }

@@ -198,8 +198,16 @@ func testRebuild(f folder) {
 			f.t.Fatal(err)
 		}
 	}
-	if f.run("rebuild"); !slices.Equal(views(), before) {
-		f.t.Error("the views differ after a rebuild")
+	f.run("rebuild")
+	for i, after := range views() {
+		for row := range strings.Lines(after) {
+			if !strings.Contains(before[i], row) {
+				f.t.Fatalf("after a rebuild there is the row %s", row)
+			}
+		}
+		if after != before[i] {
+			f.t.Errorf("after a rebuild, rows are missing from %.200s", before[i])
+		}
 	}
 }
 

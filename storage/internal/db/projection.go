@@ -37,6 +37,7 @@ type raceRow struct {
 	Locations []string   `ch:"locations"`
 	Locks     [][]string `ch:"locks"`
 	Evidence  []string   `ch:"evidence"`
+	EventNS   int64      `ch:"event_ns"`
 }
 
 type seedRow struct {
@@ -117,7 +118,7 @@ func (p *Projection) Add(campaign string, event *messages.Event) {
 func (p *Projection) addRace(campaign string, r *messages.Race, at time.Time) {
 	row := raceRow{
 		Campaign: campaign, ID: r.Id, FS: r.Fs, Confirmed: r.Confirmed, Functions: r.Functions, Field: r.Field,
-		Finding: r.Finding, HiddenBy: r.HiddenBy, RunID: r.RunId, SeenAt: at,
+		Finding: r.Finding, HiddenBy: r.HiddenBy, RunID: r.RunId, SeenAt: at, EventNS: at.UnixNano(),
 	}
 	for _, side := range []*messages.Side{r.First, r.Second} {
 		row.Locations, row.Locks = append(row.Locations, side.Location()), append(row.Locks, side.LockNames())

@@ -68,9 +68,9 @@ CREATE TABLE IF NOT EXISTS seed_log (
     calls    Array(LowCardinality(String)),
     program  String CODEC(ZSTD),
     added_at DateTime64(3, 'UTC')
-) ENGINE = ReplacingMergeTree ORDER BY (campaign, id);
+) ENGINE = ReplacingMergeTree ORDER BY (campaign, id, added_at, run_id);
 
-CREATE OR REPLACE VIEW corpus AS SELECT * FROM seed_log FINAL;
+CREATE OR REPLACE VIEW corpus AS SELECT * FROM seed_log ORDER BY added_at, run_id LIMIT 1 BY campaign, id;
 
 CREATE TABLE IF NOT EXISTS aside_log (
     campaign String,
@@ -83,10 +83,14 @@ CREATE TABLE IF NOT EXISTS aside_log (
 
 CREATE OR REPLACE VIEW set_aside AS SELECT * FROM aside_log FINAL;
 
+-- With its event's time in the key, no row replaces another event's, and the order in which
+-- they are projected is of no account. Rows from before this step have 0, until they are projected again.
 ALTER TABLE race_log
     ADD COLUMN IF NOT EXISTS locations Array(String),
     ADD COLUMN IF NOT EXISTS locks Array(Array(String)),
-    ADD COLUMN IF NOT EXISTS evidence Array(String);
+    ADD COLUMN IF NOT EXISTS evidence Array(String),
+    ADD COLUMN IF NOT EXISTS event_ns Int64,
+    MODIFY ORDER BY (campaign, id, hidden_by, confirmed, run_id, event_ns);
 
 CREATE OR REPLACE VIEW races AS
 SELECT r.campaign AS campaign, r.id AS id, fs, if(confirmed, 'confirmed', 'predicted') AS status, functions, field, finding,
@@ -96,7 +100,7 @@ FROM (
     SELECT *, min(seen_at) OVER race AS first_seen, min(if(confirmed, seen_at, NULL)) OVER race AS confirmed_at
     FROM race_log FINAL
     WINDOW race AS (PARTITION BY campaign, id)
-    ORDER BY confirmed DESC, hidden_by, seen_at
+    ORDER BY confirmed DESC, hidden_by, event_ns = 0, seen_at, event_ns
     LIMIT 1 BY campaign, id
 ) AS r LEFT ANY JOIN (SELECT * FROM sorting_log FINAL) AS s ON r.campaign = s.campaign AND r.id = s.id;
 
