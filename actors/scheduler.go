@@ -52,11 +52,13 @@ func (s *schedulerActor) step(ctx context.Context) error {
 		return err
 	}
 	return receive(ctx, s.post, s.queues.scheduler, batch, each(func(judged *messages.RunJudged) error {
-		events := s.core.Settle(judged, time.Now())
 		// Settle answers only once, so it is each append that waits out an outage.
-		return each(func(event *messages.Event) error {
-			return s.endure(ctx, func() error { return s.record(ctx, event) })
-		})(events, false)
+		for _, event := range s.core.Settle(judged, time.Now()) {
+			if err := s.endure(ctx, func() error { return s.record(ctx, event) }); err != nil {
+				return err
+			}
+		}
+		return nil
 	}))
 }
 

@@ -29,7 +29,7 @@ type check struct {
 	patch      *vmhost.Patch
 	base       *vmhost.Guest
 	comparison actors.Comparison
-	announced  map[string]bool // by race
+	guilty     bool // the patch has been seen to add a race
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -55,7 +55,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, f *campaignFlags, base string, first bool) (err error) {
-	c := &check{app: a, announced: map[string]bool{}}
+	c := &check{app: a}
 	suppressions, err := a.readSuppressions()
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (c *check) inferFS() (string, error) {
 
 // hunt goes on until the time is up and every race that it found has been replayed. Ctrl-C ends it with what it has.
 func (c *check) hunt(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression, first bool) (findings actors.Findings, err error) {
-	for began, limit := time.Now(), c.duration; err == nil && ctx.Err() == nil && time.Since(began) < limit && (!first || len(c.announced) == 0); c.seed++ {
+	for began, limit := time.Now(), c.duration; err == nil && ctx.Err() == nil && time.Since(began) < limit && (!first || !c.guilty); c.seed++ {
 		c.duration = max(min(checkRound, limit-time.Since(began)), time.Second)
 		if _, err = c.takeTurns(ctx, store, c.plan); err == nil {
 			findings, err = actors.ReadFindings(context.WithoutCancel(ctx), store, suppressions, c.campaigns...)
@@ -162,10 +162,10 @@ func (c *check) replayInBase(ctx context.Context, findings actors.Findings, camp
 				return err
 			}
 			if blame, _ := c.comparison.Blame(findings, race); blame.Fails() {
-				c.announced[race.Id] = true
+				c.guilty = true
 				c.progress.note(fmt.Sprintf("%s: %s on %s", blame, strings.Join(race.Functions, " / "), race.Field))
 			}
-			if first && len(c.announced) > 0 {
+			if first && c.guilty {
 				break
 			}
 		}
@@ -197,10 +197,11 @@ func (c *check) report(ctx context.Context, store *storage.Store, findings actor
 	for _, hunk := range missed {
 		notes = append(notes, "never reached: "+strings.Map(printable, hunk.String()))
 	}
-	if left := len(c.comparison.Pending(findings)); left > 0 {
+	left := len(c.comparison.Pending(findings))
+	if left > 0 {
 		notes = append(notes, "not compared with the base: "+plural(left, "race"))
 	}
-	if c.verdict == 0 && (len(reached) == 0 && len(missed) > 0 || len(c.comparison.Pending(findings)) > 0) {
+	if c.verdict == 0 && (len(reached) == 0 && len(missed) > 0 || left > 0) {
 		c.verdict = exitInconclusive
 	}
 	c.progress.clear()

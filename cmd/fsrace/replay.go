@@ -181,14 +181,14 @@ func (a *app) recall(ctx context.Context, f *replayFlags, row replayJSON) (actor
 }
 
 func (a *app) guestFor(ctx context.Context, f *replayFlags, target actors.Target, campaign *messages.Campaign) (*vmhost.Guest, error) {
-	source, _ := vmhost.CheckSource(f.kernel)
+	source, unusable := vmhost.CheckSource(f.kernel)
 	if info, err := os.Stat(source); f.kernel == "" && (err != nil || !info.IsDir()) && len(f.build.Kconfig)+len(f.build.Instrument) == 0 {
 		if guest, err := a.host().Guest(campaign); err == nil {
 			return guest, nil
 		}
 	}
-	if _, err := vmhost.CheckSource(f.kernel); err != nil {
-		return nil, err
+	if unusable != nil {
+		return nil, unusable
 	}
 	return a.host().BuildWith(ctx, f.kernel, withFileSystem(f.build, target.FileSystem))
 }
