@@ -69,11 +69,11 @@ func TestACampaignsDataIsOpen(t *testing.T) {
 		{"views", testViews},
 		{"clients", func(f folder) { testClients(f, listeners["sql-http"], listeners["sql-native"]) }},
 		{"events", testEvents},
-		{"consumer", func(f folder) { testConsumer(f, listeners["nats"]) }},
 		{"lcov", testLcov},
 		{"web", testWeb},
 		{"rebuild", testRebuild},
 		{"snapshots", testSnapshots},
+		{"consumer", func(f folder) { testConsumer(f, listeners["nats"]) }}, // last, since it makes up a race
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(folder{t, f.dir}) })
 	}
@@ -163,6 +163,12 @@ func testConsumer(f folder, nats listenerJSON) {
 	consumer := start(f.t, binary, "-nats", nats.Address, "-token", nats.Credentials)
 	consumer.await(`\n`)
 	consumer.stop()
+	// It may have printed them all by now, so there is one more for it to resume with.
+	later := &messages.Race{Id: "later", Confirmed: true}
+	if err := f.open().Record(f.t.Context(), "000000000000", messages.LedgerJournal, &messages.Event{Change: &messages.Event_RaceConfirmed{RaceConfirmed: later}}); err != nil {
+		f.t.Fatal(err)
+	}
+	want = append(want, later.Id)
 	consumer.again()
 	eventually(f.t, "the consumer has them all", func() bool { return strings.Count(consumer.output(), "\n") >= len(want) })
 	consumer.stop()
