@@ -4,12 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,53 +38,11 @@ func (b Build) Vmlinux() string { return filepath.Join(b.objects(), "vmlinux") }
 
 func (b Build) objects() string { return filepath.Join(b.Dir, "objects") }
 
-// Fingerprint changes whenever the source, the options, the hooks or the guest's own code do.
-func (b Build) Fingerprint(ctx context.Context) (string, error) {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%q\n", b.Options)
-	for _, h := range hooks {
-		fmt.Fprintln(sum, h.file, h.anchor, h.replacement)
-	}
-	err := fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := guest.Source.ReadFile(name)
-		fmt.Fprintf(sum, "%s %d %s", name, len(text), text)
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	files, err := b.inputs(ctx)
-	if err != nil {
-		return "", err
-	}
-	for name, text := range b.undone() {
-		files[name] = string(text)
-	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintln(sum, name, files[name])
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), nil
-}
-
 func (b Build) undone() map[string][]byte {
 	if b.Undo == nil {
 		return nil
 	}
 	return b.Undo.before
-}
-
-func (b Build) inputs(ctx context.Context) (manifest, error) {
-	if !b.Source.Tarball {
-		return scan(ctx, b.Source.Path)
-	}
-	info, err := os.Stat(b.Source.Path)
-	if err != nil {
-		return nil, err
-	}
-	return manifest{b.Source.Path: stamp(info)}, nil
 }
 
 // Tree returns the source as a folder, unpacking a tarball if need be.
