@@ -65,3 +65,11 @@ func (t *SiteTable) LinesOf(function string) []string {
 	}
 	return nil
 }
+
+// FileOf returns a file that defines a function, inlined or not. It is empty if the kernel has none of that name.
+func (t *SiteTable) FileOf(function string) string {
+	if frame := slices.Index(t.FrameFunction, uint32(slices.Index(t.Names, function))); frame > 0 {
+		return t.Names[t.LineFile[t.FrameLine[frame]]]
+	}
+	return ""
+}

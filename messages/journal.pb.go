@@ -331,6 +331,8 @@ type Campaign struct {
 	Ageing        *Program `protobuf:"bytes,11,opt,name=ageing,proto3" json:"ageing,omitempty"`                      // run once on the new image
 	Image         string   `protobuf:"bytes,12,opt,name=image,proto3" json:"image,omitempty"`                        // a hash of the user's own image, which takes the place of mkfs
 	Folders       []string `protobuf:"bytes,13,rep,name=folders,proto3" json:"folders,omitempty"`                    // of the kernel tree, that hold the file system's code
+	Workload      string   `protobuf:"bytes,14,opt,name=workload,proto3" json:"workload,omitempty"`                  // a hash of the files that the call workload() runs
+	Command       []string `protobuf:"bytes,15,rep,name=command,proto3" json:"command,omitempty"`                    // the workload's, as it was given
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -452,6 +454,20 @@ func (x *Campaign) GetImage() string {
 func (x *Campaign) GetFolders() []string {
 	if x != nil {
 		return x.Folders
+	}
+	return nil
+}
+
+func (x *Campaign) GetWorkload() string {
+	if x != nil {
+		return x.Workload
+	}
+	return ""
+}
+
+func (x *Campaign) GetCommand() []string {
+	if x != nil {
+		return x.Command
 	}
 	return nil
 }
@@ -1121,7 +1137,7 @@ const file_journal_proto_rawDesc = "" +
 	"\tset_aside\x18\r \x01(\v2\x13.fsrace.v1.SetAsideH\x00R\bsetAside\x12?\n" +
 	"\x0emachine_shared\x18\x0e \x01(\v2\x16.fsrace.v1.MachineSpecH\x00R\rmachineShared\x12=\n" +
 	"\x0erace_minimised\x18\x0f \x01(\v2\x14.fsrace.v1.MinimisedH\x00R\rraceMinimisedB\b\n" +
-	"\x06change\"\xf7\x02\n" +
+	"\x06change\"\xad\x03\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
 	"\x02fs\x18\x02 \x01(\tR\x02fs\x12\x16\n" +
@@ -1136,7 +1152,9 @@ const file_journal_proto_rawDesc = "" +
 	" \x01(\x03R\bdiskSize\x12*\n" +
 	"\x06ageing\x18\v \x01(\v2\x12.fsrace.v1.ProgramR\x06ageing\x12\x14\n" +
 	"\x05image\x18\f \x01(\tR\x05image\x12\x18\n" +
-	"\afolders\x18\r \x03(\tR\afolders\"$\n" +
+	"\afolders\x18\r \x03(\tR\afolders\x12\x1a\n" +
+	"\bworkload\x18\x0e \x01(\tR\bworkload\x12\x18\n" +
+	"\acommand\x18\x0f \x03(\tR\acommand\"$\n" +
 	"\fRunsReserved\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\x04R\x05limit\"|\n" +
 	"\tSeedAdded\x12\x15\n" +

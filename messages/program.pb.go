@@ -182,6 +182,7 @@ const (
 	Op_OP_PRINT     Op = 6 // to, value: its last four decimal digits
 	Op_OP_REPEAT    Op = 7 // rounds: goes back to the first step
 	Op_OP_CUT_POWER Op = 8 // the run is to end with a power cut and a recovery
+	Op_OP_WORKLOAD  Op = 9 // runs the campaign's workload; gives its wait status
 )
 
 // Enum value maps for Op.
@@ -196,6 +197,7 @@ var (
 		6: "OP_PRINT",
 		7: "OP_REPEAT",
 		8: "OP_CUT_POWER",
+		9: "OP_WORKLOAD",
 	}
 	Op_value = map[string]int32{
 		"OP_SYSCALL":   0,
@@ -207,6 +209,7 @@ var (
 		"OP_PRINT":     6,
 		"OP_REPEAT":    7,
 		"OP_CUT_POWER": 8,
+		"OP_WORKLOAD":  9,
 	}
 )
 
@@ -460,6 +463,7 @@ type Schedule struct {
 	Delayed       Delayed                `protobuf:"varint,6,opt,name=delayed,proto3,enum=fsrace.v1.Delayed" json:"delayed,omitempty"`
 	NapUs         uint32                 `protobuf:"varint,7,opt,name=nap_us,json=napUs,proto3" json:"nap_us,omitempty"` // if not 0, a context that can sleep does so this long in place of each giving up
 	Coda          uint32                 `protobuf:"varint,8,opt,name=coda,proto3" json:"coda,omitempty"`                // if not 0, the run ends with the first call to return this many records after its last hold
+	Window        uint32                 `protobuf:"varint,9,opt,name=window,proto3" json:"window,omitempty"`            // of a workload's trace: the one that the run yields, and at whose start the holds are armed
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -546,6 +550,13 @@ func (x *Schedule) GetNapUs() uint32 {
 func (x *Schedule) GetCoda() uint32 {
 	if x != nil {
 		return x.Coda
+	}
+	return 0
+}
+
+func (x *Schedule) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
 	}
 	return 0
 }
@@ -969,7 +980,7 @@ const file_program_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"\x80\x02\n" +
+	"\x05value\"\x98\x02\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
@@ -978,7 +989,8 @@ const file_program_proto_rawDesc = "" +
 	"\x04unit\x18\x05 \x01(\x0e2\x14.fsrace.v1.DelayUnitR\x04unit\x12,\n" +
 	"\adelayed\x18\x06 \x01(\x0e2\x12.fsrace.v1.DelayedR\adelayed\x12\x15\n" +
 	"\x06nap_us\x18\a \x01(\rR\x05napUs\x12\x12\n" +
-	"\x04coda\x18\b \x01(\rR\x04coda\"\xbe\x01\n" +
+	"\x04coda\x18\b \x01(\rR\x04coda\x12\x16\n" +
+	"\x06window\x18\t \x01(\rR\x06window\"\xbe\x01\n" +
 	"\x04Hold\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x18\n" +
 	"\apartner\x18\x02 \x01(\aR\apartner\x12\x12\n" +
@@ -1019,7 +1031,7 @@ const file_program_proto_rawDesc = "" +
 	"\bHoldMode\x12\x1b\n" +
 	"\x17HOLD_MODE_PARTNER_FIRST\x10\x00\x12\x18\n" +
 	"\x14HOLD_MODE_HELD_FIRST\x10\x01\x12\x12\n" +
-	"\x0eHOLD_MODE_GATE\x10\x02*\x83\x01\n" +
+	"\x0eHOLD_MODE_GATE\x10\x02*\x94\x01\n" +
 	"\x02Op\x12\x0e\n" +
 	"\n" +
 	"OP_SYSCALL\x10\x00\x12\v\n" +
@@ -1032,7 +1044,8 @@ const file_program_proto_rawDesc = "" +
 	"\x06OP_XOR\x10\x05\x12\f\n" +
 	"\bOP_PRINT\x10\x06\x12\r\n" +
 	"\tOP_REPEAT\x10\a\x12\x10\n" +
-	"\fOP_CUT_POWER\x10\bB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\fOP_CUT_POWER\x10\b\x12\x0f\n" +
+	"\vOP_WORKLOAD\x10\tB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_program_proto_rawDescOnce sync.Once

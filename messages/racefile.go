@@ -16,8 +16,8 @@ import (
 
 const (
 	raceFileVersion = 1
-	// One with a program of the greatest size is under a tenth of this.
-	maxRaceFile = 8 << 20
+	// Room for the largest image and workload, if neither compresses.
+	maxRaceFile = 1 << 30
 )
 
 var plainID = regexp.MustCompile(`^[0-9a-f]{12}$`)

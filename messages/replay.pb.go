@@ -29,7 +29,9 @@ type RaceFile struct {
 	Campaign       *Campaign              `protobuf:"bytes,2,opt,name=campaign,proto3" json:"campaign,omitempty"`                                      // the kernel's identity and the image's recipe
 	Race           *Race                  `protobuf:"bytes,3,opt,name=race,proto3" json:"race,omitempty"`                                              // as it was found
 	Minimised      *Minimised             `protobuf:"bytes,4,opt,name=minimised,proto3" json:"minimised,omitempty"`
-	Quarry         *Quarry                `protobuf:"bytes,5,opt,name=quarry,proto3" json:"quarry,omitempty"` // how to know its two sites in another kernel
+	Quarry         *Quarry                `protobuf:"bytes,5,opt,name=quarry,proto3" json:"quarry,omitempty"`     // how to know its two sites in another kernel
+	Image          []byte                 `protobuf:"bytes,6,opt,name=image,proto3" json:"image,omitempty"`       // the user's own, if the campaign had one, in Zstandard
+	Workload       []byte                 `protobuf:"bytes,7,opt,name=workload,proto3" json:"workload,omitempty"` // likewise, as a cpio archive
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -99,18 +101,34 @@ func (x *RaceFile) GetQuarry() *Quarry {
 	return nil
 }
 
+func (x *RaceFile) GetImage() []byte {
+	if x != nil {
+		return x.Image
+	}
+	return nil
+}
+
+func (x *RaceFile) GetWorkload() []byte {
+	if x != nil {
+		return x.Workload
+	}
+	return nil
+}
+
 var File_replay_proto protoreflect.FileDescriptor
 
 const file_replay_proto_rawDesc = "" +
 	"\n" +
 	"\freplay.proto\x12\tfsrace.v1\x1a\rjournal.proto\x1a\n" +
-	"race.proto\"\xe9\x01\n" +
+	"race.proto\"\x9b\x02\n" +
 	"\bRaceFile\x12(\n" +
 	"\x10fsrace_race_file\x18\x01 \x01(\rR\x0efsraceRaceFile\x12/\n" +
 	"\bcampaign\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignR\bcampaign\x12#\n" +
 	"\x04race\x18\x03 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x122\n" +
 	"\tminimised\x18\x04 \x01(\v2\x14.fsrace.v1.MinimisedR\tminimised\x12)\n" +
-	"\x06quarry\x18\x05 \x01(\v2\x11.fsrace.v1.QuarryR\x06quarryB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\x06quarry\x18\x05 \x01(\v2\x11.fsrace.v1.QuarryR\x06quarry\x12\x14\n" +
+	"\x05image\x18\x06 \x01(\fR\x05image\x12\x1a\n" +
+	"\bworkload\x18\a \x01(\fR\bworkloadB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_replay_proto_rawDescOnce sync.Once

@@ -1,8 +1,11 @@
 package messages
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // The purposes of a run, as SQL spells them.
@@ -52,4 +55,11 @@ func (in *Instruction) AllActions() []*Action {
 // the first release do not say, and have only these three calls that do.
 func (c *Call) Opens() bool {
 	return c.ReturnsHandle || c.Name == "open" || c.Name == "opendir" || c.Name == "dup"
+}
+
+// NextWindow returns the schedule under which a workload goes on.
+func (s *Schedule) NextWindow() *Schedule {
+	next := proto.CloneOf(cmp.Or(s, &Schedule{}))
+	next.Window++
+	return next
 }

@@ -502,7 +502,8 @@ type RunFinished struct {
 	GuestUs       uint32                 `protobuf:"varint,6,opt,name=guest_us,json=guestUs,proto3" json:"guest_us,omitempty"` // real time in the guest
 	ResetUs       uint32                 `protobuf:"varint,7,opt,name=reset_us,json=resetUs,proto3" json:"reset_us,omitempty"`
 	FinishedAt    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
-	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"` // of the image that a trial left
+	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"`      // of the image that a trial left
+	Window        *Window                `protobuf:"bytes,10,opt,name=window,proto3" json:"window,omitempty"` // set if it ran a workload
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -600,6 +601,90 @@ func (x *RunFinished) GetFsck() *Fsck {
 	return nil
 }
 
+func (x *RunFinished) GetWindow() *Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+// A Window is a stretch of a workload's trace, which is checked and stored as a run of its own.
+type Window struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Continues     bool                   `protobuf:"varint,1,opt,name=continues,proto3" json:"continues,omitempty"`                     // there is a next one
+	First         uint32                 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`                             // how many records came before it
+	Recalled      uint32                 `protobuf:"varint,3,opt,name=recalled,proto3" json:"recalled,omitempty"`                       // records at its start that repeat earlier ones which are still in force
+	Output        []byte                 `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`                            // printed since the last window
+	OutputLost    uint64                 `protobuf:"varint,5,opt,name=output_lost,json=outputLost,proto3" json:"output_lost,omitempty"` // bytes before those, for which the guest had no room
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Window) Reset() {
+	*x = Window{}
+	mi := &file_run_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Window) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Window) ProtoMessage() {}
+
+func (x *Window) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Window.ProtoReflect.Descriptor instead.
+func (*Window) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Window) GetContinues() bool {
+	if x != nil {
+		return x.Continues
+	}
+	return false
+}
+
+func (x *Window) GetFirst() uint32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Window) GetRecalled() uint32 {
+	if x != nil {
+		return x.Recalled
+	}
+	return 0
+}
+
+func (x *Window) GetOutput() []byte {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+func (x *Window) GetOutputLost() uint64 {
+	if x != nil {
+		return x.OutputLost
+	}
+	return 0
+}
+
 // RunAnalysed carries only the coverage, races and crash that its checker did not know.
 type RunAnalysed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -618,7 +703,7 @@ type RunAnalysed struct {
 
 func (x *RunAnalysed) Reset() {
 	*x = RunAnalysed{}
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +715,7 @@ func (x *RunAnalysed) String() string {
 func (*RunAnalysed) ProtoMessage() {}
 
 func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +728,7 @@ func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunAnalysed.ProtoReflect.Descriptor instead.
 func (*RunAnalysed) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
+	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunAnalysed) GetRun() *RunFinished {
@@ -719,13 +804,14 @@ type RunJudged struct {
 	Records       uint32                 `protobuf:"varint,6,opt,name=records,proto3" json:"records,omitempty"`
 	Leads         *Leads                 `protobuf:"bytes,7,opt,name=leads,proto3" json:"leads,omitempty"`
 	Sighting      *Sighting              `protobuf:"bytes,8,opt,name=sighting,proto3" json:"sighting,omitempty"`
+	Window        *Window                `protobuf:"bytes,9,opt,name=window,proto3" json:"window,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunJudged) Reset() {
 	*x = RunJudged{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +823,7 @@ func (x *RunJudged) String() string {
 func (*RunJudged) ProtoMessage() {}
 
 func (x *RunJudged) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +836,7 @@ func (x *RunJudged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunJudged.ProtoReflect.Descriptor instead.
 func (*RunJudged) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunJudged) GetRequest() *RunRequested {
@@ -809,6 +895,13 @@ func (x *RunJudged) GetSighting() *Sighting {
 	return nil
 }
 
+func (x *RunJudged) GetWindow() *Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
 // Each element of Coverage is two pcs, the first in its high half.
 type Coverage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -820,7 +913,7 @@ type Coverage struct {
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +925,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +938,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Coverage) GetBranches() []uint64 {
@@ -875,7 +968,7 @@ type Crash struct {
 
 func (x *Crash) Reset() {
 	*x = Crash{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +980,7 @@ func (x *Crash) String() string {
 func (*Crash) ProtoMessage() {}
 
 func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +993,7 @@ func (x *Crash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Crash.ProtoReflect.Descriptor instead.
 func (*Crash) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Crash) GetId() string {
@@ -961,7 +1054,7 @@ const file_run_proto_rawDesc = "" +
 	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
 	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
 	"\treversals\x18\x03 \x03(\v2\x13.fsrace.v1.ReversalR\treversals\x12\x1b\n" +
-	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\"\xdd\x02\n" +
+	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\"\x88\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -972,7 +1065,16 @@ const file_run_proto_rawDesc = "" +
 	"\breset_us\x18\a \x01(\rR\aresetUs\x12;\n" +
 	"\vfinished_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"finishedAt\x12#\n" +
-	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"\xee\x02\n" +
+	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\x12)\n" +
+	"\x06window\x18\n" +
+	" \x01(\v2\x11.fsrace.v1.WindowR\x06window\"\x91\x01\n" +
+	"\x06Window\x12\x1c\n" +
+	"\tcontinues\x18\x01 \x01(\bR\tcontinues\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\rR\x05first\x12\x1a\n" +
+	"\brecalled\x18\x03 \x01(\rR\brecalled\x12\x16\n" +
+	"\x06output\x18\x04 \x01(\fR\x06output\x12\x1f\n" +
+	"\voutput_lost\x18\x05 \x01(\x04R\n" +
+	"outputLost\"\xee\x02\n" +
 	"\vRunAnalysed\x12(\n" +
 	"\x03run\x18\x01 \x01(\v2\x16.fsrace.v1.RunFinishedR\x03run\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1a\n" +
@@ -982,7 +1084,7 @@ const file_run_proto_rawDesc = "" +
 	"\x05crash\x18\x06 \x01(\v2\x10.fsrace.v1.CrashR\x05crash\x12&\n" +
 	"\x05trial\x18\a \x01(\v2\x10.fsrace.v1.TrialR\x05trial\x12&\n" +
 	"\x05leads\x18\b \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\x12/\n" +
-	"\bsighting\x18\t \x01(\v2\x13.fsrace.v1.SightingR\bsighting\"\xbd\x02\n" +
+	"\bsighting\x18\t \x01(\v2\x13.fsrace.v1.SightingR\bsighting\"\xe8\x02\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -992,7 +1094,8 @@ const file_run_proto_rawDesc = "" +
 	"newAliases\x12\x18\n" +
 	"\arecords\x18\x06 \x01(\rR\arecords\x12&\n" +
 	"\x05leads\x18\a \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\x12/\n" +
-	"\bsighting\x18\b \x01(\v2\x13.fsrace.v1.SightingR\bsighting\"@\n" +
+	"\bsighting\x18\b \x01(\v2\x13.fsrace.v1.SightingR\bsighting\x12)\n" +
+	"\x06window\x18\t \x01(\v2\x11.fsrace.v1.WindowR\x06window\"@\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\x06R\aaliases\"z\n" +
@@ -1032,7 +1135,7 @@ func file_run_proto_rawDescGZIP() []byte {
 }
 
 var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_run_proto_goTypes = []any{
 	(Origin)(0),                   // 0: fsrace.v1.Origin
 	(Outcome)(0),                  // 1: fsrace.v1.Outcome
@@ -1042,53 +1145,56 @@ var file_run_proto_goTypes = []any{
 	(*Credit)(nil),                // 5: fsrace.v1.Credit
 	(*Leads)(nil),                 // 6: fsrace.v1.Leads
 	(*RunFinished)(nil),           // 7: fsrace.v1.RunFinished
-	(*RunAnalysed)(nil),           // 8: fsrace.v1.RunAnalysed
-	(*RunJudged)(nil),             // 9: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 10: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 11: fsrace.v1.Crash
-	(*Program)(nil),               // 12: fsrace.v1.Program
-	(*Schedule)(nil),              // 13: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 14: fsrace.v1.Trial
-	(*Quarry)(nil),                // 15: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 16: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 17: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 19: fsrace.v1.Fsck
-	(*Race)(nil),                  // 20: fsrace.v1.Race
-	(*Sighting)(nil),              // 21: fsrace.v1.Sighting
+	(*Window)(nil),                // 8: fsrace.v1.Window
+	(*RunAnalysed)(nil),           // 9: fsrace.v1.RunAnalysed
+	(*RunJudged)(nil),             // 10: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 11: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 12: fsrace.v1.Crash
+	(*Program)(nil),               // 13: fsrace.v1.Program
+	(*Schedule)(nil),              // 14: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 15: fsrace.v1.Trial
+	(*Quarry)(nil),                // 16: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 17: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 18: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 20: fsrace.v1.Fsck
+	(*Race)(nil),                  // 21: fsrace.v1.Race
+	(*Sighting)(nil),              // 22: fsrace.v1.Sighting
 }
 var file_run_proto_depIdxs = []int32{
-	12, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	13, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	14, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	13, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	14, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	15, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	0,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	15, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
-	16, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	17, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	16, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	17, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	18, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
 	5,  // 7: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
 	4,  // 8: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
 	3,  // 9: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
 	2,  // 10: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
 	1,  // 11: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	18, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	19, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	7,  // 14: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	10, // 15: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	20, // 16: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	11, // 17: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	14, // 18: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	6,  // 19: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	21, // 20: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	2,  // 21: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	1,  // 22: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	6,  // 23: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	21, // 24: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	2,  // 25: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	19, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	20, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	8,  // 14: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
+	7,  // 15: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	11, // 16: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	21, // 17: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	12, // 18: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	15, // 19: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	6,  // 20: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	22, // 21: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	2,  // 22: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	1,  // 23: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	6,  // 24: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	22, // 25: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	8,  // 26: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	2,  // 27: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1104,7 +1210,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

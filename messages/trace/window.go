@@ -1,0 +1,192 @@
+package trace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// WindowRecords is how many records of a workload make one trace.
+const WindowRecords = 1 << 20
+
+const pageSize = 4096
+
+// A Past is what is still in force of the records that have gone by: contexts, their
+// calls and locks, and objects. It grows with the guest's memory, and not with time.
+// Its zero value has seen no record.
+type Past struct {
+	Records  uint32
+	contexts map[ContextID]*pastContext
+	owners   map[bit]*pastContext
+	objects  map[Addr]allocation
+	changed  map[PC]Record
+}
+
+type pastContext struct {
+	opening []Record // its Begin and its name
+	syscall []Record // at most one
+	calls   []Record
+	locks   []Record
+	seen    uint32 // in Past.Records
+	over    bool   // it has no End, but may make no more records
+}
+
+type bit struct {
+	word   Addr
+	number uint32
+}
+
+type allocation struct {
+	Record
+	seq uint32
+}
+
+// Add takes in the next records, valid or not.
+func (p *Past) Add(t Trace) {
+	if p.contexts == nil {
+		*p = Past{contexts: map[ContextID]*pastContext{}, owners: map[bit]*pastContext{}, objects: map[Addr]allocation{}, changed: map[PC]Record{}}
+	}
+	var c *pastContext
+	for i, id := 0, ContextID(0); i < len(t); i++ {
+		if r := &t[i]; c == nil || r.Context != id {
+			c, id = p.context(r.Context), r.Context
+		}
+		if t[i].Kind != Access {
+			p.apply(c, t[i], p.Records+uint32(i))
+		}
+	}
+	maps.DeleteFunc(p.contexts, func(_ ContextID, c *pastContext) bool { return c.over && c.seen != p.Records })
+	p.Records += uint32(len(t))
+}
+
+func (p *Past) context(id ContextID) *pastContext {
+	c := p.contexts[id]
+	if c == nil {
+		c = &pastContext{opening: []Record{{Kind: Begin, Flags: Flags(Interrupt), Context: id}}, over: true}
+		p.contexts[id] = c
+	}
+	c.seen = p.Records
+	return c
+}
+
+func (p *Past) apply(c *pastContext, r Record, seq uint32) {
+	const nameRecords = 2
+	switch r.Kind {
+	case Begin:
+		c.opening[0], c.over = r, r.Family() == Interrupt
+	case End:
+		delete(p.contexts, r.Context)
+	case Release: // a task releases itself as it exits
+		c.over = c.over || r.Family() == Task && r.Addr == c.opening[0].Addr
+	case Name:
+		if len(c.opening) > nameRecords {
+			c.opening = c.opening[:1]
+		}
+		c.opening = append(c.opening, r)
+	case Syscall:
+		c.syscall = []Record{r}
+	case Return:
+		c.syscall = nil
+	case Call:
+		c.calls = append(c.calls[:min(int(r.Depth), len(c.calls))], r)
+	case Lock, Unlock, Downgrade:
+		p.lock(c, r)
+	case Alloc:
+		p.objects[r.Addr] = allocation{r, seq}
+	case Free:
+		delete(p.objects, r.Addr)
+	case Changed:
+		r.Addr |= p.changed[r.PC].Addr
+		p.changed[r.PC] = r
+	default:
+	}
+}
+
+// lock takes a bit lock from whoever has it, since the completion of an I/O often drops one.
+func (p *Past) lock(c *pastContext, r Record) {
+	const mostHeld = 512
+	holder, isBit := c, r.Flags.Has(BitLock)
+	if key := (bit{r.Addr, r.Size}); isBit {
+		holder = cmp.Or(p.owners[key], c)
+		if delete(p.owners, key); r.Kind == Lock {
+			p.owners[key] = c
+		}
+	}
+	for i, held := range slices.Backward(holder.locks) {
+		if (r.Kind != Lock || isBit) && held.Addr == r.Addr && held.Flags&^Shared == r.Flags&^Shared && (!isBit || held.Size == r.Size) {
+			holder.locks = slices.Delete(holder.locks, i, i+1)
+			break
+		}
+	}
+	if r.Kind == Downgrade {
+		r.Kind, r.Flags = Lock, r.Flags|Shared
+	}
+	if r.Kind == Lock && len(c.locks) < mostHeld {
+		c.locks = append(c.locks, r)
+	}
+}
+
+// Resume makes a trace of the next records. It starts with those of the past that they
+// rely on, of which it returns the number. It has no access of the past, so it can show
+// no race with one, and needs none of the past's ordering.
+func (p *Past) Resume(next Trace) (t Trace, recalled int) {
+	if p.Records == 0 {
+		return next, 0
+	}
+	// The first context stands for all that allocated, so that none seems to be initialising.
+	const bygone = ContextID(1)
+	t = append(make(Trace, 0, len(next)+len(next)/8), Record{Kind: Begin, Flags: Flags(Task), Context: bygone})
+	numbers, pages := map[ContextID]ContextID{}, map[Addr]bool{}
+	var last Record
+	for _, r := range next {
+		if r.Context != last.Context && numbers[r.Context] == 0 {
+			numbers[r.Context] = bygone + 1 + ContextID(len(numbers))
+			if r.Kind != Begin {
+				t = p.recall(t, r.Context, numbers[r.Context])
+			}
+		}
+		if r.Addr/pageSize != last.Addr/pageSize {
+			pages[r.Addr/pageSize] = true
+		}
+		last = r
+	}
+	for _, r := range slices.Concat(p.objectsIn(pages), slices.SortedFunc(maps.Values(p.changed), func(a, b Record) int { return cmp.Compare(a.PC, b.PC) })) {
+		r.Context, r.Depth = bygone, 0
+		t = append(t, r)
+	}
+	recalled = len(t)
+	for _, r := range next {
+		if r.Context = numbers[r.Context]; r.Kind == Before || r.Kind == After {
+			r.Size = max(r.Size, p.Records-1) - p.Records + uint32(recalled)
+		}
+		t = append(t, r)
+	}
+	return t, recalled
+}
+
+func (p *Past) recall(t Trace, id, as ContextID) Trace {
+	c := cmp.Or(p.contexts[id], &pastContext{opening: []Record{{Kind: Begin, Flags: Flags(Interrupt)}}})
+	for _, r := range slices.Concat(c.opening, c.syscall, c.calls, c.locks) {
+		r.Context = as
+		t = append(t, r)
+	}
+	return t
+}
+
+// objectsIn returns the allocations that reach into some pages, the oldest first.
+func (p *Past) objectsIn(pages map[Addr]bool) (records []Record) {
+	var found []allocation
+	for _, a := range p.objects {
+		for page := a.Addr / pageSize; page*pageSize < a.Addr+Addr(min(a.Size, maxSpan)); page++ {
+			if pages[page] {
+				found = append(found, a)
+				break
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b allocation) int { return cmp.Compare(a.seq, b.seq) })
+	for _, a := range found {
+		records = append(records, a.Record)
+	}
+	return records
+}
