@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost/internal/config"
+	"github.com/fsrace/fsrace/vmhost/internal/kernel"
 )
 
 // DefaultProfile is a file system as its mkfs makes it, mounted with no options.
@@ -23,12 +26,13 @@ var builtin string
 
 // A Catalog is the file systems that can be tested, each with its profiles.
 type Catalog struct {
-	entries config.Entries
+	entries  config.Entries
+	ofModule string
 }
 
 // Builtin returns the file systems that need no configuration.
 func Builtin() *Catalog {
-	c := &Catalog{config.Entries{}}
+	c := &Catalog{entries: config.Entries{}}
 	if err := c.Read("filesystems.toml", strings.NewReader(builtin)); err != nil {
 		panic(err)
 	}
@@ -38,6 +42,40 @@ func Builtin() *Catalog {
 // Read adds the file systems and profiles of a configuration file. What it says
 // of a known one takes the place of what was known. An error names the file and the line.
 func (c *Catalog) Read(name string, r io.Reader) error { return c.entries.Read(name, r) }
+
+// ReadModule adds the file systems that a module's folder describes in its fsrace.toml. A mkfs or a fsck
+// that is given by a relative path, such as ./mkfs.myfs, is in that folder.
+func (c *Catalog) ReadModule(dir string) error {
+	name, own := filepath.Join(dir, "fsrace.toml"), config.Entries{}
+	file, err := os.Open(name)
+	if err != nil {
+		return fmt.Errorf("%w: --module needs a folder with such a file, which says how to make and mount the file system; the least is one line, [NAME]", err)
+	}
+	defer file.Close()
+	if err := own.Read(name, file); err != nil {
+		return err
+	} else if len(own) == 0 {
+		return fmt.Errorf("%s names no file system: add a line such as [myfs]", name)
+	}
+	for fs, entry := range own {
+		for _, command := range [][]string{entry.Mkfs.Words, entry.Fsck.Words} {
+			if len(command) > 0 && strings.Contains(command[0], "/") && !filepath.IsAbs(command[0]) {
+				if command[0], err = filepath.Abs(filepath.Join(dir, command[0])); err != nil {
+					return err
+				}
+			}
+		}
+		if len(entry.Folders) == 0 {
+			entry.Folders = []string{kernel.ModuleDir}
+		}
+		c.entries[fs] = entry
+	}
+	c.ofModule = slices.Min(slices.Collect(maps.Keys(own)))
+	return nil
+}
+
+// OfModule names the first file system that ReadModule added, if it was called.
+func (c *Catalog) OfModule() string { return c.ofModule }
 
 // Names lists the file systems.
 func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.entries)) }
@@ -55,7 +93,7 @@ func (c *Catalog) Find(name, profile string) (FileSystem, error) {
 	}
 	entry, known := c.entries[name]
 	if !known {
-		return FileSystem{}, fmt.Errorf("%w %q: give --fs one of %s, or describe it in a file for --config",
+		return FileSystem{}, fmt.Errorf("%w %q: give --fs one of %s, or describe it for --config or --module",
 			ErrUnknownFileSystem, name, strings.Join(c.Names(), ", "))
 	}
 	if profiles := c.Profiles(name); !slices.Contains(profiles, profile) {
@@ -80,10 +118,12 @@ func (c *Catalog) Recall(campaign *messages.Campaign) (FileSystem, error) {
 		return fs, err
 	}
 	mkfs, err := shlex.Split(campaign.Mkfs)
-	if err != nil || len(mkfs) > 0 && (len(fs.Mkfs) == 0 || mkfs[0] != fs.Mkfs[0]) {
+	if err != nil || len(mkfs) > 0 && (len(fs.Mkfs) == 0 || filepath.Base(mkfs[0]) != filepath.Base(fs.Mkfs[0])) {
 		return fs, fmt.Errorf("%w: campaign %s was made by %q, so give the --config that it had", ErrBadTarget, campaign.Id, campaign.Mkfs)
 	}
+	copy(mkfs, fs.Mkfs[:min(1, len(fs.Mkfs))]) // a module's folder may be elsewhere by now
 	fs.Profile, fs.Mkfs, fs.MountOptions, fs.Image = campaign.Profile, mkfs, campaign.MountOptions, campaign.Image
 	fs.Size, fs.DiskSize = cmp.Or(campaign.Size, fs.Size), campaign.DiskSize
+	fs.Workload, fs.Command = campaign.Workload, campaign.Command
 	return fs, nil
 }

@@ -22,7 +22,17 @@ import (
 // Ageing takes a few seconds on an idle machine.
 const ageingLimit = 5 * time.Minute
 
-func (h Host) imageFile(hash string) string { return filepath.Join(h.Cache, "images", hash) }
+func (h Host) imageFile(hash string) string {
+	return filepath.Join(h.Cache, "images", filepath.Base(hash))
+}
+
+func (h Host) loadImage(hash string) (shm.Disk, error) {
+	disk, err := load[shm.Disk](h.imageFile(hash))
+	if err != nil {
+		err = fmt.Errorf("image %.12s is not in %s: give it to `fsrace fuzz --image` again", hash, h.Cache)
+	}
+	return disk, err
+}
 
 // WithImage returns a file system that starts each run from a user's image. The
 // file is only read, and a copy is cached so that races replay without it.
@@ -36,12 +46,16 @@ func (h Host) WithImage(ctx context.Context, fs FileSystem, name string) (FileSy
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > shm.MaxDisk {
 		return fs, fmt.Errorf("%w: %s is no image: give --image a plain file, of at most %s", ErrBadTarget, name, humanize.IBytes(shm.MaxDisk))
 	}
+	return h.withImage(ctx, fs, file, info.Size())
+}
+
+func (h Host) withImage(ctx context.Context, fs FileSystem, file *os.File, size int64) (FileSystem, error) {
 	sum := sha256.New()
 	if _, err := io.Copy(sum, file); err != nil {
 		return fs, err
 	}
-	fs.Image, fs.Mkfs, fs.Size, fs.DiskSize = fmt.Sprintf("%x", sum.Sum(nil)), nil, shm.WholePages(info.Size()), 0
-	_, err = cached(ctx, h.imageFile(fs.Image), h.Progress, func() (shm.Disk, error) {
+	fs.Image, fs.Mkfs, fs.Size, fs.DiskSize = fmt.Sprintf("%x", sum.Sum(nil)), nil, shm.WholePages(size), 0
+	_, err := cached(ctx, h.imageFile(fs.Image), h.Progress, func() (shm.Disk, error) {
 		pages, err := shm.ReadPages(file)
 		return shm.Disk{Size: fs.Size, Pages: pages}, err
 	})
@@ -53,10 +67,8 @@ func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
 	fs := m.fs
 	switch {
 	case fs.Image != "":
-		m.parts[diskPart] = g.host.imageFile(filepath.Base(fs.Image))
-		if m.disk, err = load[shm.Disk](m.parts[diskPart]); err != nil {
-			err = fmt.Errorf("image %.12s is not in %s: give it to `fsrace fuzz --image` again", fs.Image, g.host.Cache)
-		}
+		m.parts[diskPart] = g.host.imageFile(fs.Image)
+		m.disk, err = g.host.loadImage(fs.Image)
 	case len(fs.Mkfs) > 0:
 		m.parts[diskPart] = g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
 		m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })

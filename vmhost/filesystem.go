@@ -30,6 +30,9 @@ type FileSystem struct {
 
 	Image  string                  // the hash of a user's image, which takes the place of Mkfs
 	Ageing []*messages.Instruction // run once on the new image, so that runs find files there
+
+	Workload string   // the hash of a workload's files
+	Command  []string // and its command, as it was given
 }
 
 // planted holds the races that test fsrace itself. Its disk is there only to complete I/O.

@@ -20,13 +20,14 @@ import (
 	"github.com/fsrace/fsrace/vmhost/guest"
 	"github.com/fsrace/fsrace/vmhost/internal/debuginfo"
 	"github.com/fsrace/fsrace/vmhost/internal/kernel"
+	"github.com/fsrace/fsrace/vmhost/internal/workload"
 )
 
 // IsBadInput reports whether an error lies in what the user asked for, as
 // opposed to the machine.
 func IsBadInput(err error) bool {
 	var hook *kernel.MissingHookError
-	return errors.As(err, &hook) || slices.ContainsFunc([]error{kernel.ErrNotKernel, kernel.ErrBadOption, ErrUnknownFileSystem, ErrBadTarget},
+	return errors.As(err, &hook) || slices.ContainsFunc([]error{kernel.ErrNotKernel, kernel.ErrBadOption, kernel.ErrBadModule, workload.ErrBad, ErrUnknownFileSystem, ErrBadTarget},
 		func(kind error) bool { return errors.Is(err, kind) })
 }
 
@@ -34,6 +35,7 @@ func IsBadInput(err error) bool {
 type Host struct {
 	Cache    string            // a folder, which several processes may share
 	Progress func(line string) // told of steps that take a while
+	Debug    bool              // a guest counts as cached only with its DebugFile
 }
 
 // A Guest is a built kernel with its executor.
@@ -44,6 +46,12 @@ type Guest struct {
 }
 
 func (g *Guest) file(name string) string { return filepath.Join(g.host.Cache, "guests", g.ID, name) }
+
+func (g *Guest) isCached() bool {
+	_, err := os.Stat(g.file(sitesPart))
+	_, debuggable := g.DebugFile()
+	return err == nil && (debuggable || !g.host.Debug)
+}
 
 // Sites loads the guest's site table.
 func (g *Guest) Sites() (*messages.SiteTable, error) {
@@ -57,7 +65,7 @@ func (g *Guest) Sites() (*messages.SiteTable, error) {
 // Guest returns the guest that a campaign ran on, if the cache still has it.
 func (h Host) Guest(campaign *messages.Campaign) (*Guest, error) {
 	g := &Guest{ID: campaign.Kernel, Release: campaign.KernelRelease, host: h}
-	if _, err := os.Stat(g.file(sitesPart)); err != nil {
+	if !g.isCached() {
 		return nil, fmt.Errorf("kernel build %s is not in %s: run `fsrace build` on the source that it came from", g.ID, h.Cache)
 	}
 	return g, nil
@@ -80,9 +88,7 @@ func (h Host) BuildWith(ctx context.Context, source string, options BuildOptions
 	if err = errors.Join(err, options.Check()); err != nil {
 		return nil, err
 	}
-	build := h.build(found)
-	build.Options = options
-	return h.make(ctx, build)
+	return h.make(ctx, h.build(found, options))
 }
 
 // A Patch is what a git tree, with its uncommitted changes, has over a base.
@@ -102,8 +108,8 @@ func (h Host) BuildBase(ctx context.Context, patch *Patch, options BuildOptions)
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	build := h.build(kernel.Source{Path: patch.Tree})
-	build.Options, build.Undo = options, patch
+	build := h.build(kernel.Source{Path: patch.Tree}, options)
+	build.Undo = patch
 	return h.make(ctx, build)
 }
 
@@ -119,12 +125,11 @@ func (h Host) make(ctx context.Context, build kernel.Build) (*Guest, error) {
 	}
 	record := filepath.Join(build.Dir, "built-"+messages.ID(fingerprint))
 	if known, err := load[Guest](record); err == nil {
-		known.host = h
-		if _, err := os.Stat(known.file(sitesPart)); err == nil {
+		if known.host = h; known.isCached() {
 			return &known, nil
 		}
 	}
-	if err := errors.Join(require(buildTools), os.MkdirAll(build.Dir, 0o755)); err != nil {
+	if err := errors.Join(require(buildTools), requireCompiler(build.Options), os.MkdirAll(build.Dir, 0o755)); err != nil {
 		return nil, err
 	}
 	if err := build.Make(ctx); err != nil {
@@ -137,9 +142,16 @@ func (h Host) make(ctx context.Context, build kernel.Build) (*Guest, error) {
 	return g, store(record, *g)
 }
 
-func (h Host) build(source kernel.Source) kernel.Build {
+func (h Host) build(source kernel.Source, options BuildOptions) kernel.Build {
 	name := fmt.Sprintf("%x", sha256.Sum256([]byte(source.Path)))[:12]
-	return kernel.Build{Source: source, Dir: filepath.Join(h.Cache, "builds", name), Progress: h.Progress}
+	// These change every object, so they get a folder of their own.
+	if options.CC() != "gcc" {
+		name += "-" + filepath.Base(options.CC())
+	}
+	if options.Stock {
+		name += "-stock"
+	}
+	return kernel.Build{Source: source, Options: options, Dir: filepath.Join(h.Cache, "builds", name), Progress: h.Progress}
 }
 
 // assemble copies what runs need out of the build folder, which the next build
@@ -174,7 +186,7 @@ func (h Host) assemble(ctx context.Context, build kernel.Build) (*Guest, error) 
 	if err != nil {
 		return nil, err
 	}
-	return g, store(g.file(sitesPart), sites)
+	return g, errors.Join(g.keepDebugFile(build.Vmlinux()), store(g.file(sitesPart), sites))
 }
 
 // buildInitrd compiles the executor in dir, and packs it as /init.
@@ -184,7 +196,7 @@ func buildInitrd(ctx context.Context, dir string) ([]byte, error) {
 	}
 	binary := filepath.Join(dir, "init")
 	flags := strings.Fields("-static -no-pie -nostdlib -ffreestanding -fno-stack-protector -O2 -s -Wall -Wextra -Werror -o")
-	sources := []string{filepath.Join(dir, "executor", "executor.c"), filepath.Join(dir, "executor", "interpret.c")}
+	sources := []string{filepath.Join(dir, "executor", "executor.c"), filepath.Join(dir, "executor", "interpret.c"), filepath.Join(dir, "executor", "workload.c")}
 	if err := run(ctx, "gcc", slices.Concat(flags, []string{binary}, sources)...); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -47,6 +48,7 @@ type Machine struct {
 	recipe   string            // of the QEMU that the snapshot needs
 	parts    map[string]string // the files that it was loaded from, by role
 	borrowed *messages.MachineSpec
+	parked   atomic.Pointer[vm.VM] // in the midst of a workload
 }
 
 // Machine boots the guest and makes the image, unless they are cached.
@@ -76,8 +78,10 @@ func (m *Machine) boot(ctx context.Context, g *Guest, accel Accel) (err error) {
 	if m.recipe, err = qemuRecipe(ctx, accel == KVM); err != nil {
 		return err
 	}
-	m.parts[snapshotPart] = g.snapshotFile(m.recipe)
-	if m.snapshot, err = g.snapshot(ctx, accel == KVM, m.recipe); err != nil && accel == KVM {
+	if m.parts[snapshotPart] = g.snapshotFile(m.recipe, m.fs.Workload); m.fs.Workload != "" {
+		m.parts[workloadPart] = g.host.workloadFile(m.fs.Workload)
+	}
+	if m.snapshot, err = g.snapshot(ctx, accel == KVM, m.recipe, m.fs.Workload); err != nil && accel == KVM {
 		return fmt.Errorf("KVM does not work here, so use --accel tcg: %w", err)
 	}
 	return err
@@ -109,7 +113,7 @@ func (g *Guest) probeAccel(ctx context.Context) (Accel, error) {
 		if err != nil {
 			return TCG, err
 		}
-		if _, err := g.snapshot(ctx, true, recipe); err != nil {
+		if _, err := g.snapshot(ctx, true, recipe, ""); err != nil {
 			return TCG, ctx.Err()
 		}
 		return KVM, nil
@@ -125,11 +129,22 @@ func qemuRecipe(ctx context.Context, kvm bool) (string, error) {
 	return messages.ID(append(qemu.Config{KVM: kvm}.Recipe(), string(version))...), nil
 }
 
-func (g *Guest) snapshotFile(recipe string) string { return g.file("snapshot-" + recipe) }
+func (g *Guest) snapshotFile(recipe, workload string) string {
+	if workload != "" {
+		recipe = messages.ID(append(qemu.Config{Large: true}.Recipe(), recipe, workload)...)
+	}
+	return g.file("snapshot-" + recipe)
+}
 
-func (g *Guest) snapshot(ctx context.Context, kvm bool, recipe string) (*vm.Snapshot, error) {
-	config := qemu.Config{KVM: kvm, Kernel: g.file(kernelPart), Initrd: g.file(initrdPart)}
-	return cached(ctx, g.snapshotFile(recipe), g.host.Progress, func() (*vm.Snapshot, error) {
+func (g *Guest) snapshot(ctx context.Context, kvm bool, recipe, workload string) (*vm.Snapshot, error) {
+	config := qemu.Config{KVM: kvm, Large: workload != "", Kernel: g.file(kernelPart), Initrd: g.file(initrdPart)}
+	return cached(ctx, g.snapshotFile(recipe, workload), g.host.Progress, func() (_ *vm.Snapshot, err error) {
+		if config.Large {
+			if config.Initrd, err = g.initrdWith(workload); err != nil {
+				return nil, err
+			}
+			defer os.Remove(config.Initrd)
+		}
 		if kvm {
 			g.host.Progress("trying to boot the guest under KVM")
 			return vm.Boot(ctx, config, kvmBootLimit)
@@ -172,7 +187,10 @@ func (m *Machine) Start(ctx context.Context) (*VM, error) {
 func (v *VM) FastReset() bool { return v.vm.Fast() }
 
 // Close ends the VM.
-func (v *VM) Close() { v.vm.Close() }
+func (v *VM) Close() {
+	v.vm.Close()
+	v.machine.parked.Swap(nil).Close()
+}
 
 // Run mounts a fresh image, runs a program under a schedule, and unmounts.
 // After an error other than ErrBadRun, close the VM.
@@ -192,12 +210,20 @@ func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, s
 	return result, &messages.Fsck{Complaint: complaint}, err
 }
 
-func (v *VM) run(ctx context.Context, job vm.Job) (Result, error) {
-	fs := v.machine.fs
-	job.Mount, job.Disk, job.Limit = fs.mount(), v.machine.disk, cmp.Or(job.Limit, v.machine.RunLimit)
-	result, err := v.vm.Run(ctx, job)
+// job adds what the machine has to say.
+func (m *Machine) job(job vm.Job) vm.Job {
+	job.Mount, job.Disk, job.Limit = m.fs.mount(), m.disk, cmp.Or(job.Limit, m.RunLimit)
+	return job
+}
+
+func (v *VM) run(ctx context.Context, job vm.Job) (result Result, err error) {
+	if job = v.machine.job(job); job.Streams() {
+		result, err = v.runWindow(ctx, job)
+	} else {
+		result, err = v.vm.Run(ctx, job)
+	}
 	if code, _ := ownResult(result, trace.Mount); err == nil && code < 0 {
-		err = &mountError{fs, syscall.Errno(-code), strings.TrimSpace(result.Console)}
+		err = &mountError{v.machine.fs, syscall.Errno(-code), strings.TrimSpace(result.Console)}
 	}
 	return result, err
 }

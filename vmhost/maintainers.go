@@ -21,7 +21,7 @@ func (h Host) Recipients(ctx context.Context, source string, files ...string) (l
 	if err != nil {
 		return nil, err
 	}
-	build := h.build(found)
+	build := h.build(found, BuildOptions{})
 	unlock, err := lock(ctx, build.Dir, h.Progress)
 	if err != nil {
 		return nil, err

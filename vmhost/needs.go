@@ -78,6 +78,13 @@ func CheckRunTools(fs FileSystem) error {
 	return require(needs)
 }
 
+func requireCompiler(options BuildOptions) error {
+	if _, err := exec.LookPath(options.CC()); err != nil {
+		return fmt.Errorf("%w: this machine lacks the compiler %s: install it, or give --cc another", kernel.ErrBadOption, options.CC())
+	}
+	return nil
+}
+
 func require(needs []Need) error {
 	if runtime.GOARCH != "amd64" {
 		return fmt.Errorf("this is a %s machine, and fsrace needs an x86-64 host", runtime.GOARCH)

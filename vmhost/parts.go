@@ -24,6 +24,7 @@ const (
 	sitesPart    = "sites"
 	snapshotPart = "snapshot"
 	diskPart     = "disk"
+	workloadPart = "workload"
 )
 
 // A worker meets a new kernel every day or so, and each takes some 50 MB.
@@ -129,6 +130,15 @@ func (h Host) borrowSnapshot(ctx context.Context, loan Loan) (*vm.Snapshot, erro
 		}
 	}
 	m := &Machine{parts: map[string]string{}}
+	if loan.Campaign.Workload != "" {
+		archive, err := borrow[[]byte](ctx, h, loan, workloadPart)
+		if err == nil {
+			m.fs, err = h.withArchive(ctx, m.fs, archive)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	err := m.boot(ctx, g, accel)
 	return m.snapshot, err
 }

@@ -78,11 +78,23 @@ static void make_call(__u32 call, const struct fsrace_instruction *first, struct
 	signal(&done[call]);
 }
 
+static void make_calls(struct thread *self)
+{
+	for (__u32 i = 0, call = 0; i < program.nr_instructions; i++) {
+		const struct fsrace_instruction *instruction = &program.instructions[i];
+
+		if (instruction->flags & FSRACE_CONTINUES)
+			continue;
+		if (instruction->thread == self - threads)
+			make_call(call, instruction, self);
+		call++;
+	}
+}
+
 static void run_thread(struct thread *self)
 {
 	__u32 number = self - threads;
 	char name[] = { 't', 'h', 'r', 'e', 'a', 'd', ' ', '1' + number, 0 };
-	int never = 0;
 
 	must(SYSCALL(prctl, PR_SET_NAME, (long)name));
 	pin(1 + number % PROGRAM_CPUS);
@@ -91,18 +103,12 @@ static void run_thread(struct thread *self)
 		self->scratch.buffer[i] = 'a' + number;
 	signal(&self->parked);
 
-	await(&self->start);
-	for (__u32 i = 0, call = 0; i < program.nr_instructions; i++) {
-		const struct fsrace_instruction *instruction = &program.instructions[i];
-
-		if (instruction->flags & FSRACE_CONTINUES)
-			continue;
-		if (instruction->thread == number)
-			make_call(call, instruction, self);
-		call++;
+	for (;;) {
+		await(&self->start);
+		self->start = 0;
+		make_calls(self);
+		signal(&self->finished);
 	}
-	signal(&self->finished);
-	await(&never);
 }
 
 static void spawn(struct thread *thread)
@@ -132,6 +138,7 @@ static void prepare(void)
 	must(SYSCALL(mount, (long)"devtmpfs", (long)"/dev", (long)"devtmpfs"));
 	must(SYSCALL(mount, (long)"proc", (long)"/proc", (long)"proc"));
 	must(catch_faults());
+	must(prepare_workload());
 	must(SYSCALL(mlockall, MCL_CURRENT));
 	for (int i = 0; i < FSRACE_MAX_THREADS; i++)
 		spawn(&threads[i]);
@@ -198,26 +205,40 @@ static long unmount(void)
 }
 
 /* The unmount writes nothing, so the next mount finds only what the program made durable. */
-static void cut_power_and_recover(void)
+static long cut_power_and_recover(void)
 {
+	long error;
+
 	request(FSRACE_DROP_WRITES, 1, 0);
-	if (unmount())
-		return;
+	error = unmount();
+	if (error)
+		return error;
 	request(FSRACE_DROP_WRITES, 0, 0);
-	if (!mount(FSRACE_RECOVER))
-		unmount();
+	return mount(FSRACE_RECOVER) ?: unmount();
 }
 
+static void forget_program(void)
+{
+	for (__u32 i = 0; i < program.nr_instructions; i++)
+		done[i] = results[i] = 0;
+	for (int i = 0; i < FSRACE_MAX_THREADS; i++)
+		threads[i].finished = 0;
+	power_cut_wanted = 0;
+	request(FSRACE_DROP_WRITES, 0, 0);
+}
+
+/* The runtime never returns from FSRACE_FINISH. A stock kernel does, and goes on to the next program. */
 __attribute__((force_align_arg_pointer)) void _start(void)
 {
-	prepare();
-	request(FSRACE_AWAIT_PROGRAM, (long)&program, 0);
-	if (!mount(FSRACE_MOUNT)) {
-		run_program();
-		if (power_cut_wanted)
-			cut_power_and_recover();
-		else
-			unmount();
+	for (prepare();; forget_program()) {
+		long error;
+
+		request(FSRACE_AWAIT_PROGRAM, (long)&program, 0);
+		error = mount(FSRACE_MOUNT);
+		if (!error) {
+			run_program();
+			error = power_cut_wanted ? cut_power_and_recover() : unmount();
+		}
+		request(FSRACE_FINISH, error, 0);
 	}
-	request(FSRACE_FINISH, 0, 0);
 }

@@ -34,4 +34,8 @@ extern int power_cut_wanted;
 long catch_faults(void);
 long interpret(const struct fsrace_instruction *first, struct scratch *scratch);
 
+/* workload.c */
+long prepare_workload(void);
+long run_workload(void);
+
 #endif /* FSRACE_EXECUTOR_H */

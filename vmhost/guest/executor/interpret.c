@@ -117,6 +117,8 @@ static long perform(const struct fsrace_instruction *instruction, struct call *c
 	case FSRACE_OP_CUT_POWER:
 		power_cut_wanted = 1;
 		return 0;
+	case FSRACE_OP_WORKLOAD:
+		return run_workload();
 	default:
 		return -ENOSYS;
 	}

@@ -10,8 +10,10 @@ UBSAN_SANITIZE := n
 OBJECT_FILES_NON_STANDARD := y
 
 ccflags-y := -Werror -fno-stack-protector -DDISABLE_BRANCH_PROFILING
+# Before release 15, clang takes a variable that has only a clean-up for unused.
+ccflags-$(CONFIG_CC_IS_CLANG) += -Wno-unused-variable
 
-obj-y := access.o context.o control.o disk.o flow.o memory.o schedule.o sync.o values.o
+obj-y := access.o context.o control.o disk.o flow.o host.o memory.o output.o schedule.o sync.o values.o window.o
 
 # The races that test the runtime are the one part of this folder under test.
 obj-y += planted.o

@@ -147,6 +147,7 @@ enum fsrace_op {
 	FSRACE_OP_PRINT,	/* to, value: its last four decimal digits */
 	FSRACE_OP_REPEAT,	/* rounds: goes back to the call's first instruction */
 	FSRACE_OP_CUT_POWER,	/* the run is to end with a power cut and a recovery */
+	FSRACE_OP_WORKLOAD,	/* runs the command in FSRACE_WORKLOAD_FILE; gives its wait status */
 };
 
 enum fsrace_instruction_flag {
@@ -194,6 +195,27 @@ struct fsrace_program {
 #define FSRACE_MAX_RECORDS	(1 << 22)
 #define FSRACE_DISK_OFFSET	(128 << 20)
 #define FSRACE_DISK_PAGES	(96 << 10)
+#define FSRACE_SCRATCH_OFFSET	(512 << 20)
+#define FSRACE_OUTPUT_SIZE	(256 << 10)
+
+/*
+ * A workload's records go round and round, and the host takes a window of them at a time.
+ * The guest never waits for it. A record is final once FSRACE_LAG more have been claimed.
+ */
+#define FSRACE_WINDOW		(1 << 20)
+#define FSRACE_LAG		(3 << 18)
+
+struct fsrace_stream {
+	__u32 on;
+	__u32 window;		/* at whose start these holds are armed */
+	__u16 countdown[FSRACE_MAX_HOLDS];
+	struct fsrace_hold holds[FSRACE_MAX_HOLDS];
+};
+
+/* Strings that end in a null, each after a letter: p for the path, a for an argument, e for a variable. */
+#define FSRACE_WORKLOAD_FILE	"/.workload"
+#define FSRACE_WORKLOAD_SIZE	(64 << 10)
+#define FSRACE_OUTPUT_MAJOR	60
 
 /* A call of a hook is five bytes long, so no two sites share a slot. */
 #define FSRACE_SITE_SLOT(pc)	(((pc) >> 2) & (FSRACE_SITE_SLOTS - 1))
@@ -211,6 +233,12 @@ struct fsrace_shared {
 	__u16 countdown[FSRACE_SITE_SLOTS];	/* visits left until a hold */
 	struct fsrace_record records[FSRACE_MAX_RECORDS];
 	struct fsrace_pace pace;
+	struct fsrace_stream stream;
+	__u32 scratch_pages;
+	__u32 pause_at;		/* if not 0, the guest stops for a debugger as it makes this record, from 1 */
+	__u64 output_size;	/* of which the ring has the last */
+	char output[FSRACE_OUTPUT_SIZE];
+	__u8 scratch_present[FSRACE_DISK_PAGES];
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
@@ -225,7 +253,7 @@ enum fsrace_request {
 	FSRACE_LEAVE_SYSCALL,	/* a: call, b: result */
 	FSRACE_SIGNAL,		/* a: futex */
 	FSRACE_SIGNALLED,	/* a: futex */
-	FSRACE_FINISH,
+	FSRACE_FINISH,		/* a: the error of the last mount or unmount */
 	FSRACE_DROP_WRITES,	/* a: whether the disk is to */
 };
 

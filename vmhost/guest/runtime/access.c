@@ -102,7 +102,7 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 	 */
 	due = !--fsrace_shared->countdown[FSRACE_SITE_SLOT(pc)];
 	fsrace_pass(ctx, FSRACE_PER_ACCESS);
-	watched = unlikely(due || raw_atomic_read(&fsrace_open_holds)) && meet(ctx, access, due);
+	watched = unlikely(due || atomic_read(&fsrace_open_holds)) && meet(ctx, access, due);
 
 	value = fsrace_peek(access.addr, size);
 	if (size == sizeof(value) && nature & FSRACE_READ && value >= PAGE_OFFSET && value < MODULES_END)

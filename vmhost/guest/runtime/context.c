@@ -20,25 +20,39 @@ static void begin(struct fsrace_context *ctx, enum fsrace_family family, const v
 
 	/* If it were preempted in between, the scheduler's hooks would record for it before it began. */
 	raw_local_irq_save(flags);
-	ctx->id = raw_atomic_inc_return(&last_id);
+	ctx->id = atomic_inc_return(&last_id);
 	fsrace_emit(ctx, FSRACE_BEGIN, family, (unsigned long)key, in_task() ? current->pid : 0,
 		    (unsigned long)function);
 	raw_local_irq_restore(flags);
 }
 
+static void name(const struct fsrace_context *ctx)
+{
+	u64 words[TASK_COMM_LEN / sizeof(u64)];
+
+	memcpy(words, current->comm, sizeof(words));
+	for (int i = 0; i < ARRAY_SIZE(words); i++)
+		fsrace_emit(ctx, FSRACE_NAME, 0, words[i], 0, 0);
+}
+
 /* Tasks and interrupts are numbered when they first have something to record. */
 void fsrace_announce(struct fsrace_context *ctx)
 {
-	u64 name[TASK_COMM_LEN / sizeof(u64)];
-
 	if (!in_task()) {
 		begin(ctx, FSRACE_INTERRUPT, NULL, NULL);
 		return;
 	}
 	begin(ctx, FSRACE_TASK, current, NULL);
-	memcpy(name, current->comm, sizeof(name));
-	for (int i = 0; i < ARRAY_SIZE(name); i++)
-		fsrace_emit(ctx, FSRACE_NAME, 0, name[i], 0, 0);
+	name(ctx);
+}
+
+/* Called as a task starts a new program. */
+void fsrace_rename(void)
+{
+	struct fsrace_context *ctx = fsrace_recording();
+
+	if (ctx)
+		name(ctx);
 }
 
 void fsrace_enter(struct fsrace_context *outer, enum fsrace_family family, const void *key,

@@ -2,12 +2,14 @@
 /*
  * /dev/fsrace: a disk in the shared memory. Unlike brd it completes I/O in an
  * interrupt, as hardware does, so that races with completion handlers can happen.
+ * /dev/fsrace-scratch is a second one, which only a workload's guest has room for.
  */
 
 #include <linux/bio.h>
 #include <linux/blkdev.h>
 #include <linux/hrtimer.h>
 
+#include "compat.h"
 #include "runtime.h"
 
 /* About what a fast NVMe device takes. */
@@ -16,15 +18,21 @@
 /* As after a power cut. The file system is not told. */
 bool fsrace_dropping_writes;
 
-static struct gendisk *disk;
+struct disk {
+	struct gendisk *gendisk;
+	u8 *present;
+	void *pages;
+};
+
+static struct disk test, scratch;
 static struct bio_list in_flight;
 static DEFINE_RAW_SPINLOCK(in_flight_lock);
 static struct hrtimer interrupt;
 
-static void transfer(void *memory, u64 offset, size_t size, bool write)
+static void transfer(const struct disk *disk, void *memory, u64 offset, size_t size, bool write)
 {
-	u8 *present = &fsrace_shared->disk_present[offset >> PAGE_SHIFT];
-	void *stored = (void *)fsrace_shared + FSRACE_DISK_OFFSET + offset;
+	u8 *present = &disk->present[offset >> PAGE_SHIFT];
+	void *stored = disk->pages + offset;
 
 	if (write) {
 		if (!*present && size < PAGE_SIZE)
@@ -38,7 +46,7 @@ static void transfer(void *memory, u64 offset, size_t size, bool write)
 	}
 }
 
-static void transfer_bio(struct bio *bio)
+static void transfer_bio(const struct disk *disk, struct bio *bio)
 {
 	struct bvec_iter iter;
 	struct bio_vec vec;
@@ -48,44 +56,45 @@ static void transfer_bio(struct bio *bio)
 
 		for (size_t done = 0, size; done < vec.bv_len; done += size) {
 			size = min(vec.bv_len - done, PAGE_SIZE - offset_in_page(offset + done));
-			transfer(bvec_virt(&vec) + done, offset + done, size, op_is_write(bio_op(bio)));
+			transfer(disk, bvec_virt(&vec) + done, offset + done, size, op_is_write(bio_op(bio)));
 		}
 	}
 }
 
 /* A discard is a hint, so a page that it covers only in part may stay. */
-static void discard(struct bio *bio)
+static void discard(const struct disk *disk, struct bio *bio)
 {
 	u64 first = DIV_ROUND_UP(bio->bi_iter.bi_sector, PAGE_SECTORS);
 
 	for (u64 page = first; page < bio_end_sector(bio) / PAGE_SECTORS; page++)
-		fsrace_shared->disk_present[page] = 0;
+		disk->present[page] = 0;
 }
 
 static void perform(struct bio *bio)
 {
+	const struct disk *disk = bio->bi_bdev->bd_disk->private_data;
+
 	if (op_is_write(bio_op(bio)) && READ_ONCE(fsrace_dropping_writes))
 		return;
 	if (bio_op(bio) == REQ_OP_DISCARD)
-		discard(bio);
+		discard(disk, bio);
 	else
-		transfer_bio(bio);
+		transfer_bio(disk, bio);
 }
 
 static void submit(struct bio *bio)
 {
-	struct fsrace_context *ctx = fsrace_current();
 	unsigned long flags;
 
 	fsrace_release(FSRACE_IO, bio);
-	ctx->muted++;
+	fsrace_mute();
 	raw_spin_lock_irqsave(&in_flight_lock, flags);
 	perform(bio);
 	if (bio_list_empty(&in_flight))
 		hrtimer_start(&interrupt, LATENCY_NS, HRTIMER_MODE_REL_HARD);
 	bio_list_add(&in_flight, bio);
 	raw_spin_unlock_irqrestore(&in_flight_lock, flags);
-	ctx->muted--;
+	fsrace_unmute();
 }
 
 static enum hrtimer_restart complete_in_flight(struct hrtimer *timer)
@@ -108,31 +117,39 @@ static const struct block_device_operations operations = {
 	.submit_bio = submit,
 };
 
-int __init fsrace_add_disk(void)
+static int __init add(struct disk *disk, const char *name, u8 *present, size_t offset)
 {
-	/* It claims a write cache, so that file systems flush and order as they do on hardware. */
-	struct queue_limits limits = {
-		.physical_block_size = PAGE_SIZE,
-		.discard_granularity = PAGE_SIZE,
-		.max_hw_discard_sectors = UINT_MAX >> SECTOR_SHIFT,
-		.features = BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA | BLK_FEAT_NOWAIT,
-	};
-
-	hrtimer_init(&interrupt, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
-	interrupt.function = complete_in_flight;
-	disk = blk_alloc_disk(&limits, NUMA_NO_NODE);
-	if (IS_ERR(disk))
-		return PTR_ERR(disk);
-	disk->fops = &operations;
-	disk->flags |= GENHD_FL_NO_PART;
-	strscpy(disk->disk_name, "fsrace");
-	return add_disk(disk);
+	*disk = (struct disk){ compat_alloc_disk(), present, (void *)fsrace_shared + offset };
+	if (IS_ERR_OR_NULL(disk->gendisk))
+		return -ENOMEM;
+	disk->gendisk->fops = &operations;
+	disk->gendisk->flags |= GENHD_FL_NO_PART;
+	disk->gendisk->private_data = disk;
+	strscpy(disk->gendisk->disk_name, name, DISK_NAME_LEN);
+	return add_disk(disk->gendisk);
 }
 
-/* One snapshot serves every image, so the disk learns its size as a run starts. */
-void fsrace_size_disk(void)
+int __init fsrace_add_disks(void)
 {
-	u32 pages = min_t(u32, fsrace_shared->disk_pages, FSRACE_DISK_PAGES);
+	compat_hrtimer_setup(&interrupt, complete_in_flight, HRTIMER_MODE_REL_HARD);
+	return add(&test, "fsrace", fsrace_shared->disk_present, FSRACE_DISK_OFFSET) ?:
+	       add(&scratch, "fsrace-scratch", fsrace_shared->scratch_present, FSRACE_SCRATCH_OFFSET);
+}
 
-	set_capacity(disk, (sector_t)pages << PAGE_SECTORS_SHIFT);
+static void resize(struct disk *disk, u32 pages)
+{
+	set_capacity(disk->gendisk, (sector_t)min_t(u32, pages, FSRACE_DISK_PAGES) << PAGE_SECTORS_SHIFT);
+}
+
+/* One snapshot serves every image, so the disks learn their sizes as a run starts. */
+void fsrace_size_disks(void)
+{
+	resize(&test, fsrace_shared->disk_pages);
+	resize(&scratch, fsrace_shared->scratch_pages);
+}
+
+/* For the planted cases. */
+struct block_device *fsrace_disk(void)
+{
+	return test.gendisk->part0;
 }

@@ -66,6 +66,7 @@ void fsrace_leave(const struct fsrace_context *outer, enum fsrace_family family,
 		  const void *key);
 void fsrace_interrupt(void);
 void fsrace_fork(struct task_struct *child);
+void fsrace_rename(void);
 void fsrace_wake(struct task_struct *task);
 void fsrace_waking_lock_waiters(bool waking);
 void fsrace_grace_period(void);
@@ -85,8 +86,6 @@ void fsrace_alloc(const void *object, size_t size, unsigned long ip);
 void fsrace_free(const void *object, size_t size, bool typesafe, unsigned long ip);
 void fsrace_alloc_pages(struct page *page, unsigned int order);
 void fsrace_free_pages(struct page *page, unsigned int order);
-
-bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned long b);
 
 /* Run @call as a context of its own, after whoever released @key. */
 #define FSRACE_CALLBACK(family, key, function, call)				\
@@ -124,6 +123,10 @@ void *memcpy(void *to, const void *from, size_t size) __asm__("__tsan_memcpy");
 void *memmove(void *to, const void *from, size_t size) __asm__("__tsan_memmove");
 void *memset(void *to, int byte, size_t size) __asm__("__tsan_memset");
 int memcmp(const void *a, const void *b, size_t size) __asm__("__tsan_memcmp");
+#ifdef __clang__
+/* Before release 16, clang itself copies and clears a struct by a plain call. */
+__asm__(".set memcpy, __tsan_memcpy; .set memmove, __tsan_memmove; .set memset, __tsan_memset");
+#endif
 #else
 /* ASSERT_EXCLUSIVE_*() calls the runtime from any file. Only the scope's count. */
 #define __kcsan_check_access(addr, size, type) ((void)(addr))

@@ -26,6 +26,9 @@
 #include <linux/wait_bit.h>
 #include <linux/xattr.h>
 
+#include "compat.h"
+#include "host.h"
+
 struct planted_node {
 	long serial, colour, weight;
 	long published, per_cpu, slab_reuse, page_reuse, on_stack, stack_reuse, old_object;
@@ -76,8 +79,9 @@ struct planted {
 	static noinline void planted_##name##_##side(struct planted *p, bool racy)
 
 /* Uses a value in a way that the compiler cannot see through. */
-static noinline void __attribute__((noipa)) keep(long value)
+static noinline void keep(long value)
 {
+	asm volatile("" : : "r"(value) : "memory");
 }
 
 /* Like any real object, a node is filled in, which shows the checker its type. */
@@ -260,7 +264,7 @@ static int planted_kthread(void *p)
 CALLBACK_CASE(kthread, kthread_run(planted_kthread, p, "planted"))
 
 static void planted_kthread_work(struct kthread_work *work) { keep(planted_of(work, kthread_work)->kthread_work); }
-CALLBACK_CASE(kthread_work, kthread_queue_work(kthread_create_worker(0, "planted"), &p->with.kthread_work))
+CALLBACK_CASE(kthread_work, kthread_queue_work(compat_run_worker("planted"), &p->with.kthread_work))
 
 static void planted_timer(struct timer_list *timer) { keep(planted_of(timer, timer)->timer); }
 CALLBACK_CASE(timer, mod_timer(&p->with.timer, jiffies + 1))
@@ -275,12 +279,11 @@ static void planted_io(struct bio *bio) { keep(((struct planted *)bio->bi_privat
 
 static void start_io(struct planted *p)
 {
-	struct file *disk = bdev_file_open_by_path("/dev/fsrace", BLK_OPEN_READ, NULL, NULL);
-	struct bio *bio = bio_alloc(file_bdev(disk), 1, REQ_OP_READ, GFP_KERNEL);
+	struct bio *bio = bio_alloc(fsrace_disk(), 1, REQ_OP_READ, GFP_KERNEL);
 
 	bio->bi_private = p;
 	bio->bi_end_io = planted_io;
-	bio_add_folio_nofail(bio, p->with.folio, PAGE_SIZE, 0);
+	__bio_add_page(bio, folio_page(p->with.folio, 0), PAGE_SIZE, 0);
 	submit_bio(bio);
 }
 CALLBACK_CASE(io, start_io(p))
@@ -319,19 +322,21 @@ static void planted_on_stack(struct work_struct *work)
 }
 SIDE(on_stack, a)
 {
-	struct planted_node node = {};
+	struct planted_node memory = {}, *node = &memory;
 
-	start_work(&node.work, planted_on_stack);
+	/* clang leaves a local's member alone if only another member's address escapes. */
+	OPTIMIZER_HIDE_VAR(node);
+	start_work(&node->work, planted_on_stack);
 	if (racy)
-		node.on_stack = 1;
-	flush_work(&node.work);
-	node.on_stack = 2;
-	keep((long)&node);
+		node->on_stack = 1;
+	flush_work(&node->work);
+	node->on_stack = 2;
+	keep((long)node);
 }
 SIDE(on_stack, b) { }
 
 /* Side a lends out a frame and then uses it anew. The racy side b is not done with it. */
-static noinline void __attribute__((noipa)) planted_frame(struct planted *p, bool lend, bool racy)
+static noinline __noclone void planted_frame(struct planted *p, bool lend, bool racy)
 {
 	struct planted_node node;
 	bool back = racy || !lend;
@@ -412,7 +417,7 @@ REUSE_CASE(page_reuse, get_zeroed_page(GFP_KERNEL), free_page((unsigned long)nod
 
 #define MAYBE_LOCKED(statement) do { if (racy) { statement; } else MUTEX(statement); } while (0)
 
-static long planted_global;
+static long planted_global __used; /* or clang makes a bool of it */
 static struct planted_node *made_at_boot;
 
 SIDE(global, a) { MAYBE_LOCKED(planted_global = 1); }
@@ -509,7 +514,7 @@ static struct planted *new_planted(void)
 	timer_setup(&p->with.timer, planted_timer, 0);
 	tasklet_setup(&p->with.tasklet, planted_tasklet);
 	p->with.folio = folio_alloc(GFP_KERNEL | __GFP_NOFAIL, 0);
-	p->with.cache = KMEM_CACHE(planted_node, SLAB_PANIC | SLAB_NO_MERGE);
+	p->with.cache = KMEM_CACHE(planted_node, SLAB_PANIC);
 	p->with.nodes = alloc_percpu(struct planted_node);
 	if (!p->with.nodes || percpu_init_rwsem(&p->with.percpu_rwsem) || init_srcu_struct(&p->with.srcu))
 		return NULL;
@@ -519,7 +524,7 @@ static struct planted *new_planted(void)
 static int fill_super(struct super_block *sb, struct fs_context *fc)
 {
 	static const struct xattr_handler handler = { .prefix = "", .get = run_side };
-	static const struct xattr_handler *const handlers[] = { &handler, NULL };
+	static const struct xattr_handler *handlers[] = { &handler, NULL };
 	static const struct tree_descr no_files = { "" };
 
 	sb->s_xattr = handlers;
@@ -544,7 +549,7 @@ static int init_fs_context(struct fs_context *fc)
 static void kill_sb(struct super_block *sb)
 {
 	msleep(500);
-	kill_litter_super(sb);
+	kill_anon_super(sb);
 }
 
 static int __init register_planted(void)

@@ -13,16 +13,13 @@
 #include <linux/sched.h>
 #include <linux/smp.h>
 
-#include "abi.h"
+#include "host.h"
 
 /* Declare, define and export a function that only the compiler calls. */
 #define HOOK(type, name, ...)			\
 	type name(__VA_ARGS__);			\
 	EXPORT_SYMBOL(name);			\
 	type name(__VA_ARGS__)
-
-extern struct fsrace_shared *fsrace_shared;
-extern bool fsrace_tracing;
 
 /* One for each of soft interrupts, interrupts and NMIs. */
 DECLARE_PER_CPU(struct fsrace_context, fsrace_interrupts[3]);
@@ -52,6 +49,26 @@ static __always_inline struct fsrace_context *fsrace_recording(void)
 	return ctx;
 }
 
+/* The kernel's own work on our behalf is no part of the run. */
+static __always_inline void fsrace_mute(void)
+{
+	fsrace_current()->muted++;
+}
+
+static __always_inline void fsrace_unmute(void)
+{
+	fsrace_current()->muted--;
+}
+
+/* window.c */
+extern u32 fsrace_next_stop;
+extern bool fsrace_paused;
+void fsrace_open_windows(void);
+void fsrace_begin_coda(u32 records);
+bool fsrace_coda_is_over(void);
+bool fsrace_reach_stop(u32 slot);
+struct fsrace_record *fsrace_amendable(u32 slot);
+
 /*
  * Claiming a slot is the only shared step, so the order of the slots is an
  * order in which the events could have happened, on any number of processors.
@@ -61,20 +78,24 @@ static __always_inline u32 fsrace_emit_on(u8 cpu, const struct fsrace_context *c
 					  u32 size, u32 pc)
 {
 	struct fsrace_shared *shared = fsrace_shared;
-	u32 slot = raw_atomic_fetch_inc((atomic_t *)&shared->nr_records);
+	u32 slot;
 
-	if (unlikely(slot >= FSRACE_MAX_RECORDS))
-		return slot;
-	shared->records[slot] = (struct fsrace_record){
-		.addr = addr,
-		.pc = pc,
-		.size = size,
-		.context = ctx->id,
-		.kind = kind,
-		.flags = flags,
-		.depth = ctx->depth,
-		.cpu = cpu,
-	};
+	/* A task that lost its processor here could fill its slot after the host has read it. */
+	preempt_disable_notrace();
+	slot = atomic_fetch_inc((atomic_t *)&shared->nr_records);
+	if (likely(slot < fsrace_next_stop) || fsrace_reach_stop(slot)) {
+		shared->records[slot % FSRACE_MAX_RECORDS] = (struct fsrace_record){
+			.addr = addr,
+			.pc = pc,
+			.size = size,
+			.context = ctx->id,
+			.kind = kind,
+			.flags = flags,
+			.depth = ctx->depth,
+			.cpu = cpu,
+		};
+	}
+	preempt_enable_no_resched_notrace();
 	return slot;
 }
 
@@ -121,13 +142,15 @@ static __always_inline u64 fsrace_peek(unsigned long addr, u32 size)
 	return value;
 }
 
+/* control.c */
+void fsrace_finish_soon(void);
+
 /* memory.c */
 void fsrace_emit_origin(const struct fsrace_context *ctx, unsigned long addr);
 
 /* schedule.c */
 extern int fsrace_until_delay[FSRACE_UNITS];
 extern atomic_t fsrace_open_holds;
-extern u32 fsrace_enough_records;
 void fsrace_delay(struct fsrace_context *ctx, enum fsrace_unit unit);
 bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access);
 bool fsrace_arrive(struct fsrace_context *ctx, struct fsrace_access access);
@@ -138,10 +161,5 @@ static __always_inline void fsrace_pass(struct fsrace_context *ctx, enum fsrace_
 	if (unlikely(--fsrace_until_delay[unit] < 0))
 		fsrace_delay(ctx, unit);
 }
-
-/* disk.c */
-extern bool fsrace_dropping_writes;
-int fsrace_add_disk(void);
-void fsrace_size_disk(void);
 
 #endif /* FSRACE_RUNTIME_H */

@@ -45,13 +45,11 @@ struct watch {
 
 int fsrace_until_delay[FSRACE_UNITS];
 
-u32 fsrace_enough_records = U32_MAX;
-
 /* A bit for each hold at which a context waits. */
 atomic_t fsrace_open_holds;
 
 #define for_each_open_hold(i)							\
-	for (u32 set = raw_atomic_read_acquire(&fsrace_open_holds), i;		\
+	for (u32 set = atomic_read_acquire(&fsrace_open_holds), i;		\
 	     set && (i = __ffs(set), true); set &= set - 1)
 
 static unsigned int next_delay;
@@ -103,6 +101,8 @@ static void wait(struct fsrace_context *ctx, struct waiter *waiter, u32 patience
 		sleep_until_let_go(waiter, patience_us);
 	else
 		spin_until_let_go(waiter, patience_us);
+	while (READ_ONCE(fsrace_paused))
+		cpu_relax();
 	ctx->muted--;
 }
 
@@ -125,7 +125,7 @@ void fsrace_delay(struct fsrace_context *ctx, enum fsrace_unit unit)
 		delay = fsrace_shared->delays[next_delay++ % FSRACE_DELAYS];
 	fsrace_until_delay[unit] = delay.gap;
 	/* While one context is held, let the others hurry to it. */
-	if (!delay.length || raw_atomic_read(&fsrace_open_holds) || !is_delayed(pace->delayed))
+	if (!delay.length || atomic_read(&fsrace_open_holds) || !is_delayed(pace->delayed))
 		return;
 	/* Only a sleep lets another task of the same processor run. */
 	if (pace->nap_us && may_sleep()) {
@@ -235,12 +235,12 @@ static int hold_at(u32 pc)
 static void begin_coda_if_all_are_over(void)
 {
 	for (int i = 0; i < FSRACE_MAX_HOLDS; i++) {
-		if (raw_atomic_read(&watches[i].taken) ||
+		if (atomic_read(&watches[i].taken) ||
 		    (fsrace_shared->holds[i].tries && !READ_ONCE(watches[i].met)))
 			return;
 	}
 	if (fsrace_shared->pace.coda)
-		fsrace_enough_records = fsrace_shared->nr_records + fsrace_shared->pace.coda;
+		fsrace_begin_coda(fsrace_shared->pace.coda);
 }
 
 /*
@@ -258,22 +258,22 @@ bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access)
 	/* Come here again at the next visit, until the tries are used up. */
 	fsrace_shared->countdown[FSRACE_SITE_SLOT(access.pc)] = 1;
 	if ((hold->addr && hold->addr != access.addr) || is_awaited(access) ||
-	    raw_atomic_xchg(&watches[i].taken, 1))
+	    atomic_xchg(&watches[i].taken, 1))
 		return false;
 	hold->tries--;
 	watches[i].access = access;
 	watches[i].passed = 0;
 	emit_hold(ctx, access);
 
-	raw_atomic_fetch_or(BIT(i), &fsrace_open_holds);
+	atomic_fetch_or(BIT(i), &fsrace_open_holds);
 	if (!is_gate(i))
 		open_gates(ctx, access.pc);
 	wait(ctx, &waiters[HOLDER(i)], hold->patience_us);
-	raw_atomic_fetch_andnot(BIT(i), &fsrace_open_holds);
+	atomic_fetch_andnot(BIT(i), &fsrace_open_holds);
 
 	if (READ_ONCE(watches[i].met))
 		ctx->pending.waiters |= BIT(PARTNER(i));
-	raw_atomic_set_release(&watches[i].taken, 0);
+	atomic_set_release(&watches[i].taken, 0);
 	begin_coda_if_all_are_over();
 	return true;
 }

@@ -5,7 +5,7 @@
 # its older face, the radix tree. Objects are published through both.
 fsrace-page-cache := $(addprefix mm/,filemap.o readahead.o fadvise.o page-writeback.o truncate.o) \
 	lib/xarray.o lib/radix-tree.o
-fsrace-scope := fs/% mm/shmem.o $(fsrace-page-cache)
+fsrace-scope := fs/% $(addsuffix %,$(FSRACE_MODULE)) mm/shmem.o $(fsrace-page-cache)
 fsrace-not-under-test := fs/proc/% fs/kernfs/% fs/sysfs/% fs/ramfs/% fs/devpts/% fs/nls/%
 
 fsrace-object = $(obj)/$(target-stem).o
@@ -14,4 +14,12 @@ fsrace-by-default = $(filter $(fsrace-scope),$(filter-out $(fsrace-not-under-tes
 fsrace-in-scope = $(if $(fsrace-by-default)$(filter $(FSRACE_INSTRUMENT),$(fsrace-object)),y,n)
 
 # Left as built-ins, small copies are expanded after the sanitizer pass, unseen.
-fsrace-cflags := -fsanitize-coverage=trace-pc $(addprefix -fno-builtin-,memcpy memmove memset memcmp)
+fsrace-gcc-flags := -fsanitize-coverage=trace-pc $(addprefix -fno-builtin-,memcpy memmove memset memcmp)
+# Unlike gcc, clang skips blocks that others imply, and keeps its flags out of the debug information.
+fsrace-clang-flags := $(fsrace-gcc-flags) -fsanitize-coverage=no-prune -grecord-gcc-switches
+
+ifeq ($(FSRACE_RUNTIME),kernel/kcsan)
+fsrace-cflags := $(if $(CONFIG_CC_IS_CLANG),$(fsrace-clang-flags),$(fsrace-gcc-flags))
+# For x++, clang would call one hook after the load. Each access needs its own, before it.
+CFLAGS_KCSAN := $(subst -tsan-compound-read-before-write,-tsan-instrument-read-before-write,$(CFLAGS_KCSAN))
+endif

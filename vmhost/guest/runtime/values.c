@@ -32,6 +32,7 @@ static void note_change(struct fsrace_context *ctx, u32 pc, u64 bits)
 void fsrace_settle(struct fsrace_context *ctx, bool surely_made)
 {
 	struct fsrace_pending made = ctx->pending;
+	struct fsrace_record *write;
 	u64 after;
 
 	/* Code in the scope may have run on a preempted task, and settled it while it was copied. */
@@ -42,14 +43,11 @@ void fsrace_settle(struct fsrace_context *ctx, bool surely_made)
 	if (after == made.before && !surely_made)
 		return;
 	ctx->pending = (struct fsrace_pending){};
-	if (made.writes && made.slot < FSRACE_MAX_RECORDS) {
-		struct fsrace_record *write = &fsrace_shared->records[made.slot];
-
-		if (after == made.before)
-			write->flags |= FSRACE_UNCHANGED;
-		else
-			note_change(ctx, write->pc, after ^ made.before);
-	}
+	write = made.writes ? fsrace_amendable(made.slot) : NULL;
+	if (write && after == made.before)
+		write->flags |= FSRACE_UNCHANGED;
+	else if (write)
+		note_change(ctx, write->pc, after ^ made.before);
 	if (made.writes && made.watched)
 		fsrace_emit(ctx, FSRACE_AFTER, 0, after, made.slot, 0);
 	if (made.waiters)

@@ -30,8 +30,9 @@ func Read(vmlinux, sourceDir string) (*messages.SiteTable, error) {
 	if err := b.addSections(file); err != nil {
 		return nil, err
 	}
+	_, addresses, _ := section(file, ".debug_addr") // which only clang makes
 	for reader := data.Reader(); ; {
-		u, err := readUnit(data, reader)
+		u, err := readUnit(data, reader, addresses)
 		if u == nil || err != nil {
 			return b.finish(), err
 		}
@@ -55,6 +56,7 @@ type unit struct {
 	lines        *dwarf.LineReader
 	functions    []*scope
 	instrumented bool
+	addresses    []byte
 	data         []*dwarf.Entry // its variables, and if it is instrumented its structs
 	names        map[dwarf.Offset]string
 	origins      map[dwarf.Offset]dwarf.Offset
@@ -66,12 +68,13 @@ func attribute[T any](entry *dwarf.Entry, name dwarf.Attr) T {
 }
 
 // readUnit returns nil after the last unit.
-func readUnit(data *dwarf.Data, reader *dwarf.Reader) (*unit, error) {
+func readUnit(data *dwarf.Data, reader *dwarf.Reader, addresses []byte) (*unit, error) {
 	top, err := reader.Next()
 	if top == nil || err != nil {
 		return nil, err
 	}
 	u := &unit{names: map[dwarf.Offset]string{}, origins: map[dwarf.Offset]dwarf.Offset{}}
+	u.addresses = addresses[min(int(attribute[int64](top, dwarf.AttrAddrBase)), len(addresses)):]
 	u.instrumented = strings.Contains(attribute[string](top, dwarf.AttrProducer), "-fsanitize=thread")
 	if u.lines, err = data.LineReader(top); err != nil || !top.Children {
 		return u, err
@@ -94,7 +97,7 @@ func (u *unit) readScopes(data *dwarf.Data, reader *dwarf.Reader, parent *scope)
 			}
 		case dwarf.TagLexDwarfBlock:
 		default:
-			if _, fixed := address(entry); fixed || entry.Tag == dwarf.TagStructType && u.instrumented {
+			if _, fixed := u.address(entry); fixed || entry.Tag == dwarf.TagStructType && u.instrumented {
 				u.data = append(u.data, entry)
 			}
 			reader.SkipChildren()

@@ -40,18 +40,24 @@ func (b *builder) addTypes(data *dwarf.Data, u *unit) error {
 }
 
 // address returns the place of a variable that has a fixed one in the kernel's image.
-func address(entry *dwarf.Entry) (uint64, bool) {
-	const opAddr = 0x03
+// gcc writes it out, and clang gives its index in the unit's table.
+func (u *unit) address(entry *dwarf.Entry) (addr uint64, fixed bool) {
+	const opAddr, opAddrx, size = 0x03, 0xa1, 8
 	location := attribute[[]byte](entry, dwarf.AttrLocation)
-	if entry.Tag != dwarf.TagVariable || len(location) != 9 || location[0] != opAddr {
-		return 0, false
+	switch {
+	case entry.Tag != dwarf.TagVariable || len(location) == 0:
+	case location[0] == opAddr && len(location) == 1+size:
+		addr = binary.LittleEndian.Uint64(location[1:])
+	case location[0] == opAddrx:
+		if index, n := binary.Uvarint(location[1:]); 1+n == len(location) && index < uint64(len(u.addresses)/size) {
+			addr = binary.LittleEndian.Uint64(u.addresses[index*size:])
+		}
 	}
-	addr := binary.LittleEndian.Uint64(location[1:])
 	return addr, addr >= kernelImage
 }
 
 func (r *typeReader) addGlobal(entry *dwarf.Entry) {
-	addr, _ := address(entry)
+	addr, _ := r.unit.address(entry)
 	if declared := attribute[dwarf.Offset](entry, dwarf.AttrSpecification); declared != 0 {
 		entry, _ = r.entry(declared)
 	}
@@ -118,6 +124,10 @@ func (r *typeReader) member(entry *dwarf.Entry) *messages.Member {
 	r.shape(m, entry)
 	if bits := uint32(attribute[int64](entry, dwarf.AttrBitSize)); bits > 0 {
 		first := uint32(attribute[int64](entry, dwarf.AttrDataBitOffset))
+		// clang keeps to DWARF 2, which counts from the far end of the unit of storage.
+		if fromEnd, old := entry.Val(dwarf.AttrBitOffset).(int64); old {
+			first = 8*(m.Offset+uint32(attribute[int64](entry, dwarf.AttrByteSize))) - uint32(fromEnd) - bits
+		}
 		m.BitField, m.Offset, m.Size = true, first/8, (first%8+bits+7)/8
 	}
 	if m.Name != "" {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,8 +15,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/fsrace/fsrace/vmhost/guest"
 )
 
 // A Build is the lasting build folder of one source. The caller keeps two
@@ -83,7 +80,11 @@ func (b Build) Make(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := (mirror{tree: tree, dir: b.Mirror(), undone: b.undone()}).update(files); err != nil {
+	module, err := moduleFiles(ctx, b.Options.Module)
+	if err != nil {
+		return err
+	}
+	if err := (mirror{tree, b.Mirror(), b.undone(), module, b.Options.Stock}).update(files); err != nil {
 		return err
 	}
 	b.Progress("configuring the kernel")
@@ -93,41 +94,16 @@ func (b Build) Make(ctx context.Context) error {
 	return b.make(ctx, newEstimate(b.objects(), b.Progress), fmt.Sprint("-j", runtime.NumCPU()), "FSRACE_INSTRUMENT="+scope, "vmlinux")
 }
 
-// configure does what tinyconfig and merge_config.sh do, in one pass of Kconfig.
-func (b Build) configure(ctx context.Context) error {
-	wanted, err := guest.Source.ReadFile("kernel.config")
-	if err != nil {
-		return err
+// variables are what make is told at every step.
+func (b Build) variables() []string {
+	dir, module := runtimeDir, ""
+	if b.Options.Stock {
+		dir = stockDir
 	}
-	tiny, err := os.ReadFile(filepath.Join(b.Mirror(), "kernel/configs/tiny-base.config"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if b.Options.Module != "" {
+		module = ModuleDir + "/"
 	}
-	fragment := filepath.Join(b.Dir, "wanted.config")
-	if err := os.WriteFile(fragment, slices.Concat(tiny, wanted, []byte(strings.Join(b.Options.Kconfig, "\n")+"\n")), 0o644); err != nil {
-		return err
-	}
-	if err := b.make(ctx, func(string) {}, "KCONFIG_ALLCONFIG="+fragment, "allnoconfig"); err != nil {
-		return err
-	}
-	got, err := os.ReadFile(filepath.Join(b.objects(), ".config"))
-	if err != nil {
-		return err
-	}
-	for line := range bytes.Lines(wanted) {
-		if bytes.HasPrefix(line, []byte("CONFIG_")) && !bytes.Contains(got, append([]byte("\n"), line...)) {
-			return fmt.Errorf("this kernel and compiler do not allow %s: use Linux 6.12 with gcc 11 or newer", bytes.TrimSpace(line))
-		}
-	}
-	for _, line := range b.Options.Kconfig {
-		name, off := strings.CutSuffix(line, "=n")
-		if off && bytes.Contains(got, []byte("\n"+name+"=")) {
-			return fmt.Errorf("%w: Kconfig keeps %s on, since another option selects it: turn that one off", ErrBadOption, name)
-		} else if !off && !bytes.Contains(got, []byte("\n"+line+"\n")) {
-			return fmt.Errorf("%w: Kconfig dropped %s: check its spelling, and add the options that it depends on", ErrBadOption, line)
-		}
-	}
-	return nil
+	return []string{"-C", b.Mirror(), "O=" + b.objects(), "ARCH=x86_64", "CC=" + b.Options.CC(), "FSRACE_RUNTIME=" + dir, "FSRACE_MODULE=" + module}
 }
 
 // make runs the kernel's make, and hands each line of its output to watch.
@@ -138,7 +114,7 @@ func (b Build) make(ctx context.Context, watch func(string), args ...string) err
 		return err
 	}
 	defer log.Close()
-	cmd := command(ctx, "make", append([]string{"-C", b.Mirror(), "O=" + b.objects(), "ARCH=x86_64"}, args...)...)
+	cmd := command(ctx, "make", append(b.variables(), args...)...)
 	// Only what make needs: the user's KBUILD_OUTPUT or CC must not reach it.
 	// The fixed stamps make equal sources give an equal kernel, and so one campaign.
 	cmd.Env = []string{
@@ -164,10 +140,20 @@ func (b Build) make(ctx context.Context, watch func(string), args ...string) err
 	if err := cmd.Wait(); ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
-		return fmt.Errorf("the kernel build failed:\n  %s\nfix that and run again, and the build goes on from there; the whole log is %s",
-			strings.Join(complaints, "\n  "), logName)
+		return b.failure(strings.Join(complaints, "\n  "), logName)
 	}
 	return nil
+}
+
+// ErrBadModule marks a build that failed in the user's module.
+var ErrBadModule = errors.New("the module does not build")
+
+func (b Build) failure(complaints, log string) error {
+	cause := errors.New("the kernel build failed")
+	if b.Options.Module != "" && strings.Contains(complaints, ModuleDir+"/") {
+		cause, complaints = ErrBadModule, strings.ReplaceAll(complaints, ModuleDir+"/", filepath.Clean(b.Options.Module)+"/")
+	}
+	return fmt.Errorf("%w:\n  %s\nfix that and run again, and the build goes on from there; the whole log is %s", cause, complaints, log)
 }
 
 func isComplaint(line string) bool {

@@ -21,11 +21,17 @@ import (
 // It goes by what files hold, so a tree that is edited and put back needs no new build.
 func (b Build) Fingerprint(ctx context.Context) (string, error) {
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%q\n", b.Options)
-	for _, h := range hooks {
-		fmt.Fprintln(sum, h.file, h.anchor, h.replacement)
+	module, err := moduleFiles(ctx, b.Options.Module)
+	if err != nil {
+		return "", err
 	}
-	err := fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
+	options := b.Options
+	options.Module = "" // it counts by what it holds
+	fmt.Fprintf(sum, "%#v %q %q %q\n", options, slices.Concat(hooks, stockHooks, standIns, workarounds), features, module)
+	if options.Stock {
+		fmt.Fprintln(sum, stockOptions)
+	}
+	err = fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}

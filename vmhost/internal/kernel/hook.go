@@ -1,23 +1,28 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
+	"slices"
+	"strings"
 )
 
 // A hook is one edit to the mirror of the kernel source. It is anchored on
 // what the code says, not on a version or a line, and it moves no line, so
 // that reports match the user's tree.
 type hook struct {
-	purpose     string
-	file        string
-	anchor      *regexp.Regexp
-	replacement string
+	purpose string
+	file    string
+	edits   []edit // each must have a place
 }
+
+type edit struct{ pattern, replacement string }
 
 // replace rewrites every match of pattern. The replacement may use $0, $1…
 func replace(purpose, file, pattern, replacement string) hook {
-	return hook{purpose, file, regexp.MustCompile(pattern), replacement}
+	return hook{purpose, file, []edit{{pattern, replacement}}}
 }
 
 // before puts code ahead of every statement that matches pattern.
@@ -25,9 +30,30 @@ func before(purpose, file, pattern, code string) hook {
 	return replace(purpose, file, pattern, code+" $0")
 }
 
-// onEntry puts code at the top of every function whose name matches pattern.
-func onEntry(purpose, file, pattern, code string) hook {
-	return replace(purpose, file, `(?m)^(?:\w.*[ *])?(?:`+pattern+`)\([^;{]*\)\n\{`, "$0 "+code)
+// onEntry puts code at the top of each of some functions, named with spaces between them.
+func onEntry(purpose, file, functions, code string) hook {
+	h := hook{purpose: purpose, file: file}
+	for _, name := range strings.Fields(functions) {
+		h.edits = append(h.edits, edit{`(?m)^(?:\w.*[ *])?` + name + `\([^;{]*\)\n\{`, "$0 " + code})
+	}
+	return h
+}
+
+// and adds the edits of another hook on the same file.
+func (h hook) and(other hook) hook {
+	h.edits = slices.Concat(h.edits, other.edits)
+	return h
+}
+
+func (h hook) apply(text []byte) (_ []byte, placed bool) {
+	for _, e := range h.edits {
+		anchor := regexp.MustCompile(e.pattern)
+		if !anchor.Match(text) {
+			return nil, false
+		}
+		text = anchor.ReplaceAll(text, []byte(e.replacement))
+	}
+	return text, true
 }
 
 // A MissingHookError says that a kernel lacks the code that a hook attaches to.
@@ -36,19 +62,39 @@ type MissingHookError struct {
 }
 
 func (e *MissingHookError) Error() string {
-	return fmt.Sprintf("no place in %s for the hook on %s: use Linux 6.12, or port the hook (docs/guest.md)", e.File, e.Purpose)
+	return fmt.Sprintf("no place in %s for the hook on %s: use Linux 6.1 or 6.12, or port the hook (docs/guest.md)", e.File, e.Purpose)
 }
 
-// applyHooks returns the text of file with all its hooks in place.
-func applyHooks(file string, text []byte) ([]byte, error) {
-	for _, h := range hooks {
-		if h.file != file {
-			continue
+// A reader returns a file of a kernel tree.
+type reader func(name string) ([]byte, error)
+
+// applyHooks returns the files that get a hook, with all their hooks in place. Its error names every one that has no place.
+func applyHooks(hooks []hook, read reader) (map[string][]byte, error) {
+	hooked := map[string][]byte{}
+	var missing, failed error
+	place := func(h hook) (placed bool) {
+		text, known := hooked[h.file]
+		if !known {
+			var err error
+			if text, err = read(h.file); err != nil {
+				if !errors.Is(err, fs.ErrNotExist) {
+					failed = err
+				}
+				return false
+			}
 		}
-		if !h.anchor.Match(text) {
-			return nil, &MissingHookError{h.purpose, h.file}
+		if text, placed = h.apply(text); placed {
+			hooked[h.file] = text
 		}
-		text = h.anchor.ReplaceAll(text, []byte(h.replacement))
+		return placed
 	}
-	return text, nil
+	for _, h := range hooks {
+		if !place(h) && !slices.ContainsFunc(standIns, func(other hook) bool { return other.purpose == h.purpose && place(other) }) {
+			missing = errors.Join(missing, &MissingHookError{h.purpose, h.file})
+		}
+	}
+	for _, h := range workarounds {
+		place(h)
+	}
+	return hooked, errors.Join(failed, missing)
 }

@@ -1,22 +1,37 @@
 package kernel
 
-import "slices"
+import (
+	"path"
+	"slices"
+)
 
-// hooks is every edit that the build makes, and the one place that knows the
-// kernel's text. None is in the code under test. guest/runtime/hooks.h
-// declares what they call.
-var hooks = slices.Concat(buildHooks, lockHooks, contextHooks, waitHooks, referenceHooks, memoryHooks)
+// hooks is every edit that the build makes, as Linux 6.12 needs it; versions.go has the other forms.
+// None is in the code under test. guest/runtime/hooks.h declares what they call.
+var hooks = slices.Concat(scopeHooks, runtimeHooks, lockHooks, contextHooks, waitHooks, referenceHooks, memoryHooks)
 
-var buildHooks = []hook{
-	replace("the scope of instrumentation", "scripts/Makefile.lib",
-		`(\$\(KCSAN_SANITIZE\))\$\(is-kernel-object\)(\), \\\n\s*\$\(CFLAGS_KCSAN\))`,
-		`${1}$$(fsrace-in-scope)${2} $$(fsrace-cflags)`),
-	replace("the scope of instrumentation", "scripts/Makefile.lib", `\z`, "include $$(srctree)/"+runtimeDir+"/scope.mk\n"),
+// stockHooks leave KCSAN as it is. They give it the same scope, the disk and the executor.
+var stockHooks = slices.Concat(scopeHooks, []hook{
+	replace("the harness", "kernel/Makefile", `\z`, "obj-y += "+path.Base(stockDir)+"/\n"),
+})
+
+const (
+	makefileLib = "scripts/Makefile.lib"
+	inScope     = `${1}$$(fsrace-in-scope)${2} $$(fsrace-cflags)`
+)
+
+var scopeHooks = []hook{
+	replace("choosing the objects to instrument", makefileLib,
+		`(\$\(KCSAN_SANITIZE\))\$\(is-kernel-object\)(\), \\\n\s*\$\(CFLAGS_KCSAN\))`, inScope),
+	replace("the scope of instrumentation", makefileLib, `\z`, "include $$(srctree)/$$(FSRACE_RUNTIME)/scope.mk\n"),
+	replace("a module from outside the tree", "Kbuild", `\z`, "obj-y += $$(FSRACE_MODULE)\n"),
+	before("the executor's requests", "kernel/sys.c", `error = security_task_prctl\(`,
+		"{ bool fsrace_prctl(int, unsigned long, unsigned long, unsigned long); if (fsrace_prctl(option, arg2, arg3, arg4)) return 0; }"),
+}
+
+var runtimeHooks = []hook{
 	replace("the checksum of a hooked header", "Kbuild", `\S*atomic-instrumented\.h`, ""),
 	replace("the runtime's header", "include/linux/kcsan-checks.h", `\z`, `#include "../../`+runtimeDir+`/hooks.h"`+"\n"),
 	replace("each task's state", "include/linux/kcsan.h", `struct kcsan_ctx \{`, "$0 struct fsrace_context fsrace;"),
-	before("the executor's requests", "kernel/sys.c", `error = security_task_prctl\(`,
-		"if (fsrace_prctl(option, arg2, arg3, arg4)) { return 0; }"),
 }
 
 const (
@@ -68,6 +83,9 @@ const (
 
 var contextHooks = []hook{
 	onEntry("new tasks", sched, "wake_up_new_task", "fsrace_fork(p);"),
+	before("exiting", "kernel/exit.c", `exit_notify\(tsk, group_dead\);`, "fsrace_release(FSRACE_TASK, tsk);"),
+	onEntry("waiting for a child", "kernel/exit.c", "wait_task_zombie", "fsrace_acquire(FSRACE_TASK, p);"),
+	onEntry("a task's new name", "arch/x86/kernel/process_64.c", "start_thread", "fsrace_rename();"),
 	replace("interrupts", softirq, `\t__irq_enter_raw\(\);`, "$0 fsrace_interrupt();"),
 	// The interrupt that only asks for a reschedule comes by another path than the others.
 	onEntry("preemption", sched, "preempt_schedule_irq", "current->kcsan_ctx.fsrace.pending.prompt = false;"),
@@ -77,18 +95,18 @@ var contextHooks = []hook{
 	replace("tasklets", softirq, `\t(t->callback\(t\)|t->func\(t->data\));`, "\tFSRACE_CALLBACK(FSRACE_SOFTIRQ, t, t->func, $1);"),
 
 	// Queueing an item that is already pending orders too.
-	onEntry("queueing work", workqueue, "queue_work_on|__queue_work", "fsrace_release(FSRACE_WORK, work);"),
-	onEntry("queueing delayed work", workqueue, "queue_delayed_work_on|mod_delayed_work_on", "fsrace_release(FSRACE_WORK, &dwork->work);"),
+	onEntry("queueing work", workqueue, "queue_work_on __queue_work", "fsrace_release(FSRACE_WORK, work);"),
+	onEntry("queueing delayed work", workqueue, "queue_delayed_work_on mod_delayed_work_on", "fsrace_release(FSRACE_WORK, &dwork->work);"),
 	replace("work items", workqueue, `(worker->current_func\(work\));`, "FSRACE_CALLBACK(FSRACE_WORK, work, worker->current_func, ({"+
 		" if (pwq->wq->flags & __WQ_ORDERED) fsrace_acquire(FSRACE_WORK, pwq->wq);"+
 		" $1; fsrace_release(FSRACE_WORK, pwq->wq); }));"),
 	onEntry("flushing work", workqueue, "__flush_work", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_WORK, work);"),
 	onEntry("flushing a work queue", workqueue, "__flush_workqueue", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_WORK, wq);"),
-	onEntry("queueing a kthread's work", kthread, "kthread_queue_work|kthread_insert_work", "fsrace_release(FSRACE_WORK, work);"),
+	onEntry("queueing a kthread's work", kthread, "kthread_queue_work kthread_insert_work", "fsrace_release(FSRACE_WORK, work);"),
 	replace("a kthread's work", kthread, `\t(work->func\(work\));`, "\tFSRACE_CALLBACK(FSRACE_WORK, work, work->func, ({"+
 		" fsrace_acquire(FSRACE_WORK, worker); $1; fsrace_release(FSRACE_WORK, worker); }));"),
 
-	onEntry("starting a timer", timer, "__mod_timer|add_timer_on", "fsrace_release(FSRACE_TIMER, timer);"),
+	onEntry("starting a timer", timer, "__mod_timer add_timer_on", "fsrace_release(FSRACE_TIMER, timer);"),
 	replace("timers", timer, `\t(fn\(timer\));`, "\tFSRACE_CALLBACK(FSRACE_TIMER, timer, fn, $1);"),
 	onEntry("stopping a timer", timer, "__timer_delete_sync", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_TIMER, timer);"),
 
@@ -102,11 +120,10 @@ var contextHooks = []hook{
 	onEntry("call_srcu", srcu, "__call_srcu", "fsrace_release(FSRACE_RCU, rhp);"),
 	replace("SRCU callbacks", srcu, `\t(rhp->func\(rhp\));`, "\tFSRACE_CALLBACK(FSRACE_RCU, rhp, rhp->func, ({ fsrace_acquire(FSRACE_RCU, ssp); $1; }));"),
 
-	onEntry("calling other processors", smp, "smp_call_function_single|smp_call_function_many_cond",
+	onEntry("calling other processors", smp, "smp_call_function_single smp_call_function_many_cond",
 		"FSRACE_ACQUIRE_ON_RETURN(FSRACE_IPI, func); fsrace_release(FSRACE_IPI, func);"),
 	replace("choosing processors to call", smp, `cond_func\((?:this_)?cpu, info\)`, "({ bool chosen = $0; fsrace_release(FSRACE_IPI, func); chosen; })"),
-	replace("calls from other processors", smp, `(trace_csd_function_entry\(func, csd\);\s*)(func\(info\));`,
-		"${1}FSRACE_CALLBACK(FSRACE_IPI, func, func, $2);"),
+	replace("calls from other processors", smp, `\t(func\(info\));`, "\tFSRACE_CALLBACK(FSRACE_IPI, func, func, $1);"),
 }
 
 const (
@@ -133,14 +150,14 @@ var waitHooks = []hook{
 	onEntry("wake_up_bit", "kernel/sched/wait_bit.c", "wake_up_bit", "fsrace_release(FSRACE_WAIT, word);"),
 	onEntry("wake_up_var", "kernel/sched/wait_bit.c", "wake_up_var", "fsrace_release(FSRACE_WAIT, var);"),
 	onEntry("waiting on a buffer", "include/linux/buffer_head.h", "wait_on_buffer", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_WAIT, &bh->b_state);"),
-	onEntry("waiting on a folio", pagemap, "folio_wait_locked|folio_wait_locked_killable",
+	onEntry("waiting on a folio", pagemap, "folio_wait_locked folio_wait_locked_killable",
 		"FSRACE_ACQUIRE_ON_RETURN(FSRACE_WAIT, folio_flags(folio, 0));"),
 
-	onEntry("complete", completion, "complete_with_flags|complete_all", "fsrace_release(FSRACE_COMPLETION, x);"),
-	onEntry("wait_for_completion", completion, "__wait_for_common|try_wait_for_completion", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_COMPLETION, x);"),
+	onEntry("complete", completion, "complete_with_flags complete_all", "fsrace_release(FSRACE_COMPLETION, x);"),
+	onEntry("wait_for_completion", completion, "__wait_for_common try_wait_for_completion", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_COMPLETION, x);"),
 
 	onEntry("up", semaphore, "up", "fsrace_release(FSRACE_SEMAPHORE, sem);"),
-	onEntry("down", semaphore, "down|down_interruptible|down_killable|down_timeout", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_SEMAPHORE, sem);"),
+	onEntry("down", semaphore, "down down_interruptible down_killable down_timeout", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_SEMAPHORE, sem);"),
 	replace("down_trylock", semaphore, `sem->count = count;`, "sem->count = count, fsrace_acquire(FSRACE_SEMAPHORE, sem);"),
 
 	// An acquiring load looks like any marked read. A read barrier after it tells them apart.
@@ -150,24 +167,31 @@ var waitHooks = []hook{
 	before("atomic_read_acquire", atomics, `return raw_atomic\w*_read_acquire\(`, "kcsan_rmb();"),
 }
 
-const atomics = "include/linux/atomic/atomic-instrumented.h"
+const (
+	atomics = "include/linux/atomic/atomic-instrumented.h"
+	lastPut = "fsrace_release(FSRACE_REFERENCE, v); return FSRACE_ACQUIRE_IF(FSRACE_REFERENCE, v, $1);"
+)
 
 // Every put of a reference releases, and the last one acquires.
 var referenceHooks = []hook{
-	replace("atomic_dec_and_test", atomics, `return (raw_atomic\w*_(?:dec|sub)_and_test\(.*\));`,
-		"fsrace_release(FSRACE_REFERENCE, v); return FSRACE_ACQUIRE_IF(FSRACE_REFERENCE, v, $1);"),
-	onEntry("putting a refcount_t", "include/linux/refcount.h", "__refcount_sub_and_test|__refcount_dec", "fsrace_release(FSRACE_REFERENCE, r);"),
+	replace("atomic_dec_and_test", atomics, `return (raw_atomic\w*_(?:dec|sub)_and_test\(.*\));`, lastPut),
+	onEntry("putting a refcount_t", "include/linux/refcount.h", "__refcount_sub_and_test __refcount_dec", "fsrace_release(FSRACE_REFERENCE, r);"),
 	before("the last put of a refcount_t", "include/linux/refcount.h", `smp_acquire__after_ctrl_dep\(\);`, "fsrace_acquire(FSRACE_REFERENCE, r);"),
 	onEntry("refcount_dec_and_lock", "lib/refcount.c", "refcount_dec_not_one", "fsrace_release(FSRACE_REFERENCE, r);"),
 	onEntry("atomic_dec_and_lock", "lib/dec_and_lock.c", "_atomic_dec_and_lock", "fsrace_release(FSRACE_REFERENCE, atomic);"),
-	onEntry("putting a lockref", "lib/lockref.c", "lockref_put_return|lockref_put_or_lock", "fsrace_release(FSRACE_REFERENCE, lockref);"),
+	onEntry("putting a lockref", "lib/lockref.c", "lockref_put_return lockref_put_or_lock", "fsrace_release(FSRACE_REFERENCE, lockref);"),
 	onEntry("the last put of a lockref", "lib/lockref.c", "lockref_mark_dead", "fsrace_acquire(FSRACE_REFERENCE, lockref);"),
 }
 
+const (
+	slub           = "mm/slub.c"
+	slabAllocation = "fsrace_alloc(p[i], s->object_size, _RET_IP_);"
+)
+
 // The slab hooks sit beside KMSAN's, which see bulk allocations too.
 var memoryHooks = []hook{
-	before("slab allocation", "mm/slub.c", `kmsan_slab_alloc\(s, p\[i\]`, "fsrace_alloc(p[i], s->object_size, _RET_IP_);"),
-	before("freeing to a slab", "mm/slub.c", `kmsan_slab_free\(s, x\);`, "fsrace_free(x, s->object_size, s->flags & SLAB_TYPESAFE_BY_RCU, _RET_IP_);"),
+	before("slab allocation", slub, `kmsan_slab_alloc\(s, p\[i\]`, slabAllocation),
+	before("freeing to a slab", slub, `kmsan_slab_free\(s, x\);`, "fsrace_free(x, s->object_size, s->flags & SLAB_TYPESAFE_BY_RCU, _RET_IP_);"),
 	onEntry("page allocation", "mm/page_alloc.c", "post_alloc_hook", "fsrace_alloc_pages(page, order);"),
 	before("freeing pages", "mm/page_alloc.c", `trace_mm_page_free\(page, order\);`, "fsrace_free_pages(page, order);"),
 	before("per-CPU allocation", "mm/percpu.c", `kmemleak_alloc_percpu\(ptr, size`,

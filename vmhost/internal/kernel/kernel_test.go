@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,11 +19,17 @@ func check(t *testing.T, errs ...error) {
 }
 
 // hookedTree has just the files of the real kernel that carry hooks.
-func hookedTree(t *testing.T) string {
-	tree, args := t.TempDir(), []string{"--extract", "--occurrence", "--strip-components=1", "--file", DefaultTarball}
-	for file := range hookedFiles() {
-		args = append(args, "linux-source-6.12/"+file)
+func hookedTree(t *testing.T, version string) string {
+	name := "linux-source-" + version
+	tree, args := t.TempDir(), []string{"--extract", "--occurrence", "--strip-components=1", "--file", "/usr/src/" + name + ".tar.xz"}
+	for _, h := range slices.Concat(hooks, stockHooks, standIns, workarounds) {
+		args = append(args, name+"/"+h.file)
 	}
+	for _, f := range features {
+		args = append(args, name+"/"+f.file)
+	}
+	slices.Sort(args[5:])
+	args = slices.Compact(args)
 	tar := command(t.Context(), "tar", args...)
 	tar.Dir = tree
 	if out, err := tar.CombinedOutput(); err != nil {
@@ -32,15 +39,25 @@ func hookedTree(t *testing.T) string {
 }
 
 func TestOnTheRealSource(t *testing.T) {
-	tree := hookedTree(t)
+	for _, version := range []string{"6.1", "6.12"} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			testOnTree(t, hookedTree(t, version))
+		})
+	}
+}
+
+func testOnTree(t *testing.T, tree string) {
 	t.Run("hooks move no line, and none is in the code under test", func(t *testing.T) {
-		for file := range hookedFiles() {
+		hooked, err := applyHooks(hooks, mirror{tree: tree}.read)
+		_, stockErr := applyHooks(stockHooks, mirror{tree: tree}.read)
+		check(t, err, stockErr)
+		for file, after := range hooked {
 			before, err := os.ReadFile(filepath.Join(tree, file))
-			after, hookErr := hooked(tree, file)
-			check(t, err, hookErr)
-			// Only an include may be added, after the last line.
+			check(t, err)
+			// Only one line may be added, after the last line.
 			added := bytes.Count(after, []byte("\n")) - bytes.Count(before, []byte("\n"))
-			if lines := bytes.Split(bytes.TrimSpace(after), []byte("\n")); added != 0 && (added != 1 || !bytes.Contains(lines[len(lines)-1], []byte(runtimeDir))) {
+			if lines := bytes.Split(bytes.TrimSpace(after), []byte("\n")); added != 0 && (added != 1 || !bytes.Contains(lines[len(lines)-1], []byte("FSRACE_")) && !bytes.Contains(lines[len(lines)-1], []byte(runtimeDir))) {
 				t.Errorf("%s has %d more lines", file, added)
 			}
 			if at := strings.NewReplacer("mm/slub.c", "", "mm/page_alloc.c", "", "mm/percpu.c", "").Replace(file); strings.HasPrefix(at, "fs/") || strings.HasPrefix(at, "mm/") {
@@ -64,8 +81,21 @@ func TestOnTheRealSource(t *testing.T) {
 		}
 	})
 	t.Run("a patch is read, and undone in the mirror alone", func(t *testing.T) { testPatch(t, tree) })
-	t.Run("a missing hook is named", func(t *testing.T) {
-		check(t, CheckHooks(tree), os.WriteFile(filepath.Join(tree, semaphore), []byte("/* rewritten */\n"), 0o644))
+	t.Run("a fingerprint goes by what files hold", func(t *testing.T) {
+		b, prints := Build{Source: Source{Path: tree}, Dir: t.TempDir()}, []string{}
+		for _, text := range []string{"one", "two!", "one"} {
+			check(t, os.WriteFile(filepath.Join(tree, "own.c"), []byte(text), 0o644))
+			fingerprint, err := b.Fingerprint(t.Context())
+			check(t, err)
+			prints = append(prints, fingerprint)
+		}
+		if prints[0] == prints[1] || prints[0] != prints[2] {
+			t.Errorf("got %q", prints)
+		}
+	})
+	t.Run("a hook that has a place in only some of its functions is named", func(t *testing.T) {
+		text, err := os.ReadFile(filepath.Join(tree, semaphore))
+		check(t, err, CheckHooks(tree), os.WriteFile(filepath.Join(tree, semaphore), bytes.ReplaceAll(text, []byte("down_killable"), []byte("renamed")), 0o644))
 		if missing, ok := errors.AsType[*MissingHookError](CheckHooks(tree)); !ok || missing.File != semaphore {
 			t.Errorf("got %v", missing)
 		}
@@ -124,5 +154,14 @@ func testPatch(t *testing.T, tree string) {
 		if _, err := ReadPatch(t.Context(), Source{Path: tree}, base); !errors.Is(err, ErrBadOption) {
 			t.Errorf("the base %q gives %v", base, err)
 		}
+	}
+}
+
+func TestAModuleThatDoesNotBuildIsNamedByItsOwnPath(t *testing.T) {
+	b := Build{Dir: t.TempDir(), Options: Options{Module: "my/fs"}}
+	check(t, os.MkdirAll(filepath.Join(b.Mirror(), ModuleDir), 0o755), os.WriteFile(filepath.Join(b.Mirror(), ModuleDir, "a.c"), []byte("int broken("), 0o644),
+		os.WriteFile(filepath.Join(b.Mirror(), "Makefile"), []byte("vmlinux:\n\tgcc -fsyntax-only $(CURDIR)/$(FSRACE_MODULE)a.c\n"), 0o644))
+	if err := b.make(t.Context(), func(string) {}, "vmlinux"); !errors.Is(err, ErrBadModule) || !strings.Contains(err.Error(), "\n  my/fs/a.c:1:") {
+		t.Errorf("got %v", err)
 	}
 }

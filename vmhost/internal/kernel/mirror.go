@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,14 +13,16 @@ import (
 	"github.com/fsrace/fsrace/vmhost/guest"
 )
 
-// runtimeDir is the folder of the kernel that the runtime takes over.
-const runtimeDir = "kernel/kcsan"
+// runtimeDir is the folder of the kernel that the runtime takes over, and stockDir the one that a stock build adds.
+const runtimeDir, stockDir = "kernel/kcsan", "kernel/fsrace"
 
 // A mirror is a private view of a tree: a symbolic link for each file, and
 // real files for the runtime and for those that carry hooks.
 type mirror struct {
 	tree, dir string
 	undone    map[string][]byte // what to show in place of some of the tree's files
+	added     map[string][]byte // and beside them
+	stock     bool
 }
 
 // update makes the mirror show files. It touches only what changed, so that
@@ -34,8 +37,11 @@ func (m mirror) update(files manifest) error {
 	if err != nil {
 		return err
 	}
+	if !m.stock {
+		maps.DeleteFunc(files, func(name, _ string) bool { return path.Dir(name) == runtimeDir })
+	}
 	for name := range old {
-		if _, kept := files[name]; !kept {
+		if _, kept := files[name]; !kept && own[name] == nil {
 			if err := os.RemoveAll(filepath.Join(m.dir, name)); err != nil {
 				return err
 			}
@@ -53,10 +59,8 @@ func (m mirror) update(files manifest) error {
 		if err := writeIfChanged(filepath.Join(m.dir, name), text, 0o755); err != nil {
 			return err
 		}
-		// Should a later version drop this file's hooks, it is shown afresh.
-		if _, inTree := files[name]; inTree {
-			files[name] = "hooked"
-		}
+		// Once it is ours no longer, it is shown afresh or removed.
+		files[name] = "hooked"
 	}
 	text, err := json.Marshal(files)
 	if err != nil {
@@ -82,51 +86,40 @@ func (m mirror) show(name string, changed bool) error {
 	return os.Symlink(from, to)
 }
 
+// read returns a file as the mirror is to show it, less its hooks.
+func (m mirror) read(name string) ([]byte, error) {
+	if text, undone := m.undone[name]; undone {
+		return text, nil
+	}
+	return os.ReadFile(filepath.Join(m.tree, name))
+}
+
 // ownFiles returns the files of the mirror that differ from the tree's.
 func (m mirror) ownFiles() (map[string][]byte, error) {
-	own := map[string][]byte{}
-	entries, err := guest.Source.ReadDir("runtime")
-	if err != nil {
-		return nil, err
+	own, dir, layers, edits := map[string][]byte{}, runtimeDir, []string{"runtime"}, hooks
+	if m.stock {
+		dir, layers, edits = stockDir, []string{"runtime", "stock"}, stockHooks
 	}
-	for _, entry := range entries {
-		if own[runtimeDir+"/"+entry.Name()], err = guest.Source.ReadFile("runtime/" + entry.Name()); err != nil {
+	for name, text := range m.undone {
+		if !isBuildProduct(name) && path.Dir(name) != dir {
+			own[name] = text
+		}
+	}
+	for _, layer := range layers {
+		entries, err := guest.Source.ReadDir(layer)
+		for i := 0; err == nil && i < len(entries); i++ {
+			own[path.Join(dir, entries[i].Name())], err = guest.Source.ReadFile(path.Join(layer, entries[i].Name()))
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	for file := range hookedFiles() {
-		if own[file], err = hooked(m.tree, file); err != nil {
-			return nil, err
-		}
-	}
-	for file, text := range m.undone {
-		if isBuildProduct(file) || path.Dir(file) == runtimeDir {
-			continue
-		}
-		if own[file], err = applyHooks(file, text); err != nil {
-			return nil, err
-		}
-	}
-	return own, nil
-}
-
-func hookedFiles() map[string]bool {
-	files := map[string]bool{}
-	for _, h := range hooks {
-		files[h.file] = true
-	}
-	return files
-}
-
-func hooked(tree, file string) ([]byte, error) {
-	text, err := os.ReadFile(filepath.Join(tree, file))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &MissingHookError{Purpose: "this file, which is gone", File: file}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return applyHooks(file, text)
+	hooked, hookErr := applyHooks(edits, m.read)
+	features, err := featureHeader(m.read)
+	maps.Copy(own, hooked)
+	maps.Copy(own, m.added)
+	own[dir+"/features.h"] = features
+	return own, errors.Join(hookErr, err)
 }
 
 // writeIfChanged never writes through a link, which would reach the user's tree.

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,7 +17,13 @@ import (
 type Options struct {
 	Kconfig    []string // lines such as CONFIG_EXFAT_FS=y
 	Instrument []string // folders and C files of the tree
+	Compiler   string   // such as clang or gcc-13; gcc if it is empty
+	Module     string   // the folder of a module's source, which is linked in and instrumented
+	Stock      bool     // keep KCSAN in place of the runtime, to compare with
 }
+
+// CC is the compiler's name.
+func (o Options) CC() string { return cmp.Or(o.Compiler, "gcc") }
 
 // ErrBadOption marks Options that no build can meet.
 var ErrBadOption = errors.New("cannot build this kernel")
@@ -28,8 +36,14 @@ var (
 	beneathRuntime = []string{"arch", "init", "kernel"}
 )
 
-// Check is the part of checking the options that needs no source.
+// Check is the part of checking the options that needs no kernel source.
 func (o Options) Check() error {
+	if !plainPath.MatchString(strings.TrimPrefix(o.CC(), "/")) {
+		return fmt.Errorf("%w: --cc %q is no compiler's name: give one such as clang or gcc-13", ErrBadOption, o.Compiler)
+	}
+	if _, err := moduleFiles(context.Background(), o.Module); err != nil {
+		return err
+	}
 	for _, line := range o.Kconfig {
 		if !kconfigLine.MatchString(line) {
 			return fmt.Errorf("%w: %q is no kernel option: write one as CONFIG_NAME=y or CONFIG_NAME=VALUE", ErrBadOption, line)

@@ -78,12 +78,8 @@ func lacking(dir string) string {
 
 // CheckHooks reports the hooks that have no place in a tree.
 func CheckHooks(tree string) error {
-	var errs []error
-	for file := range hookedFiles() {
-		_, err := hooked(tree, file)
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
+	_, err := mirror{tree: tree}.ownFiles()
+	return err
 }
 
 // unpack extracts a tarball into dir. An interrupted extraction leaves no dir.
@@ -121,7 +117,7 @@ func scan(ctx context.Context, tree string) (manifest, error) {
 		if err != nil || name == "." {
 			return err
 		}
-		skip := ignored[name] || isBuildProduct(name) || name == runtimeDir
+		skip := ignored[name] || isBuildProduct(name)
 		if entry.IsDir() && (skip || isWorkFolder(tree, name)) {
 			return fs.SkipDir
 		}
@@ -154,10 +150,10 @@ func gitIgnored(ctx context.Context, tree string) map[string]bool {
 func isBuildProduct(name string) bool {
 	base := path.Base(name)
 	switch path.Ext(base) {
-	case ".o", ".a", ".ko", ".mod":
+	case ".o", ".a", ".ko", ".mod", ".order", ".symvers":
 		return true
 	}
-	return base[0] == '.' || name == base && strings.HasPrefix(base, "vmlinux") ||
+	return base[0] == '.' || strings.HasSuffix(base, ".mod.c") || name == base && strings.HasPrefix(base, "vmlinux") ||
 		name == "include/config" || strings.HasSuffix(name, "include/generated")
 }
 

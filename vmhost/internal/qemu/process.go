@@ -15,21 +15,28 @@ import (
 // Binary is the emulator's name on PATH.
 const Binary = "qemu-system-x86_64"
 
-const (
-	// RAMSize is the guest's memory.
-	RAMSize     = 128 << 20
-	consoleSize = 64 << 10
-)
+const consoleSize = 64 << 10
 
 // A Config describes the machine. Its files reach QEMU as descriptors, so they
 // need no names, and nothing is left behind when we are killed.
 type Config struct {
 	KVM                bool
+	Large              bool   // for a workload
+	Parallel           bool   // each emulated processor has a thread, so that runs do not repeat
+	Parameters         string // more for the kernel
 	RAM, Shared, State *os.File
 
 	// Kernel and Initrd are left out of a machine that only loads states, or
 	// QEMU would write them over its memory at every load.
 	Kernel, Initrd string
+}
+
+// RAMSize is the guest's memory. A reset compares all that was ever written, so programs get little.
+func (c Config) RAMSize() int {
+	if c.Large {
+		return 1 << 30
+	}
+	return 128 << 20
 }
 
 // Recipe is everything about the machine that a saved state depends on.
@@ -38,9 +45,9 @@ func (c Config) Recipe() []string { return append(c.machine(0), c.commandLine())
 func (c Config) machine(sharedSize int64) []string {
 	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4", "-m", fmt.Sprint(RAMSize >> 20),
+		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4", "-m", fmt.Sprint(c.RAMSize() >> 20),
 		"-chardev", "socket,id=qmp,fd=3", "-mon", "chardev=qmp,mode=control",
-		"-object", fmt.Sprintf("memory-backend-file,id=ram,share=on,size=%d,mem-path=/proc/self/fd/4", RAMSize),
+		"-object", fmt.Sprintf("memory-backend-file,id=ram,share=on,size=%d,mem-path=/proc/self/fd/4", c.RAMSize()),
 		"-object", fmt.Sprintf("memory-backend-file,id=shared,share=on,size=%d,mem-path=/proc/self/fd/5", sharedSize),
 		"-device", "ivshmem-plain,id=ivshmem,memdev=shared,master=on",
 		"-drive", "if=none,format=qcow2,cache=unsafe,file.locking=off,file.filename=/proc/self/fd/6",
@@ -54,6 +61,9 @@ func (c Config) machine(sharedSize int64) []string {
 	if c.KVM {
 		return append(args, "-accel", "kvm")
 	}
+	if c.Parallel {
+		return append(args, "-accel", "tcg,thread=multi,tb-size=192")
+	}
 	// With all processors on one thread and time counted in instructions, a
 	// run repeats exactly, and an idle guest's clock jumps ahead.
 	return append(args, "-accel", "tcg,thread=single,tb-size=192", "-icount", "shift=0,sleep=off")
@@ -62,7 +72,10 @@ func (c Config) machine(sharedSize int64) []string {
 func (c Config) commandLine() string {
 	// An NMI reaches only the first processor, so a panic prints the stacks of the others too.
 	line := "console=ttyS0 loglevel=5 nokaslr oops=panic panic_on_warn=1 unknown_nmi_panic panic_print=64 initcall_blacklist=raid6_select_algo"
-	if c.KVM {
+	if c.Large { // or the workload's own files would be on tmpfs, which is under test
+		line += " rootfstype=ramfs"
+	}
+	if line = strings.TrimSpace(line + " " + c.Parameters); c.KVM || c.Parallel {
 		return line
 	}
 	// The emulated clocks are known, and calibrating them would quadruple the boot.
@@ -131,6 +144,12 @@ func (p *Process) spawn() error {
 	}()
 	return <-started
 }
+
+// Freeze keeps QEMU from running at all. A pause by QMP could change which processor goes next.
+func (p *Process) Freeze() { _ = p.cmd.Process.Signal(syscall.SIGSTOP) } // its end is reported by the next command
+
+// Thaw undoes Freeze.
+func (p *Process) Thaw() { _ = p.cmd.Process.Signal(syscall.SIGCONT) }
 
 // Close kills QEMU and waits for it.
 func (p *Process) Close() {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -114,6 +115,16 @@ func (p *Process) Save() error { return p.monitor("savevm start") }
 
 // Load reads them back.
 func (p *Process) Load() error { return p.monitor("loadvm start") }
+
+// ServeGDB opens QEMU's gdb stub on a Unix socket.
+func (p *Process) ServeGDB(socket string) error {
+	device := "unix:" + strings.ReplaceAll(socket, ",", ",,") + ",server=on,wait=off"
+	out, err := execute[string](p, "human-monitor-command", map[string]string{"command-line": "gdbserver " + strconv.Quote(device)})
+	if err == nil && !strings.Contains(out, "Waiting for gdb") {
+		return fmt.Errorf("QEMU cannot serve gdb on %s: %s", socket, strings.TrimSpace(out))
+	}
+	return err
+}
 
 // Console returns what the guest has printed since the last call, or its end.
 func (p *Process) Console() (string, error) {

@@ -17,12 +17,19 @@ const (
 	siteSlots       = 1 << 22
 	diskOffset      = 128 << 20
 	diskPages       = 96 << 10
+	scratchOffset   = 512 << 20
+	outputSize      = 256 << 10
+
+	// Lag is how many later records make one final.
+	Lag = 3 << 18
 
 	pageSize = 4096
 	// MaxDisk is the size of the largest image.
 	MaxDisk = diskPages * pageSize
 	// Size is a power of two, as a PCI device's memory must be.
 	Size = diskOffset + MaxDisk
+	// LargeSize has room for the scratch disk too.
+	LargeSize = 2 * scratchOffset
 )
 
 // A Status is what the guest says of itself.
@@ -54,18 +61,30 @@ const (
 )
 
 type shared struct {
-	status      uint32
-	goAhead     uint32
-	nrRecords   uint32
-	diskPages   uint32
-	holds       [maxHolds]hold
-	delays      [delayRing]delay
-	program     program
-	diskPresent [diskPages]uint8
-	edges       [edgeSlots]uint64
-	countdown   [siteSlots]uint16
-	records     [trace.MaxRecords]trace.Record
-	pace        pace
+	status         uint32
+	goAhead        uint32
+	nrRecords      uint32
+	diskPages      uint32
+	holds          [maxHolds]hold
+	delays         [delayRing]delay
+	program        program
+	diskPresent    [diskPages]uint8
+	edges          [edgeSlots]uint64
+	countdown      [siteSlots]uint16
+	records        [trace.MaxRecords]trace.Record
+	pace           pace
+	stream         stream
+	scratchPages   uint32
+	pauseAt        uint32
+	outputSize     uint64
+	output         [outputSize]byte
+	scratchPresent [diskPages]uint8
+}
+
+type stream struct {
+	on, window uint32
+	countdown  [maxHolds]uint16
+	holds      [maxHolds]hold
 }
 
 type hold struct {

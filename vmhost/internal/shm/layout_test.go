@@ -29,7 +29,8 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"operand":     {operand{}, "kind value"},
 		"instruction": {instruction{}, "thread syscall nr_after op flags after operands"},
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
-		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace"},
+		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace stream scratch_pages pause_at output_size output scratch_present"},
+		"stream":      {stream{}, "on window countdown holds"},
 		"pace":        {pace{}, "unit delayed nap_us coda"},
 	} {
 		typ := reflect.TypeOf(s.value)
@@ -62,6 +63,7 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 			operandConstant, operandResult, operandData, operandBuffer, operandFrame, operandEarlier, operandRound, continues, cleansUp,
 		},
 		"MOUNT UNMOUNT RECOVER MAX_THREADS DISK_OFFSET FRAME_SIZE MAX_ACTIONS": {trace.Mount, trace.Unmount, trace.Recover, maxThreads, diskOffset, frameSize, maxActions},
+		"WINDOW LAG SCRATCH_OFFSET": {trace.WindowRecords, Lag, scratchOffset},
 		"PER_ACCESS PER_BLOCK PER_FUNCTION DELAY_ALL DELAY_PROGRAM DELAY_BACKGROUND": {
 			messages.DelayUnit_DELAY_UNIT_ACCESS, messages.DelayUnit_DELAY_UNIT_BLOCK, messages.DelayUnit_DELAY_UNIT_FUNCTION,
 			messages.Delayed_DELAYED_ALL, messages.Delayed_DELAYED_PROGRAM, messages.Delayed_DELAYED_BACKGROUND,

@@ -20,6 +20,12 @@ func (m Memory) shared() *shared { return (*shared)(unsafe.Pointer(&m.Bytes[0]))
 // Status may be read while the guest runs.
 func (m Memory) Status() Status { return Status(atomic.LoadUint32(&m.shared().status)) }
 
+// Go tells a guest that is running to start on what has been laid out.
+func (m Memory) Go() { atomic.StoreUint32(&m.shared().goAhead, 1) }
+
+// Went reports whether it has. Only a stock guest says so.
+func (m Memory) Went() bool { return atomic.LoadUint32(&m.shared().goAhead) == 0 }
+
 // Trace copies out the records of a stopped guest, and says if some did not fit.
 func (m Memory) Trace() (t trace.Trace, truncated bool) {
 	return slices.Clone(m.recorded()), m.shared().nrRecords > trace.MaxRecords
@@ -39,6 +45,10 @@ func (m Memory) Clear() {
 	clear(s.countdown[:])
 	clear(s.holds[:])
 	s.status, s.goAhead, s.nrRecords = uint32(Ready), 1, 0
+	if s.stream, s.pauseAt, s.outputSize = (stream{}), 0, 0; len(m.Bytes) == LargeSize {
+		s.scratchPages = diskPages
+		clear(s.scratchPresent[:])
+	}
 }
 
 // A Disk is an image.

@@ -30,7 +30,8 @@ type Result struct {
 	Trace        trace.Trace
 	Console      string
 	Reset, Guest time.Duration
-	Disk         shm.Disk // as the run left it, if the job says to keep it
+	Disk         shm.Disk         // as the run left it, if the job says to keep it
+	Window       *messages.Window // if it ran a workload
 }
 
 // An instance is one QEMU with its memories.
@@ -38,6 +39,7 @@ type instance struct {
 	*qemu.Process
 	ram, state *shm.Mapping
 	shared     shm.Memory
+	stream     *stream // while a workload runs
 }
 
 func newInstance(config qemu.Config, state []byte) (_ *instance, err error) {
@@ -47,9 +49,13 @@ func newInstance(config qemu.Config, state []byte) (_ *instance, err error) {
 			in.close()
 		}
 	}()
+	sharedSize := shm.Size
+	if config.Large {
+		sharedSize = shm.LargeSize
+	}
 	var errs [3]error
-	in.ram, errs[0] = shm.Map("ram", qemu.RAMSize)
-	in.shared.Mapping, errs[1] = shm.Map("shared", shm.Size)
+	in.ram, errs[0] = shm.Map("ram", config.RAMSize())
+	in.shared.Mapping, errs[1] = shm.Map("shared", sharedSize)
 	in.state, errs[2] = shm.Map("state", len(state))
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("no memory for a VM: %w", err)
@@ -74,7 +80,7 @@ func (in *instance) close() {
 // resume starts an instance that can load state. A load fails until the
 // firmware has mapped the shared memory where the state expects it.
 func resume(ctx context.Context, snapshot *Snapshot, state []byte) (*instance, error) {
-	in, err := newInstance(qemu.Config{KVM: snapshot.KVM}, state)
+	in, err := newInstance(qemu.Config{KVM: snapshot.KVM, Large: snapshot.Large}, state)
 	if err != nil {
 		return nil, err
 	}
@@ -103,26 +109,47 @@ func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) e
 // ErrBadJob marks a job that does not fit the guest. Trying again cannot help.
 var ErrBadJob = errors.New("the guest cannot run this")
 
-func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (Result, error) {
+func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (result Result, err error) {
 	began := time.Now()
+	if !in.resumes(job) {
+		if err := in.prepare(snapshot, job); err != nil {
+			return result, err
+		}
+		if err := in.Continue(); err != nil {
+			return result, err
+		}
+	}
+	started := time.Now()
+	if job.Streams() {
+		result, err = in.window(ctx, job)
+	} else {
+		result, err = in.execute(ctx, job.Limit)
+	}
+	result.Reset, result.Guest = started.Sub(began), time.Since(started)
+	if job.KeepDisk {
+		result.Disk = in.shared.Disk(job.Disk.Size)
+	}
+	return result, err
+}
+
+// prepare lays a job out, and brings the guest back to its snapshot.
+func (in *instance) prepare(snapshot *Snapshot, job Job) error {
+	if err := in.abandon(); err != nil {
+		return err
+	}
 	in.shared.Clear()
 	err := errors.Join(
 		in.shared.SetDisk(job.Disk),
 		in.shared.SetProgram(job.Mount, job.Instructions),
 		in.shared.SetSchedule(job.Schedule))
 	if err != nil {
-		return Result{}, fmt.Errorf("%w: %w", ErrBadJob, err)
+		return fmt.Errorf("%w: %w", ErrBadJob, err)
 	}
-	if err := in.reset(snapshot); err != nil {
-		return Result{}, err
+	if job.Streams() {
+		in.shared.Stream(job.Schedule.GetWindow())
+		in.stream = &stream{}
 	}
-	started := time.Now()
-	result, err := in.execute(ctx, job.Limit)
-	result.Reset, result.Guest = started.Sub(began), time.Since(started)
-	if job.KeepDisk {
-		result.Disk = in.shared.Disk(job.Disk.Size)
-	}
-	return result, err
+	return in.reset(snapshot)
 }
 
 func (in *instance) reset(snapshot *Snapshot) error {
@@ -137,26 +164,30 @@ func (in *instance) reset(snapshot *Snapshot) error {
 }
 
 func (in *instance) execute(ctx context.Context, limit time.Duration) (Result, error) {
-	if err := in.Continue(); err != nil {
-		return Result{}, err
-	}
 	stopped, err := in.AwaitStop(ctx, limit)
-	if err == nil && !stopped {
-		err = in.interrupt(ctx)
-	}
 	if err != nil {
 		return Result{}, err
 	}
-	var result Result
+	result, err := in.conclude(ctx, stopped)
 	var truncated bool
-	result.Trace, truncated = in.shared.Trace()
+	if result.Trace, truncated = in.shared.Trace(); truncated && result.Outcome == messages.Outcome_OUTCOME_COMPLETE {
+		result.Outcome = messages.Outcome_OUTCOME_TRUNCATED
+	}
+	return result, err
+}
+
+// conclude says how a guest ended that has stopped, or whose time is up.
+func (in *instance) conclude(ctx context.Context, stopped bool) (result Result, err error) {
+	if !stopped {
+		if err := in.interrupt(ctx); err != nil {
+			return result, err
+		}
+	}
 	switch status := in.shared.Status(); {
 	case !stopped || status == shm.Hung:
 		result.Outcome = messages.Outcome_OUTCOME_HUNG
 	case status != shm.Done:
 		result.Outcome = messages.Outcome_OUTCOME_CRASHED
-	case truncated:
-		result.Outcome = messages.Outcome_OUTCOME_TRUNCATED
 	default:
 		result.Outcome = messages.Outcome_OUTCOME_COMPLETE
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -18,6 +19,7 @@ import (
 // alike, so it is kept: all runs from one snapshot repeat byte for byte.
 type Snapshot struct {
 	KVM   bool
+	Large bool
 	RAM   shm.Pages         // the pages that are not all zeros
 	Plain []byte            // the state as QEMU saved it
 	Fast  []byte            // the same for the fast reset; nil if there is none
@@ -26,11 +28,7 @@ type Snapshot struct {
 
 // Boot boots a guest and takes its snapshot.
 func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapshot, error) {
-	empty, err := emptyState()
-	if err != nil {
-		return nil, err
-	}
-	in, err := newInstance(config, empty)
+	in, err := powerOn(config)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +44,7 @@ func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapsh
 		console, _ := in.Console()
 		return nil, fmt.Errorf("the guest did not boot: %w\n%s", err, console)
 	}
-	snapshot := &Snapshot{KVM: config.KVM}
+	snapshot := &Snapshot{KVM: config.KVM, Large: config.Large}
 	if err := in.save(snapshot); err != nil {
 		return nil, err
 	}
@@ -66,7 +64,7 @@ func (in *instance) save(snapshot *Snapshot) (err error) {
 		if err := errors.Join(in.Stop(), in.Save()); err != nil {
 			return err
 		}
-		if snapshot.Plain, err = io.ReadAll(io.NewSectionReader(in.state.File, 0, qemu.RAMSize)); err != nil {
+		if snapshot.Plain, err = io.ReadAll(io.NewSectionReader(in.state.File, 0, math.MaxInt64)); err != nil {
 			return err
 		}
 		if !snapshot.KVM {
@@ -83,7 +81,8 @@ func (in *instance) save(snapshot *Snapshot) (err error) {
 	}
 }
 
-func emptyState() ([]byte, error) {
+// powerOn starts an instance that has no saved state.
+func powerOn(config qemu.Config) (*instance, error) {
 	dir, err := os.MkdirTemp("", "fsrace-state-")
 	if err != nil {
 		return nil, err
@@ -93,5 +92,9 @@ func emptyState() ([]byte, error) {
 	if err := qemu.CreateState(name); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(name)
+	empty, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return newInstance(config, empty)
 }

@@ -1,6 +1,10 @@
 package vm
 
-import "context"
+import (
+	"context"
+
+	"github.com/fsrace/fsrace/messages"
+)
 
 // A VM runs jobs one after another.
 type VM struct {
@@ -63,8 +67,18 @@ func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	v.Close()
 	*v = *fresh
+	if result.Window != nil && result.Outcome == messages.Outcome_OUTCOME_HUNG {
+		return result, nil // most likely the workload's own doing, and as slow to repeat as it was to wait for
+	}
 	return plain.Run(ctx, job)
 }
 
-// Close ends the VM's QEMU.
-func (v *VM) Close() { v.instance.close() }
+// Resumes reports whether a job asks for the next window of the workload that the VM ran last.
+func (v *VM) Resumes(job Job) bool { return v.instance.resumes(job) }
+
+// Close ends the VM's QEMU. Closing nil does nothing.
+func (v *VM) Close() {
+	if v != nil {
+		v.instance.close()
+	}
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finding the host, and telling it of a run's end, a crash or a hang. */
+
+#include <linux/console.h>
+#include <linux/io.h>
+#include <linux/kmsg_dump.h>
+#include <linux/pci.h>
+#include <linux/sched/debug.h>
+#include <linux/timer.h>
+#include <linux/uaccess.h>
+#include <asm/apic.h>
+
+#include "compat.h"
+#include "runtime.h"
+
+#define IVSHMEM_VENDOR	0x1af4
+#define IVSHMEM_DEVICE	0x1110
+#define IVSHMEM_BAR	2
+#define PVPANIC_PORT	0x505
+
+/* Guest time in which no call returns. It is longer than all the holds of one run. */
+#define HANG_SECONDS	600
+
+struct fsrace_shared *fsrace_shared;
+bool fsrace_tracing;
+
+/* QEMU pauses soon after a write to the pvpanic port, and tells the host. */
+void fsrace_pause(void)
+{
+	outb(1, PVPANIC_PORT);
+}
+
+void __noreturn fsrace_stop(enum fsrace_status status)
+{
+	WRITE_ONCE(fsrace_tracing, false);
+	if (fsrace_shared)
+		smp_store_release(&fsrace_shared->status, status);
+	local_irq_disable();
+	fsrace_pause();
+	for (;;)
+		halt();
+}
+
+static u32 records_when_fed;
+
+/* A workload is one long call, and lives for as long as it fills windows. */
+static void hung(struct timer_list *timer)
+{
+	if (fsrace_shared->stream.on && fsrace_shared->nr_records - records_when_fed >= FSRACE_WINDOW) {
+		fsrace_feed_watchdog();
+		return;
+	}
+	WRITE_ONCE(fsrace_tracing, false);
+	console_verbose();
+	pr_emerg("fsrace: the program hangs\n");
+	show_state_filter(TASK_UNINTERRUPTIBLE);
+	fsrace_stop(FSRACE_HUNG);
+}
+
+static DEFINE_TIMER(watchdog, hung);
+
+void fsrace_feed_watchdog(void)
+{
+	fsrace_mute();
+	records_when_fed = fsrace_shared->nr_records;
+	mod_timer(&watchdog, jiffies + HANG_SECONDS * HZ);
+	fsrace_unmute();
+}
+
+/* Takes in what the host has laid out. */
+void fsrace_begin_run(void __user *program)
+{
+	WRITE_ONCE(fsrace_shared->status, FSRACE_RUNNING);
+	if (copy_to_user(program, &fsrace_shared->program, sizeof(fsrace_shared->program)))
+		panic("fsrace: the executor has no room for its program");
+	fsrace_size_disks();
+	fsrace_feed_watchdog();
+}
+
+/* Dumpers run late in a panic. What an NMI printed is not on the console yet. */
+static void crashed(struct kmsg_dumper *dumper, compat_dump_detail detail)
+{
+	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
+	fsrace_stop(FSRACE_CRASHED);
+}
+
+static struct kmsg_dumper crash_dumper = { .dump = crashed, .max_reason = KMSG_DUMP_PANIC };
+
+/* QEMU's APIC timer runs at 1 GHz. Measuring that would be most of an emulated boot. */
+static int __init skip_apic_calibration(char *unused)
+{
+	lapic_timer_period = NSEC_PER_SEC / HZ;
+	return 0;
+}
+early_param("fsrace_emulated", skip_apic_calibration);
+
+static int __init find_host(void)
+{
+	struct pci_dev *dev = pci_get_device(IVSHMEM_VENDOR, IVSHMEM_DEVICE, NULL);
+
+	kmsg_dump_register(&crash_dumper);
+	if (!dev || pci_enable_device(dev))
+		panic("fsrace: no ivshmem device");
+	fsrace_shared = memremap(pci_resource_start(dev, IVSHMEM_BAR),
+				 pci_resource_len(dev, IVSHMEM_BAR), MEMREMAP_WB);
+	if (!fsrace_shared || fsrace_add_disks() || fsrace_add_output())
+		panic("fsrace: cannot set up the shared memory");
+	return 0;
+}
+late_initcall(find_host);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a guest has of the host, whether it runs the runtime or stock KCSAN. */
+#ifndef FSRACE_HOST_H
+#define FSRACE_HOST_H
+
+#include "abi.h"
+
+/* host.c */
+extern struct fsrace_shared *fsrace_shared;
+extern bool fsrace_tracing;
+void fsrace_begin_run(void __user *program);
+void fsrace_feed_watchdog(void);
+void fsrace_pause(void);
+void __noreturn fsrace_stop(enum fsrace_status status);
+
+/* control.c */
+bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned long b);
+
+/* disk.c */
+extern bool fsrace_dropping_writes;
+int fsrace_add_disks(void);
+void fsrace_size_disks(void);
+struct block_device *fsrace_disk(void);
+
+/* output.c */
+int fsrace_add_output(void);
+
+#endif /* FSRACE_HOST_H */

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A stock kernel has no runtime, so the files that it shares with one record nothing. */
+#ifndef FSRACE_RUNTIME_H
+#define FSRACE_RUNTIME_H
+
+#include "host.h"
+
+#define fsrace_mute()					do { } while (0)
+#define fsrace_unmute()					do { } while (0)
+#define fsrace_release(family, key)			do { } while (0)
+#define FSRACE_CALLBACK(family, key, function, call)	call
+
+#endif /* FSRACE_RUNTIME_H */

@@ -1,0 +1,54 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fsrace/fsrace/vmhost/internal/qemu"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
+)
+
+// A Stock is a guest that has KCSAN and no runtime. It runs job after job, and is never reset.
+type Stock struct{ instance *instance }
+
+// BootStock returns once the guest waits for its first job.
+func BootStock(ctx context.Context, config qemu.Config, limit time.Duration) (*Stock, error) {
+	in, err := powerOn(config)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stock{in}
+	if console, ready, err := s.await(ctx, limit); !ready {
+		s.Close()
+		return nil, errors.Join(err, fmt.Errorf("the stock kernel did not boot:\n%s", console))
+	}
+	return s, nil
+}
+
+// Run returns what the kernel printed during a job, and whether it can run another.
+func (s *Stock) Run(ctx context.Context, job Job) (console string, ready bool, err error) {
+	shared := s.instance.shared
+	if err := errors.Join(shared.SetDisk(job.Disk), shared.SetProgram(job.Mount, job.Instructions)); err != nil {
+		return "", true, fmt.Errorf("%w: %w", ErrBadJob, err)
+	}
+	shared.Go()
+	return s.await(ctx, job.Limit)
+}
+
+func (s *Stock) await(ctx context.Context, limit time.Duration) (console string, ready bool, err error) {
+	in := s.instance
+	for deadline, stopped := time.Now().Add(limit), false; err == nil && !stopped && !ready && time.Now().Before(deadline); {
+		stopped, err = in.AwaitStop(ctx, time.Millisecond)
+		ready = in.shared.Went() && in.shared.Status() == shm.Ready
+	}
+	if err != nil {
+		return "", false, err
+	}
+	console, err = in.Console()
+	return console, ready && err == nil, err
+}
+
+// Close ends the guest's QEMU.
+func (s *Stock) Close() { s.instance.close() }

@@ -1,0 +1,124 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cavaliergopher/cpio"
+)
+
+// The guest has 1 GiB, and holds the files twice while it boots.
+const maxSize = 320 << 20
+
+// ScratchMount is an empty folder, for the scratch device.
+const ScratchMount = "/scratch"
+
+// A root is the guest's root file system.
+type root struct {
+	files                    map[string]file
+	size                     int64
+	commandDirs, libraryDirs []string
+}
+
+type file struct {
+	mode cpio.FileMode
+	data []byte // or a link's target
+}
+
+func newRoot() *root {
+	r := &root{commandDirs: []string{"/usr/sbin", "/usr/bin", "/sbin", "/bin"}, files: map[string]file{
+		"/tmp": {mode: cpio.TypeDir | cpio.ModeSticky | 0o777}, "/sys": {mode: cpio.TypeDir | 0o755}, ScratchMount: {mode: cpio.TypeDir | 0o755},
+	}}
+	r.put("/etc/passwd", file{0o644, []byte("root:x:0:0:root:/tmp:/bin/sh\nnobody:x:65534:65534:nobody:/tmp:/bin/sh\n")})
+	r.put("/etc/group", file{0o644, []byte("root:x:0:\nnogroup:x:65534:\n")})
+	r.put("/etc/mtab", file{cpio.TypeSymlink | 0o777, []byte("/proc/mounts")})
+	return r
+}
+
+// inGuest is a file's own name, unless the guest mounts something over that.
+func inGuest(name string) string {
+	top, _, _ := strings.Cut(name[1:], "/")
+	if slices.Contains([]string{"dev", "init", "mnt", "proc", "sys", ScratchMount[1:]}, top) {
+		return "/host" + name
+	}
+	return name
+}
+
+func (r *root) put(name string, f file) {
+	r.files[name] = f
+	for dir := path.Dir(name); dir != "/" && r.files[dir].mode == 0; dir = path.Dir(dir) {
+		r.files[dir] = file{mode: cpio.TypeDir | 0o755}
+	}
+}
+
+// add copies a file to where it really is, and links its given name to that. It returns nothing for one that it has.
+func (r *root) add(name string) (data []byte, err error) {
+	target, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return nil, err
+	}
+	if target != name {
+		r.put(inGuest(name), file{cpio.TypeSymlink | 0o777, []byte(inGuest(target))})
+	}
+	info, err := os.Stat(target)
+	switch {
+	case err != nil || r.files[inGuest(target)].data != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is no plain file", name)
+	case r.size+info.Size() > maxSize:
+		return nil, fmt.Errorf("with %s the files come to more than %d MiB: include fewer, or strip them", name, maxSize>>20)
+	}
+	if data, err = os.ReadFile(target); err == nil {
+		r.size += info.Size()
+		r.put(inGuest(target), file{cpio.FileMode(info.Mode().Perm()), data})
+	}
+	return data, err
+}
+
+// addTree takes a folder whole. Of what it holds, a program that could not run is copied all the same.
+func (r *root) addTree(ctx context.Context, top string) error {
+	if info, err := os.Stat(top); err == nil && !info.IsDir() {
+		data, err := r.add(top)
+		return errors.Join(err, r.addNeeds(ctx, top, data))
+	}
+	return filepath.WalkDir(top+"/", func(name string, entry fs.DirEntry, err error) error {
+		if name = filepath.Clean(name); err != nil || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+		if entry.IsDir() {
+			r.put(inGuest(name), file{mode: cpio.TypeDir | 0o755})
+		} else if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			data, err := r.add(name)
+			_ = r.addNeeds(ctx, name, data) // as above
+			return err
+		}
+		return nil
+	})
+}
+
+// archive has each folder before what it holds, as the kernel needs it.
+func (r *root) archive() ([]byte, error) {
+	var archive bytes.Buffer
+	w := cpio.NewWriter(&archive)
+	for _, name := range slices.Sorted(maps.Keys(r.files)) {
+		f := r.files[name]
+		if err := w.WriteHeader(&cpio.Header{Name: name[1:], Mode: f.mode, Size: int64(len(f.data))}); err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(f.data); err != nil {
+			return nil, err
+		}
+	}
+	err := w.Close()
+	return archive.Bytes(), err
+}
