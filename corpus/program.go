@@ -81,3 +81,8 @@ func WriteC(w io.Writer, heading []string, ageing, program *messages.Program) er
 	}
 	return csource.Write(w, heading, setUp, p)
 }
+
+// Workload returns the program that runs a campaign's workload.
+func Workload() *messages.Program {
+	return prog.Prog{{Syscall: spec.Workload}}.Message()
+}

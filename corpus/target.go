@@ -19,6 +19,7 @@ type Target struct {
 	Remounts []string          // mount options that programs may switch to
 	Ageing   *messages.Program // what has been run on the image
 	Calls    []string          // if any, only these and what they need
+	Favoured []string          // system calls, as the kernel names them, that programs are to have often
 }
 
 // Check reports whether programs can be made for the target.
@@ -50,6 +51,9 @@ func (t Target) resolve() (*prog.Target, error) {
 	for _, s := range spec.Syscalls {
 		if s.Suits(t.FS) && (len(t.Calls) == 0 || slices.Contains(t.Calls, s.Name)) {
 			target.Calls = append(target.Calls, s)
+			if slices.ContainsFunc(t.Favoured, s.Makes) {
+				target.Favoured = append(target.Favoured, s)
+			}
 		}
 	}
 	return target, nil

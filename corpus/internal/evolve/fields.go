@@ -19,8 +19,9 @@ const (
 // A touch is a site at which one call of a seed uses a field.
 type touch struct {
 	*messages.SiteStat
-	seed prog.Prog
-	call int
+	seed    prog.Prog
+	call    int
+	inFocus bool
 }
 
 // fields knows which seeds touch each field.
@@ -56,8 +57,8 @@ func (f *fields) add(seed prog.Prog, touches []*messages.Touch, focus func(*mess
 		if int(t.Call) >= len(seed) || t.Site == nil {
 			continue
 		}
-		field, this := t.Site.Field, touch{t.Site, seed, int(t.Call)}
-		if focus != nil && focus(t.Site) {
+		field, this := t.Site.Field, touch{t.Site, seed, int(t.Call), focus != nil && focus(t.Site)}
+		if this.inFocus {
 			f.focused = append(f.focused, this)
 		}
 		if f.others[field] = append(f.others[field], this); !this.Writes {
@@ -125,28 +126,43 @@ func (f *fields) draw(g prog.Generator) (writer touch, partners []touch) {
 	return writer, partners
 }
 
-// drawFocused takes pairs that have been tried too, since there are few.
-func (f *fields) drawFocused(g prog.Generator) (writer touch, partners []touch) {
+// promising returns a site in focus that no lock keeps from some others, and those. A whole function in focus
+// has many sites, so it seldom takes one on a field that is known to race.
+func (f *fields) promising(g prog.Generator) (t touch, rivals []touch) {
 	for range draws {
-		t := f.focused[g.IntN(len(f.focused))]
-		rivals := f.writes[t.Field]
-		if t.Writes {
+		t = f.focused[g.IntN(len(f.focused))]
+		if rivals = f.writes[t.Field]; t.Writes {
 			rivals = f.others[t.Field]
 		}
 		rivals = slices.DeleteFunc(slices.Clone(rivals), func(other touch) bool { return !mayRace(t, other) })
-		g.Rand.Shuffle(len(rivals), func(a, b int) { rivals[a], rivals[b] = rivals[b], rivals[a] })
-		if len(rivals) > 0 && t.Writes {
-			return t, rivals
-		} else if len(rivals) > 0 {
-			return rivals[0], []touch{t}
+		if len(rivals) > 0 && (!f.isRacy[t.Field] || g.IntN(8) == 0) {
+			break
 		}
 	}
-	return writer, nil
+	return t, rivals
 }
 
-// focusedSeed has its threads turned, so that two copies of one seed run side by side.
+// drawFocused takes pairs that have been tried too, since there are few, and prefers those that are wholly in focus.
+func (f *fields) drawFocused(g prog.Generator) (writer touch, partners []touch) {
+	t, rivals := f.promising(g)
+	if both := slices.DeleteFunc(slices.Clone(rivals), func(other touch) bool { return !other.inFocus }); len(both) > 0 && g.IntN(3) > 0 {
+		rivals = both
+	}
+	g.Rand.Shuffle(len(rivals), func(a, b int) { rivals[a], rivals[b] = rivals[b], rivals[a] })
+	if t.Writes || len(rivals) == 0 {
+		return t, rivals
+	}
+	return rivals[0], []touch{t}
+}
+
+// focusedSeed has its threads turned, so that two copies of one seed run side by side. Now and then it is
+// any seed in focus, which may lead to a site that has not been reached.
 func (f *fields) focusedSeed(g prog.Generator) prog.Prog {
-	return turned(g, f.focused[g.IntN(len(f.focused))].seed)
+	t := f.focused[g.IntN(len(f.focused))]
+	if g.IntN(3) > 0 {
+		t, _ = f.promising(g)
+	}
+	return turned(g, t.seed)
 }
 
 // unlike returns the first few touches that are not by the same kind of call. One

@@ -17,6 +17,7 @@ type Target struct {
 	Remounts []string // mount options that can change while it is mounted
 	Image    Tree     // what a run finds there
 	Calls    []*spec.Syscall
+	Favoured []*spec.Syscall // of those
 }
 
 // Allows reports whether programs for the target may have a call: one of its
@@ -61,6 +62,9 @@ func (g Generator) insert(p Prog, at int) Prog {
 }
 
 func (g Generator) syscall() (chosen *spec.Syscall) {
+	if len(g.Favoured) > 0 && g.oneIn(3) {
+		return pick(g, g.Favoured)
+	}
 	if len(g.favourites) > 0 && g.IntN(5) < 2 {
 		return pick(g, g.favourites)
 	}

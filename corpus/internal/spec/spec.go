@@ -6,7 +6,11 @@
 package spec
 
 import (
+	"regexp"
 	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/fsrace/fsrace/messages"
 )
@@ -17,8 +21,11 @@ var Syscalls = slices.Concat(
 	rangeCalls, inodeCalls, quotaCalls, mountCalls,
 	only("ext4", ext4Calls), only("btrfs", btrfsCalls), only("xfs", xfsCalls), only("f2fs", f2fsCalls))
 
+// Workload runs the user's own command. It is no part of any other program.
+var Workload = call("workload", 0, op(messages.Op_OP_WORKLOAD))
+
 var byName = func() map[string]*Syscall {
-	index := map[string]*Syscall{}
+	index := map[string]*Syscall{Workload.Name: Workload}
 	for _, s := range Syscalls {
 		index[s.Name] = s
 	}
@@ -135,6 +142,23 @@ func (p Param) Implicit() bool { return p.Kind >= Fixed }
 
 // IsPath reports whether the parameter names something in the file system.
 func (p Param) IsPath() bool { return p.Kind == OldPath || p.Kind == NewPath }
+
+// The forms of one system call differ in such parts of their names.
+var variation = regexp.MustCompile(`^(new|[flp]?)(.*?)(at|v)?(2|64)?$`)
+
+// Makes reports whether a call is, or is close to, the system call that the kernel knows by a name.
+func (s *Syscall) Makes(name string) bool {
+	stem := func(name string) string { return variation.FindStringSubmatch(name)[2] }
+	first, _, _ := strings.Cut(s.Name, "_")
+	switch name {
+	case "ioctl":
+		return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Number == unix.SYS_IOCTL })
+	case "mmap":
+		return slices.Contains(mappingCalls, s)
+	default:
+		return stem(s.Name) == stem(name) || stem(first) == stem(name) || strings.HasPrefix(name, "io_") && slices.Contains(asyncCalls, s)
+	}
+}
 
 // Suits reports whether a file system has the call.
 func (s *Syscall) Suits(fs string) bool { return s.Only == "" || s.Only == fs }
