@@ -29,17 +29,19 @@ type Options struct {
 	Empty    bool                 // a new campaign starts with no seeds but those that were imported
 	Siblings []*messages.Campaign // other profiles of the same kernel, whose findings are read with this one's
 
-	VMs      int  // on this host; workers may lend more
-	Share    bool // put the machine on the bus at once, and not only when a worker comes
-	Seed     uint64
-	Repeats  int                // how many schedules to try a campaign's one program under
-	Schedule *messages.Schedule // if set, the first of them
-	For      time.Duration      // 0 for no limit
-	MaxRuns  int                // likewise; it is looked at once a second, so a few more may run
-	MaxDisk  uint64             // bytes
+	VMs        int  // on this host; workers may lend more
+	Share      bool // put the machine on the bus at once, and not only when a worker comes
+	Seed       uint64
+	Repeats    int                // how many schedules to try a campaign's one program under
+	Schedule   *messages.Schedule // if set, the first of them
+	For        time.Duration      // 0 for no limit
+	MaxRuns    int                // likewise; it is looked at once a second, so a few more may run
+	MaxDisk    uint64             // bytes
+	MaxRecords uint64             // how far to follow a workload; 0 for as far as the guest can count
 
-	Report func(Status)      // called about once a second
-	Warn   func(line string) // called from any goroutine
+	Report func(Status)              // called about once a second
+	Warn   func(line string)         // called from any goroutine
+	Window func(*messages.RunJudged) // if set, called with each window that explores a workload, in order
 }
 
 // campaign is what all the actors of a coordinator share. It holds no state of theirs.

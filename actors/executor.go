@@ -60,8 +60,11 @@ func (e *executor) execute(ctx context.Context, request *messages.RunRequested) 
 // after an outage that other one may be this one. They go with the winner's.
 func (e *executor) publish(ctx context.Context, request *messages.RunRequested, result vmhost.Result, fsck *messages.Fsck) error {
 	finished := &messages.RunFinished{
-		Request: request, Outcome: result.Outcome, Records: uint32(len(result.Trace)), FinishedAt: timestamppb.Now(), Fsck: fsck,
+		Request: request, Outcome: result.Outcome, Records: uint32(len(result.Trace)), FinishedAt: timestamppb.Now(), Fsck: fsck, Window: result.Window,
 		ResetUs: uint32(result.Reset.Microseconds()), GuestUs: uint32(result.Guest.Microseconds()),
+	}
+	if result.Window != nil && request.Purpose() != messages.Explore {
+		result.Window.Output = nil
 	}
 	if result.Outcome.IsKernelFailure() {
 		finished.Console = result.Console

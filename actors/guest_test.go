@@ -2,6 +2,7 @@ package actors_test
 
 import (
 	"context"
+	"flag"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -31,9 +32,14 @@ func must[T any](value T, err error) T {
 }
 
 var (
+	kernel   = flag.String("kernel", "", "the `tree` to run the tests on, as when the runtime is carried to a new one")
+	compiler = flag.String("cc", "", "its compiler")
+	kconfig  = flag.String("kconfig", "", "more `options` for it, with spaces between them")
+
 	cache = must(vmhost.DefaultCache())
 	guest = sync.OnceValue(func() *vmhost.Guest {
-		return must(vmhost.Host{Cache: cache, Progress: func(string) {}}.Build(context.Background(), ""))
+		return must(vmhost.Host{Cache: cache, Progress: func(string) {}}.BuildWith(context.Background(), *kernel,
+			vmhost.BuildOptions{Compiler: *compiler, Kconfig: strings.Fields(*kconfig)}))
 	})
 	sites = sync.OnceValue(func() *messages.SiteTable { return must(guest().Sites()) })
 )

@@ -45,6 +45,7 @@ func (t Target) Identify(guest *vmhost.Guest, program *messages.Program) (*messa
 	c := &messages.Campaign{
 		Fs: t.Name, Kernel: guest.ID, KernelRelease: guest.Release, Mkfs: vmhost.Quote(t.Mkfs...), MountOptions: t.MountOptions, Program: program,
 		Profile: t.Profile, Size: t.Size, DiskSize: t.DiskSize, Ageing: t.ageing, Image: t.Image, Folders: t.Folders,
+		Workload: t.Workload, Command: t.Command,
 	}
 	parts := []string{c.Fs, c.Kernel, c.Mkfs, c.MountOptions, fmt.Sprint(c.Size, c.DiskSize), c.Image}
 	for _, p := range []*messages.Program{t.ageing, program} {
@@ -53,6 +54,9 @@ func (t Target) Identify(guest *vmhost.Guest, program *messages.Program) (*messa
 			return nil, err
 		}
 		parts = append(parts, messages.ID(text...))
+	}
+	if c.Workload != "" {
+		parts = append(parts, c.Workload)
 	}
 	c.Id = messages.ID(parts...)
 	return c, nil

@@ -70,7 +70,11 @@ func TestPlantedRaces(t *testing.T) {
 func checkRacy(t *testing.T, b bench, name string, want expectation) {
 	// Whether a schedule shows the race, and with what evidence, depends on which side comes first.
 	race := b.collision(t, plantedProgram(name, "racy"), isPlanted, func(r *messages.Race) bool {
-		return r.HiddenBy == want.hiddenBy && (want.evidence == "" || analysis.Evidence(r) == want.evidence)
+		evidence := r.Evidence
+		if name == "bit_field" && analysis.Evidence(r) == "lost-update" {
+			evidence = evidence[1:] // clang has a hook for the word's load too, which shows that
+		}
+		return r.HiddenBy == want.hiddenBy && (want.evidence == "" || len(evidence) > 0 && evidence[0].Kind == want.evidence)
 	})
 	if race == nil || race.Field != want.field {
 		t.Fatalf("confirmed on %q, and should be as %+v", race.GetField(), want)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/internal/hunt"
 	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
@@ -58,8 +59,9 @@ func (h Hunter) Minimise(ctx context.Context, race *messages.Race) (m *messages.
 // A Replayed is what came of a replay.
 type Replayed struct {
 	hunt.Judgement
-	Runs, Hits int // under the schedule that collides; if none does, all runs and no hits
-	Searched   int // runs that it took to find that schedule
+	Runs, Hits int            // under the schedule that collides; if none does, all runs and no hits
+	Searched   int            // runs that it took to find that schedule
+	Collision  *messages.Race // as it collided, if it did
 }
 
 // Replay makes a race collide some times. Unless its own schedule does so, it searches
@@ -79,10 +81,24 @@ func (h Hunter) Replay(ctx context.Context, file *messages.RaceFile, sameKernel 
 	if r = (Replayed{Judgement: p.Judge(file.Quarry, sameKernel), Runs: p.Runs}); err != nil || p.Collision == nil {
 		return r, err
 	}
-	r.Searched, r.Runs = p.Runs-1, times
+	r.Searched, r.Runs, r.Collision = p.Runs-1, times, p.Collision
 	r.Hits, err = Replay(ctx, h.VM, p.Collision, times-1)
 	r.Hits++
 	return r, err
+}
+
+// Debug repeats a collision that Replay has made, and stops the guest as the second side comes to
+// its access. QEMU then waits for gdb on a Unix socket, and the VM can make no more runs.
+func (h Hunter) Debug(ctx context.Context, collision *messages.Race, socket string) error {
+	instructions, err := corpus.Flatten(collision.Program)
+	if err != nil {
+		return err
+	}
+	result, err := h.VM.Run(ctx, instructions, collision.Schedule)
+	if err != nil {
+		return err
+	}
+	return h.VM.Debug(ctx, instructions, collision.Schedule, result, collision.Second.Seq, socket)
 }
 
 func readMinimised(ctx context.Context, store *storage.Store, campaign string) (map[string]*messages.Minimised, error) {

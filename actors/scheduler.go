@@ -1,11 +1,14 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/fsrace/fsrace/actors/internal/scheduler"
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
@@ -32,7 +35,7 @@ func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
 		return nil, err
 	}
 	core := scheduler.New(scheduler.Config{
-		Seed: c.Seed, Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule,
+		Seed: c.Seed, Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule, MaxRecords: c.maxRecords(),
 		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger, Focus: c.Focus,
 	})
 	s := &schedulerActor{
@@ -46,12 +49,23 @@ func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
 	return s, c.lease.takeOver(ctx, s.journal)
 }
 
+// maxRecords is 0 unless the campaign has a workload.
+func (c *campaign) maxRecords() uint64 {
+	if c.Identity.Workload == "" {
+		return 0
+	}
+	return cmp.Or(c.MaxRecords, math.MaxUint32)
+}
+
 func (s *schedulerActor) step(ctx context.Context) error {
 	defer s.board.update(func(status *Status) { status.Seeds, status.SetAside = s.core.Seeds(), s.core.SetAside() })
 	if err := s.plan(ctx); err != nil {
 		return err
 	}
 	return receive(ctx, s.post, s.queues.scheduler, batch, each(func(judged *messages.RunJudged) error {
+		if s.Window != nil && s.core.Tours(judged.Request.RunId) {
+			s.Window(judged)
+		}
 		// Settle answers only once, so it is each append that waits out an outage.
 		for _, event := range s.core.Settle(judged, time.Now()) {
 			if err := s.endure(ctx, func() error { return s.record(ctx, event) }); err != nil {
@@ -77,7 +91,10 @@ func (s *schedulerActor) plan(ctx context.Context) error {
 	if err := errors.Join(s.ledger.CatchUp(ctx), s.glance(ctx), s.resize(ctx)); err != nil {
 		return err
 	}
-	if finishing && s.core.Idle() {
+	if found := s.core.Found(); found != nil {
+		s.board.update(func(status *Status) { status.Found = &analysis.Race{Race: found, Campaign: s.Identity} })
+	}
+	if finishing && s.core.Idle() || s.core.Found() != nil {
 		s.end(errFinished)
 	}
 	if err := s.journal.Append(ctx, s.core.Reserve()...); err != nil {

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -19,7 +20,8 @@ type Status struct {
 	Seeds                int
 	Predicted, Confirmed int
 	Crashes              int
-	SetAside             int // messages that always failed
+	SetAside             int            // messages that always failed
+	Found                *analysis.Race // the collision that the focus was to find, if it is a report's
 
 	// At present.
 	VMs     int     // this host's and the workers'

@@ -1,7 +1,11 @@
 package analysis
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/fsrace/fsrace/analysis/internal/detect"
+	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -34,4 +38,30 @@ func (c *Checker) Predict(t trace.Trace, a Ablation) (races []*messages.Race) {
 		races = append(races, c.identify(run.Scene(pair), ""))
 	}
 	return races
+}
+
+// orderings says why accesses of one trace came one after the other: by which part
+// of its knowledge the predictor would have to lack, to take them for a race.
+type orderings struct {
+	trace   trace.Trace
+	without map[detect.Parts][]detect.Pair
+}
+
+func (o *orderings) of(m scene.Meeting) string {
+	if o.without == nil {
+		o.without = map[detect.Parts][]detect.Pair{}
+	}
+	for _, a := range Ablations() {
+		family, isFamily := strings.CutPrefix(a.Without, "ordering: ")
+		if !isFamily && a.parts != detect.Publication {
+			continue
+		}
+		if _, known := o.without[a.parts]; !known {
+			o.without[a.parts] = detect.Predict(o.trace, a.parts)
+		}
+		if slices.ContainsFunc(o.without[a.parts], func(p detect.Pair) bool { return o.trace[p.First].PC == m.A.PC && o.trace[p.Second].PC == m.B.PC }) {
+			return "one access came after the other, by an ordering of the kind \"" + family + "\""
+		}
+	}
+	return "one access came after the other, by several orderings at once"
 }

@@ -10,9 +10,11 @@ import (
 
 // A Focus is the functions, source files and fields that a campaign is steered toward.
 type Focus struct {
-	sites  *messages.SiteTable
-	names  map[string]bool
-	change *Change // if it is a patch's
+	sites    *messages.SiteTable
+	names    map[string]bool
+	change   *Change   // if it is a patch's
+	reported *Reported // in place of names
+	leaning  bool
 }
 
 // NewFocus fails on a name that the kernel does not have.
@@ -28,11 +30,28 @@ func NewFocus(sites *messages.SiteTable, names ...string) (*Focus, error) {
 
 // Focus returns the focus on the changed functions, given the kernel that has them.
 func (c *Change) Focus(head *messages.SiteTable) *Focus {
-	f := &Focus{head, map[string]bool{}, c}
+	f := &Focus{sites: head, names: map[string]bool{}, change: c}
 	for _, function := range c.Functions {
 		f.names[function] = true
 	}
 	return f
+}
+
+// Leaning returns a focus on some functions that excludes no race.
+func Leaning(sites *messages.SiteTable, functions []string) *Focus {
+	f := &Focus{sites: sites, names: map[string]bool{}, leaning: true}
+	for _, function := range functions {
+		f.names[function] = true
+	}
+	return f
+}
+
+// Excludes reports whether a race is not worth confirming. With no focus, none is.
+func (f *Focus) Excludes(race *messages.Race) bool { return f != nil && !f.leaning && !f.Race(race) }
+
+// IsMetBy reports whether a race is all that the campaign was to find.
+func (f *Focus) IsMetBy(race *messages.Race) bool {
+	return f != nil && f.reported != nil && race.Confirmed && f.Race(race)
 }
 
 func isField(sites *messages.SiteTable, name string) bool {
@@ -44,6 +63,9 @@ func isField(sites *messages.SiteTable, name string) bool {
 // Site reports whether a site is in focus, or is inlined into what is. Of a
 // function to which a patch adds lines, only the sites on those are.
 func (f *Focus) Site(site *messages.SiteStat) bool {
+	if f.reported != nil {
+		return f.reported.Site(0, site) || f.reported.Site(1, site)
+	}
 	return f.isOwn(site.Field, f.sites.Frames(site.Pc))
 }
 
@@ -68,6 +90,9 @@ func (f *Focus) Closeness(race *messages.Race) (sides int) {
 // Race reports whether a race is in focus, or one side is called from what is. So a
 // lock that a caller no longer takes is noticed too.
 func (f *Focus) Race(race *messages.Race) bool {
+	if f.reported != nil {
+		return f.reported.Matches(race)
+	}
 	return f.names[race.Field] || f.anyFrame(race.First.GetStack()) || f.anyFrame(race.Second.GetStack())
 }
 

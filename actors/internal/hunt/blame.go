@@ -13,6 +13,7 @@ const (
 	DroppedMarking Blame = "dropped marking"
 	NewReader      Blame = "new reader" // of a field that always raced
 	Unclear        Blame = "unclear"    // its lines are old, and the base's runs did not show whether they race
+	Overlooked     Blame = "overlooked" // a baseline lacks it, and its code is as it was
 	Old            Blame = "old"
 )
 

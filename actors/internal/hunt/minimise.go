@@ -83,7 +83,7 @@ func (m *minimiser) dropDelays() {
 // hits is under other delays, since under its own the run always repeats.
 func (m *minimiser) hits() (hits uint32) {
 	for range samples {
-		schedule := corpus.Delays(m.random)
+		schedule := redelayed(m.random, m.best.Schedule)
 		schedule.Holds, schedule.Coda = slices.Clone(m.best.Schedule.Holds), m.best.Schedule.Coda
 		if m.pursuit().Try(m.best.Program, schedule).GetCollision() != nil {
 			hits++

@@ -44,9 +44,16 @@ func (p *Pursuit) Chase(program *messages.Program, first *messages.Schedule, sco
 		if sighting == nil || p.Collision != nil || p.follow(program, sighting) {
 			break
 		}
-		schedule = corpus.Delays(p.Random)
+		schedule = redelayed(p.Random, schedule)
 	}
 	return p.Collision != nil
+}
+
+// redelayed returns new delays, for the same window if there is a workload.
+func redelayed(random *rand.Rand, old *messages.Schedule) *messages.Schedule {
+	schedule := corpus.Delays(random)
+	schedule.Window = old.Window
+	return schedule
 }
 
 // follow gives a prediction every tactic. Two accesses that the run ordered get a

@@ -26,11 +26,12 @@ const (
 
 // Config is what a campaign's scheduler is told as it starts.
 type Config struct {
-	Seed    uint64
-	Window  int                // runs in flight
-	Program *messages.Program  // if set, the only program
-	Repeats int                // how many schedules to try it under
-	First   *messages.Schedule // if set, the first of them
+	Seed       uint64
+	Window     int                // runs in flight
+	Program    *messages.Program  // if set, the only program
+	Repeats    int                // how many schedules to try it under
+	First      *messages.Schedule // if set, the first of them
+	MaxRecords uint64             // if not 0, the program is a workload, which is followed no further than this
 
 	Evolution *corpus.Evolution // with no seeds
 	Elsewhere *ledger.Ledger    // if set, what has collided in it is not confirmed again
@@ -48,11 +49,13 @@ type Scheduler struct {
 	docket   docket
 	workshop workshop
 	setAside int
+	found    *messages.Race // that meets the focus
 
 	// Of this process only. Runs in flight from an earlier one are judged like
 	// any other, and the confirmations among them are at worst tried twice.
 	next     uint64
 	explored int
+	tour     tour
 	flights  map[uint64]flight
 }
 
@@ -73,6 +76,12 @@ func (s *Scheduler) Seeds() int { return s.config.Evolution.Len() }
 // SetAside counts the messages that always failed.
 func (s *Scheduler) SetAside() int { return s.setAside }
 
+// Found returns the race that the campaign was to find, once it has collided.
+func (s *Scheduler) Found() *messages.Race { return s.found }
+
+// Tours reports whether a run is the window of a workload that is in flight.
+func (s *Scheduler) Tours(run uint64) bool { return run != 0 && run == s.tour.run }
+
 // Close ends the minimisations that are under way.
 func (s *Scheduler) Close() { s.workshop.close() }
 
@@ -83,7 +92,7 @@ func (s *Scheduler) Resize(window int) { s.config.Window = window }
 // where it stood when an event of the scheduler's was written.
 func (s *Scheduler) Apply(event *messages.Event) {
 	s.ledger.Apply(event)
-	if race := event.Race(); race != nil && s.config.Focus != nil && !s.config.Focus.Race(race) {
+	if race := event.Race(); race != nil && s.config.Focus.Excludes(race) {
 		s.backlog.changed = s.backlog.changed || race.Confirmed
 		return
 	}
@@ -101,12 +110,21 @@ func (s *Scheduler) Apply(event *messages.Event) {
 		}
 	case *messages.Event_SetAside:
 		s.setAside++
-		// It counts as a try, or a confirmation that always fails would be asked for without end.
+		// It counts as a try, or a confirmation or a window that always fails would be asked for without end.
+		if s.Tours(change.SetAside.RunId) {
+			s.tour = tour{cutShort: true}
+		}
 		s.backlog.tried(s.abandon(change.SetAside.RunId, time.Time{}))
 	case *messages.Event_RaceConfirmed:
 		s.config.Evolution.Notice(change.RaceConfirmed)
 		s.backlog.collided(change.RaceConfirmed)
-		s.docket.add(change.RaceConfirmed)
+		if s.found == nil && s.config.Focus.IsMetBy(change.RaceConfirmed) {
+			s.found = change.RaceConfirmed
+		}
+		// A window has no end at which to compare results or to check the image.
+		if s.config.MaxRecords == 0 {
+			s.docket.add(change.RaceConfirmed)
+		}
 		s.workshop.add(change.RaceConfirmed)
 	case *messages.Event_RaceMinimised:
 		s.workshop.done[change.RaceMinimised.Race.GetFinding()] = true
@@ -130,7 +148,7 @@ func (s *Scheduler) Settle(judged *messages.RunJudged, now time.Time) (events []
 	if minimised := s.workshop.learn(run, judged.Sighting); minimised != nil {
 		events = append(events, &messages.Event{Change: &messages.Event_RaceMinimised{RaceMinimised: minimised}})
 	}
-	if judged.Request.Purpose() != messages.Explore || s.config.Program != nil {
+	if s.tour.learn(judged, s.config.MaxRecords); judged.Request.Purpose() != messages.Explore || s.config.Program != nil {
 		return events
 	}
 	for _, seed := range s.config.Evolution.Learn(judged) {
@@ -151,6 +169,7 @@ func (s *Scheduler) land(run uint64, now time.Time) (aimed []*messages.Predictio
 func (s *Scheduler) abandon(run uint64, now time.Time) (aimed []*messages.Prediction) {
 	s.config.Evolution.Forget(run)
 	s.workshop.learn(run, nil)
+	s.tour.lose(run)
 	return s.land(run, now)
 }
 
@@ -202,6 +221,9 @@ func (s *Scheduler) exploreEvery() uint64 {
 // many confirmations or has given the program. A share with nothing to do goes to the others.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
 	s.backlog.review(&s.ledger)
+	if s.config.MaxRecords > 0 {
+		return s.follow(now)
+	}
 	if s.next%6 == 5 && s.backlog.urgent <= 4 && s.config.Program == nil {
 		if request := s.workshop.next(s.config.Seed, s.next); request != nil {
 			return request, nil
@@ -236,6 +258,18 @@ func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction
 	}
 }
 
+// follow keeps one window of a workload in flight, and gives all other runs to confirmations.
+func (s *Scheduler) follow(now time.Time) (*messages.RunRequested, []*prediction) {
+	if s.tour.run != 0 || s.exhausted() {
+		return s.confirmation(now)
+	}
+	if s.tour.schedule == nil {
+		s.tour.schedule = corpus.Delays(rand.New(rand.NewPCG(s.config.Seed, s.next)))
+	}
+	s.explored, s.tour.run = s.explored+1, s.next
+	return &messages.RunRequested{Program: s.config.Program, Schedule: s.tour.schedule}, nil
+}
+
 // explore lays an ambush in every other run that has delays and no holds.
 func (s *Scheduler) explore(random *rand.Rand) *messages.RunRequested {
 	request := s.config.Evolution.Next(random, s.next)
@@ -255,7 +289,7 @@ func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*pred
 }
 
 func (s *Scheduler) exhausted() bool {
-	return s.config.Program != nil && s.explored >= s.config.Repeats
+	return s.config.Program != nil && s.tour.schedule == nil && (s.explored >= s.config.Repeats || s.tour.cutShort)
 }
 
 // Idle reports whether a campaign of one program has nothing left to run.

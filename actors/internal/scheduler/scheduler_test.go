@@ -52,7 +52,7 @@ func race(id string, pc uint32, confirmed bool) *messages.Race {
 }
 
 // guest predicts two races in every run. The first collides when it is held, and the second never does.
-// As a quarry, it collides in any program of two calls or more.
+// As a quarry, it collides in any program of two calls or more. A workload has three windows.
 func guest(request *messages.RunRequested) *messages.RunAnalysed {
 	held := slices.ContainsFunc(request.Schedule.Holds, func(h *messages.Hold) bool { return h.Pc == 10 })
 	var sighting *messages.Sighting
@@ -61,7 +61,7 @@ func guest(request *messages.RunRequested) *messages.RunAnalysed {
 	}
 	return &messages.RunAnalysed{
 		Sighting: sighting,
-		Run:      &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE},
+		Run:      &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE, Window: &messages.Window{Continues: request.Schedule.Window < 2}},
 		Results:  make([]int64, len(request.Program.Calls)), Coverage: &messages.Coverage{Branches: []uint64{request.RunId / 8}},
 		Races: []*messages.Race{race("true", 10, held), race("false", 20, false)}, Trial: request.Trial,
 		Leads: &messages.Leads{Credits: []*messages.Credit{{Call: 2, Branches: 1}}},
@@ -108,6 +108,24 @@ func TestOneProgramIsExploredConfirmedAndTried(t *testing.T) {
 	}
 	if explored != 5 || aimed != analysis.Tries(race("false", 20, false)) || trials != 2 || !w.ledger.Collided("true") || w.ledger.Collided("false") {
 		t.Errorf("%d runs explored, %d aimed at the false race, and %d were trials; the races are %v", explored, aimed, trials, w.ledger.Races())
+	}
+}
+
+func TestAWorkloadIsFollowedToItsEndOrItsLimit(t *testing.T) {
+	for maxRecords, want := range map[uint64][]uint32{1 << 30: {0, 1, 2, 0, 1, 2}, 2 << 20: {0, 1}} {
+		w := world{config: scheduler.Config{Window: 3, Repeats: 4, Program: corpus.Workload(), MaxRecords: maxRecords}}
+		for w.restart(); !w.scheduler.Idle() && len(w.requests) < 100; {
+			w.step(t, 2)
+		}
+		var windows []uint32
+		for _, request := range w.requests {
+			if request.Purpose() == messages.Explore {
+				windows = append(windows, request.Schedule.Window)
+			}
+		}
+		if !slices.Equal(windows, want) || !w.ledger.Collided("true") {
+			t.Errorf("up to %d records, it explored the windows %v, and found %v", maxRecords, windows, w.ledger.Races())
+		}
 	}
 }
 

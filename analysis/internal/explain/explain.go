@@ -109,6 +109,9 @@ func replay(run *scene.Run, seqs []int) map[int]moment {
 func (c *context) apply(r trace.Record) {
 	switch r.Kind {
 	case trace.Name:
+		if len(c.name) == 16 { // it has started another program
+			c.name = nil
+		}
 		c.name = binary.LittleEndian.AppendUint64(c.name, uint64(r.Addr))
 	case trace.Call:
 		c.callers = append(c.callersOf(r), r)

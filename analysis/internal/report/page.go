@@ -73,6 +73,9 @@ func (p *page) footer(campaign *messages.Campaign, run uint64) {
 	if campaign.Profile != "" {
 		p.line("Profile:  ", campaign.Profile)
 	}
+	if len(campaign.Command) > 0 {
+		p.wrap("Workload: ", strings.Join(campaign.Command, " "))
+	}
 	p.line("Found in: run ", fmt.Sprint(run), " of campaign ", campaign.Id)
 }
 

@@ -75,6 +75,21 @@ func (d *DB) ArchivedTrace(ctx context.Context, campaign string, run uint64) (tr
 	return t, nil
 }
 
+// RunsAt returns some of the stored runs that were at a site of each of two sets, first those that were so in the most
+// contexts. An empty set stands for any site.
+func (d *DB) RunsAt(ctx context.Context, campaign string, pcs [2][]uint32, limit int) (runs []uint64, err error) {
+	type row struct {
+		Run uint64 `ch:"run_id"`
+	}
+	rows, err := selectAll[row](ctx, d, `WITH CAST(? AS Array(UInt32)) AS a, CAST(? AS Array(UInt32)) AS b
+		SELECT run_id FROM records WHERE campaign = ? AND pc IN arrayConcat(a, b) AND kind = 1 GROUP BY run_id
+		HAVING max(empty(a) OR has(a, pc)) AND max(empty(b) OR has(b, pc)) ORDER BY uniqExact(context) DESC, run_id LIMIT ?`, pcs[0], pcs[1], campaign, limit)
+	for _, r := range rows {
+		runs = append(runs, r.Run)
+	}
+	return runs, err
+}
+
 // TableBytes returns the disk space that the tables take.
 func (d *DB) TableBytes(ctx context.Context) (uint64, error) {
 	return d.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE database = currentDatabase()")

@@ -45,3 +45,12 @@ func (d *DB) SiteStats(ctx context.Context, campaign, field string) (stats []*me
 	}
 	return stats, rows.Err()
 }
+
+// AccessSites returns each site at which a campaign's exploring runs have read, and each at which they have written.
+func (d *DB) AccessSites(ctx context.Context, campaign string) (sites []*messages.SiteStat, err error) {
+	rows, err := selectAll[siteCountRow](ctx, d, "SELECT DISTINCT pc, is_write FROM site_counts WHERE campaign = ?", campaign)
+	for _, row := range rows {
+		sites = append(sites, &messages.SiteStat{Pc: row.PC, Writes: row.Writes})
+	}
+	return sites, err
+}

@@ -1,0 +1,33 @@
+package scheduler
+
+import (
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// A tour follows a workload from its start to its end under one schedule, a window at a time.
+// Only the last window's answer says whether there is a next.
+type tour struct {
+	schedule *messages.Schedule // of the window that is due or in flight; nil between two tours
+	run      uint64             // that has it in flight, or 0
+	cutShort bool               // a tour did not come to the workload's end, so there is no other
+}
+
+func (t *tour) learn(judged *messages.RunJudged, maxRecords uint64) {
+	if judged.Request.RunId != t.run {
+		return
+	}
+	next, goesOn := t.schedule.NextWindow(), judged.Window.GetContinues()
+	t.schedule, t.run = nil, 0
+	t.cutShort = judged.Outcome == messages.Outcome_OUTCOME_HUNG || goesOn && uint64(next.Window)*trace.WindowRecords >= maxRecords
+	if goesOn && !t.cutShort {
+		t.schedule = next
+	}
+}
+
+// lose has a window asked for again.
+func (t *tour) lose(run uint64) {
+	if run == t.run {
+		t.run = 0
+	}
+}
