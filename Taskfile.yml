@@ -34,8 +34,8 @@ tasks:
     desc: Set up and run all tests (flags for `go test` go after --)
     deps: [setup]
     cmds:
-      # Tests add exFAT by configuration, drive the dashboard in a browser, and make networks.
-      - sh .ci/install-packages "{{.FSRACE}}" exfatprogs chromium iproute2
+      # Tests add exFAT by configuration, drive the dashboard in a browser, make networks, hook an older kernel and attach gdb.
+      - sh .ci/install-packages "{{.FSRACE}}" exfatprogs chromium iproute2 linux-source-6.1 gdb patch
       # One package at a time, since several of them keep every core busy with guests.
       - CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
 

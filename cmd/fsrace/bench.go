@@ -55,7 +55,7 @@ func (a *app) benchCommand() *cobra.Command {
 	command.Flags().Uint64Var(&seed, "seed", 1, "seed the choice of programs and delays")
 	kernelFlag(command, &kernel)
 	jsonFlag(command, &asJSON)
-	command.AddCommand(a.benchFuzzerCommand())
+	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand())
 	return command
 }
 

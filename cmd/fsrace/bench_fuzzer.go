@@ -67,22 +67,26 @@ func (a *app) benchFuzzerCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) benchOnce(ctx context.Context, f *campaignFlags) (row trialJSON, err error) {
+// inScratchFolder prepares a campaign in a work folder that is then deleted.
+func (a *app) inScratchFolder(ctx context.Context, f *campaignFlags, use func(*app, *storage.Store, *plan) error) (err error) {
 	scratch := *a
 	scratch.servers = serverFlags{}
 	if scratch.workdir, err = os.MkdirTemp("", "fsrace-bench-"); err != nil {
-		return row, err
+		return err
 	}
 	defer os.RemoveAll(scratch.workdir)
 	p, err := scratch.prepare(ctx, f, nil)
 	if err != nil {
-		return row, err
+		return err
 	}
-	row = trialJSON{FS: p.targets[0].Name, Without: f.without.chosen[0], Seed: f.seed}
-	a.progress.note("without " + row.Without)
-	err = scratch.withStore(ctx, true, func(store *storage.Store) error {
+	return scratch.withStore(ctx, true, func(store *storage.Store) error { return use(&scratch, store, p) })
+}
+
+func (a *app) benchOnce(ctx context.Context, f *campaignFlags) (row trialJSON, err error) {
+	a.progress.note("without " + f.without.chosen[0])
+	err = a.inScratchFolder(ctx, f, func(scratch *app, store *storage.Store, p *plan) error {
 		status, err := scratch.takeTurns(ctx, store, p)
-		if row.Runs = status.Runs; err != nil {
+		if row = (trialJSON{FS: p.targets[0].Name, Without: f.without.chosen[0], Seed: f.seed, Runs: status.Runs}); err != nil {
 			return err
 		}
 		return row.count(ctx, store, p)

@@ -21,7 +21,7 @@ func (a *app) buildCommand() *cobra.Command {
 			if _, err := vmhost.CheckSource(kernel); err != nil {
 				return err
 			}
-			guest, err := a.build(command.Context(), kernel, options)
+			guest, err := a.build(command.Context(), kernel, a.withFileSystem(options, vmhost.FileSystem{}))
 			if err != nil {
 				return err
 			}
@@ -32,6 +32,7 @@ func (a *app) buildCommand() *cobra.Command {
 	}
 	kernelFlag(command, &kernel)
 	buildFlags(command, &options)
+	command.Flags().BoolVar(&options.Stock, "stock", false, "build the kernel with KCSAN in it, for \"fsrace bench kcsan\"")
 	return command
 }
 

@@ -28,6 +28,7 @@ type plan struct {
 	focus     *analysis.Focus
 	targets   []actors.Target
 	campaigns []*messages.Campaign
+	print     func(shown actors.Findings) error // if set, in place of the usual list
 }
 
 func (a *app) campaign(ctx context.Context, f *campaignFlags, program *messages.Program) error {
@@ -58,8 +59,11 @@ func (a *app) conduct(ctx context.Context, store *storage.Store, p *plan, suppre
 		return err
 	}
 	status.Branches, status.Aliases = reached.Len()
-	a.progress.clear()
-	err = printFindings(os.Stdout, findings.Shown(), p.asJSON)
+	if a.progress.clear(); p.print != nil {
+		err = p.print(findings.Shown())
+	} else {
+		err = printFindings(os.Stdout, findings.Shown(), p.asJSON)
+	}
 	a.progress.note(a.summary(status, findings, p.blocks(reached)))
 	return err
 }
@@ -68,7 +72,11 @@ func (p *plan) machine(ctx context.Context, target *actors.Target) (*vmhost.Mach
 	if p.borrowed != nil {
 		return p.borrowed, nil
 	}
-	return p.guest.Machine(ctx, target.FileSystem, vmhost.Accel(p.accel.choice))
+	machine, err := p.guest.Machine(ctx, target.FileSystem, vmhost.Accel(p.accel.choice))
+	if err == nil && p.execution != nil {
+		machine.RunLimit = p.execution.timeout
+	}
+	return machine, err
 }
 
 func (p *plan) aim() (err error) {
@@ -95,7 +103,7 @@ func (a *app) prepare(ctx context.Context, f *campaignFlags, program *messages.P
 	if err := first.Programs(f.calls...).Check(); err != nil {
 		return nil, badInput{err}
 	}
-	options := withFileSystem(f.build, first.FileSystem)
+	options := a.withFileSystem(f.build, first.FileSystem)
 	_, err = vmhost.CheckSource(f.kernel)
 	if err = errors.Join(err, options.Check()); err != nil {
 		return nil, err
@@ -146,7 +154,7 @@ func (a *app) takeTurns(ctx context.Context, store *storage.Store, p *plan) (tot
 	if endless {
 		turn = endlessTurn
 	}
-	for i := 0; err == nil && (i == 0 || ctx.Err() == nil) && (endless || i < turns); i++ {
+	for i := 0; err == nil && (i == 0 || ctx.Err() == nil) && total.Found == nil && (endless || i < turns); i++ {
 		var status actors.Status
 		status, err = a.takeTurn(ctx, store, p, i%turns, turn)
 		status.Elapsed, status.Runs, status.Incomplete = status.Elapsed+total.Elapsed, status.Runs+total.Runs, status.Incomplete+total.Incomplete
@@ -170,11 +178,18 @@ func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int
 	}
 	a.progress.note(fmt.Sprintf("campaign %s: %s on Linux %s, %s under %s, seed %d",
 		identity.Id, name, identity.KernelRelease, plural(p.vms.n, "VM"), machine.Accel(), p.seed))
-	return actors.Run(ctx, actors.Options{
+	options := actors.Options{
 		Identity: identity, Store: store, Machine: machine, Sites: p.sites, Siblings: slices.Delete(slices.Clone(p.campaigns), i, i+1),
 		Policy: p.policy(target), Focus: p.focus, Empty: p.empty && i == 0, Share: p.share,
 		Seed: p.seed + uint64(i)<<32, // with one seed, each profile would begin with the same programs
 		VMs:  p.vms.n, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxRuns: p.runs.n, MaxDisk: uint64(p.maxDisk),
 		Report: func(s actors.Status) { a.progress.update(statusLine(name, s)) }, Warn: a.progress.note,
-	})
+	}
+	if e := p.execution; e != nil {
+		options.MaxRecords, options.Window = e.maxRecords(), func(window *messages.RunJudged) { e.see(a.progress, window) }
+		options.Report = func(s actors.Status) {
+			a.progress.update(statusLine(fmt.Sprintf("%s: %d million events", name, e.events.Load()/1_000_000), s))
+		}
+	}
+	return actors.Run(ctx, options)
 }

@@ -96,7 +96,7 @@ func (c *check) prepare(ctx context.Context, f *campaignFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.base, err = c.host().BuildBase(ctx, c.patch, withFileSystem(f.build, targets[0].FileSystem)); err != nil {
+	if c.base, err = c.host().BuildBase(ctx, c.patch, c.withFileSystem(f.build, targets[0].FileSystem)); err != nil {
 		return err
 	}
 	if c.plan, err = c.app.prepare(ctx, f, nil); err != nil {

@@ -82,7 +82,7 @@ func prescribe(missing []vmhost.Need) error {
 		}
 	}
 	if slices.Contains(missing, defaultKernel) {
-		fmt.Println("Elsewhere than on Debian, get a Linux 6.12 tree or tarball and name it with --kernel.")
+		fmt.Println("Elsewhere than on Debian, get a Linux tree or tarball and name it with --kernel.")
 	}
 	return fmt.Errorf("this machine lacks %s", plural(len(missing), "thing"))
 }

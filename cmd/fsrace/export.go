@@ -18,7 +18,7 @@ import (
 	"github.com/fsrace/fsrace/storage"
 )
 
-const ourFormat, syzFormat, lcovFormat = "prog", "syz", "lcov"
+const ourFormat, syzFormat, lcovFormat, baselineFormat = "prog", "syz", "lcov", "baseline"
 
 // An exporter writes programs, and gathers what is to be said of them.
 type exporter struct {
@@ -31,14 +31,14 @@ type exporter struct {
 }
 
 func (a *app) exportCommand() *cobra.Command {
-	var fs string
-	e := exporter{format: choiceFlag{allowed: []string{raceFormat, kcsanFormat, cFormat, ourFormat, syzFormat, lcovFormat}}, warnings: map[string]bool{}}
+	var fs, baseline string
+	e := exporter{format: choiceFlag{allowed: []string{raceFormat, kcsanFormat, cFormat, ourFormat, syzFormat, lcovFormat, baselineFormat}}, warnings: map[string]bool{}}
 	command := &cobra.Command{
 		Use:   "export [ID]",
-		Short: "Write a race for replay, as a report or as a reproducer; or seeds, or coverage",
+		Short: "Write a race for replay, as a report or as a reproducer; or seeds, coverage or a baseline",
 		Example: "  fsrace export ID > bug.race\n  fsrace export ID --format kcsan > report.txt\n  fsrace export ID --format c > repro.c\n" +
 			"  fsrace export --format race --out regressions/\n  fsrace export --fs ext4 > seeds.prog\n  fsrace export --format syz --out seeds/\n" +
-			"  fsrace export ID --format syz > race.syz\n  fsrace export --format lcov > fsrace.info",
+			"  fsrace export ID --format syz > race.syz\n  fsrace export --format lcov > fsrace.info\n  fsrace export --format baseline > ext4.baseline",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if len(args) == 1 && e.format.choice == "" {
@@ -49,8 +49,10 @@ func (a *app) exportCommand() *cobra.Command {
 				return badInput{errors.New("each race has a file of its own: give an ID, or name a folder for all with --out")}
 			case ofRaces:
 				err = a.exportRaces(command.Context(), &e, args, fs)
-			case e.format.choice == lcovFormat && (len(args) == 1 || e.folder != ""):
-				return badInput{errors.New("coverage is of whole campaigns, and goes to stdout: leave out the ID and --out")}
+			case (e.format.choice == lcovFormat || e.format.choice == baselineFormat) && (len(args) == 1 || e.folder != ""):
+				return badInput{errors.New("a baseline or coverage is of whole campaigns, and goes to stdout: leave out the ID and --out")}
+			case e.format.choice == baselineFormat:
+				return a.exportBaseline(command.Context(), baseline, fs)
 			case e.format.choice == lcovFormat:
 				return a.exportLcov(command.Context(), fs)
 			case len(args) == 1:
@@ -67,7 +69,8 @@ func (a *app) exportCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&fs, "fs", "", "only this file system's campaigns, and the imported seeds")
-	command.Flags().Var(&e.format, "format", "for a race: a file for replay (the default), KCSAN's report or a C reproducer; for programs: our text form (the default for seeds) or syzkaller's; lcov for coverage")
+	command.Flags().Var(&e.format, "format", "for a race: a file for replay (the default), KCSAN's report or a C reproducer; for programs: our text form (the default for seeds) or syzkaller's; lcov for coverage; a baseline for nightly jobs")
+	command.Flags().StringVar(&baseline, "baseline", "", "an older baseline `file`, whose races and verdicts the new one is to keep")
 	command.Flags().BoolVar(&e.asFound, "as-found", false, "do not take the time to minimise a race that has not been")
 	command.Flags().StringVar(&e.kernel, "kernel", "", "the kernel `tree` whose MAINTAINERS name a report's recipients (default: as for build)")
 	command.Flags().StringVar(&e.folder, "out", "", "write a file for each race or program into this `folder`, and nothing to stdout")

@@ -13,6 +13,7 @@ import (
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
 )
 
 const (
@@ -110,6 +111,9 @@ func (a *app) minimise(ctx context.Context, store *storage.Store, race analysis.
 func (a *app) writeRace(ctx context.Context, w io.Writer, e *exporter, store *storage.Store, findings actors.Findings, race analysis.Race) error {
 	switch e.format.choice {
 	case cFormat:
+		if race.Campaign.Workload != "" {
+			return badInput{fmt.Errorf("%s was found under `%s`, which is its reproducer: leave out --format for a file that holds that", race.Id, vmhost.Quote(race.Campaign.Command...))}
+		}
 		program := cmp.Or(race.Minimised.GetRace(), race.Race).Program
 		return corpus.WriteC(w, heading("data race in "+strings.Join(race.Functions, " / "), race.Campaign), race.Campaign.Ageing, program)
 	case kcsanFormat:
@@ -124,6 +128,9 @@ func (a *app) writeRace(ctx context.Context, w io.Writer, e *exporter, store *st
 		return report.WriteKCSAN(w, recipients)
 	default:
 		file, err := a.raceFile(ctx, store, race)
+		if err == nil {
+			err = a.host().Pack(file)
+		}
 		if err != nil {
 			return err
 		}

@@ -22,11 +22,12 @@ func buildFlags(command *cobra.Command, options *vmhost.BuildOptions) {
 	flags := command.Flags()
 	flags.StringSliceVar(&options.Instrument, "instrument", nil, "more `folders` or C files of the kernel to look for races in, such as block or mm/memory.c")
 	flags.StringArrayVar(&options.Kconfig, "kconfig", nil, "one more kernel `option`, such as CONFIG_EXT4_DEBUG=y; give it once for each")
+	flags.StringVar(&options.Compiler, "cc", "", "the `compiler` for the kernel, such as clang (default: gcc)")
 }
 
 // withFileSystem adds the options that a file system needs, before the user's own.
-func withFileSystem(options vmhost.BuildOptions, fs vmhost.FileSystem) vmhost.BuildOptions {
-	options.Kconfig = slices.Concat(fs.Kconfig, options.Kconfig)
+func (a *app) withFileSystem(options vmhost.BuildOptions, fs vmhost.FileSystem) vmhost.BuildOptions {
+	options.Kconfig, options.Module = slices.Concat(fs.Kconfig, options.Kconfig), a.module
 	return options
 }
 

@@ -69,7 +69,7 @@ func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration 
 // evolutionFlags say how programs evolve.
 type evolutionFlags struct {
 	threads, repeat, modify, extend countFlag
-	calls, focusOn                  []string
+	calls, focusOn, favoured        []string
 	without                         listFlag
 	empty                           bool
 }
@@ -95,6 +95,7 @@ func (f *evolutionFlags) policy(target actors.Target) corpus.Policy {
 		Target: target.Programs(f.calls...), Threads: f.threads.n,
 		Limits: corpus.Limits{Repeat: f.repeat.n, Modify: f.modify.n, Extend: f.extend.n},
 	}
+	p.Target.Favoured = f.favoured
 	for _, name := range f.without.chosen {
 		p.Without = append(p.Without, corpus.Feature(name))
 	}
@@ -102,14 +103,32 @@ func (f *evolutionFlags) policy(target actors.Target) corpus.Policy {
 }
 
 func (a *app) fuzzCommand() *cobra.Command {
+	var report string
+	var n nightly
 	command := &cobra.Command{
 		Use:   "fuzz --fs NAME",
 		Short: "Run or resume a campaign, and print its confirmed races",
-		Args:  cobra.NoArgs,
+		Example: "  fsrace fuzz --fs ext4 --for 10m\n  fsrace fuzz --report dmesg.txt\n  fsrace fuzz --module ~/myfs\n" +
+			"  fsrace fuzz --fs ext4 --for 1h --baseline ext4.baseline --fail-on-new",
+		Args: cobra.NoArgs,
 	}
 	f := addCampaignFlags(command, "", 0)
 	f.evolutionFlags.add(command)
-	command.RunE = func(command *cobra.Command, _ []string) error { return a.campaign(command.Context(), f, nil) }
+	n.addFlags(command)
+	command.Flags().StringVar(&report, "report", "", "reproduce each KCSAN report in this `file`, or in stdin for -; --for is then for each, and 4m by default")
+	for _, other := range []string{"baseline", "fail-on-new", "junit", "focus"} {
+		command.MarkFlagsMutuallyExclusive("report", other)
+	}
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		switch ctx := command.Context(); {
+		case report != "":
+			return a.reproduce(ctx, f, report)
+		case n.wanted():
+			return a.nightly(ctx, f, &n)
+		default:
+			return a.campaign(ctx, f, nil)
+		}
+	}
 	return command
 }
 

@@ -2,11 +2,13 @@ package main
 
 import (
 	"encoding/xml"
+	"fmt"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/messages"
 )
 
 type junitSuite struct {
@@ -38,24 +40,49 @@ type junitFault struct {
 	Message string `xml:"message,attr"`
 }
 
-// writeJUnit makes an error of a race that was not reached: as a skipped test, it would pass for fixed.
-func writeJUnit(name string, rows []replayJSON) error {
-	suite := junitSuite{Name: "fsrace", Tests: len(rows)}
-	for _, row := range rows {
-		race, campaign := row.race.Race, row.race.Campaign
-		test := junitCase{
-			Class: strings.TrimSuffix(campaign.Fs+"."+race.Field, "."), Name: row.ID + " " + strings.Join(race.Functions, " / "),
-			Seconds: row.took.Round(time.Millisecond).Seconds(), Output: row.sentence(),
-			Properties: []junitProperty{{"kernel", row.Kernel}, {"FSTYP", campaign.Fs}, {"mkfs", campaign.Mkfs}, {"MOUNT_OPTIONS", campaign.MountOptions}},
+func newJUnitCase(race *messages.Race, campaign *messages.Campaign, kernel, output string) junitCase {
+	return junitCase{
+		Class: strings.TrimSuffix(campaign.Fs+"."+race.Field, "."), Name: race.Id + " " + strings.Join(race.Functions, " / "), Output: output,
+		Properties: []junitProperty{{"kernel", kernel}, {"FSTYP", campaign.Fs}, {"mkfs", campaign.Mkfs}, {"MOUNT_OPTIONS", campaign.MountOptions}},
+	}
+}
+
+// junit makes an error of a race that was not reached: as a skipped test, it would pass for fixed.
+func (r replayJSON) junit() junitCase {
+	test := newJUnitCase(r.race.Race, r.race.Campaign, r.Kernel, r.sentence())
+	test.Seconds = r.took.Round(time.Millisecond).Seconds()
+	switch fault := (&junitFault{r.Verdict, r.Reason}); actors.Verdict(r.Verdict) {
+	case actors.Fixed:
+	case actors.StillRaces:
+		test.Failure = fault
+	default:
+		test.Error = fault
+	}
+	return test
+}
+
+// checkJUnit fails before the work is done, if its result could not be written. No name is no file.
+func checkJUnit(name string) error {
+	if name == "" {
+		return nil
+	}
+	if err := os.WriteFile(name, nil, 0o644); err != nil {
+		return badInput{fmt.Errorf("%w: give --junit a file that you can write", err)}
+	}
+	return nil
+}
+
+func writeJUnit(name string, tests []junitCase) error {
+	if name == "" {
+		return nil
+	}
+	suite := junitSuite{Name: "fsrace", Tests: len(tests), Cases: tests}
+	for _, test := range tests {
+		if test.Failure != nil {
+			suite.Failures++
+		} else if test.Error != nil {
+			suite.Errors++
 		}
-		switch fault := (&junitFault{row.Verdict, row.Reason}); actors.Verdict(row.Verdict) {
-		case actors.Fixed:
-		case actors.StillRaces:
-			test.Failure, suite.Failures = fault, suite.Failures+1
-		default:
-			test.Error, suite.Errors = fault, suite.Errors+1
-		}
-		suite.Cases = append(suite.Cases, test)
 	}
 	text, err := xml.MarshalIndent(suite, "", "  ")
 	if err != nil {

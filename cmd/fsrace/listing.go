@@ -82,14 +82,18 @@ func printList(w io.Writer, findings actors.Findings) error {
 }
 
 func raceRemarks(race analysis.Race) string {
-	var status, hidden string
+	var status string
 	if !race.Confirmed {
 		status = race.Status()
 	}
-	if race.HiddenBy != "" {
-		hidden = "hidden by " + race.HiddenBy
+	return remarks(status, hiddenRemark(race.HiddenBy), race.Triage.GetVerdict())
+}
+
+func hiddenRemark(rule string) string {
+	if rule == "" {
+		return ""
 	}
-	return remarks(status, hidden, race.Triage.GetVerdict())
+	return "hidden by " + rule
 }
 
 func remarks(words ...string) string {

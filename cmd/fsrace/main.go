@@ -76,6 +76,7 @@ type app struct {
 	workdir      string
 	suppressions string
 	config       string
+	module       string
 	servers      serverFlags
 	cache        string
 	progress     *progress
@@ -106,8 +107,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.workdir, "workdir", defaultWorkdir, "the `folder` that holds campaigns and their findings")
 	root.PersistentFlags().StringVar(&a.suppressions, "suppressions", "", "a `file` of races to hide (default: suppressions in the work folder, if it is there)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "a TOML `file` that adds file systems or profiles")
+	root.PersistentFlags().StringVar(&a.module, "module", "", "the `folder` of a file system from outside the tree, with its Kbuild and its fsrace.toml")
 	a.servers.add(root)
-	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.racesCommand(), a.showCommand(),
+	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.execCommand(), a.racesCommand(), a.showCommand(),
 		a.triageCommand(), a.replayCommand(), a.checkCommand(), a.sqlCommand(), a.coverageCommand(), a.profilesCommand(),
 		a.importCommand(), a.exportCommand(), a.benchCommand(),
 		a.serveCommand(), a.workerCommand(), a.listenCommand(), a.eventsCommand(), a.webCommand(), a.recheckCommand(), a.rebuildCommand())

@@ -56,6 +56,13 @@ func (p *progress) note(line string) {
 	fmt.Fprintln(p.out, line)
 }
 
+// relay prints a workload's output. It ends a line that is left open, or the next of ours would erase that.
+func (p *progress) relay(output []byte) {
+	if len(output) > 0 {
+		p.note(strings.TrimSuffix(string(output), "\n"))
+	}
+}
+
 // clear makes room for results.
 func (p *progress) clear() {
 	p.mutex.Lock()

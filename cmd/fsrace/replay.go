@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/analysis"
@@ -42,7 +43,7 @@ type replayFlags struct {
 	kernel, junit, image string
 	build                vmhost.BuildOptions
 	times, scouts        countFlag
-	trust, asJSON        bool
+	trust, gdb, asJSON   bool
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -64,8 +65,9 @@ func (a *app) replayCommand() *cobra.Command {
 	flags.Var(&f.times, "times", "how often to run a schedule that collides")
 	flags.Var(&f.scouts, "seeds", "how many random schedules to search under, if the race's own does not collide")
 	flags.StringVar(&f.junit, "junit", "", "also write the verdicts to this `file`, as JUnit XML")
-	flags.StringVar(&f.image, "image", "", "the image `file` of a race that was found with --image")
+	flags.StringVar(&f.image, "image", "", "the image `file` of a race that was found with --image, if its race file lacks that")
 	flags.BoolVar(&f.trust, "trust-mkfs", false, "run a file's mkfs command though it is no profile's")
+	flags.BoolVar(&f.gdb, "gdb", false, "stop the guest at the collision, and print the command that attaches gdb to it")
 	jsonFlag(command, &f.asJSON)
 	return command
 }
@@ -86,23 +88,26 @@ func (a *app) replayAll(ctx context.Context, f *replayFlags, args []string) erro
 			return err
 		}
 	}
-	if f.junit != "" {
-		if err := os.WriteFile(f.junit, nil, 0o644); err != nil {
-			return badInput{fmt.Errorf("%w: give --junit a file that you can write", err)}
-		}
+	if f.gdb && len(rows) > 1 {
+		return badInput{fmt.Errorf("--gdb stops at one race, and these are %d: give one id or file", len(rows))}
 	}
-	for i := range rows {
-		if err := a.replay(ctx, f, targets[i], &rows[i]); err != nil {
+	if err := checkJUnit(f.junit); err != nil {
+		return err
+	}
+	var tests []junitCase
+	for first, last := 0, 1; first < len(rows); first, last = last, last+1 {
+		// Races of one campaign share a VM.
+		for last < len(rows) && proto.Equal(rows[last].race.Campaign, rows[first].race.Campaign) {
+			last++
+		}
+		if err := a.replay(ctx, f, targets[first], rows[first:last]); err != nil {
 			return err
 		}
-		if err := a.printReplay(f, rows[i]); err != nil {
-			return err
-		}
 	}
-	if f.junit == "" {
-		return nil
+	for _, row := range rows {
+		tests = append(tests, row.junit())
 	}
-	return writeJUnit(f.junit, rows)
+	return writeJUnit(f.junit, tests)
 }
 
 // racesToReplay takes an argument for an id unless there is such a file.
@@ -170,6 +175,9 @@ func (a *app) recall(ctx context.Context, f *replayFlags, row replayJSON) (actor
 	}) {
 		return target, badInput{fmt.Errorf("%s makes its image with %q, which is no profile's command: if that is safe to run here, give --trust-mkfs", row.File, c.Mkfs)}
 	}
+	if target.FileSystem, err = a.host().Unpack(ctx, target.FileSystem, row.race); err != nil {
+		return target, err
+	}
 	if f.image != "" && c.Image != "" {
 		given, err := a.host().WithImage(ctx, target.FileSystem, f.image)
 		if err == nil && given.Image != c.Image {
@@ -181,30 +189,45 @@ func (a *app) recall(ctx context.Context, f *replayFlags, row replayJSON) (actor
 }
 
 func (a *app) guestFor(ctx context.Context, f *replayFlags, target actors.Target, campaign *messages.Campaign) (*vmhost.Guest, error) {
+	host := a.host()
+	host.Debug = f.gdb
 	source, unusable := vmhost.CheckSource(f.kernel)
-	if info, err := os.Stat(source); f.kernel == "" && (err != nil || !info.IsDir()) && len(f.build.Kconfig)+len(f.build.Instrument) == 0 {
-		if guest, err := a.host().Guest(campaign); err == nil {
+	if info, err := os.Stat(source); f.kernel+a.module+f.build.Compiler == "" && (err != nil || !info.IsDir()) && len(f.build.Kconfig)+len(f.build.Instrument) == 0 {
+		if guest, err := host.Guest(campaign); err == nil {
 			return guest, nil
 		}
 	}
 	if unusable != nil {
 		return nil, unusable
 	}
-	return a.host().BuildWith(ctx, f.kernel, withFileSystem(f.build, target.FileSystem))
+	return host.BuildWith(ctx, f.kernel, a.withFileSystem(f.build, target.FileSystem))
 }
 
-func (a *app) replay(ctx context.Context, f *replayFlags, target actors.Target, row *replayJSON) error {
-	guest, err := a.guestFor(ctx, f, target, row.race.Campaign)
+// replay takes races of one campaign.
+func (a *app) replay(ctx context.Context, f *replayFlags, target actors.Target, rows []replayJSON) error {
+	campaign := rows[0].race.Campaign
+	guest, err := a.guestFor(ctx, f, target, campaign)
 	if err != nil {
 		return err
 	}
-	began := time.Now()
 	return a.withHunter(ctx, guest, target, func(hunter actors.Hunter) error {
-		r, err := hunter.Replay(ctx, row.race, guest.ID == row.race.Campaign.Kernel, f.times.n, f.scouts.n)
-		row.ID, row.Kernel, row.took = row.race.Race.Id, guest.Release, time.Since(began)
-		row.Runs, row.Hits, row.Searched = r.Runs, r.Hits, r.Searched
-		row.Verdict, row.Reason, row.FixedBy = string(r.Verdict), strings.Map(printable, r.Reason), append([]string{}, r.FixedBy...)
-		return err
+		for i := range rows {
+			row, began := &rows[i], time.Now()
+			r, err := hunter.Replay(ctx, row.race, guest.ID == campaign.Kernel, f.times.n, f.scouts.n)
+			if err != nil {
+				return err
+			}
+			row.ID, row.Kernel, row.took = row.race.Race.Id, guest.Release, time.Since(began)
+			row.Runs, row.Hits, row.Searched = r.Runs, r.Hits, r.Searched
+			row.Verdict, row.Reason, row.FixedBy = string(r.Verdict), strings.Map(printable, r.Reason), append([]string{}, r.FixedBy...)
+			if err = a.printReplay(f, *row); err == nil && f.gdb && r.Collision != nil {
+				err = a.debug(ctx, hunter, guest, r.Collision)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

@@ -89,5 +89,8 @@ func (a *app) commandLine(command, argument string) string {
 	if a.config != "" {
 		words = append(words, "--config", a.config)
 	}
+	if a.module != "" {
+		words = append(words, "--module", a.module)
+	}
 	return vmhost.Quote(append(words, a.servers.given...)...)
 }

@@ -26,6 +26,7 @@ type targetFlags struct {
 	profiles                  []string
 	build                     vmhost.BuildOptions
 	fresh                     bool
+	execution                 *execution // of a workload
 }
 
 func (f *targetFlags) add(command *cobra.Command) {
@@ -58,11 +59,16 @@ func (f *targetFlags) readEnvironment(command *cobra.Command) {
 
 // isOwn reports whether the user had a say in the image or its mount, which may then fail.
 func (a *app) isOwn(f *targetFlags) bool {
-	return f.mkfsOptions+f.mountOptions+f.image+a.config != ""
+	return f.mkfsOptions+f.mountOptions+f.image+a.config+a.module != ""
 }
 
 func (a *app) catalog() (*vmhost.Catalog, error) {
 	catalog := vmhost.Builtin()
+	if a.module != "" {
+		if err := catalog.ReadModule(a.module); err != nil {
+			return nil, badInput{err}
+		}
+	}
 	if a.config == "" {
 		return catalog, nil
 	}
@@ -83,7 +89,7 @@ func (a *app) targets(ctx context.Context, f *targetFlags, program *messages.Pro
 	if err != nil {
 		return nil, err
 	}
-	if f.fs == "" {
+	if f.fs = cmp.Or(f.fs, catalog.OfModule()); f.fs == "" {
 		return nil, badInput{fmt.Errorf("no file system named: give --fs one of %s", strings.Join(catalog.Names(), ", "))}
 	}
 	profiles := f.profiles
@@ -121,10 +127,13 @@ func (a *app) fileSystem(ctx context.Context, catalog *vmhost.Catalog, f *target
 	if err == nil && f.image != "" {
 		fs, err = a.host().WithImage(ctx, fs, f.image)
 	}
-	if err != nil {
-		return fs, err
+	if err == nil {
+		fs, err = fs.With(f.mkfsOptions, f.mountOptions)
 	}
-	return fs.With(f.mkfsOptions, f.mountOptions)
+	if err == nil && f.execution != nil {
+		fs, err = a.host().WithWorkload(ctx, fs, f.execution.Workload)
+	}
+	return fs, err
 }
 
 // profileJSON is a contract: add keys, and never change one.
