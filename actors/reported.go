@@ -69,7 +69,7 @@ func guarded(ctx context.Context, store *storage.Store, campaign *messages.Campa
 		}
 	}
 	if len(kinds) == 0 {
-		return Judgement{Verdict: NotReached, Reason: "both accesses ran, but never on one object from two contexts"}, nil
+		return Judgement{Verdict: NotReached, Reason: "both accesses ran, but never on one object from the report's callers"}, nil
 	}
 	slices.Sort(kinds)
 	slices.Sort(reasons)

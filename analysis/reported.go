@@ -93,6 +93,22 @@ func encloses(s kcsan.Side, stack []*messages.Frame) bool {
 	return false
 }
 
+// comesAsReported reports whether the two sides of a meeting have the report's nearest callers.
+func (r *Reported) comesAsReported(meeting *messages.Race) bool {
+	const nearest = 2
+	has := func(side int, s *messages.Side) bool {
+		outOfLine := func(stack []*messages.Frame) []*messages.Frame {
+			return slices.DeleteFunc(slices.Clone(stack), func(f *messages.Frame) bool { return f.Inlined })
+		}
+		// Our stack ends where the instrumented code does.
+		theirs := outOfLine(r.Sides[side].Stack)
+		return !slices.ContainsFunc(theirs[:min(1+nearest, len(theirs), len(outOfLine(s.Stack)))], func(caller *messages.Frame) bool {
+			return !slices.ContainsFunc(s.Stack, func(f *messages.Frame) bool { return f.Function == caller.Function })
+		})
+	}
+	return has(0, meeting.First) && has(1, meeting.Second) || has(1, meeting.First) && has(0, meeting.Second)
+}
+
 // Guards says what kept the two sides of a report apart, each time that they met in a valid trace.
 func (c *Checker) Guards(t trace.Trace, r *Reported) (guards []*messages.Guard) {
 	type site struct {
@@ -120,6 +136,7 @@ func (c *Checker) Guards(t trace.Trace, r *Reported) (guards []*messages.Guard) 
 		switch flags := m.A.Flags & m.B.Flags; {
 		case flags.Has(trace.Marked) || (m.A.Flags | m.B.Flags).Has(trace.InDataRace):
 			guards = append(guards, &messages.Guard{Kind: "marked", Text: "the accesses are marked"})
+		case !r.comesAsReported(cases[i].Race): // other callers may always have had a lock
 		case m.Excluded:
 			guards = append(guards, &messages.Guard{Kind: "locked", Text: exclusion(cases[i].Race)})
 		default:

@@ -144,20 +144,17 @@ func (p Param) Implicit() bool { return p.Kind >= Fixed }
 func (p Param) IsPath() bool { return p.Kind == OldPath || p.Kind == NewPath }
 
 // The forms of one system call differ in such parts of their names.
-var variation = regexp.MustCompile(`^(new|[flp]?)(.*?)(at|v)?(2|64)?$`)
+var variation = regexp.MustCompile(`^(?:new)?[flp]?(.{3,}?)(?:at|v)?(?:2|64)?$`)
 
 // Makes reports whether a call is, or is close to, the system call that the kernel knows by a name.
 func (s *Syscall) Makes(name string) bool {
-	stem := func(name string) string { return variation.FindStringSubmatch(name)[2] }
+	stem := func(name string) string { return variation.ReplaceAllString(name, "$1") }
 	first, _, _ := strings.Cut(s.Name, "_")
-	switch name {
-	case "ioctl":
-		return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Number == unix.SYS_IOCTL })
-	case "mmap":
-		return slices.Contains(mappingCalls, s)
-	default:
-		return stem(s.Name) == stem(name) || stem(first) == stem(name) || strings.HasPrefix(name, "io_") && slices.Contains(asyncCalls, s)
+	if number, hasManyUses := map[string]uint32{"ioctl": unix.SYS_IOCTL, "mount": unix.SYS_MOUNT, "fcntl": unix.SYS_FCNTL}[name]; hasManyUses {
+		return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Op == messages.Op_OP_SYSCALL && step.Number == number })
 	}
+	return stem(s.Name) == stem(name) || stem(first) == stem(name) ||
+		name == "mmap" && slices.Contains(mappingCalls, s) || strings.HasPrefix(name, "io_") && slices.Contains(asyncCalls, s)
 }
 
 // Suits reports whether a file system has the call.

@@ -76,3 +76,14 @@ func TestThereAreAHundredSystemCallsAndIoctls(t *testing.T) {
 		t.Error("too few")
 	}
 }
+
+func TestTheKernelsNamesLeadToCalls(t *testing.T) {
+	for name, call := range map[string]string{
+		"newfstatat": "stat", "pwrite64": "write", "renameat2": "rename", "openat": "open", "getdents64": "getdents", "sendfile64": "sendfile",
+		"mount": "remount", "ioctl": "chattr", "io_uring_enter": "uring_fsync", "sync_file_range": "sync_file_range", "lsetxattr": "setxattr",
+	} {
+		if !spec.Find(call).Makes(name) || spec.Find("fallocate").Makes(name) {
+			t.Errorf("%s does not lead to %s, or leads to fallocate", name, call)
+		}
+	}
+}
