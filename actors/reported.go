@@ -71,6 +71,9 @@ func guarded(ctx context.Context, store *storage.Store, campaign *messages.Campa
 	if len(kinds) == 0 {
 		return Judgement{Verdict: NotReached, Reason: "both accesses ran, but never on one object from the report's callers"}, nil
 	}
+	if slices.Contains(kinds, "ordered") && (r.Sides[0].Reordered || r.Sides[1].Reordered) {
+		return Judgement{Verdict: Inconclusive, Reason: "KCSAN reordered one access to model a missing barrier, and the guest's processors reorder nothing"}, nil
+	}
 	slices.Sort(kinds)
 	slices.Sort(reasons)
 	return Judgement{Verdict: KeptApart, FixedBy: slices.Compact(kinds), Reason: strings.Join(slices.Compact(reasons), "; ")}, nil

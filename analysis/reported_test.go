@@ -72,7 +72,7 @@ read-write (marked) to 0xffff888100000050 of 4 bytes by interrupt on cpu 1:
  bump fs/a.h:7 [inline]
  grow+0x4d/0x60 fs/a.c:20
 
-read to 0xffff888100000050 of 4 bytes by task 42 on cpu 0:
+read (reordered) to 0xffff888100000050 of 4 bytes by task 42 on cpu 0:
  peek+0x51/0x90 fs/a.c:30
 
 Reported by Kernel Concurrency Sanitizer on:
@@ -89,7 +89,7 @@ func TestAReportMatchesByWhatItSays(t *testing.T) {
 	const update = trace.Read | trace.Write | trace.Marked
 	writer := side(update, at("bump", "fs/a.h", 7, true), at("grow", "fs/a.c", 20, false))
 	reports := analysis.ParseKCSAN(printed(t) + symbolised)
-	if len(reports) != 2 {
+	if len(reports) != 2 || reports[1].Sides[0].Reordered || !reports[1].Sides[1].Reordered {
 		t.Fatal(summary(reports))
 	}
 	for name, c := range map[string]struct {

@@ -20,10 +20,11 @@ type Report struct {
 
 // A Side is one of the two accesses. All that the report does not say is left empty.
 type Side struct {
-	Kind   string // read, write or read-write
-	Marked bool
-	Size   uint32
-	Stack  []*messages.Frame // innermost first
+	Kind      string // read, write or read-write
+	Marked    bool
+	Reordered bool // KCSAN moved it to later in its function, as a processor might
+	Size      uint32
+	Stack     []*messages.Frame // innermost first
 }
 
 var (
@@ -101,7 +102,7 @@ func parse(text string) Report {
 func parseSide(text string) Side {
 	header := access.FindStringSubmatch(text)
 	size, _ := strconv.ParseUint(header[3], 10, 32)
-	side := Side{Kind: header[1], Marked: strings.Contains(header[2], "marked"), Size: uint32(size)}
+	side := Side{Kind: header[1], Marked: strings.Contains(header[2], "marked"), Reordered: strings.Contains(header[2], "reordered"), Size: uint32(size)}
 	// An assertion stands for the access that it would not tolerate another beside.
 	if kind, asserts := map[string]string{"assert no writes": "read", "assert no accesses": "write"}[side.Kind]; asserts {
 		side.Kind = kind
