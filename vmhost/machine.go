@@ -1,19 +1,14 @@
 package vmhost
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/trace"
-	"github.com/fsrace/fsrace/vmhost/internal/image"
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
@@ -160,98 +155,4 @@ func (m *Machine) Accel() Accel {
 		return KVM
 	}
 	return TCG
-}
-
-// A VM runs programs one after another, each from a clean slate.
-type VM struct {
-	machine *Machine
-	vm      *vm.VM
-}
-
-// A Result is what came of a run. A kernel's failure is a result, not an error.
-type Result = vm.Result
-
-// ErrBadRun marks a run that would fail however often it were tried.
-var ErrBadRun = vm.ErrBadJob
-
-// Start starts a QEMU, which ends with Close or with this process.
-func (m *Machine) Start(ctx context.Context) (*VM, error) {
-	started, err := vm.Start(ctx, m.snapshot)
-	if err != nil {
-		return nil, err
-	}
-	return &VM{m, started}, nil
-}
-
-// FastReset reports whether the fast reset passed its check.
-func (v *VM) FastReset() bool { return v.vm.Fast() }
-
-// Close ends the VM.
-func (v *VM) Close() {
-	v.vm.Close()
-	v.machine.parked.Swap(nil).Close()
-}
-
-// Run mounts a fresh image, runs a program under a schedule, and unmounts.
-// After an error other than ErrBadRun, close the VM.
-func (v *VM) Run(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, error) {
-	return v.run(ctx, vm.Job{Instructions: program, Schedule: schedule})
-}
-
-// RunAndCheck is Run, and then fsck on the image. It has no verdict if the file
-// system has no fsck, or was not unmounted.
-func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, *messages.Fsck, error) {
-	fsck := v.machine.fs.Fsck
-	result, err := v.run(ctx, vm.Job{Instructions: program, Schedule: schedule, KeepDisk: len(fsck) > 0})
-	if unmount, returned := ownResult(result, trace.Unmount); err != nil || len(fsck) == 0 || !returned || unmount != 0 {
-		return result, nil, err
-	}
-	complaint, err := image.Check(ctx, fsck, result.Disk)
-	return result, &messages.Fsck{Complaint: complaint}, err
-}
-
-// job adds what the machine has to say.
-func (m *Machine) job(job vm.Job) vm.Job {
-	job.Mount, job.Disk, job.Limit = m.fs.mount(), m.disk, cmp.Or(job.Limit, m.RunLimit)
-	return job
-}
-
-func (v *VM) run(ctx context.Context, job vm.Job) (result Result, err error) {
-	if job = v.machine.job(job); job.Streams() {
-		result, err = v.runWindow(ctx, job)
-	} else {
-		result, err = v.vm.Run(ctx, job)
-	}
-	if code, _ := ownResult(result, trace.Mount); err == nil && code < 0 {
-		err = &mountError{v.machine.fs, syscall.Errno(-code), strings.TrimSpace(result.Console)}
-	}
-	return result, err
-}
-
-type mountError struct {
-	fs      FileSystem
-	errno   syscall.Errno
-	console string
-}
-
-func (e *mountError) Unwrap() []error { return []error{ErrBadRun, ErrBadTarget, e.errno} }
-
-func (e *mountError) Error() string {
-	advice := "check the mount options and the image, whose mkfs may also be newer than the kernel"
-	if e.errno == syscall.ENODEV {
-		advice = "it lacks this file system, so add its option to kconfig in the configuration"
-	}
-	return strings.TrimSpace(fmt.Sprintf("the kernel does not mount %s with -o %s (%v): %s\n%s",
-		e.fs.Name, cmp.Or(e.fs.MountOptions, "defaults"), e.errno, advice, e.console))
-}
-
-// ownResult returns what the executor's mount or unmount returned. It looks only
-// at the end of the trace, since nothing runs after an unmount or a failed mount.
-func ownResult(result Result, call uint32) (code int64, returned bool) {
-	for _, r := range result.Trace[max(0, len(result.Trace)-5000):] {
-		if r.Kind == trace.Return && r.Size == call {
-			return int64(r.Addr), true
-		}
-	}
-	return 0, false
 }

@@ -258,18 +258,6 @@ func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction
 	}
 }
 
-// follow keeps one window of a workload in flight, and gives all other runs to confirmations.
-func (s *Scheduler) follow(now time.Time) (*messages.RunRequested, []*prediction) {
-	if s.tour.run != 0 || s.exhausted() {
-		return s.confirmation(now)
-	}
-	if s.tour.schedule == nil {
-		s.tour.schedule = corpus.Delays(rand.New(rand.NewPCG(s.config.Seed, s.next)))
-	}
-	s.explored, s.tour.run = s.explored+1, s.next
-	return &messages.RunRequested{Program: s.config.Program, Schedule: s.tour.schedule}, nil
-}
-
 // explore lays an ambush in every other run that has delays and no holds.
 func (s *Scheduler) explore(random *rand.Rand) *messages.RunRequested {
 	request := s.config.Evolution.Next(random, s.next)

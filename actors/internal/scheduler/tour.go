@@ -1,6 +1,10 @@
 package scheduler
 
 import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -30,4 +34,16 @@ func (t *tour) lose(run uint64) {
 	if run == t.run {
 		t.run = 0
 	}
+}
+
+// follow keeps one window of a workload in flight, and gives all other runs to confirmations.
+func (s *Scheduler) follow(now time.Time) (*messages.RunRequested, []*prediction) {
+	if s.tour.run != 0 || s.exhausted() {
+		return s.confirmation(now)
+	}
+	if s.tour.schedule == nil {
+		s.tour.schedule = corpus.Delays(rand.New(rand.NewPCG(s.config.Seed, s.next)))
+	}
+	s.explored, s.tour.run = s.explored+1, s.next
+	return &messages.RunRequested{Program: s.config.Program, Schedule: s.tour.schedule}, nil
 }
