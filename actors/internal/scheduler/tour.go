@@ -36,8 +36,12 @@ func (t *tour) lose(run uint64) {
 	}
 }
 
-// follow keeps one window of a workload in flight, and gives all other runs to confirmations.
+// follow keeps one window of a workload in flight, and gives the other runs to confirmations. Each of those
+// runs the workload from its start, so until a tour is over they are only for races that the user waits for.
 func (s *Scheduler) follow(now time.Time) (*messages.RunRequested, []*prediction) {
+	if s.tour.run != 0 && s.backlog.urgent == 0 {
+		return nil, nil
+	}
 	if s.tour.run != 0 || s.exhausted() {
 		return s.confirmation(now)
 	}
