@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fsrace/fsrace/analysis/internal/explain"
 	"github.com/fsrace/fsrace/analysis/internal/kcsan"
 	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
@@ -126,12 +125,7 @@ func (c *Checker) Guards(t trace.Trace, r *Reported) (guards []*messages.Guard) 
 		}
 		return is
 	})
-	cases := make([]explain.Case, len(meetings))
-	for i, m := range meetings {
-		cases[i] = explain.Case{Scene: m.Scene, Race: c.identify(m.Scene, "")}
-	}
-	explain.Describe(run, cases)
-	orderings := &orderings{trace: t}
+	cases, orderings := c.describe(run, meetings), &orderings{trace: t}
 	for i, m := range meetings {
 		switch flags := m.A.Flags & m.B.Flags; {
 		case flags.Has(trace.Marked) || (m.A.Flags | m.B.Flags).Has(trace.InDataRace):

@@ -158,14 +158,20 @@ func (c *Checker) firstRace(s *seeker, pairs []detect.Pair) *messages.Race {
 	return withMarking(best.Race)
 }
 
-// judge says what kept the two sides apart each time that they met. It counts only
-// meetings of the calls that raced before, since others may always have had a lock.
-func (c *Checker) judge(s *seeker, meetings []scene.Meeting, program *messages.Program, sighting *messages.Sighting) {
+// describe returns each meeting as the race that it would be, with its stacks and its locks.
+func (c *Checker) describe(run *scene.Run, meetings []scene.Meeting) []explain.Case {
 	cases := make([]explain.Case, len(meetings))
 	for i, m := range meetings {
 		cases[i] = explain.Case{Scene: m.Scene, Race: c.identify(m.Scene, "")}
 	}
-	explain.Describe(s.Run, cases)
+	explain.Describe(run, cases)
+	return cases
+}
+
+// judge says what kept the two sides apart each time that they met. It counts only
+// meetings of the calls that raced before, since others may always have had a lock.
+func (c *Checker) judge(s *seeker, meetings []scene.Meeting, program *messages.Program, sighting *messages.Sighting) {
+	cases := c.describe(s.Run, meetings)
 	wanted := slices.Sorted(slices.Values([]string{s.quarry.Sides[0].Call, s.quarry.Sides[1].Call}))
 	for i, m := range meetings {
 		race := cases[i].Race

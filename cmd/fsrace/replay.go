@@ -148,14 +148,17 @@ func (a *app) replay(ctx context.Context, f *replayFlags, target actors.Target, 
 	})
 }
 
-func (a *app) printReplay(f *replayFlags, row replayJSON) (err error) {
-	switch actors.Verdict(row.Verdict) {
-	case actors.StillRaces:
+// weigh adds one race to the exit status: one that collides decides it, and then one that is not shown to be gone.
+func (a *app) weigh(collides, gone bool) {
+	if collides {
 		a.verdict = exitRace
-	case actors.Fixed:
-	default:
+	} else if !gone {
 		a.verdict = cmp.Or(a.verdict, exitInconclusive)
 	}
+}
+
+func (a *app) printReplay(f *replayFlags, row replayJSON) (err error) {
+	a.weigh(row.Verdict == string(actors.StillRaces), row.Verdict == string(actors.Fixed))
 	if a.progress.clear(); f.asJSON {
 		return printJSON(os.Stdout, []replayJSON{row})
 	}

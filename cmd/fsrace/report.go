@@ -142,11 +142,7 @@ func outOfScope(report analysis.KCSANReport, sites *messages.SiteTable) string {
 }
 
 func (a *app) printReproduced(row reportJSON, asJSON bool) error {
-	if row.Verdict == collided {
-		a.verdict = exitRace
-	} else if row.Verdict != string(actors.KeptApart) {
-		a.verdict = cmp.Or(a.verdict, exitInconclusive)
-	}
+	a.weigh(row.Verdict == collided, row.Verdict == string(actors.KeptApart))
 	if a.progress.clear(); asJSON {
 		return printJSON(os.Stdout, []reportJSON{row})
 	}

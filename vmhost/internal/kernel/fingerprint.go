@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
@@ -105,16 +106,9 @@ func contents(name string) ([]byte, error) {
 }
 
 func keep(record string, digests map[string]digest) error {
-	if err := os.MkdirAll(filepath.Dir(record), 0o755); err != nil {
+	var encoded bytes.Buffer
+	if err := errors.Join(gob.NewEncoder(&encoded).Encode(digests), os.MkdirAll(filepath.Dir(record), 0o755)); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(record, renameio.WithTempDir(filepath.Dir(record)))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // it does nothing after a successful replace
-	if err := gob.NewEncoder(file).Encode(digests); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return renameio.WriteFile(record, encoded.Bytes(), 0o644)
 }
