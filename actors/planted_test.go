@@ -35,6 +35,7 @@ var expectations = map[string]expectation{
 	"assertion":     {evidence: "broken-assertion"},
 	"same_value":    {hiddenBy: "same-value"},
 	"other_bits":    {hiddenBy: "other-bits"},
+	"lock_word":     {hiddenBy: "bit-lock"},
 }
 
 func plantedCases() (names []string) {

@@ -68,7 +68,7 @@ func Confirmation(races []*messages.Race, try int) (schedule *messages.Schedule,
 // Routine reports whether a race is hidden for what its two accesses do, as most are.
 // Its collision would hardly change that, or tell anybody anything.
 func Routine(race *messages.Race) bool {
-	return slices.Contains([]string{"same-value", "other-bits", "sequence-count"}, race.HiddenBy)
+	return slices.Contains([]string{"same-value", "other-bits", "sequence-count", "bit-lock"}, race.HiddenBy)
 }
 
 // Ambush returns a hold for a prediction that its own run could not confirm, which

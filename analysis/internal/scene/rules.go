@@ -20,6 +20,7 @@ var Rules = []Rule{
 	{"data_race", "an access is inside data_race(), so the kernel knows of the race and tolerates it", inDataRace},
 	{"sequence-count", "a sequence count tells the reader to discard what it read", validated},
 	{"tolerant-reader", "the reader is a helper that is written to race, such as list_empty_careful", tolerant},
+	{"bit-lock", "one side tries for a bit lock, and the other has it and uses the rest of its word", contended},
 	{"statistics", "the field's name says that it is a statistic, and no update can be lost", statistic},
 	{"same-value", "the write stores the value that is there already", sameValue},
 	{"other-bits", "the reader uses only bits that the write leaves alone", otherBits},
@@ -49,6 +50,24 @@ func tolerant(s Scene) bool {
 	return !s.BothWrite() && slices.ContainsFunc(reader.frames(), func(f *messages.Frame) bool {
 		return f.Inlined && tolerantName.MatchString(f.Function)
 	})
+}
+
+func contended(s Scene) bool {
+	return s.A.triesBitLock() && s.B.holdsOwnWord() || s.B.triesBitLock() && s.A.holdsOwnWord()
+}
+
+func (a Access) triesBitLock() bool {
+	return slices.ContainsFunc(a.frames(), func(f *messages.Frame) bool { return f.Function == "test_and_set_bit_lock" })
+}
+
+// holdsOwnWord reports whether the context has a bit lock in the very word that it touches.
+func (a Access) holdsOwnWord() bool {
+	for _, r := range slices.Backward(a.run.Trace[max(0, a.Seq-maxAway):a.Seq]) {
+		if r.Addr == a.Addr && r.Context == a.Context && (r.Kind == trace.Lock || r.Kind == trace.Unlock) && r.Flags.Has(trace.BitLock) {
+			return r.Kind == trace.Lock
+		}
+	}
+	return false
 }
 
 var statisticName = regexp.MustCompile(`(?:(?:^|[._])stat|stats|statistics)(?:$|[._\[])`)

@@ -41,6 +41,7 @@ struct planted {
 	long release, barriers, wait_event, wait_bit, completion, work_item, flush, kthread;
 	long kthread_work, timer, tasklet, ipi, io, interrupts_off;
 	long lost_update, double_read, assertion, same_value, other_bits, decides_store;
+	unsigned long lock_word;
 	void *pointer;
 	struct timespec64 nested;
 	unsigned int bit_field : 1, neighbour : 1;
@@ -453,6 +454,10 @@ SIDE(same_value, b) { MAYBE_LOCKED(keep(p->same_value)); }
 SIDE(other_bits, a) { MAYBE_LOCKED(p->other_bits |= 0x1); }
 SIDE(other_bits, b) { MAYBE_LOCKED(keep(p->other_bits & 0xf00)); }
 
+#define WORD_LOCK(s) do { bit_spin_lock(0, &p->lock_word); s; bit_spin_unlock(0, &p->lock_word); } while (0)
+SIDE(lock_word, a) { MAYBE_LOCKED(WORD_LOCK(p->lock_word |= 2)); }
+SIDE(lock_word, b) { MAYBE_LOCKED(if (!test_and_set_bit_lock(0, &p->lock_word)) clear_bit_unlock(0, &p->lock_word)); }
+
 #define CASE(name) { #name, { planted_##name##_a, planted_##name##_b } }
 
 static const struct {
@@ -469,6 +474,7 @@ static const struct {
 	CASE(per_cpu), CASE(interrupts_off), CASE(slab_reuse), CASE(page_reuse), CASE(global),
 	CASE(old_object), CASE(nested), CASE(bit_field), CASE(lost_update), CASE(double_read),
 	CASE(pointer), CASE(decides_store), CASE(assertion), CASE(same_value), CASE(other_bits),
+	CASE(lock_word),
 };
 
 /* "crash", "hang" and "spin" test what the host makes of a kernel that fails. */

@@ -22,4 +22,8 @@ ifeq ($(FSRACE_RUNTIME),kernel/kcsan)
 fsrace-cflags := $(if $(CONFIG_CC_IS_CLANG),$(fsrace-clang-flags),$(fsrace-gcc-flags))
 # For x++, clang would call one hook after the load. Each access needs its own, before it.
 CFLAGS_KCSAN := $(subst -tsan-compound-read-before-write,-tsan-instrument-read-before-write,$(CFLAGS_KCSAN))
+else
+# Stock KCSAN delays accesses up to the next barrier. It must see those outside the scope, or it reports false races.
+fsrace-usual-scope = $(KCSAN_SANITIZE_$(target-stem).o)$(KCSAN_SANITIZE)$(if $(value is-kernel-object),$(is-kernel-object),y)
+KCSAN_INSTRUMENT_BARRIERS ?= $(if $(patsubst n%,,$(fsrace-usual-scope)),y)
 endif

@@ -46,9 +46,8 @@ var lockHooks = []hook{
 	onEntry("dropping a lock", lockdep, "lock_release", "fsrace_unlock(lock, ip);"),
 	onEntry("downgrading a lock", lockdep, "lock_downgrade", "fsrace_downgrade(lock, ip);"),
 
-	// A bit lock is recorded as a lock, not as accesses to its word, where
-	// contenders collide by design.
-	replace("a bit lock's word", bitLocks, `(?:kcsan_release|instrument_\w+)\(.*\);`, ""),
+	// Who gets a lock next is chance, so dropping one is no release.
+	replace("a bit lock's barrier", bitLocks, `kcsan_release\(\);`, ""),
 	replace("taking a bit lock", bitLocks, `return (arch_test_and_set_bit_lock\(nr, addr\));`,
 		"if ($1) return true; else { fsrace_bit_lock(nr, addr); return false; }"),
 	before("dropping a bit lock", bitLocks, `arch_(?:__)?clear_bit_unlock\(nr, addr\);`, "fsrace_bit_unlock(nr, addr);"),
