@@ -34,7 +34,7 @@ func Ablations() []Ablation {
 // hidden ones too. They are named and sorted, but not described.
 func (c *Checker) Predict(t trace.Trace, a Ablation) (races []*messages.Race) {
 	run := c.kernel.Run(t)
-	for _, pair := range detect.Predict(t, a.parts) {
+	for _, pair := range run.Predict(a.parts) {
 		races = append(races, c.identify(run.Scene(pair), ""))
 	}
 	return races
@@ -43,7 +43,7 @@ func (c *Checker) Predict(t trace.Trace, a Ablation) (races []*messages.Race) {
 // orderings says why accesses of one trace came one after the other: by which part
 // of its knowledge the predictor would have to lack, to take them for a race.
 type orderings struct {
-	trace   trace.Trace
+	*scene.Run
 	without map[detect.Parts][]detect.Pair
 }
 
@@ -57,9 +57,9 @@ func (o *orderings) of(m scene.Meeting) string {
 			continue
 		}
 		if _, known := o.without[a.parts]; !known {
-			o.without[a.parts] = detect.Predict(o.trace, a.parts)
+			o.without[a.parts] = o.Predict(a.parts)
 		}
-		if slices.ContainsFunc(o.without[a.parts], func(p detect.Pair) bool { return o.trace[p.First].PC == m.A.PC && o.trace[p.Second].PC == m.B.PC }) {
+		if slices.ContainsFunc(o.without[a.parts], func(p detect.Pair) bool { return o.Trace[p.First].PC == m.A.PC && o.Trace[p.Second].PC == m.B.PC }) {
 			return "one access came after the other, by an ordering of the kind \"" + family + "\""
 		}
 	}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"github.com/fsrace/fsrace/analysis/internal/fields"
@@ -18,48 +19,76 @@ func (c *Checker) Census(t trace.Trace) (stats []*messages.SiteStat) {
 
 // census hands over each count as it begins, with the call that begins it.
 func (c *Checker) census(t trace.Trace, found func(call uint32, stat *messages.SiteStat)) {
-	type key struct {
-		field        *fields.Field
-		locks        *lockNames
-		pc           trace.PC
-		flags        trace.Flags
-		initialising bool
-	}
-	k := census{Run: c.kernel.Run(t), takenAt: map[lockset.Lock]int{}, named: map[*lockset.Set]*lockNames{nil: {}}, shared: map[int]bool{}}
-	locks, counts := lockset.NewTracker(t), map[key]*messages.SiteStat{}
-	for seq, r := range t {
-		if locks.Apply(seq, r); r.Kind != trace.Access {
+	run := c.kernel.Run(t)
+	k := census{Run: run, found: found, counts: map[class]*messages.SiteStat{}, takenAt: map[lockset.Key]int{}, named: make([]*lockNames, run.Locks.Len())}
+	k.named[0], k.shared = &lockNames{}, make([]bool, len(t))
+	for seq := range t {
+		if r := &t[seq]; r.Kind == trace.Access {
+			k.count(seq, r)
+		} else {
 			k.apply(seq, r)
-			continue
 		}
-		field := k.LikelyField(seq)
-		this := key{field, k.names(locks.Of(r.Context)), r.PC, r.Flags & (trace.Write | trace.Marked), k.initialising(seq)}
-		stat := counts[this]
-		if stat == nil {
-			stat = &messages.SiteStat{
-				Pc: uint32(r.PC), Field: field.Name, Writes: r.Writes(), Marked: r.Flags.Has(trace.Marked),
-				Initialising: this.initialising, Locks: this.locks.sorted,
-			}
-			counts[this] = stat
-			found(k.calls.Of(r.Context), stat)
-		}
-		stat.Count++
 	}
 }
 
 type census struct {
 	*scene.Run
+	found    func(call uint32, stat *messages.SiteStat)
+	counts   map[class]*messages.SiteStat
+	recent   [1 << 12]likeness // spares most accesses the naming of their field, and the map
 	calls    trace.Calls
-	takenAt  map[lockset.Lock]int
-	named    map[*lockset.Set]*lockNames
-	shared   map[int]bool // by Alloc: a second context has touched the object
+	takenAt  map[lockset.Key]int
+	named    []*lockNames // by the number of a lockset
+	shared   []bool       // by Alloc: a second context has touched the object
 	returned []int        // by context: its last return from a system call
+}
+
+// A class is the accesses that are counted together.
+type class struct {
+	field *fields.Field
+	circumstances
+}
+
+type circumstances struct {
+	locks        *lockNames
+	pc           trace.PC
+	flags        trace.Flags
+	initialising bool
+}
+
+type likeness struct {
+	place fields.Place
+	circumstances
+	stat *messages.SiteStat
+}
+
+func (k *census) count(seq int, r *trace.Record) {
+	place, how := k.LikelyPlace(seq), circumstances{k.names(k.Locks.At(seq)), r.PC, r.Flags & (trace.Write | trace.Marked), k.initialising(seq)}
+	recent := &k.recent[(place.Hash()+how.locks.hash)%uint32(len(k.recent))]
+	if recent.place != place || recent.circumstances != how {
+		*recent = likeness{place, how, k.statOf(class{k.LikelyField(seq), how}, r.Context)}
+	}
+	recent.stat.Count++
+}
+
+func (k *census) statOf(c class, context trace.ContextID) *messages.SiteStat {
+	stat := k.counts[c]
+	if stat == nil {
+		stat = &messages.SiteStat{
+			Pc: uint32(c.pc), Field: c.field.Name, Writes: c.flags.Has(trace.Write), Marked: c.flags.Has(trace.Marked),
+			Initialising: c.initialising, Locks: c.locks.sorted,
+		}
+		k.counts[c] = stat
+		k.found(k.calls.Of(context), stat)
+	}
+	return stat
 }
 
 // lockNames is a node in a tree of stacks of locks, so that equal names are one pointer.
 type lockNames struct {
 	sorted []string
 	above  map[string]*lockNames
+	hash   uint32
 }
 
 func (n *lockNames) with(name string) *lockNames {
@@ -70,15 +99,15 @@ func (n *lockNames) with(name string) *lockNames {
 		n.above = map[string]*lockNames{}
 	}
 	if n.above[name] == nil {
-		n.above[name] = &lockNames{sorted: slices.Sorted(slices.Values(append([]string{name}, n.sorted...)))}
+		n.above[name] = &lockNames{sorted: slices.Sorted(slices.Values(append([]string{name}, n.sorted...))), hash: crc32.Update(n.hash, crc32.IEEETable, []byte(name))}
 	}
 	return n.above[name]
 }
 
-func (k *census) apply(seq int, r trace.Record) {
-	switch k.calls.Apply(&r); r.Kind {
+func (k *census) apply(seq int, r *trace.Record) {
+	switch k.calls.Apply(r); r.Kind {
 	case trace.Lock, trace.SeqBegin:
-		k.takenAt[lockset.LockOf(r)] = seq
+		k.takenAt[lockset.LockOf(r).Key()] = seq
 	case trace.Begin:
 		k.returned = append(k.returned, make([]int, max(0, int(r.Context)+1-len(k.returned)))...)
 	case trace.Return:
@@ -88,14 +117,14 @@ func (k *census) apply(seq int, r trace.Record) {
 }
 
 func (k *census) names(locks *lockset.Set) *lockNames {
-	if k.named[locks] == nil {
-		name := k.LockName(k.takenAt[locks.Lock])
+	if k.named[locks.Number()] == nil {
+		name := k.LockName(k.takenAt[locks.Key()])
 		if locks.Shared {
 			name += messages.SharedSuffix
 		}
-		k.named[locks] = k.names(locks.Below()).with(name)
+		k.named[locks.Number()] = k.names(locks.Below()).with(name)
 	}
-	return k.named[locks]
+	return k.named[locks.Number()]
 }
 
 // An object needs no lock while only the call that allocated it knows of it.
@@ -119,7 +148,7 @@ func (c *Checker) LockSites(t trace.Trace, seqs []int) (sites []*messages.LockSi
 	for _, seq := range seqs {
 		// Only the line that takes a lock is sure to name it, so the others go by that one.
 		taken := seq
-		for taken >= 0 && (t[taken].Kind != trace.Lock || lockset.LockOf(t[taken]) != lockset.LockOf(t[seq])) {
+		for taken >= 0 && (t[taken].Kind != trace.Lock || lockset.LockOf(&t[taken]) != lockset.LockOf(&t[seq])) {
 			taken--
 		}
 		if taken < 0 {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fsrace/fsrace/analysis/internal/detect"
 	"github.com/fsrace/fsrace/analysis/internal/explain"
 	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
@@ -37,7 +36,7 @@ func NewChecker(fs string, sites *messages.SiteTable) *Checker {
 func (c *Checker) Check(t trace.Trace, failure string, wanted func(*messages.Race) bool) (races []*messages.Race) {
 	run := c.kernel.Run(t)
 	var cases []explain.Case
-	for _, pair := range append(detect.Collisions(t), detect.Predict(t, 0)...) {
+	for _, pair := range append(run.Collisions(), run.Predict(0)...) {
 		s := run.Scene(pair)
 		cases = append(cases, explain.Case{Scene: s, Race: c.identify(s, failure)})
 	}

@@ -125,7 +125,7 @@ func (c *Checker) Guards(t trace.Trace, r *Reported) (guards []*messages.Guard) 
 		}
 		return is
 	})
-	cases, orderings := c.describe(run, meetings), &orderings{trace: t}
+	cases, orderings := c.describe(run, meetings), &orderings{Run: run}
 	for i, m := range meetings {
 		switch flags := m.A.Flags & m.B.Flags; {
 		case flags.Has(trace.Marked) || (m.A.Flags | m.B.Flags).Has(trace.InDataRace):

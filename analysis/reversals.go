@@ -6,6 +6,7 @@ import (
 
 	"github.com/fsrace/fsrace/analysis/internal/detect"
 	"github.com/fsrace/fsrace/analysis/internal/explain"
+	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -25,9 +26,9 @@ type direction struct{ first, second trace.PC }
 // is not in this trace, nor is it an alias pair that is known. Each comes with the
 // holds that should turn it round, if the run is repeated with them.
 func (c *Checker) Reversals(t trace.Trace, random *rand.Rand, known func(write, read trace.PC) bool) (reversals []*messages.Reversal) {
-	s := survey{Checker: c, t: t, random: random, known: known, seen: map[direction]bool{}}
-	byChance := s.byChance()
 	run := c.kernel.Run(t)
+	s := survey{Checker: c, run: run, t: t, random: random, known: known, seen: map[direction]bool{}}
+	byChance := s.byChance()
 	var cases []explain.Case
 	for _, pair := range slices.Concat(byChance, s.ordered()) {
 		cases = append(cases, explain.Case{Scene: run.Scene(pair), Race: &messages.Race{}})
@@ -56,6 +57,7 @@ func isExclusive(lock *messages.HeldLock) bool { return !lock.Shared }
 
 type survey struct {
 	*Checker
+	run    *scene.Run
 	t      trace.Trace
 	random *rand.Rand
 	known  func(write, read trace.PC) bool
@@ -63,7 +65,7 @@ type survey struct {
 }
 
 func (s *survey) pairs(without detect.Parts) []detect.Pair {
-	pairs := detect.Predict(s.t, without)
+	pairs := s.run.Predict(without)
 	s.random.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
 	return pairs
 }
@@ -95,8 +97,8 @@ func (s *survey) byChance() (chosen []detect.Pair) {
 // been slower, the write would have come all the same. No prediction can see that.
 func (s *survey) ordered() (chosen []detect.Pair) {
 	callers := map[trace.ContextID]bool{} // true for the program's threads, and false for the one that mounts
-	for _, r := range s.t {
-		if r.Kind == trace.Syscall {
+	for seq := range s.t {
+		if r := &s.t[seq]; r.Kind == trace.Syscall {
 			callers[r.Context] = r.Size < trace.Mount
 		}
 	}

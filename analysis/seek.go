@@ -104,7 +104,7 @@ func (s *seeker) marking(sc scene.Scene) string {
 func (c *Checker) Seek(t trace.Trace, program *messages.Program, q *messages.Quarry) *messages.Sighting {
 	s := &seeker{Run: c.kernel.Run(t), quarry: q, lines: [2]map[trace.PC]kinship{{}, {}}}
 	sighting := &messages.Sighting{Reached: make([]bool, 2)}
-	if sighting.Collision = c.firstRace(s, detect.Collisions(t)); sighting.Collision != nil {
+	if sighting.Collision = c.firstRace(s, s.Collisions()); sighting.Collision != nil {
 		sighting.Reached = []bool{true, true}
 		return sighting
 	}
@@ -115,7 +115,7 @@ func (c *Checker) Seek(t trace.Trace, program *messages.Program, q *messages.Qua
 		sighting.Reached[side] = sighting.Reached[side] || is && (!stays[side] || s.kinship(side, a.PC) == unchanged)
 		return is
 	})
-	if sighting.Lead = c.firstRace(s, detect.Predict(t, 0)); sighting.Lead != nil {
+	if sighting.Lead = c.firstRace(s, s.Predict(0)); sighting.Lead != nil {
 		sighting.Predicted = true
 		return sighting
 	}

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/analysis/internal/detect"
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
 	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -42,7 +43,7 @@ func Collides(t trace.Trace, hold *messages.Hold) bool {
 	if hold.Mode == messages.HoldMode_HOLD_MODE_HELD_FIRST {
 		first, last = last, first
 	}
-	return slices.ContainsFunc(detect.Collisions(t), func(p detect.Pair) bool { return t[p.Second].PC == first && t[p.First].PC == last })
+	return slices.ContainsFunc(detect.Collisions(t, lockset.Of(t)), func(p detect.Pair) bool { return t[p.Second].PC == first && t[p.First].PC == last })
 }
 
 // WithTrials returns a confirmed race with its trials, and the evidence that they add.

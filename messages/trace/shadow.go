@@ -27,25 +27,36 @@ func (r Record) Words() iter.Seq2[Addr, Mask] {
 	}
 }
 
+// MaskOf returns the bytes that a record's range covers in one of its words.
+func (r *Record) MaskOf(word Addr) Mask {
+	from, to := max(r.Addr, word)-word, min(r.Addr+Addr(r.Size)-word, wordSize)
+	return Mask(uint(1)<<to - uint(1)<<from)
+}
+
 // A Shadow keeps a T for each word of the guest's memory. Its zero value is empty.
 type Shadow[T any] struct {
 	lines map[Addr]*line[T]
 	spare []line[T]
 	// Most accesses come close after another to the same line.
-	recent [1024]struct {
-		number Addr
-		line   *line[T]
-	}
+	recent [1 << recentBits]recentLine[T]
+}
+
+const recentBits = 12
+
+type recentLine[T any] struct {
+	last Addr // the line's last byte, which no empty entry has
+	line *line[T]
 }
 
 type line[T any] [lineSize / wordSize]T
 
 // At returns the T of the word that holds addr.
 func (s *Shadow[T]) At(addr Addr) *T {
-	number := addr / lineSize
-	recent := &s.recent[number%Addr(len(s.recent))]
-	if recent.number != number || recent.line == nil {
-		recent.number, recent.line = number, s.line(number)
+	const spread = 0x9e3779b97f4a7c15 // stacks and slabs are aligned alike
+	last := addr | (lineSize - 1)
+	recent := &s.recent[last*spread>>(64-recentBits)]
+	if recent.last != last {
+		recent.last, recent.line = last, s.line(addr/lineSize)
 	}
 	return &recent.line[addr%lineSize/wordSize]
 }
@@ -60,8 +71,9 @@ func (s *Shadow[T]) line(number Addr) *line[T] {
 	if len(s.spare) == 0 {
 		s.spare = make([]line[T], 128)
 	}
-	s.lines[number], s.spare = &s.spare[0], s.spare[1:]
-	return s.lines[number]
+	l := &s.spare[0]
+	s.lines[number], s.spare = l, s.spare[1:]
+	return l
 }
 
 // Forget zeroes the words of a record's range.

@@ -6,95 +6,126 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// An access is the part of a record that lies in one word.
+// history keeps every access to each word. Few words are ever touched out of order, so
+// an access is only logged at first. A word's log is sorted into lanes when it has to be searched.
+type history struct {
+	trace.Shadow[word]
+	trace    trace.Trace
+	locks    *lockset.Sets
+	log      []entry          // from 1
+	recent   [1 << 12]*access // finds repeats without a search; a miss costs a duplicate
+	accesses pool[access]
+	lanes    pool[lane]
+}
+
+type entry struct {
+	order.Epoch
+	previous int32 // of the same word
+}
+
+// Like FastTrack's epochs, a word's last access stands for all before it while it follows them.
+type word struct {
+	lastWrite     order.Point
+	last          order.Epoch
+	lanes         *lane
+	logged        int32
+	tangled       bool // the last access may not follow all the others
+	tangledWrites bool // nor the last write all other writes
+	shared        bool // a second context has touched the object that lives here now
+}
+
+// precedes reports whether all that an access could conflict with is known to come before it.
+func (w *word) precedes(now order.Point, writes bool) bool {
+	if writes {
+		return !w.tangled && now.Follows(w.last)
+	}
+	return !w.tangledWrites && now.Follows(w.lastWrite.Epoch)
+}
+
+// A lane is one slot's distinct reads or writes of one word. Whoever comes after its
+// latest comes after them all, which spares a search through a busy word's long past.
+type lane struct {
+	next     *lane
+	accesses *access
+	latest   order.Epoch
+	writes   bool
+}
+
+// An access is the part of a record that lies in one word. Of one that repeats, a lane
+// keeps the last, which races with whatever later access an earlier one would.
 type access struct {
-	next  *access
+	manner
+	next *access
+	lane *lane
+	time order.Time
+}
+
+type manner struct {
 	locks *lockset.Set
-	word  trace.Addr
 	pc    trace.PC
-	time  order.Time
-	slot  order.Slot
 	mask  trace.Mask
 	flags trace.Flags
 	cpu   trace.CPU
 }
 
-func (a *access) repeats(b *access) bool {
-	return a.word == b.word && a.pc == b.pc && a.slot == b.slot && a.locks == b.locks &&
-		a.mask == b.mask && a.flags == b.flags && a.cpu == b.cpu
+func (h *history) mannerOf(at order.Time, addr trace.Addr) manner {
+	r, locks := &h.trace[at.Seq()], h.locks.At(at.Seq())
+	return manner{locks, r.PC, r.MaskOf(addr), locks.Marking(r), r.CPU}
 }
 
-// A lane is one slot's reads or writes of one word. Whoever comes after its latest
-// comes after them all, which spares a search through a busy word's long past.
-type lane struct {
-	next     *lane
-	accesses *access
-	latest   order.Time
-	slot     order.Slot
-}
-
-type word struct {
-	reads, writes *lane
-	lastWrite     order.Point
-	lastLocks     *lockset.Set // of that write
-	since         order.Time   // of the first access to the object that lives here now
-	shared        bool         // a second context has touched that object here
-	firstSlot     order.Slot
-}
-
-// history keeps every distinct access to each word. Of an access that repeats
-// it keeps the last, which races with whatever later access an earlier one would.
-type history struct {
-	trace.Shadow[word]
-	recent   [1 << 14]*access // finds repeats without a search; a miss costs a duplicate
-	accesses pool[access]
-	lanes    pool[lane]
-}
-
-func (h *history) apply(r trace.Record) {
-	if r.Kind == trace.Alloc {
-		h.Forget(r)
-	}
-}
-
-func (h *history) remember(w *word, a *access) {
-	if w.since == 0 {
-		w.since, w.firstSlot = a.time, a.slot
-	}
-	w.shared = w.shared || a.slot != w.firstSlot
-	own := h.laneOf(w, a)
-	own.latest = a.time
-	const spread = 0x9e3779b97f4a7c15
-	recent := &h.recent[(uint64(a.word)^uint64(a.pc)<<24^uint64(a.slot)<<12)*spread>>50]
-	if old := *recent; old != nil && old.time >= w.since && old.repeats(a) {
-		old.time = a.time
+func (h *history) remember(w *word, addr trace.Addr, now order.Epoch) {
+	w.shared = w.shared || w.last.Time != 0 && w.last.Slot != now.Slot
+	w.last = now
+	// Long copies could make a log far larger than the trace.
+	if len(h.log) == cap(h.log) {
+		h.file(w, addr, now)
 		return
 	}
-	kept := h.accesses.put(*a)
-	kept.next, own.accesses, *recent = own.accesses, kept, kept
+	h.log, w.logged = append(h.log, entry{now, w.logged}), int32(len(h.log))
 }
 
-func (h *history) laneOf(w *word, a *access) *lane {
-	first := &w.reads
-	if a.flags.Has(trace.Write) {
-		first = &w.writes
+// lanesOf returns all of a word's past.
+func (h *history) lanesOf(w *word, addr trace.Addr) *lane {
+	for ; w.logged != 0; w.logged = h.log[w.logged].previous {
+		h.file(w, addr, h.log[w.logged].Epoch)
 	}
-	for l := *first; l != nil; l = l.next {
-		if l.slot == a.slot {
+	return w.lanes
+}
+
+func (h *history) file(w *word, addr trace.Addr, at order.Epoch) {
+	const spread = 0x9e3779b97f4a7c15
+	m := h.mannerOf(at.Time, addr)
+	recent := &h.recent[(uint64(addr)^uint64(m.pc)<<24^uint64(at.Slot)<<12)*spread>>52]
+	own := h.laneOf(w, at.Slot, m.flags.Has(trace.Write))
+	own.latest.Time = max(own.latest.Time, at.Time)
+	if old := *recent; old != nil && old.lane == own && old.manner == m {
+		old.time = max(old.time, at.Time)
+		return
+	}
+	kept := h.accesses.new()
+	*kept = access{m, own.accesses, own, at.Time}
+	own.accesses, *recent = kept, kept
+}
+
+func (h *history) laneOf(w *word, slot order.Slot, writes bool) *lane {
+	for l := w.lanes; l != nil; l = l.next {
+		if l.latest.Slot == slot && l.writes == writes {
 			return l
 		}
 	}
-	*first = h.lanes.put(lane{next: *first, slot: a.slot})
-	return *first
+	l := h.lanes.new()
+	l.next, l.latest.Slot, l.writes, w.lanes = w.lanes, slot, writes, l
+	return l
 }
 
 // A pool allocates many small things at once.
 type pool[T any] []T
 
-func (p *pool[T]) put(value T) *T {
-	if len(*p) == cap(*p) {
-		*p = make([]T, 0, 4096)
+func (p *pool[T]) new() *T {
+	if len(*p) == 0 {
+		*p = make([]T, 1024)
 	}
-	*p = append(*p, value)
-	return &(*p)[len(*p)-1]
+	next := &(*p)[0]
+	*p = (*p)[1:]
+	return next
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/fsrace/fsrace/analysis/internal/detect"
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
@@ -146,7 +147,7 @@ func TestAgreesWithTheOracle(t *testing.T) {
 		withLocks := seed%2 == 0
 		run := randomTrace(rand.New(rand.NewPCG(seed, 0)), withLocks)
 		want, got := naive(run), found{}
-		for _, pair := range detect.Predict(run, 0) {
+		for _, pair := range detect.Predict(run, lockset.Of(run), 0) {
 			got.add(run[pair.First], run[pair.Second], pair.Influenced)
 		}
 		// Under locks the predictor sees more influence than the oracle: that of whole sections.

@@ -24,7 +24,7 @@ func AllOrdering() Parts { return (Locksets - 1) | Publication }
 func (p Parts) Has(wanted Parts) bool { return p&wanted != 0 }
 
 // partOf returns the part by which a record orders, or starts an object's history.
-func partOf(r trace.Record) Parts {
+func partOf(r *trace.Record) Parts {
 	switch r.Kind {
 	case trace.Release, trace.Acquire, trace.Begin, trace.End:
 		return Ordering(r.Family())

@@ -8,28 +8,30 @@ import (
 
 // Predict returns the conflicts that no lock and no ordering keeps apart, and
 // that could therefore collide in some interleaving of the run.
-func Predict(t trace.Trace, without Parts) []Pair {
-	p := predictor{trace: t, without: without, locks: lockset.NewTracker(t), found: pairs{}, unlocks: map[section]order.Point{}}
-	for seq, r := range t {
-		switch r.Kind {
+func Predict(t trace.Trace, locks *lockset.Sets, without Parts) []Pair {
+	if without.Has(Locksets) {
+		locks = nil
+	}
+	p := predictor{without: without, found: pairs{}, unlocks: map[section]order.Point{}}
+	p.trace, p.locks, p.log = t, locks, make([]entry, 1, 1+len(t))
+	for seq := range t {
+		switch r := &t[seq]; r.Kind {
 		case trace.Access:
 			p.access(seq, r)
 		case trace.Call:
-			p.stacks.enter(r.Addr, order.Time(seq+1))
-		case trace.Edge:
+			p.stacks.enter(r.Addr, order.TimeOf(seq))
+		case trace.Edge, trace.Changed:
 		default:
-			p.synchronise(seq, r)
+			p.synchronise(r)
 		}
 	}
 	return p.found.sorted()
 }
 
 type predictor struct {
-	trace   trace.Trace
+	history
 	without Parts
-	locks   *lockset.Tracker
 	order   order.Order
-	history history
 	stacks  stacks
 	unlocks map[section]order.Point
 	found   pairs
@@ -37,56 +39,76 @@ type predictor struct {
 
 // A section is the last time that one context held one lock.
 type section struct {
-	lock lockset.Lock
+	lock lockset.Key
 	slot order.Slot
 }
 
-// races is the definition of a predicted race, for an access and a later one at now.
-func races(earlier, later *access, now order.Point) bool {
-	return !now.Follows(earlier.slot, earlier.time) &&
-		earlier.mask&later.mask != 0 &&
-		conflict(earlier.flags, later.flags) &&
-		!earlier.cpu.Excludes(later.cpu) &&
-		!earlier.locks.Excludes(later.locks)
+// races is the definition of a predicted race, for two accesses that nothing orders.
+func (p *predictor) races(a, b *manner) bool {
+	return a.mask&b.mask != 0 &&
+		conflict(a.flags, b.flags) &&
+		(!a.cpu.Excludes(b.cpu) || p.without.Has(PerCPU)) &&
+		!a.locks.Excludes(b.locks)
 }
 
-func (p *predictor) synchronise(seq int, r trace.Record) {
-	if !p.without.Has(Locksets) {
-		p.locks.Apply(seq, r)
-	}
-	if r.Kind == trace.Unlock && !r.Flags.Has(trace.RCULock) {
+func (p *predictor) synchronise(r *trace.Record) {
+	if r.Kind == trace.Unlock && !r.Flags.Has(trace.RCULock) && p.locks != nil {
 		now := p.order.Now(r.Context)
-		p.unlocks[section{lockset.LockOf(r), now.Slot}] = now
+		p.unlocks[section{lockset.LockOf(r).Key(), now.Slot}] = now
 	}
-	if p.without.Has(partOf(r)) {
-		r.Addr = 0 // no key, and so no ordering and no object
+	if p.without != 0 && p.without.Has(partOf(r)) {
+		keyless := *r
+		keyless.Addr, r = 0, &keyless // and so no ordering and no object
 	}
-	p.order.Apply(r)
-	p.history.apply(r)
+	if p.order.Apply(r); r.Kind == trace.Alloc {
+		p.Forget(*r)
+	}
 }
 
-func (p *predictor) access(seq int, r trace.Record) {
-	now, locks := p.order.Access(seq, r.Context), p.locks.Of(r.Context)
-	this := access{pc: r.PC, time: now.Time, slot: now.Slot, locks: locks, flags: locks.Marking(r), cpu: r.CPU}
-	if p.without.Has(PerCPU) {
-		this.cpu = 0
+func (p *predictor) access(seq int, r *trace.Record) {
+	now, writes := p.order.Access(seq, r.Context), r.Flags.Has(trace.Write)
+	for addr, end := r.Addr&^7, r.Addr+trace.Addr(r.Size); addr < end; addr += 8 {
+		w := p.At(addr)
+		if !w.precedes(now, writes) {
+			now = p.contend(w, addr, r, now)
+		}
+		if writes {
+			w.lastWrite = now
+		} else if !now.Follows(w.last) {
+			w.tangled = true
+		}
+		p.remember(w, addr, now.Epoch)
 	}
-	for this.word, this.mask = range r.Words() {
-		w := p.history.At(this.word)
-		if locks != nil && !now.InfluencedBy(w.lastWrite.Slot, w.lastWrite.Time) && (!w.shared || p.stacks.has(this.word)) {
-			now = p.takeOver(w, r.Context, locks)
+}
+
+// contend is for an access that may be concurrent with an earlier one to its word.
+func (p *predictor) contend(w *word, addr trace.Addr, r *trace.Record, now order.Point) order.Point {
+	this := p.mannerOf(now.Time, addr)
+	if this.locks != nil && !now.InfluencedBy(w.lastWrite.Epoch) && (!w.shared || p.stacks.has(addr)) {
+		now = p.takeOver(w, r.Context, this.locks)
+	}
+	writes := r.Flags.Has(trace.Write)
+	if writes {
+		w.tangled, w.tangledWrites = false, false
+	}
+	for l := p.lanesOf(w, addr); l != nil; l = l.next {
+		if (writes || l.writes) && !now.Follows(l.latest) {
+			w.tangled, w.tangledWrites = true, w.tangledWrites || writes && l.writes
+			p.check(l, addr, &this, now)
 		}
-		p.check(w.writes, &this, now)
-		if r.Writes() {
-			p.check(w.reads, &this, now)
+	}
+	if r.Flags.Has(trace.Read) && !now.Follows(w.lastWrite.Epoch) {
+		p.readFrom(w.lastWrite, r, this.locks)
+	}
+	return now
+}
+
+func (p *predictor) check(l *lane, addr trace.Addr, this *manner, now order.Point) {
+	for earlier := l.accesses; earlier != nil; earlier = earlier.next {
+		then := order.Epoch{Slot: l.latest.Slot, Time: earlier.time}
+		if !now.Follows(then) && p.races(&earlier.manner, this) && (p.without.Has(Reuse) || !p.stacks.reused(addr, then.Time)) {
+			p.found.add(p.trace, Pair{First: then.Time.Seq(), Second: now.Time.Seq(), Influenced: now.InfluencedBy(then)})
 		}
-		if r.Flags.Has(trace.Read) && !now.Follows(w.lastWrite.Slot, w.lastWrite.Time) {
-			p.readFrom(w, r, locks)
-		}
-		if r.Writes() {
-			w.lastWrite, w.lastLocks = now, locks
-		}
-		p.history.remember(w, &this)
 	}
 }
 
@@ -95,7 +117,7 @@ func (p *predictor) access(seq int, r trace.Record) {
 // there, with code that is outside the scope.
 func (p *predictor) takeOver(w *word, context trace.ContextID, locks *lockset.Set) order.Point {
 	for held := range locks.All() {
-		if unlock := p.unlocks[section{held.Lock, w.lastWrite.Slot}]; unlock.Time >= w.lastWrite.Time {
+		if unlock := p.unlocks[section{held.Key(), w.lastWrite.Slot}]; unlock.Time >= w.lastWrite.Time {
 			p.order.Influence(context, unlock)
 		}
 	}
@@ -103,30 +125,16 @@ func (p *predictor) takeOver(w *word, context trace.ContextID, locks *lockset.Se
 }
 
 // readFrom orders a read after the write whose value it gets.
-func (p *predictor) readFrom(w *word, r trace.Record, locks *lockset.Set) {
+func (p *predictor) readFrom(write order.Point, r *trace.Record, locks *lockset.Set) {
 	// Nobody can follow a pointer before the store that published it.
 	if r.Flags.Has(trace.Pointer) && !p.without.Has(Publication) {
-		p.order.Synchronise(r.Context, w.lastWrite)
+		p.order.Synchronise(r.Context, write)
 	}
-	p.order.Influence(r.Context, w.lastWrite)
+	p.order.Influence(r.Context, write)
 	// Under a lock, the reader could not get the value before the writer's section ended.
-	for held := range w.lastLocks.All() {
+	for held := range p.locks.At(write.Time.Seq()).All() {
 		if locks.Blocks(held) {
-			p.order.Influence(r.Context, p.unlocks[section{held.Lock, w.lastWrite.Slot}])
-		}
-	}
-}
-
-func (p *predictor) check(lanes *lane, this *access, now order.Point) {
-	for l := lanes; l != nil; l = l.next {
-		if now.Follows(l.slot, l.latest) {
-			continue
-		}
-		for earlier := l.accesses; earlier != nil; earlier = earlier.next {
-			if races(earlier, this, now) && (p.without.Has(Reuse) || !p.stacks.reused(this.word, earlier.time)) {
-				influenced := now.InfluencedBy(earlier.slot, earlier.time)
-				p.found.add(p.trace, Pair{First: int(earlier.time - 1), Second: int(this.time - 1), Influenced: influenced})
-			}
+			p.order.Influence(r.Context, p.unlocks[section{held.Key(), write.Slot}])
 		}
 	}
 }

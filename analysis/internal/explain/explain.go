@@ -65,48 +65,49 @@ type context struct {
 
 // replay returns the moments at some seqs.
 func replay(run *scene.Run, seqs []int) map[int]moment {
-	type holding struct {
-		context trace.ContextID
-		lock    lockset.Lock
-	}
+	const sieve = 1 << 13
 	if len(seqs) == 0 {
 		return nil
 	}
 	t := run.Trace
 	seqs = slices.Compact(slices.Sorted(slices.Values(seqs)))
-	moments, contexts, taken := map[int]moment{}, map[trace.ContextID]*context{}, map[holding]int{}
-	locks, visits := lockset.NewTracker(t), map[trace.PC]uint32{}
+	moments, visits := map[int]moment{}, map[trace.PC]uint32{}
+	var contexts []context
+	var mayCount [sieve]bool // spares most accesses the map
 	for _, seq := range seqs {
-		visits[t[seq].PC] = 0
+		visits[t[seq].PC], mayCount[t[seq].PC%sieve] = 0, true
 	}
 	for seq := 0; len(seqs) > 0; seq++ {
-		r := t[seq]
+		r := &t[seq]
 		if r.Kind == trace.Begin {
-			contexts[r.Context] = &context{begin: r}
+			contexts = append(contexts, make([]context, max(0, int(r.Context)+1-len(contexts)))...)
+			contexts[r.Context].begin = *r
 		}
 		if seq == seqs[0] {
-			m := moment{context: *contexts[r.Context], locks: locks.Of(r.Context), visit: visits[r.PC]}
+			m := moment{context: contexts[r.Context], locks: run.Locks.At(seq), visit: visits[r.PC]}
 			m.callers = slices.Clone(m.callersOf(r))
 			for held := range m.locks.All() {
-				m.taken = slices.Insert(m.taken, 0, taken[holding{r.Context, held.Lock}])
+				m.taken = slices.Insert(m.taken, 0, takenAt(t, seq, held.Lock))
 			}
 			moments[seq], seqs = m, seqs[1:]
 		}
-		switch locks.Apply(seq, r); r.Kind {
-		case trace.Access:
-			if n, counted := visits[r.PC]; counted {
-				visits[r.PC] = n + 1
-			}
-		case trace.Lock, trace.SeqBegin:
-			taken[holding{r.Context, lockset.LockOf(r)}] = seq
-		default:
+		if r.Kind != trace.Access {
 			contexts[r.Context].apply(r)
+		} else if mayCount[r.PC%sieve] {
+			visits[r.PC]++
 		}
 	}
 	return moments
 }
 
-func (c *context) apply(r trace.Record) {
+// takenAt returns the record at which the context of another last took a lock.
+func takenAt(t trace.Trace, seq int, lock lockset.Lock) int {
+	return max(0, lastBefore(t, seq, func(r *trace.Record) bool {
+		return r.Addr == lock.Addr && r.Context == t[seq].Context && (r.Kind == trace.Lock || r.Kind == trace.SeqBegin) && lockset.LockOf(r) == lock
+	}))
+}
+
+func (c *context) apply(r *trace.Record) {
 	switch r.Kind {
 	case trace.Name:
 		if len(c.name) == 16 { // it has started another program
@@ -114,7 +115,7 @@ func (c *context) apply(r trace.Record) {
 		}
 		c.name = binary.LittleEndian.AppendUint64(c.name, uint64(r.Addr))
 	case trace.Call:
-		c.callers = append(c.callersOf(r), r)
+		c.callers = append(c.callersOf(r), *r)
 	case trace.Syscall:
 		c.call = new(r.Size)
 	case trace.Return:
@@ -124,7 +125,7 @@ func (c *context) apply(r trace.Record) {
 }
 
 // callersOf returns the calls that are still open at a record.
-func (c *context) callersOf(r trace.Record) []trace.Record {
+func (c *context) callersOf(r *trace.Record) []trace.Record {
 	return c.callers[:min(int(r.Depth), len(c.callers))]
 }
 

@@ -13,8 +13,8 @@ import (
 // before it takes any lock. Blocked says that at its own access it is in the way.
 func gates(t trace.Trace, first, second int, locks *lockset.Set) (blocked bool, found []*messages.Gate) {
 	wanted := map[lockset.Lock]bool{} // true if for writing
-	for _, r := range t[first:second] {
-		if r.Kind == trace.Lock && r.Context == t[second].Context {
+	for seq := first; seq < second; seq++ {
+		if r := &t[seq]; r.Kind == trace.Lock && r.Context == t[second].Context {
 			wanted[lockset.LockOf(r)] = wanted[lockset.LockOf(r)] || !r.Flags.Has(trace.Shared)
 		}
 	}
@@ -43,11 +43,11 @@ func lastFree(t trace.Trace, from int, held []lockset.Held, matters func(lockset
 		switch {
 		case r.Context != t[from].Context:
 		case r.Kind == trace.Lock, r.Kind == trace.SeqBegin:
-			if i := slices.IndexFunc(held, func(h lockset.Held) bool { return h.Lock == lockset.LockOf(*r) }); i >= 0 {
+			if i := slices.IndexFunc(held, func(h lockset.Held) bool { return h.Lock == lockset.LockOf(r) }); i >= 0 {
 				held = slices.Delete(held, i, i+1)
 			}
 		case r.Kind == trace.Unlock && !r.Flags.Has(trace.BitLock):
-			held = append(held, lockset.Held{Lock: lockset.LockOf(*r)})
+			held = append(held, lockset.Held{Lock: lockset.LockOf(r)})
 		case r.Kind == trace.Access:
 			return r.CPU.Shield() == 0 && !slices.ContainsFunc(held, inRCU) && !slices.ContainsFunc(held, matters)
 		}

@@ -44,9 +44,9 @@ func (e explainer) steps(s scene.Scene) (steps []*messages.Step) {
 
 // unlockOf returns -1 if the context does not drop the lock itself.
 func (e explainer) unlockOf(taken, after int) int {
-	lock := e.Trace[taken]
+	lock := &e.Trace[taken]
 	i := slices.IndexFunc(e.Trace[after:], func(r trace.Record) bool {
-		return r.Kind == trace.Unlock && r.Context == lock.Context && lockset.LockOf(r) == lockset.LockOf(lock)
+		return r.Kind == trace.Unlock && r.Context == lock.Context && lockset.LockOf(&r) == lockset.LockOf(lock)
 	})
 	if i < 0 {
 		return -1

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	kernelImage = 0xffffffff80000000
-	anywhere    = 1<<32 - 1 // no offset
+	kernelImage       = 0xffffffff80000000
+	anywhere, nowhere = 1<<32 - 1, 1<<32 - 2 // in place of an offset
 	// This bounds a long campaign's memory. A name that is forgotten is worked out again.
 	maxRemembered = 1 << 19
 )
@@ -26,23 +26,29 @@ type Namer struct {
 	sites    *messages.SiteTable
 	layouts  *layouts
 	mentions map[trace.PC][]string
-	known    map[place]*Field
+	known    map[Place]*Field
 	interned map[Field]*Field
 }
 
-// One site touches the same field whenever it touches the same offset of an
-// object from the same allocation site.
-type place struct {
+// A Place has one field: a site touches the same whenever it touches the same
+// offset of an object from the same allocation site.
+type Place struct {
 	site, allocatedAt trace.PC
 	objectSize        uint32
 	offset            uint32
+}
+
+// Hash is for small caches.
+func (p Place) Hash() uint32 {
+	const spread = 0x9e3779b1
+	return (uint32(p.site)*spread + uint32(p.allocatedAt) + p.offset) * spread >> 16
 }
 
 // NewNamer returns a Namer that has seen no trace.
 func NewNamer(sites *messages.SiteTable) *Namer {
 	return &Namer{
 		sites: sites, layouts: newLayouts(sites),
-		mentions: map[trace.PC][]string{}, known: map[place]*Field{}, interned: map[Field]*Field{{}: &unknown},
+		mentions: map[trace.PC][]string{}, known: map[Place]*Field{}, interned: map[Field]*Field{{}: &unknown},
 	}
 }
 
@@ -89,29 +95,37 @@ func (v *View) Object(seq int) *Object { return &v.objects.all[v.objects.owner[s
 // Field names what an access, a hold or a lock touches. Equal Fields are one pointer.
 func (v *View) Field(seq int) *Field { return v.remembered(v.placeOf(seq), seq) }
 
-// LikelyField is Field for counting every access. On pages, which bring ever new
-// offsets, it takes a site to touch the field that it did before. It names nothing
-// on stacks, where each name takes an election of its own and few are shared.
-func (v *View) LikelyField(seq int) *Field {
-	key := v.placeOf(seq)
-	if r := v.trace[seq]; key.objectSize%pageSize == 0 && r.Addr < kernelImage {
-		if v.objects.onStack(seq, r) {
-			return &unknown
+// LikelyPlace is for counting every access. On pages, which bring ever new offsets, it
+// takes a site to touch the field that it did before. On stacks, where each name takes
+// an election of its own and few are shared, it is nowhere.
+func (v *View) LikelyPlace(seq int) Place {
+	at := v.placeOf(seq)
+	if addr := v.trace[seq].Addr; at.objectSize%pageSize == 0 && addr < kernelImage {
+		if v.objects.onStack(seq, addr) {
+			return Place{site: at.site, offset: nowhere}
 		}
-		key.offset = anywhere
+		at.offset = anywhere
 	}
-	return v.remembered(key, seq)
+	return at
 }
 
-func (v *View) placeOf(seq int) place {
+// LikelyField names an access's LikelyPlace.
+func (v *View) LikelyField(seq int) *Field {
+	if at := v.LikelyPlace(seq); at.offset != nowhere {
+		return v.remembered(at, seq)
+	}
+	return &unknown
+}
+
+func (v *View) placeOf(seq int) Place {
 	r, object := &v.trace[seq], v.Object(seq)
 	if object.Alloc == None {
-		return place{site: r.PC, offset: uint32(r.Addr)}
+		return Place{site: r.PC, offset: uint32(r.Addr)}
 	}
-	return place{r.PC, v.trace[object.Alloc].PC, object.Size, uint32(r.Addr - object.Start)}
+	return Place{r.PC, object.site, object.Size, uint32(r.Addr - object.Start)}
 }
 
-func (v *View) remembered(key place, seq int) *Field {
+func (v *View) remembered(key Place, seq int) *Field {
 	field := v.namer.known[key]
 	if field == nil {
 		field = v.namer.intern(v.name(seq))

@@ -15,9 +15,10 @@ const None = -1
 // has no known bounds, and is an Object for each page.
 type Object struct {
 	Start       trace.Addr
-	Size        uint32 // 0 if not known
-	Alloc, Free int    // seqs, or None
-	last        int32  // the last record that touches it
+	Size        uint32   // 0 if not known
+	Alloc, Free int      // seqs, or None
+	site        trace.PC // that allocated it
+	last        int32    // the last record that touches it
 }
 
 // objects knows the object that each access or lock of a trace lies in.
@@ -34,8 +35,11 @@ func newObjects(t trace.Trace) *objects {
 	o := &objects{all: []Object{{Alloc: None, Free: None, last: None}}, owner: make([]int32, len(t)), previous: make([]int32, len(t))}
 	o.stacks = map[trace.Addr]bool{}
 	var lastStack trace.Addr
-	for seq, r := range t {
-		switch r.Kind {
+	for seq := range t {
+		switch r := &t[seq]; r.Kind {
+		case trace.Access, trace.Hold, trace.Lock, trace.SeqBegin:
+			id := o.at(r.Addr)
+			o.owner[seq], o.previous[seq], o.all[id].last = id, o.all[id].last, int32(seq)
 		case trace.Alloc:
 			o.allocate(seq, r)
 		case trace.Call:
@@ -46,9 +50,6 @@ func newObjects(t trace.Trace) *objects {
 			if object := &o.all[o.at(r.Addr)]; object.Start == r.Addr && object.Free == None {
 				object.Free = seq
 			}
-		case trace.Access, trace.Hold, trace.Lock, trace.SeqBegin:
-			id := o.at(r.Addr)
-			o.owner[seq], o.previous[seq], o.all[id].last = id, o.all[id].last, int32(seq)
 		default:
 		}
 	}
@@ -64,8 +65,8 @@ func (o *objects) add(object Object) int32 {
 	return int32(len(o.all) - 1)
 }
 
-func (o *objects) allocate(seq int, r trace.Record) {
-	id := o.add(Object{Start: r.Addr, Size: r.Size, Alloc: seq})
+func (o *objects) allocate(seq int, r *trace.Record) {
+	id := o.add(Object{Start: r.Addr, Size: r.Size, Alloc: seq, site: r.PC})
 	if r.Addr%pageSize == 0 && r.Size%pageSize == 0 {
 		for offset := trace.Addr(0); offset < trace.Addr(r.Size); offset += pageSize {
 			*o.page(r.Addr + offset) = id
@@ -102,9 +103,9 @@ func (o *objects) touches(id int32) iter.Seq[int] {
 const maxFrame = 2048
 
 // onStack reports whether an access is to a stack, and not to memory that was one at another time.
-func (o *objects) onStack(seq int, r trace.Record) bool {
+func (o *objects) onStack(seq int, addr trace.Addr) bool {
 	size := o.all[o.owner[seq]].Size
-	return o.stacks[r.Addr/trace.StackSize] && (size == 0 || size == trace.StackSize)
+	return (size == 0 || size == trace.StackSize) && o.stacks[addr/trace.StackSize]
 }
 
 // frameTouches yields the accesses near one to a stack, for as long as its frame lives.

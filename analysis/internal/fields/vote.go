@@ -99,7 +99,7 @@ func (v *View) elect(object *Object, touches iter.Seq[int]) *election {
 func (v *View) candidates(seq int) []candidate {
 	r, id := v.trace[seq], v.objects.owner[seq]
 	e := v.elections[id]
-	if v.objects.onStack(seq, r) {
+	if v.objects.onStack(seq, r.Addr) {
 		e = v.elect(v.Object(seq), frameTouches(v.trace, seq))
 	} else if e == nil {
 		e = v.elect(v.Object(seq), v.objects.touches(id))

@@ -14,6 +14,12 @@ type Lock struct {
 	Kind trace.Flags // trace.BitLock, trace.SeqLock, trace.RCULock or none
 }
 
+// A Key is a Lock in one word, which maps are much faster with. All kernel addresses begin alike.
+type Key uint64
+
+// Key returns the lock's key.
+func (l Lock) Key() Key { return Key(l.Addr)<<16 | Key(l.Bit)<<8 | Key(l.Kind) }
+
 // A Held is a lock and the way it is held.
 type Held struct {
 	Lock
@@ -23,7 +29,20 @@ type Held struct {
 // A Set is a stack of held locks. Equal stacks are one Set, and nil is the empty one.
 type Set struct {
 	Held
-	below *Set
+	below  *Set
+	number Number
+	height int32
+}
+
+// A Number counts the Sets of one trace, from 0 for the empty one.
+type Number int32
+
+// Number returns the set's number.
+func (s *Set) Number() Number {
+	if s == nil {
+		return 0
+	}
+	return s.number
 }
 
 // All yields the locks, the last taken first.
@@ -60,7 +79,7 @@ func (s *Set) Blocks(wanted Held) bool {
 // Marking returns an access's flags, given the locks that it is made under. The
 // writer of a sequence count changes the count itself with plain accesses, which
 // its readers are built to race with.
-func (s *Set) Marking(r trace.Record) trace.Flags {
+func (s *Set) Marking(r *trace.Record) trace.Flags {
 	for at := s; at != nil && r.Flags.Has(trace.InSequence); at = at.below {
 		if at.Held == (Held{Lock: Lock{Addr: r.Addr, Kind: trace.SeqLock}}) {
 			return r.Flags | trace.Marked
@@ -70,7 +89,7 @@ func (s *Set) Marking(r trace.Record) trace.Flags {
 }
 
 // LockOf returns the lock that a record is about.
-func LockOf(r trace.Record) Lock {
+func LockOf(r *trace.Record) Lock {
 	switch {
 	case r.Kind == trace.SeqBegin || r.Kind == trace.SeqCheck:
 		return Lock{Addr: r.Addr, Kind: trace.SeqLock}

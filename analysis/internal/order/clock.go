@@ -5,6 +5,12 @@ import "slices"
 // A Time is one more than a record's seq, so that 0 comes before everything.
 type Time uint32
 
+// TimeOf returns the time of a record.
+func TimeOf(seq int) Time { return Time(seq + 1) }
+
+// Seq is the inverse of TimeOf.
+func (t Time) Seq() int { return int(t) - 1 }
+
 // A Slot is a column of the vector clocks. Contexts that follow one another
 // can share one, which keeps clocks narrow in spite of thousands of callbacks.
 type Slot int32
@@ -41,10 +47,6 @@ func (c clock) covers(other clock) bool {
 	return true
 }
 
-func (c clock) same(other clock) bool {
-	return len(c) == len(other) && (len(c) == 0 || &c[0] == &other[0])
-}
-
 // raise and absorb change c in place, and return it, grown if need be.
 func (c clock) raise(slot Slot, s stamp) clock {
 	c = c.widen(int(slot) + 1)
@@ -75,22 +77,37 @@ func (c clock) widen(slots int) clock {
 	return append(c, make(clock, slots-len(c))...)
 }
 
-// A Point is a moment in one context, with all that comes before it.
-type Point struct {
-	past clock
+// An Epoch is a moment in one context.
+type Epoch struct {
 	Slot Slot
 	Time Time
+}
+
+// A Point is an Epoch with all that comes before it.
+type Point struct {
+	Epoch
+	past *clock
+}
+
+// Follows reports whether an access happens before p.
+func (p Point) Follows(e Epoch) bool {
+	return e.Slot == p.Slot || e.Time <= p.past.at(e.Slot).synchronised
+}
+
+// InfluencedBy is Follows in the wider order.
+func (p Point) InfluencedBy(e Epoch) bool {
+	return e.Slot == p.Slot || e.Time <= p.past.at(e.Slot).influenced
 }
 
 // A channel gathers the points that were released to one key.
 type channel struct {
 	clock    clock
-	absorbed clock // the last past that went in: the next is usually the same
+	absorbed *clock // the last past that went in: the next is usually the same
 }
 
 func (ch *channel) release(p Point) {
-	if !ch.absorbed.same(p.past) {
-		ch.clock, ch.absorbed = ch.clock.absorb(p.past), p.past
+	if ch.absorbed != p.past {
+		ch.clock, ch.absorbed = ch.clock.absorb(*p.past), p.past
 	}
 	if p.Slot != noSlot {
 		ch.clock = ch.clock.raise(p.Slot, stamp{p.Time, p.Time})
@@ -104,8 +121,10 @@ type context struct {
 	rcuAccessed bool // within the read section that it is in
 }
 
+var unborn = context{Point: Point{Epoch{Slot: noSlot}, new(clock)}}
+
 func (c *context) acquire(other clock) {
 	if !c.past.covers(other) {
-		c.past = slices.Clone(c.past).absorb(other)
+		c.past = new(slices.Clone(*c.past).absorb(other))
 	}
 }

@@ -17,13 +17,11 @@ import (
 // Its zero value is ready for the first record of a valid trace.
 type Order struct {
 	contexts []context
-	slots    []slotUse
-	retired  []Slot
+	slots    Slot
+	retired  []Epoch // the last access in each slot that is free
 	channels trace.Shadow[*keyed]
 	owners   map[key]trace.ContextID // of bit locks
 }
-
-type slotUse struct{ lastAccess Time }
 
 // A key names a channel: an address, or one bit lock at that address.
 type key struct {
@@ -44,59 +42,48 @@ func (o *Order) Access(seq int, id trace.ContextID) Point {
 	if c.Slot == noSlot {
 		c.Slot = o.slotFor(c)
 	}
-	c.Time, c.rcuAccessed = Time(seq+1), c.rcuDepth > 0
-	o.slots[c.Slot].lastAccess = c.Time
+	c.Time, c.rcuAccessed = TimeOf(seq), c.rcuDepth > 0
 	return c.Point
 }
 
 // Now returns the point that a context has come to.
 func (o *Order) Now(id trace.ContextID) Point { return o.context(id).Point }
 
-// Follows reports whether the access at a slot and time happens before p.
-func (p Point) Follows(slot Slot, time Time) bool {
-	return slot == p.Slot || time <= p.past.at(slot).synchronised
-}
-
-// InfluencedBy is Follows in the wider order.
-func (p Point) InfluencedBy(slot Slot, time Time) bool {
-	return slot == p.Slot || time <= p.past.at(slot).influenced
-}
-
 // Synchronise puts a context after a point.
 func (o *Order) Synchronise(id trace.ContextID, p Point) {
-	if c := o.context(id); !c.Follows(p.Slot, p.Time) {
-		c.past = slices.Clone(c.past).absorb(p.past).raise(p.Slot, stamp{p.Time, p.Time})
+	if c := o.context(id); !c.Follows(p.Epoch) {
+		c.past = new(slices.Clone(*c.past).absorb(*p.past).raise(p.Slot, stamp{p.Time, p.Time}))
 	}
 }
 
 // Influence puts a context after a point in the wider order only.
 func (o *Order) Influence(id trace.ContextID, p Point) {
-	if c := o.context(id); !c.InfluencedBy(p.Slot, p.Time) {
-		c.past = slices.Clone(c.past).absorbInfluence(p.past).raise(p.Slot, stamp{influenced: p.Time})
+	if c := o.context(id); !c.InfluencedBy(p.Epoch) {
+		c.past = new(slices.Clone(*c.past).absorbInfluence(*p.past).raise(p.Slot, stamp{influenced: p.Time}))
 	}
 }
 
 // slotFor reuses the slot of an ended context whose accesses all come before c.
 func (o *Order) slotFor(c *context) Slot {
-	for i, slot := range o.retired {
-		if o.slots[slot].lastAccess <= c.past.at(slot).synchronised {
+	for i, last := range o.retired {
+		if c.Follows(last) {
 			o.retired = slices.Delete(o.retired, i, i+1)
-			return slot
+			return last.Slot
 		}
 	}
-	o.slots = append(o.slots, slotUse{})
-	return Slot(len(o.slots) - 1)
+	o.slots++
+	return o.slots - 1
 }
 
 func (o *Order) context(id trace.ContextID) *context {
 	for int(id) >= len(o.contexts) {
-		o.contexts = append(o.contexts, context{Point: Point{Slot: noSlot}})
+		o.contexts = append(o.contexts, unborn)
 	}
 	return &o.contexts[id]
 }
 
 // Apply takes in one record that is not an access.
-func (o *Order) Apply(r trace.Record) {
+func (o *Order) Apply(r *trace.Record) {
 	c := o.context(r.Context)
 	switch {
 	case r.Kind == trace.Release:
@@ -107,7 +94,7 @@ func (o *Order) Apply(r trace.Record) {
 		o.release(c, key{addr: r.Addr})
 		o.retire(c)
 	case r.Kind == trace.Alloc:
-		o.channels.Forget(r)
+		o.channels.Forget(*r)
 	case r.Kind == trace.Lock && r.Flags.Has(trace.RCULock):
 		c.rcuDepth++
 	case r.Kind == trace.Unlock && r.Flags.Has(trace.RCULock):
@@ -122,7 +109,7 @@ func (o *Order) Apply(r trace.Record) {
 // endReadSection releases to every later grace period, if the section made an
 // access. The scheduler has sections that make none at every sleep, and they
 // would put all that a task ever did before each callback.
-func (o *Order) endReadSection(c *context, r trace.Record) {
+func (o *Order) endReadSection(c *context, r *trace.Record) {
 	if c.rcuDepth = max(0, c.rcuDepth-1); c.rcuDepth == 0 && c.rcuAccessed {
 		c.rcuAccessed = false
 		o.release(c, key{addr: r.Addr})
@@ -131,12 +118,12 @@ func (o *Order) endReadSection(c *context, r trace.Record) {
 
 func (o *Order) retire(c *context) {
 	if c.Slot != noSlot {
-		o.retired = append(o.retired, c.Slot)
+		o.retired = append(o.retired, c.Epoch)
 	}
-	*c = context{Point: Point{Slot: noSlot}}
+	*c = unborn
 }
 
-func (o *Order) lockBit(c *context, r trace.Record) {
+func (o *Order) lockBit(c *context, r *trace.Record) {
 	if o.owners == nil {
 		o.owners = map[key]trace.ContextID{}
 	}
@@ -147,7 +134,7 @@ func (o *Order) lockBit(c *context, r trace.Record) {
 // unlockBit orders those who wait for the bit to clear. If the lock was handed
 // over, as to the completion of I/O, no lockset covers what the unlocker did,
 // and so it orders later holders too.
-func (o *Order) unlockBit(c *context, r trace.Record) {
+func (o *Order) unlockBit(c *context, r *trace.Record) {
 	o.release(c, key{addr: r.Addr})
 	lock := key{r.Addr, r.Size + 1}
 	if o.owners[lock] != r.Context {

@@ -16,7 +16,7 @@ var withinLock = regexp.MustCompile(`_map$|^(raw_)?spinlock\.`)
 // own name is that of a class, such as &sb->s_type->i_lock_key, and is the better
 // only for its pseudo-locks and for one of an array.
 func (r *Run) LockName(seq int) string {
-	taken, field := r.Trace[seq], r.Field(seq).Outer
+	taken, field := &r.Trace[seq], r.Field(seq).Outer
 	switch lock := lockset.LockOf(taken); {
 	case lock.Kind == trace.BitLock && field != "":
 		return fmt.Sprintf("%s bit %d", field, lock.Bit)

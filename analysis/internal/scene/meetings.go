@@ -32,7 +32,7 @@ func (r *Run) Meetings(isOfSide func(side int, a Access) bool) (meetings []Meeti
 		first, second trace.PC
 		excluded      bool
 	}
-	locks, visitors, index := lockset.NewTracker(r.Trace), map[place][]visitor{}, map[likeness]int{}
+	visitors, index := map[place][]visitor{}, map[likeness]int{}
 	meet := func(earlier, later visitor) {
 		if earlier.Context == later.Context || !earlier.Overlaps(later.Record) || !earlier.Writes() && !later.Writes() {
 			return
@@ -46,12 +46,11 @@ func (r *Run) Meetings(isOfSide func(side int, a Access) bool) (meetings []Meeti
 		}
 	}
 	for seq, record := range r.Trace {
-		locks.Apply(seq, record)
 		for side := 0; record.Kind == trace.Access && side < 2; side++ {
 			if !isOfSide(side, r.At(seq)) {
 				continue
 			}
-			this := visitor{r.At(seq), locks.Of(record.Context)}
+			this := visitor{r.At(seq), r.Locks.At(seq)}
 			for word := range record.Words() {
 				for _, earlier := range visitors[place{1 - side, r.Object(seq).Alloc, word}] {
 					meet(earlier, this)

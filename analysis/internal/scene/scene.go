@@ -8,6 +8,7 @@ import (
 
 	"github.com/fsrace/fsrace/analysis/internal/detect"
 	"github.com/fsrace/fsrace/analysis/internal/fields"
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
 	"github.com/fsrace/fsrace/analysis/internal/usage"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -50,15 +51,17 @@ type Run struct {
 	*Kernel
 	*fields.View
 	Trace         trace.Trace
+	Locks         *lockset.Sets
 	before, after map[int]uint64      // by the seq of the access or the hold
 	changed       map[trace.PC]uint64 // the bits that a site's writes change
 }
 
 // Run indexes a valid trace.
 func (k *Kernel) Run(t trace.Trace) *Run {
-	run := &Run{Kernel: k, View: k.namer.View(t), Trace: t, before: map[int]uint64{}, after: map[int]uint64{}, changed: map[trace.PC]uint64{}}
-	for _, r := range t {
-		switch r.Kind {
+	run := &Run{Kernel: k, View: k.namer.View(t), Trace: t, Locks: lockset.Of(t)}
+	run.before, run.after, run.changed = map[int]uint64{}, map[int]uint64{}, map[trace.PC]uint64{}
+	for seq := range t {
+		switch r := &t[seq]; r.Kind {
 		case trace.Before:
 			run.before[int(r.Size)] = uint64(r.Addr)
 		case trace.After:
@@ -70,6 +73,14 @@ func (k *Kernel) Run(t trace.Trace) *Run {
 	}
 	return run
 }
+
+// Predict returns the pairs that could collide, for all that a predictor knows which lacks some parts.
+func (r *Run) Predict(without detect.Parts) []detect.Pair {
+	return detect.Predict(r.Trace, r.Locks, without)
+}
+
+// Collisions returns the pairs that did collide.
+func (r *Run) Collisions() []detect.Pair { return detect.Collisions(r.Trace, r.Locks) }
 
 // An Access is one record of a Run.
 type Access struct {

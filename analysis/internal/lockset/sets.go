@@ -1,0 +1,146 @@
+package lockset
+
+import "github.com/fsrace/fsrace/messages/trace"
+
+// maxHeld is lockdep's own limit, and then some for bit locks: writeback can
+// hold a batch of folios. Past it a context's new locks are not counted.
+const maxHeld = 512
+
+// Sets has the lockset of every record of a trace.
+type Sets struct {
+	all   []*Set // by their numbers
+	bySeq []Number
+}
+
+// Of follows the locks through a valid trace.
+func Of(t trace.Trace) *Sets {
+	k := tracker{Sets: Sets{[]*Set{nil}, make([]Number, len(t))}, above: map[step]*Set{}, owners: map[Key]trace.ContextID{}}
+	bounds := readSections(t)
+	for seq := range t {
+		r := &t[seq]
+		for int(r.Context) >= len(k.held) {
+			k.held = append(k.held, 0)
+		}
+		if r.Kind >= trace.Lock && r.Kind <= trace.SeqCheck && (r.Kind < trace.SeqBegin || bounds[seq]) {
+			k.apply(r)
+		}
+		k.bySeq[seq] = k.held[r.Context]
+	}
+	return &k.Sets
+}
+
+// At returns the locks that a record's context holds once it is made. With no Sets, nobody holds any.
+func (s *Sets) At(seq int) *Set {
+	if s == nil {
+		return nil
+	}
+	return s.all[s.bySeq[seq]]
+}
+
+// Len is one more than the highest Number.
+func (s *Sets) Len() int { return len(s.all) }
+
+type tracker struct {
+	Sets
+	held   []Number // by context
+	above  map[step]*Set
+	owners map[Key]trace.ContextID // of bit locks
+}
+
+// A step leads from one Set to the next. Without padding, it is hashed in one go.
+type step struct {
+	lock   Key
+	below  Number
+	shared uint32
+}
+
+func (k *tracker) apply(r *trace.Record) {
+	lock := LockOf(r)
+	if r.Kind != trace.Lock && r.Kind != trace.SeqBegin {
+		k.drop(r.Context, lock)
+	}
+	if r.Kind != trace.Unlock && r.Kind != trace.SeqCheck {
+		k.take(r.Context, Held{lock, r.Kind != trace.Lock || r.Flags.Has(trace.Shared)})
+	}
+}
+
+func (k *tracker) take(context trace.ContextID, held Held) {
+	if held.Kind == trace.BitLock {
+		// A bit can also be cleared by a plain store, which no hook sees.
+		k.drop(context, held.Lock)
+		k.owners[held.Key()] = context
+	}
+	if below := k.all[k.held[context]]; below == nil || below.height < maxHeld {
+		k.held[context] = k.push(below, held).number
+	}
+}
+
+// drop takes a bit lock from whoever has it: buffers and folios are often
+// unlocked by the completion of their I/O.
+func (k *tracker) drop(context trace.ContextID, lock Lock) {
+	if lock.Kind == trace.BitLock {
+		context = k.owners[lock.Key()]
+		delete(k.owners, lock.Key())
+	}
+	if rest, found := k.without(k.all[k.held[context]], lock); found {
+		k.held[context] = rest.Number()
+	}
+}
+
+func (k *tracker) without(s *Set, lock Lock) (rest *Set, found bool) {
+	if s == nil {
+		return nil, false
+	}
+	if s.Lock == lock {
+		return s.below, true
+	}
+	if rest, found = k.without(s.below, lock); found {
+		rest = k.push(rest, s.Held)
+	}
+	return rest, found
+}
+
+func (k *tracker) push(below *Set, held Held) *Set {
+	to := step{lock: held.Key(), below: below.Number()}
+	if held.Shared {
+		to.shared = 1
+	}
+	s := k.above[to]
+	if s == nil {
+		s = &Set{Held: held, below: below, number: Number(len(k.all)), height: 1}
+		if below != nil {
+			s.height += below.height
+		}
+		k.above[to], k.all = s, append(k.all, s)
+	}
+	return s
+}
+
+// readSections returns the records that open or close a sequence read section. It looks ahead, because
+// a reader is protected only as far as its last check, which may be in another function, or never come.
+func readSections(t trace.Trace) (bounds []bool) {
+	type reader struct {
+		count   trace.Addr
+		context trace.ContextID
+		returns uint32 // no section outlives its system call
+	}
+	type section struct{ begin, lastCheck int }
+	bounds = make([]bool, len(t))
+	open, returns := map[reader]section{}, map[trace.ContextID]uint32{}
+	for seq := range t {
+		switch r := &t[seq]; r.Kind {
+		case trace.SeqBegin:
+			open[reader{r.Addr, r.Context, returns[r.Context]}] = section{seq, seq}
+		case trace.SeqCheck:
+			who := reader{r.Addr, r.Context, returns[r.Context]}
+			if s, begun := open[who]; begun {
+				bounds[s.lastCheck] = false
+				bounds[s.begin], bounds[seq], open[who] = true, true, section{s.begin, seq}
+			}
+		case trace.Return, trace.End:
+			returns[r.Context]++
+		default:
+		}
+	}
+	return bounds
+}
