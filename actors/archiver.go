@@ -88,7 +88,7 @@ func (a *archiver) storeTrace(ctx context.Context, analysed *messages.RunAnalyse
 	if len(run.TraceBlocks) == 0 {
 		return nil
 	}
-	t, err := a.Store.FetchTrace(ctx, run)
+	t, err := a.crew.traceOf(ctx, run)
 	if errors.Is(err, storage.ErrTraceGone) {
 		if stored, err := a.Store.HasRun(ctx, a.ID(), id); err != nil || !stored {
 			return err // a power cut has taken the trace, and the run is kept without it
@@ -117,9 +117,13 @@ func (a *archiver) storeTrace(ctx context.Context, analysed *messages.RunAnalyse
 
 func (a *archiver) storeSites(ctx context.Context, t trace.Trace) error {
 	var fresh []uint32
-	for _, r := range t {
-		if r.Kind == trace.Access && !a.storedSites[r.PC] {
-			a.storedSites[r.PC], fresh = true, append(fresh, uint32(r.PC))
+	var recent [1 << 14]trace.PC // spares most accesses the map
+	for seq := range t {
+		r := &t[seq]
+		if seen := &recent[int(r.PC)%len(recent)]; r.Kind == trace.Access && *seen != r.PC {
+			if *seen = r.PC; !a.storedSites[r.PC] {
+				a.storedSites[r.PC], fresh = true, append(fresh, uint32(r.PC))
+			}
 		}
 	}
 	err := a.Store.PutSites(ctx, a.ID(), a.Sites, fresh)

@@ -127,7 +127,7 @@ func (c *campaign) roles() []role {
 		{"projector", 1, c.newProjector},
 		{"herald", 1, every(time.Second, c.announce)},
 		{"supplier", 1, every(250*time.Millisecond, c.supply)},
-		{"steward", 1, every(time.Second, c.keepWithinDisk)},
+		{"steward", 1, c.newSteward},
 		{"janitor", 1, every(20*time.Second, c.tidy)},
 	}
 }

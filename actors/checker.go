@@ -38,7 +38,7 @@ func (k *checker) step(ctx context.Context) error {
 	return receive(ctx, k.post, k.finished, 1, each(func(run *messages.RunFinished) error {
 		// A trace that is gone has most likely gone all the way to the archive, and
 		// then this is a second attempt, which is ignored. If not, the run is kept as corrupt.
-		t, err := k.bus.FetchTrace(ctx, run)
+		t, err := k.traceOf(ctx, run)
 		if err != nil && !errors.Is(err, trace.ErrCorrupt) && !errors.Is(err, storage.ErrTraceGone) {
 			return err
 		}

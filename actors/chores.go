@@ -73,7 +73,18 @@ func (c *campaign) supply(ctx context.Context) error {
 // The runs that are in flight when a campaign pauses must still fit.
 const pauseBelow, resumeAbove = 128 << 20, 192 << 20
 
-func (c *campaign) keepWithinDisk(ctx context.Context) error {
+// A steward keeps the disk budget.
+type steward struct {
+	*campaign
+	due time.Time // of the next look at the store's size
+}
+
+func (c *campaign) newSteward(context.Context) (behaviour, error) {
+	s := &steward{campaign: c}
+	return chore{time.Second, s.keepWithinDisk}, nil
+}
+
+func (c *campaign) pauseIfFull() {
 	switch free, dir := c.Store.FreeSpace(); {
 	case free < pauseBelow && c.board.read().diskFull == "":
 		reason := fmt.Sprintf("the disk that holds %s is full", dir)
@@ -83,12 +94,24 @@ func (c *campaign) keepWithinDisk(ctx context.Context) error {
 		c.board.update(func(s *Status) { s.diskFull = "" })
 		c.Warn("the disk has room again")
 	}
-	if err := c.Store.KeepWithin(ctx, c.MaxDisk); err != nil {
+}
+
+// keepWithinDisk has to walk through the store's files. While the budget is far off, that gets a hundredth of the time.
+func (s *steward) keepWithinDisk(ctx context.Context) error {
+	began := time.Now()
+	if s.pauseIfFull(); began.Before(s.due) {
+		return nil
+	}
+	stored, err := s.Store.Stored(ctx)
+	s.board.update(func(status *Status) { status.Stored = stored })
+	if err != nil {
 		return err
 	}
-	stored, err := c.Store.Stored(ctx)
-	c.board.update(func(s *Status) { s.Stored = stored })
-	return err
+	if stored < s.MaxDisk/4 {
+		s.due = began.Add(min(100*time.Since(began), 10*time.Second))
+		return nil
+	}
+	return s.Store.KeepWithin(ctx, s.MaxDisk)
 }
 
 func (c *campaign) tidy(ctx context.Context) error {

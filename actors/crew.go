@@ -22,6 +22,7 @@ type crew struct {
 	seed     uint64
 	ran      func() // told of each run
 
+	pocket             pocket
 	siblings           siblings
 	requests, finished *storage.Queue
 	growth, findings   *storage.Prefix

@@ -77,6 +77,7 @@ func (e *executor) publish(ctx context.Context, request *messages.RunRequested, 
 			if finished.TraceBlocks, err = e.bus.PutTrace(anyway, e.identity.Id, request.RunId, result.Trace); err != nil {
 				return err
 			}
+			e.pocket.put(finished, result.Trace)
 		}
 		_, err = e.bus.Publish(anyway, e.identity.Id, messages.Finished, request.RunId, finished)
 		return err

@@ -36,8 +36,15 @@ type RivalRace struct {
 
 // A RivalResult is what KCSAN found, the earliest first.
 type RivalResult struct {
-	Runs  int
-	Races []RivalRace
+	Runs     int
+	Races    []RivalRace
+	Settings string
+}
+
+// Within leaves out the races that came later.
+func (r RivalResult) Within(limit time.Duration) RivalResult {
+	r.Races = slices.DeleteFunc(slices.Clone(r.Races), func(race RivalRace) bool { return race.After > limit })
+	return r
 }
 
 type rivalry struct {
@@ -58,7 +65,7 @@ func (r Rival) Run(ctx context.Context, report func(runs, races int)) (RivalResu
 	for _, program := range corpus.Start() {
 		evolution.Add(&messages.SeedAdded{Program: program})
 	}
-	v := &rivalry{Rival: r, evolution: evolution, random: rand.New(rand.NewPCG(r.Seed, 0))}
+	v := &rivalry{Rival: r, evolution: evolution, random: rand.New(rand.NewPCG(r.Seed, 0)), result: RivalResult{Settings: r.Settings.String()}}
 	group, ctx := errgroup.WithContext(ctx)
 	for range r.VMs {
 		group.Go(func() (err error) {

@@ -105,7 +105,7 @@ func TestATraceIsStoredOnceThoughItsTokenIsSpent(t *testing.T) {
 	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{sql.Native}, Auth: clickhouse.Auth{Database: "fsrace", Username: writer.User, Password: writer.Secret}})
 	check(t, err)
 	defer conn.Close()
-	check(t, store.ArchiveTrace(t.Context(), campaign, 1, noise(100), false), conn.Exec(t.Context(), "DELETE FROM records WHERE run_id = 1"),
+	check(t, store.ArchiveTrace(t.Context(), campaign, 1, noise(100), false), conn.Exec(t.Context(), "DELETE FROM traces WHERE run_id = 1"),
 		store.ArchiveTrace(t.Context(), campaign, 1, noise(100), false))
 	expect(t, store, "SELECT count() FROM records", "0")
 	for range 2 {

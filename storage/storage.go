@@ -205,6 +205,14 @@ func (s *Store) openBus(ctx context.Context) (*bus.Bus, error) {
 // back, but the work folder's own would do so on other ports.
 func (s *Store) Lost() bool { return s.Bus.Lost() || s.lease != nil && !s.lease.Served() }
 
+// ServerTime is the processor time that the work folder's own servers have used.
+func (s *Store) ServerTime() time.Duration {
+	if s.lease == nil {
+		return 0
+	}
+	return s.lease.ProcessorTime()
+}
+
 // Watch returns a context that ends with the cause ErrLost when the store is lost.
 func (s *Store) Watch(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)

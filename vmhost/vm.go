@@ -49,6 +49,11 @@ func (v *VM) Run(ctx context.Context, program []*messages.Instruction, schedule 
 	return v.run(ctx, vm.Job{Instructions: program, Schedule: schedule})
 }
 
+// RunUntraced is Run with hooks that return at once, and so with no trace, no delay and no hold.
+func (v *VM) RunUntraced(ctx context.Context, program []*messages.Instruction) (Result, error) {
+	return v.run(ctx, vm.Job{Instructions: program, Untraced: true})
+}
+
 // RunAndCheck is Run, and then fsck on the image. It has no verdict if the file
 // system has no fsck, or was not unmounted.
 func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, *messages.Fsck, error) {

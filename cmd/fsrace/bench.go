@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -55,7 +59,7 @@ func (a *app) benchCommand() *cobra.Command {
 	command.Flags().Uint64Var(&seed, "seed", 1, "seed the choice of programs and delays")
 	kernelFlag(command, &kernel)
 	jsonFlag(command, &asJSON)
-	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand())
+	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand(), a.benchCostsCommand())
 	return command
 }
 
@@ -67,4 +71,48 @@ func printAblations(fs string, ablations []actors.Ablation, asJSON bool) error {
 	return printRows(rows, asJSON, "WITHOUT\tRACES PREDICTED\tOF WHICH IT REMOVES", func(r ablationJSON) string {
 		return fmt.Sprintf("%s\t%d\t%d", r.Without, r.Races, r.Removed)
 	})
+}
+
+// seedsFlag returns the loop over a benchmark's seeds, which sets f.seed to each.
+func seedsFlag(command *cobra.Command, f *campaignFlags, seeds *countFlag) func(measure func() error) error {
+	command.Flags().Var(seeds, "seeds", "how many seeds to try, from --seed on (default there: 1)")
+	return func(measure func() error) (err error) {
+		if !command.Flags().Changed("seed") {
+			f.seed = 1
+		}
+		for last := f.seed + uint64(seeds.n); err == nil && f.seed < last; f.seed++ {
+			err = measure()
+		}
+		return err
+	}
+}
+
+// inScratchFolder prepares a campaign in a work folder that is then deleted.
+func (a *app) inScratchFolder(ctx context.Context, f *campaignFlags, use func(*app, *storage.Store, *plan) error) (err error) {
+	scratch := *a
+	scratch.servers = serverFlags{}
+	if scratch.workdir, err = os.MkdirTemp("", "fsrace-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch.workdir)
+	p, err := scratch.prepare(ctx, f, nil)
+	if err != nil {
+		return err
+	}
+	return scratch.withStore(ctx, true, func(store *storage.Store) error { return use(&scratch, store, p) })
+}
+
+// spread gives the mean of some figures and their range, with three digits or as whole numbers.
+func spread(values []float64) string {
+	text := func(value float64) string {
+		if value >= 100 {
+			return fmt.Sprintf("%.0f", value)
+		}
+		return fmt.Sprintf("%.3g", value)
+	}
+	sum := 0.0
+	for _, value := range values {
+		sum += value
+	}
+	return fmt.Sprintf("%s (%s-%s)", text(sum/float64(len(values))), text(slices.Min(values)), text(slices.Max(values)))
 }

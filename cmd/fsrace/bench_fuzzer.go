@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,16 +38,14 @@ func (a *app) benchFuzzerCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	f := addCampaignFlags(command, "ext4", 5*time.Minute)
-	command.Flags().Var(&seeds, "seeds", "how many seeds to try, from --seed on (default there: 1)")
+	eachSeed := seedsFlag(command, f, &seeds)
 	command.Flags().Var(&ablations, "without", "the parts to leave out, one at a time")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if f.empty = true; !command.Flags().Changed("seed") {
-			f.seed = 1
-		}
 		var rows []trialJSON
-		for seed, last := f.seed, f.seed+uint64(seeds.n); seed < last; seed++ {
+		f.empty = true
+		err := eachSeed(func() error {
 			for _, without := range ablations.chosen {
-				f.seed, f.without.chosen = seed, []string{without}
+				f.without.chosen = []string{without}
 				row, err := a.benchOnce(command.Context(), f)
 				if a.progress.clear(); err == nil && f.asJSON {
 					err = printJSON(os.Stdout, []trialJSON{row})
@@ -58,28 +54,14 @@ func (a *app) benchFuzzerCommand() *cobra.Command {
 					return err
 				}
 			}
-		}
-		if f.asJSON {
 			return nil
+		})
+		if err != nil || f.asJSON {
+			return err
 		}
 		return printTrials(rows, ablations.chosen)
 	}
 	return command
-}
-
-// inScratchFolder prepares a campaign in a work folder that is then deleted.
-func (a *app) inScratchFolder(ctx context.Context, f *campaignFlags, use func(*app, *storage.Store, *plan) error) (err error) {
-	scratch := *a
-	scratch.servers = serverFlags{}
-	if scratch.workdir, err = os.MkdirTemp("", "fsrace-bench-"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch.workdir)
-	p, err := scratch.prepare(ctx, f, nil)
-	if err != nil {
-		return err
-	}
-	return scratch.withStore(ctx, true, func(store *storage.Store) error { return use(&scratch, store, p) })
 }
 
 func (a *app) benchOnce(ctx context.Context, f *campaignFlags) (row trialJSON, err error) {
@@ -114,21 +96,17 @@ func (row *trialJSON) count(ctx context.Context, store *storage.Store, p *plan) 
 // printTrials gives the mean over the seeds, and their range.
 func printTrials(rows []trialJSON, ablations []string) error {
 	return printRows(ablations, false, "WITHOUT\tRUNS\tBLOCKS\tBRANCH EDGES\tALIAS PAIRS\tCONFIRMED\tCOLLIDED", func(without string) string {
-		var columns [6][]int
+		var columns [6][]float64
 		for _, r := range rows {
 			for i, n := range [...]int{r.Runs, r.Blocks, r.Branches, r.Aliases, r.Confirmed, r.Collided} {
 				if r.Without == without {
-					columns[i] = append(columns[i], n)
+					columns[i] = append(columns[i], float64(n))
 				}
 			}
 		}
 		line := without
 		for _, column := range columns {
-			sum := 0
-			for _, n := range column {
-				sum += n
-			}
-			line += fmt.Sprintf("\t%.0f (%d-%d)", float64(sum)/float64(len(column)), slices.Min(column), slices.Max(column))
+			line += "\t" + spread(column)
 		}
 		return line
 	})

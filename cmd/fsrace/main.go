@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -35,7 +36,12 @@ func main() {
 	os.Exit(run())
 }
 
+// Each run leaves some 20 MB of garbage, and the collector would go through the ledger every
+// few runs. It counts this as live, and so waits longer. Untouched, it takes no memory itself.
+var ballast = make([]byte, 128<<20)
+
 func run() int {
+	defer runtime.KeepAlive(ballast)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first Ctrl-C stops gently. A second one kills, which loses nothing either.
 	context.AfterFunc(ctx, stop)

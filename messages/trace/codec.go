@@ -35,8 +35,9 @@ func (t Trace) Bytes() []byte {
 // Encode cuts a trace into compressed blocks. They are on the bus for a moment
 // only, so speed counts for more than size.
 func Encode(t Trace) (blocks [][]byte) {
+	room := make([]byte, s2.MaxEncodedLen(min(len(t), blockRecords)*recordSize))
 	for block := range slices.Chunk(t, blockRecords) {
-		blocks = append(blocks, s2.Encode(nil, block.Bytes()))
+		blocks = append(blocks, slices.Clone(s2.Encode(room, block.Bytes())))
 	}
 	return blocks
 }
@@ -71,8 +72,9 @@ func (t Trace) Validate() error {
 	// A context may be numbered just before another that records first.
 	begun := make([]bool, len(t)+16)
 	var touched uint64
-	for seq, r := range t {
+	for seq := range t {
 		var fault string
+		r := &t[seq]
 		ranged := r.Kind == Access || r.Kind == Hold || r.Kind == Alloc || r.Kind == Free || r.Kind == Origin
 		switch {
 		case r.Kind == 0 || r.Kind >= endOfKinds:

@@ -166,8 +166,8 @@ func (t Trace) Results(calls int) []int64 {
 	for i := range results {
 		results[i] = NotReturned
 	}
-	for _, r := range t {
-		if r.Kind == Return && int(r.Size) < calls {
+	for seq := range t {
+		if r := &t[seq]; r.Kind == Return && int(r.Size) < calls {
 			results[r.Size] = int64(r.Addr)
 		}
 	}

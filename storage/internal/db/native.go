@@ -6,28 +6,23 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// nativeBlock lays a trace out in ClickHouse's Native format: the numbers of columns
-// and of rows, and then each column's name, type and values. The driver's batches
+// nativeBlock lays a trace out as one row in ClickHouse's Native format: the numbers of
+// columns and of rows, and then each column's name, type and values. The driver's batches
 // grow each column a value at a time, which was half of all that a campaign allocated.
 func nativeBlock(campaign string, run uint64, evidence bool, t trace.Trace) []byte {
-	const columns, rowSize, headers = 12, 49, 512
-	b := block{make([]byte, 0, len(t)*rowSize+headers), len(t)}
-	b.data = binary.AppendUvarint(binary.AppendUvarint(b.data, columns), uint64(len(t)))
-
-	var name [12]byte
-	var flag [1]byte
-	if copy(name[:], campaign); evidence {
+	const columns, rows, headers = 11, 1, 512
+	b := block{append(make([]byte, 0, len(t.Bytes())+headers), columns, rows), len(t)}
+	copy(b.column("campaign", "FixedString(12)", 12), campaign)
+	binary.LittleEndian.PutUint64(b.column("run_id", "UInt64", 8), run)
+	if flag := b.column("evidence", "Bool", 1); evidence {
 		flag[0] = 1
 	}
-	b.constant("campaign", "FixedString(12)", name[:])
-	b.constant("run_id", "UInt64", binary.LittleEndian.AppendUint64(nil, run))
-	b.constant("evidence", "Bool", flag[:])
 
-	seq, context, pc, size := b.column("seq", "UInt32", 4), b.column("context", "UInt32", 4), b.column("pc", "UInt32", 4), b.column("size", "UInt32", 4)
-	kind, flags, depth, cpu := b.column("kind", "UInt8", 1), b.column("flags", "UInt8", 1), b.column("depth", "UInt8", 1), b.column("cpu", "UInt8", 1)
-	addr := b.column("addr", "UInt64", 8)
-	for i, r := range t {
-		binary.LittleEndian.PutUint32(seq[4*i:], uint32(i))
+	context, pc, size := b.array("contexts", "UInt32", 4), b.array("pcs", "UInt32", 4), b.array("sizes", "UInt32", 4)
+	kind, flags, depth, cpu := b.array("kinds", "UInt8", 1), b.array("flag_sets", "UInt8", 1), b.array("depths", "UInt8", 1), b.array("cpus", "UInt8", 1)
+	addr := b.array("addrs", "UInt64", 8)
+	for i := range t {
+		r := &t[i]
 		binary.LittleEndian.PutUint32(context[4*i:], uint32(r.Context))
 		binary.LittleEndian.PutUint32(pc[4*i:], uint32(r.PC))
 		binary.LittleEndian.PutUint32(size[4*i:], r.Size)
@@ -39,23 +34,23 @@ func nativeBlock(campaign string, run uint64, evidence bool, t trace.Trace) []by
 
 // A block has room for all its columns from the start, so they never move.
 type block struct {
-	data []byte
-	rows int
+	data    []byte
+	records int
 }
 
-// column adds a column of values of one width, and returns their place.
-func (b *block) column(name, typ string, width int) []byte {
+// column adds a column, and returns the place of its value.
+func (b *block) column(name, typ string, size int) []byte {
 	for _, text := range []string{name, typ} {
 		b.data = append(binary.AppendUvarint(b.data, uint64(len(text))), text...)
 	}
 	start := len(b.data)
-	b.data = b.data[:start+b.rows*width]
+	b.data = b.data[:start+size]
 	return b.data[start:]
 }
 
-func (b *block) constant(name, typ string, value []byte) {
-	values := b.column(name, typ, len(value))
-	for filled := copy(values, value); filled < len(values); {
-		filled += copy(values[filled:], values[:filled])
-	}
+// array adds a column with an element for each record, which come after their number.
+func (b *block) array(name, element string, width int) []byte {
+	value := b.column(name, "Array("+element+")", 8+b.records*width)
+	binary.LittleEndian.PutUint64(value, uint64(b.records))
+	return value[8:]
 }

@@ -25,7 +25,7 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 }
 
 func (d *DB) insertTrace(ctx context.Context, campaign string, run uint64, t trace.Trace, evidence bool) error {
-	if err := d.conn.InsertFormat(ctx, "Native", "INSERT INTO records", bytes.NewReader(nativeBlock(campaign, run, evidence, t))); err != nil {
+	if err := d.conn.InsertFormat(ctx, "Native", "INSERT INTO traces", bytes.NewReader(nativeBlock(campaign, run, evidence, t))); err != nil {
 		return fmt.Errorf("cannot store a trace: %w", outage.Mark(err))
 	}
 	return nil
@@ -48,7 +48,7 @@ func (d *DB) EnsureTrace(ctx context.Context, campaign string, run uint64, t tra
 
 // HasTrace reports whether the records of a run are stored.
 func (d *DB) HasTrace(ctx context.Context, campaign string, run uint64) (bool, error) {
-	rows, err := d.count(ctx, "SELECT count() FROM records WHERE campaign = ? AND run_id = ? AND seq = 0", campaign, run)
+	rows, err := d.count(ctx, "SELECT count() FROM traced_runs WHERE campaign = ? AND run_id = ?", campaign, run)
 	return rows > 0, err
 }
 
@@ -95,8 +95,14 @@ func (d *DB) TableBytes(ctx context.Context) (uint64, error) {
 	return d.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE database = currentDatabase()")
 }
 
+// BytesPerRecord is the size of all tables, less what merges have left to be deleted, over the records of all runs.
+func (d *DB) BytesPerRecord(ctx context.Context) (size float64, err error) {
+	err = d.conn.QueryRow(ctx, "SELECT assumeNotNull(sum(bytes_on_disk) / (SELECT sum(records) FROM runs)) FROM system.parts WHERE database = currentDatabase() AND active").Scan(&size)
+	return size, outage.Mark(err)
+}
+
 // laterEvidence is the partitions with a trace in which only a later check found a shown race.
-const laterEvidence = `SELECT _partition_id FROM records WHERE NOT evidence AND seq = 0
+const laterEvidence = `SELECT partition_id FROM traced_runs WHERE NOT evidence
 	AND (toString(campaign), run_id) IN (SELECT campaign, run_id FROM race_log WHERE confirmed AND hidden_by = '')`
 
 // Evict drops whole partitions of the oldest traces that are not evidence, until
@@ -112,16 +118,18 @@ func (d *DB) Evict(ctx context.Context, wanted uint64) (freed uint64, err error)
 		return 0, outage.Mark(err)
 	}
 	type partition struct {
+		Table string `ch:"table"`
 		ID    string `ch:"partition_id"`
 		Bytes uint64 `ch:"bytes"`
 	}
-	partitions, err := selectAll[partition](ctx, d, "SELECT partition_id, sum(bytes_on_disk) AS bytes"+parts+
-		"active AND table = 'records' AND partition LIKE '%,false,%' AND partition_id NOT IN ("+laterEvidence+") GROUP BY partition_id ORDER BY max(max_block_number)")
+	partitions, err := selectAll[partition](ctx, d, "SELECT table, partition_id, sum(bytes_on_disk) AS bytes"+parts+
+		"active AND table IN ('record_rows', 'traces') AND partition LIKE '%,false,%' AND partition_id NOT IN ("+laterEvidence+") "+
+		"GROUP BY table, partition_id ORDER BY table = 'traces', max(max_block_number)")
 	for _, partition := range partitions {
 		if err != nil || freed >= wanted {
 			break
 		}
-		err = d.exec(ctx, "ALTER TABLE records DROP PARTITION ID ?", partition.ID)
+		err = d.exec(ctx, "ALTER TABLE "+partition.Table+" DROP PARTITION ID ?", partition.ID)
 		freed += partition.Bytes
 	}
 	return freed + merged, err

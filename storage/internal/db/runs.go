@@ -82,7 +82,7 @@ func (d *DB) TracedRuns(ctx context.Context, campaign string) (runs []*messages.
 		Request string `ch:"request"`
 	}
 	rows, err := selectAll[row](ctx, d, `SELECT outcome, request FROM run_log FINAL WHERE campaign = $1
-		AND run_id IN (SELECT run_id FROM records WHERE campaign = $1 AND seq = 0) ORDER BY run_id`, campaign)
+		AND run_id IN (SELECT run_id FROM traced_runs WHERE campaign = $1) ORDER BY run_id`, campaign)
 	for _, r := range rows {
 		run := &messages.RunFinished{Request: &messages.RunRequested{}, Outcome: messages.Outcome(messages.Outcome_value["OUTCOME_"+strings.ToUpper(r.Outcome)])}
 		if err := proto.Unmarshal([]byte(r.Request), run.Request); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 )
 
 const retry = 10 * time.Millisecond
@@ -108,6 +109,14 @@ func (l *Lease) Served() bool {
 	var current Endpoint
 	text, err := os.ReadFile(l.folder.path("endpoint.json"))
 	return err == nil && json.Unmarshal(text, &current) == nil && current == l.Endpoint && l.folder.helperAlive()
+}
+
+// ProcessorTime is how much the helper has used, or 0 if it has ended.
+func (l *Lease) ProcessorTime() time.Duration {
+	// This is the clock that clock_getcpuclockid(3) gives.
+	var used unix.Timespec
+	_ = unix.ClockGettime(int32(^l.PID<<3|2), &used)
+	return time.Duration(used.Nano())
 }
 
 // Close gives up the lease. The last client waits for the helper to end, so

@@ -31,6 +31,7 @@ const command = "__helper"
 type Endpoint struct {
 	NATS, NATSToken string
 	ClickHouse      engine.Endpoint
+	PID             int
 }
 
 // A folder is the part of a work folder that only its owner may read.
@@ -80,7 +81,7 @@ func (f folder) serve(library string, clients *flock.Flock) error {
 	defer func() { bus.Shutdown() }()
 	defer database.Stop()
 
-	endpoint := Endpoint{bus.ClientURL(), secrets[NATS], database.Endpoint}
+	endpoint := Endpoint{bus.ClientURL(), secrets[NATS], database.Endpoint, os.Getpid()}
 	text, err := json.Marshal(endpoint)
 	if err == nil {
 		err = renameio.WriteFile(f.path("endpoint.json"), text, 0o600)

@@ -239,6 +239,7 @@ struct fsrace_shared {
 	__u64 output_size;	/* of which the ring has the last */
 	char output[FSRACE_OUTPUT_SIZE];
 	__u8 scratch_present[FSRACE_DISK_PAGES];
+	__u64 untraced;		/* every hook is to return at once, which shows what tracing costs */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");

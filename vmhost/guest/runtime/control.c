@@ -8,6 +8,8 @@
 
 #include "runtime.h"
 
+bool fsrace_begun;
+
 /*
  * The host takes its snapshot while this spins. A stop by pvpanic would come at
  * no fixed instruction, and could leave a timer due, after which runs diverge.
@@ -19,7 +21,8 @@ static void await_program(void __user *program)
 		cpu_relax();
 	fsrace_begin_run(program);
 	fsrace_open_windows();
-	smp_store_release(&fsrace_tracing, true);
+	fsrace_begun = true;
+	smp_store_release(&fsrace_tracing, !fsrace_shared->untraced);
 }
 
 /* Another processor may have claimed a slot and not filled it yet. */

@@ -54,7 +54,7 @@ void fsrace_emit_origin(const struct fsrace_context *ctx, unsigned long addr)
 
 void fsrace_alloc(const void *object, size_t size, unsigned long ip)
 {
-	if (object && !fsrace_tracing)
+	if (object && !fsrace_begun)
 		note_old_object(object, size, ip);
 	else if (object)
 		fsrace_record(FSRACE_ALLOC, 0, object, size, ip);
@@ -63,7 +63,7 @@ void fsrace_alloc(const void *object, size_t size, unsigned long ip)
 /* Readers may touch an object of a SLAB_TYPESAFE_BY_RCU cache after it is freed. */
 void fsrace_free(const void *object, size_t size, bool typesafe, unsigned long ip)
 {
-	if (!fsrace_tracing)
+	if (!fsrace_begun)
 		note_old_object(object, 0, ip);
 	else if (!typesafe)
 		fsrace_record(FSRACE_FREE, 0, object, size, ip);

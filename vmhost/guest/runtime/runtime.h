@@ -143,6 +143,7 @@ static __always_inline u64 fsrace_peek(unsigned long addr, u32 size)
 }
 
 /* control.c */
+extern bool fsrace_begun;	/* the snapshot lies behind */
 void fsrace_finish_soon(void);
 
 /* memory.c */

@@ -79,6 +79,7 @@ type shared struct {
 	outputSize     uint64
 	output         [outputSize]byte
 	scratchPresent [diskPages]uint8
+	untraced       uint64
 }
 
 type stream struct {

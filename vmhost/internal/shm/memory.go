@@ -44,12 +44,15 @@ func (m Memory) Clear() {
 	clear(s.edges[:])
 	clear(s.countdown[:])
 	clear(s.holds[:])
-	s.status, s.goAhead, s.nrRecords = uint32(Ready), 1, 0
+	s.status, s.goAhead, s.nrRecords, s.untraced = uint32(Ready), 1, 0, 0
 	if s.stream, s.pauseAt, s.outputSize = (stream{}), 0, 0; len(m.Bytes) == LargeSize {
 		s.scratchPages = diskPages
 		clear(s.scratchPresent[:])
 	}
 }
+
+// TraceNothing follows Clear.
+func (m Memory) TraceNothing() { m.shared().untraced = 1 }
 
 // A Disk is an image.
 type Disk struct {

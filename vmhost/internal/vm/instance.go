@@ -22,6 +22,7 @@ type Job struct {
 	Schedule     *messages.Schedule
 	Limit        time.Duration // of real time, after which the guest counts as hung
 	KeepDisk     bool
+	Untraced     bool
 }
 
 // A Result is what came of a run. A kernel's failure is a result, not an error.
@@ -137,7 +138,9 @@ func (in *instance) prepare(snapshot *Snapshot, job Job) error {
 	if err := in.abandon(); err != nil {
 		return err
 	}
-	in.shared.Clear()
+	if in.shared.Clear(); job.Untraced {
+		in.shared.TraceNothing()
+	}
 	err := errors.Join(
 		in.shared.SetDisk(job.Disk),
 		in.shared.SetProgram(job.Mount, job.Instructions),
