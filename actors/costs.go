@@ -44,12 +44,12 @@ const stopwatchCampaign = "stopwatch"
 
 var errUnsound = errors.New("the run did not end well")
 
-// Time generates programs of three threads, until some have left a trace of at least the given length.
-func (s *Stopwatch) Time(ctx context.Context, programs, calls, records int) (total Costs, err error) {
+// Time generates programs of three threads, until enough of them have run to their end.
+func (s *Stopwatch) Time(ctx context.Context, programs, calls int) (total Costs, err error) {
 	const threads, patience = 3, 20
 	for tries := 0; total.Runs < programs; tries++ {
 		if tries == patience*programs {
-			return total, fmt.Errorf("too few programs of %d calls complete with %d records: try another --seed or --fs", calls, records)
+			return total, fmt.Errorf("too few programs of %d calls run to their end: try another --seed or --fs", calls)
 		}
 		s.Progress(fmt.Sprintf("timing: program %d of %d, of %d calls", total.Runs+1, programs, calls))
 		program, err := s.Target.Generate(s.Random, calls)
@@ -60,8 +60,8 @@ func (s *Stopwatch) Time(ctx context.Context, programs, calls, records int) (tot
 			call.Thread = uint32(i % threads)
 		}
 		// The first time, QEMU translates code and the checker names fields, which a campaign soon has done.
-		if err = s.take(ctx, program, records, &Costs{}); err == nil {
-			err = s.take(ctx, program, 0, &total)
+		if err = s.take(ctx, program, &Costs{}); err == nil {
+			err = s.take(ctx, program, &total)
 		}
 		if err != nil && !errors.Is(err, errUnsound) && !errors.Is(err, vmhost.ErrBadRun) {
 			return total, err
@@ -70,7 +70,7 @@ func (s *Stopwatch) Time(ctx context.Context, programs, calls, records int) (tot
 	return total, nil
 }
 
-func (s *Stopwatch) take(ctx context.Context, program *messages.Program, records int, total *Costs) error {
+func (s *Stopwatch) take(ctx context.Context, program *messages.Program, total *Costs) error {
 	instructions, err := corpus.Flatten(program)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (s *Stopwatch) take(ctx context.Context, program *messages.Program, records
 	traced, err := s.VM.Run(ctx, instructions, nil)
 	if err != nil {
 		return err
-	} else if traced.Outcome != messages.Outcome_OUTCOME_COMPLETE || len(traced.Trace) < records || traced.Trace.Validate() != nil {
+	} else if traced.Outcome != messages.Outcome_OUTCOME_COMPLETE || traced.Trace.Validate() != nil {
 		return errUnsound
 	}
 	untraced, err := s.VM.RunUntraced(ctx, instructions)

@@ -10,13 +10,25 @@ import (
 )
 
 // A projector copies the journals' events to ClickHouse.
-type projector struct{ *campaign }
-
-func (c *campaign) newProjector(ctx context.Context) (behaviour, error) {
-	return projector{c}, c.storeBlocks(ctx)
+type projector struct {
+	*campaign
+	blocksDue time.Time // zero once they are stored
 }
 
-func (p projector) step(ctx context.Context) error {
+// Storing a kernel's basic blocks takes a second, and the first race is not to wait for it.
+const blocksAfter = 5 * time.Second
+
+func (c *campaign) newProjector(context.Context) (behaviour, error) {
+	return &projector{c, time.Now().Add(blocksAfter)}, nil
+}
+
+func (p *projector) step(ctx context.Context) error {
+	if !p.blocksDue.IsZero() && time.Now().After(p.blocksDue) {
+		if err := p.storeBlocks(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+		p.blocksDue = time.Time{}
+	}
 	deliveries, err := p.queues.projector.Fetch(4*storage.ProjectionBatch, time.Second)
 	return cmp.Or(p.deliver(ctx, deliveries, func(group storage.Deliveries) error {
 		return p.Store.Project(context.WithoutCancel(ctx), group)

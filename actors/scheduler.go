@@ -88,7 +88,7 @@ func (s *schedulerActor) close() { s.core.Close() }
 func (s *schedulerActor) plan(ctx context.Context) error {
 	// Asked before the ledger is read, or its last predictions could be missed.
 	finishing := s.Identity.Program != nil && s.core.Idle() && s.drained(ctx, s.queues.ledger)
-	if err := errors.Join(s.ledger.CatchUp(ctx), s.glance(ctx), s.resize(ctx)); err != nil {
+	if err := errors.Join(s.resize(ctx), s.ledger.CatchUp(ctx), s.glance(ctx)); err != nil {
 		return err
 	}
 	if found := s.core.Found(); found != nil {
@@ -118,12 +118,20 @@ func (s *schedulerActor) glance(ctx context.Context) error {
 	return catchUp(ctx, s.library, s.aside, s.minimiser)
 }
 
+// firstRuns are asked for only once the ledger has all earlier ones' predictions. The user waits for
+// a first race, whose confirmation would otherwise queue behind a window of exploring runs.
+const firstRuns = 4
+
 // resize makes the VMs wait for the archiver, which gives no answer that the window could count.
 func (s *schedulerActor) resize(ctx context.Context) error {
 	archive, err := s.queues.archiver.Progress(ctx)
-	window := s.board.read().window()
-	if archive.Backlog > 2*window {
+	status := s.board.read()
+	window := status.window()
+	switch {
+	case archive.Backlog > 2*window, status.Runs < firstRuns && !s.drained(ctx, s.queues.ledger):
 		window = 0
+	case status.Runs < firstRuns:
+		window = min(window, status.VMs)
 	}
 	s.core.Resize(window)
 	return err

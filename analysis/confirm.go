@@ -9,11 +9,14 @@ import (
 )
 
 const (
-	// Each hold makes the run stray from the one that predicted the next, so few go together.
-	maxTogether = 10
+	// Each hold makes the run stray from the one that predicted the next, so more gain little. And
+	// what such a run predicts in turn needs room for holds of its own.
+	minTogether, maxTogether = 2, 13
 
 	// Long enough for the other threads to run all their calls.
 	briefUS = 50_000
+	// Long enough for a journal's timer, and short enough for all the holds of a run.
+	commitUS = 6_000_000
 	// Long enough for the journal's and the flusher's timers, and XFS's of 30 s.
 	patientUS = 35_000_000
 
@@ -54,13 +57,27 @@ func Tries(race *messages.Race) int {
 // races collide, and the races that it aims at. All come from one run, and have
 // had the same number of earlier tries.
 func Confirmation(races []*messages.Race, try int) (schedule *messages.Schedule, aimed []*messages.Race) {
-	if try > 0 || races[0].Blocked {
-		schedule, aimed = tactics(races[0])[try](races[0]), races[:1]
-	} else {
-		var holds []*messages.Hold
-		holds, aimed = together(races)
-		schedule = extended(races[0].Schedule, holds...)
+	if try == 0 && !races[0].Blocked {
+		return Sweep(races, try)
 	}
+	schedule = tactics(races[0])[try](races[0])
+	schedule.Coda = coda
+	return schedule, races[:1]
+}
+
+// Sweep is Confirmation for as many races as one run can try, of which the first must not be
+// blocked. Each is less likely to collide than on its own, but more do.
+func Sweep(races []*messages.Race, try int) (schedule *messages.Schedule, aimed []*messages.Race) {
+	leaders, aimed := together(races)
+	var holds []*messages.Hold
+	for _, race := range leaders {
+		if try == 0 {
+			holds = append(holds, hold(race.First, race.Second, 3, soonUS(race)))
+		} else {
+			holds = append(holds, hold(race.First, race.Second, 2, commitUS))
+		}
+	}
+	schedule = extended(races[0].Schedule, holds...)
 	schedule.Coda = coda
 	return schedule, aimed
 }
@@ -133,13 +150,14 @@ func extended(schedule *messages.Schedule, holds ...*messages.Hold) *messages.Sc
 	return schedule
 }
 
-// together gives a hold to as many races as can have one. A site has room for
+// together returns the races that get a hold, and all that those serve. A site has room for
 // one, which serves all races with that very access by waiting for the last partner.
-func together(races []*messages.Race) (holds []*messages.Hold, aimed []*messages.Race) {
+func together(races []*messages.Race) (leaders, aimed []*messages.Race) {
+	room := max(minTogether, min(maxTogether, maxHolds-len(races[0].Schedule.GetHolds())))
 	last := map[uint32]*messages.Race{} // by site
 	for _, race := range races {
 		other := last[race.First.Pc]
-		if race.Blocked || other == nil && len(last) == maxTogether || other != nil && other.First.Seq != race.First.Seq {
+		if race.Blocked || other == nil && len(last) == room || other != nil && other.First.Seq != race.First.Seq {
 			continue
 		}
 		if aimed = append(aimed, race); other == nil || race.Second.Seq > other.Second.Seq {
@@ -148,10 +166,16 @@ func together(races []*messages.Race) (holds []*messages.Hold, aimed []*messages
 	}
 	for _, race := range aimed {
 		if last[race.First.Pc] == race {
-			holds = append(holds, hold(race.First, race.Second, 1, briefUS))
+			leaders = append(leaders, race)
 		}
 	}
-	return holds, aimed
+	return leaders, aimed
+}
+
+// soonUS is about three times what the later side took to come. While a hold waits in
+// vain, the other threads use up their calls, and nobody is left to meet the next.
+func soonUS(race *messages.Race) uint32 {
+	return min(briefUS, 100+(race.Second.Seq-race.First.Seq)*3/10)
 }
 
 func hold(held, partner *messages.Side, tries, patienceUS uint32) *messages.Hold {

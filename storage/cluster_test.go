@@ -94,17 +94,48 @@ func TestADoorAsksForItsTokenAndCanHaveTLS(t *testing.T) {
 	}
 }
 
-func TestATraceIsStoredOnceThoughItsTokenIsSpent(t *testing.T) {
-	dir := t.TempDir()
-	store := open(t, dir)
-	// This leaves what a kill between the token and the rows would: the one without the other.
+func asWriter(t *testing.T, store *storage.Store) clickhouse.Conn {
 	sql, err := store.ListenSQL(t.Context(), "127.0.0.1:0", "127.0.0.1:0")
 	check(t, err)
 	writer, err := storage.ReadCredentials(sql.Writer)
 	check(t, err)
 	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{sql.Native}, Auth: clickhouse.Auth{Database: "fsrace", Username: writer.User, Password: writer.Secret}})
 	check(t, err)
-	defer conn.Close()
+	t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func TestTracesThatWereStoredAsRowsStayWhole(t *testing.T) {
+	dir, old := t.TempDir(), noise(1000)
+	t.Run("schema 5", func(t *testing.T) {
+		store := open(t, dir)
+		check(t, store.ArchiveTrace(t.Context(), campaign, 1000, old, false), store.ArchiveTrace(t.Context(), campaign, 2000, old, true))
+		conn := asWriter(t, store)
+		for statement := range strings.SplitSeq("INSERT INTO record_rows SELECT * FROM records; DROP VIEW records; DROP VIEW traced_runs; DROP TABLE traces;"+
+			"RENAME TABLE record_rows TO records; DELETE FROM goose_db_version WHERE version_id > 5", ";") {
+			check(t, conn.Exec(t.Context(), statement))
+		}
+	})
+	store := open(t, dir)
+	check(t, store.EnsureTrace(t.Context(), campaign, 1000, old, false), store.ArchiveTrace(t.Context(), campaign, 1, old, false))
+	for _, run := range []uint64{1, 1000, 2000} {
+		if got, err := store.ArchivedTrace(t.Context(), campaign, run); err != nil || !slices.Equal(got, old) {
+			t.Errorf("run %d has %d records (%v)", run, len(got), err)
+		}
+	}
+	for _, left := range []string{"[1,2000]", "[2000]"} { // the budget takes the old table's first
+		pending, err := store.Evict(t.Context(), 0)
+		check(t, err)
+		_, err = store.Evict(t.Context(), pending+1)
+		check(t, err)
+		expect(t, store, "SELECT arraySort(groupUniqArray(run_id)) FROM records", left)
+	}
+}
+
+func TestATraceIsStoredOnceThoughItsTokenIsSpent(t *testing.T) {
+	store := open(t, t.TempDir())
+	conn := asWriter(t, store)
+	// This leaves what a kill between the token and the rows would: the one without the other.
 	check(t, store.ArchiveTrace(t.Context(), campaign, 1, noise(100), false), conn.Exec(t.Context(), "DELETE FROM traces WHERE run_id = 1"),
 		store.ArchiveTrace(t.Context(), campaign, 1, noise(100), false))
 	expect(t, store, "SELECT count() FROM records", "0")

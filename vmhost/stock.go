@@ -18,7 +18,7 @@ type KCSAN struct {
 
 // KCSANSettings lists those that are worth trying, first the one that mostly wins. The kernel's own are 4000 and 80.
 func KCSANSettings() []KCSAN {
-	return []KCSAN{{1000, 10, false}, {200, 4, false}, {4000, 80, false}, {4000, 80, true}, {200, 80, true}}
+	return []KCSAN{{100, 4, false}, {50, 4, false}, {200, 4, false}, {1000, 10, false}, {4000, 80, false}, {4000, 80, true}}
 }
 
 func (k KCSAN) String() string {

@@ -94,10 +94,11 @@ func (c *costing) campaign(ctx context.Context) error {
 	first, err := actors.FirstShown(ctx, c.store, c.plan.campaigns[0])
 	if err != nil {
 		return err
-	} else if first.IsZero() {
-		return badInput{errors.New("the campaign confirmed no race: give it a longer --for")}
+	} else if status.Runs == 0 {
+		return badInput{errors.New("the campaign finished no run: give it a longer --for")}
+	} else if !first.IsZero() {
+		c.note("first race", first.Sub(c.began).Seconds(), "s")
 	}
-	c.note("first race", first.Sub(c.began).Seconds(), "s")
 	c.note("runs", float64(status.Runs)/status.Elapsed.Seconds(), "a second")
 	c.noteEach("processor, QEMU", qemu, status.Runs)
 	c.noteEach("processor, fsrace", own, status.Runs)
@@ -124,12 +125,12 @@ func (c *costing) steps(ctx context.Context) error {
 		VM: vm, Store: c.store, Checker: analysis.NewChecker(target.Name, c.plan.sites), Target: target.Programs(c.plan.calls...),
 		Random: rand.New(rand.NewPCG(c.plan.seed, 0)), Progress: c.progress.update,
 	}
-	usual, err := watch.Time(ctx, c.programs, usualCalls, 0)
+	usual, err := watch.Time(ctx, c.programs, usualCalls)
 	if err != nil {
 		return err
 	}
 	c.noteSteps("", usual)
-	long, err := watch.Time(ctx, (c.programs+9)/10, longCalls, 0)
+	long, err := watch.Time(ctx, (c.programs+9)/10, longCalls)
 	c.noteSteps("long ", long)
 	return err
 }

@@ -34,6 +34,8 @@ func (p *prediction) name() *messages.Prediction {
 	return &messages.Prediction{Race: p.race.Id, HiddenBy: p.race.HiddenBy, BothWrite: p.race.BothWrite, Lines: p.race.Lines, RunId: p.race.RunId}
 }
 
+func (p *prediction) ready(now time.Time) bool { return !p.inFlight && now.Sub(p.landed) >= coolDown }
+
 func (p *prediction) land(now time.Time) { p.inFlight, p.landed = false, now }
 
 // urgent reports whether the user sees the race as predicted, and waits for its confirmation.
@@ -162,21 +164,51 @@ func (b *backlog) review(known *ledger.Ledger) {
 // next returns a schedule for the most promising prediction of the last review and
 // for others of its run, which are then in flight.
 func (b *backlog) next(now time.Time) (*messages.Schedule, []*prediction) {
-	cooled := now.Add(-coolDown)
-	ready := func(p *prediction) bool { return !p.inFlight && !p.landed.After(cooled) }
-	first := slices.IndexFunc(b.ranked, ready)
+	first := slices.IndexFunc(b.ranked, func(p *prediction) bool { return p.ready(now) })
 	if first < 0 {
 		return nil, nil
 	}
 	best := b.ranked[first]
 	var races []*messages.Race
 	for _, p := range b.ranked[first:] {
-		if p.race.RunId == best.race.RunId && p.tries == best.tries && ready(p) {
+		if p.batch() == best.batch() && p.ready(now) {
 			races = append(races, p.race)
 		}
 	}
-	schedule, races := analysis.Confirmation(races, best.tries)
-	var aimed []*prediction
+	return b.launch(analysis.Confirmation(races, best.tries))
+}
+
+// A batch is the predictions that one run can try together.
+type batch struct {
+	run   uint64
+	tries int
+}
+
+func (p *prediction) batch() batch { return batch{p.race.RunId, p.tries} }
+
+// A smaller sweep brings less than the single try that it would displace.
+const minSweep = 3
+
+// sweep is next for the largest batch of hidden races that have not collided. By their cost they
+// would wait for hours, and yet they are most of what KCSAN reports and people ask about.
+func (b *backlog) sweep(now time.Time, known *ledger.Ledger) (*messages.Schedule, []*prediction) {
+	batches := map[batch][]*messages.Race{}
+	var best batch
+	for _, p := range b.ranked {
+		if p.race.HiddenBy == "" || p.race.Blocked || !p.ready(now) || known.Collided(p.race.Id) {
+			continue
+		}
+		if batches[p.batch()] = append(batches[p.batch()], p.race); len(batches[p.batch()]) > len(batches[best]) {
+			best = p.batch()
+		}
+	}
+	if len(batches[best]) < minSweep {
+		return nil, nil
+	}
+	return b.launch(analysis.Sweep(batches[best], best.tries))
+}
+
+func (b *backlog) launch(schedule *messages.Schedule, races []*messages.Race) (_ *messages.Schedule, aimed []*prediction) {
 	for _, race := range races {
 		p := b.byWitness[witness{analysis.VariantOf(race), race.RunId}]
 		p.inFlight, aimed = true, append(aimed, p)

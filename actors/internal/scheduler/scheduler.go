@@ -217,8 +217,8 @@ func (s *Scheduler) exploreEvery() uint64 {
 	}
 }
 
-// choose makes one run in twelve a trial. Two more minimise, unless the user waits for
-// many confirmations or has given the program. A share with nothing to do goes to the others.
+// choose makes one run in twelve a trial, and up to three sweeps. Two minimise, unless the user
+// waits for many confirmations or has given the program. A share with nothing to do goes to the others.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
 	s.backlog.review(&s.ledger)
 	if s.config.MaxRecords > 0 {
@@ -230,6 +230,11 @@ func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction
 		}
 	}
 	mayConfirm := s.next%s.exploreEvery() != 0 || s.exhausted()
+	if mayConfirm && s.next%4 == 3 && s.config.Focus == nil {
+		if request, aimed := requestFor(s.backlog.sweep(now, &s.ledger)); request != nil {
+			return request, aimed
+		}
+	}
 	if mayConfirm && s.next%12 != 1 {
 		if request, aimed := s.confirmation(now); request != nil {
 			return request, aimed
@@ -269,7 +274,10 @@ func (s *Scheduler) explore(random *rand.Rand) *messages.RunRequested {
 }
 
 func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*prediction) {
-	schedule, aimed := s.backlog.next(now)
+	return requestFor(s.backlog.next(now))
+}
+
+func requestFor(schedule *messages.Schedule, aimed []*prediction) (*messages.RunRequested, []*prediction) {
 	if len(aimed) == 0 {
 		return nil, nil
 	}

@@ -2,29 +2,51 @@ package db
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
-type siteCountRow struct {
-	Campaign     string `ch:"campaign"`
-	Field        string `ch:"field"`
-	PC           uint32 `ch:"pc"`
-	Writes       bool   `ch:"is_write"`
-	Marked       bool   `ch:"is_marked"`
-	Initialising bool   `ch:"initialising"`
-	Locks        string `ch:"locks"`
-	Accesses     uint64 `ch:"accesses"`
+// PutSiteStats adds the counts of one run. Adding them again soon after changes nothing.
+// There are thousands, so they go by columns: by rows, the driver's reflection costs more than counting them did.
+func (d *DB) PutSiteStats(ctx context.Context, campaign string, run uint64, stats []*messages.SiteStat) error {
+	if len(stats) == 0 {
+		return nil
+	}
+	batch, err := d.conn.PrepareBatch(oncePerRun(ctx, campaign, run), "INSERT INTO site_counts (campaign, field, pc, is_write, is_marked, initialising, locks, accesses)")
+	if err == nil {
+		defer batch.Close()
+		type stat = *messages.SiteStat
+		err = errors.Join(
+			fill(batch.Column(0), stats, func(stat) string { return campaign }),
+			fill(batch.Column(1), stats, stat.GetField),
+			fill(batch.Column(2), stats, stat.GetPc),
+			fill(batch.Column(3), stats, stat.GetWrites),
+			fill(batch.Column(4), stats, stat.GetMarked),
+			fill(batch.Column(5), stats, stat.GetInitialising),
+			fill(batch.Column(6), stats, func(s stat) string { return strings.Join(s.Locks, "\t") }),
+			fill(batch.Column(7), stats, stat.GetCount))
+	}
+	if err == nil {
+		err = batch.Send()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to site_counts: %w", outage.Mark(err))
+	}
+	return nil
 }
 
-// PutSiteStats adds the counts of one run. Adding them again soon after changes nothing.
-func (d *DB) PutSiteStats(ctx context.Context, campaign string, run uint64, stats []*messages.SiteStat) error {
-	rows := make([]siteCountRow, len(stats))
-	for i, s := range stats {
-		rows[i] = siteCountRow{campaign, s.Field, s.Pc, s.Writes, s.Marked, s.Initialising, strings.Join(s.Locks, "\t"), s.Count}
+func fill[Row, Value any](column driver.BatchColumn, rows []Row, value func(Row) Value) error {
+	values := make([]Value, len(rows))
+	for i, row := range rows {
+		values[i] = value(row)
 	}
-	return insert(oncePerRun(ctx, campaign, run), d, "site_counts", rows)
+	return column.Append(values)
 }
 
 // SiteStats returns a campaign's counts for one field.
@@ -48,7 +70,11 @@ func (d *DB) SiteStats(ctx context.Context, campaign, field string) (stats []*me
 
 // AccessSites returns each site at which a campaign's exploring runs have read, and each at which they have written.
 func (d *DB) AccessSites(ctx context.Context, campaign string) (sites []*messages.SiteStat, err error) {
-	rows, err := selectAll[siteCountRow](ctx, d, "SELECT DISTINCT pc, is_write FROM site_counts WHERE campaign = ?", campaign)
+	type site struct {
+		PC     uint32 `ch:"pc"`
+		Writes bool   `ch:"is_write"`
+	}
+	rows, err := selectAll[site](ctx, d, "SELECT DISTINCT pc, is_write FROM site_counts WHERE campaign = ?", campaign)
 	for _, row := range rows {
 		sites = append(sites, &messages.SiteStat{Pc: row.PC, Writes: row.Writes})
 	}

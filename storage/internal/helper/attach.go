@@ -92,7 +92,7 @@ func (f folder) start(library string) (<-chan struct{}, error) {
 	// It outlives us if other clients remain, and our terminal's signals are not for it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// ClickHouse's allocator otherwise keeps hundreds of megabytes that inserts have freed.
-	cmd.Env = append(os.Environ(), "JE_MALLOC_CONF=narenas:2,percpu_arena:disabled,dirty_decay_ms:500")
+	cmd.Env = append(os.Environ(), "JE_MALLOC_CONF=narenas:2,percpu_arena:disabled,dirty_decay_ms:4000")
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
