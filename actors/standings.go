@@ -147,8 +147,9 @@ func (t timeline) whyMissed(reported *analysis.Reported, reached []*messages.Sit
 			return "no program came to the access in " + side.Function()
 		}
 	}
+	reason := "both sides were reached, but no run had them unordered on one object"
 	if reported.Sides[0].Reordered || reported.Sides[1].Reordered {
-		return "KCSAN moved an access to later in its function, and no run had the two unordered as they stand"
+		reason += "; KCSAN had moved one to later in its function"
 	}
-	return "both sides were reached, but no run had them unordered on one object"
+	return reason
 }
