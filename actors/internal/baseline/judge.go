@@ -1,14 +1,12 @@
 package baseline
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/actors/internal/hunt"
 	"github.com/fsrace/fsrace/analysis"
-	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -42,40 +40,6 @@ func (b *Baseline) SetLocks(fs, name string, stats []*messages.SiteStat, functio
 		}
 	}
 }
-
-// stamps returns that of each instrumented function, less those in some folders. A comment or a shift of lines changes none.
-func stamps(sites *messages.SiteTable, except []string) map[stamp]string {
-	bodies, functions := sites.Bodies(), map[stamp]string{}
-	for _, t := range new(coverage.Set).Blocks(sites) {
-		if body := bodies[t.Function]; !t.Within(except...) {
-			functions[stamp{word(t.File), messages.ID(slices.Concat(body.Lines, []string{t.Function, fmt.Sprint(body.Size)})...)[:6]}] = t.Function
-		}
-	}
-	return functions
-}
-
-// SetCode notes what a kernel's functions are made of, less those in some folders.
-func (b *Baseline) SetCode(sites *messages.SiteTable, except []string) {
-	b.init()
-	maps.DeleteFunc(b.code, func(s stamp, _ bool) bool { return !(coverage.Tally{File: s.file}).Within(except...) })
-	for s := range stamps(sites, except) {
-		b.code[s] = true
-	}
-}
-
-// Changed returns the functions of a kernel that the baseline's did not have as they are, less those in some folders.
-func (b *Baseline) Changed(sites *messages.SiteTable, except []string) (functions []string) {
-	for s, function := range stamps(sites, except) {
-		if !b.code[s] {
-			functions = append(functions, function)
-		}
-	}
-	slices.Sort(functions)
-	return slices.Compact(functions)
-}
-
-// HasCode is false for a baseline to which all code is new.
-func (b *Baseline) HasCode() bool { return len(b.code) > 0 }
 
 // Blame holds a race against the baseline, given the changed functions in order. No campaign finds
 // every race, so one that no changed function has a part in was there before, seen or not.
