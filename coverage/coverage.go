@@ -38,4 +38,3 @@ func branches(t trace.Trace) occurrences {
 		}
 	}
 }
-

@@ -41,7 +41,7 @@ func (a *app) benchCostsCommand() *cobra.Command {
 		Use:   "costs",
 		Short: "Show where a run's time goes, and what storing it takes",
 		Long: "For each seed, run a campaign in a new work folder and count the processor time of each process. Then take\n" +
-			"programs of 30 calls, and a tenth as many with ten times the trace, through the steps of a run, one step at a time.",
+			"programs of 30 calls, and a tenth as many of 330, through the steps of a run, one step at a time.",
 		Args: cobra.NoArgs,
 	}
 	f := addCampaignFlags(command, "ext4", time.Minute)
@@ -92,11 +92,12 @@ func (c *costing) campaign(ctx context.Context) error {
 		return err
 	}
 	first, err := actors.FirstShown(ctx, c.store, c.plan.campaigns[0])
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if status.Runs == 0 {
+	case status.Runs == 0:
 		return badInput{errors.New("the campaign finished no run: give it a longer --for")}
-	} else if !first.IsZero() {
+	case !first.IsZero():
 		c.note("first race", first.Sub(c.began).Seconds(), "s")
 	}
 	c.note("runs", float64(status.Runs)/status.Elapsed.Seconds(), "a second")
