@@ -9,7 +9,7 @@ import (
 )
 
 func TestAnOlderBaselineBlamesNoFunctionForItsBitLock(t *testing.T) {
-	for line, blamed := range map[string]bool{"code fs/dcache.c 000000": false, "code fs/dcache.c 000000 v2": true} {
+	for line, blamed := range map[string]bool{"code fs/dcache.c 000000": false, "code fs/dcache.c 000000 hooks2": true} {
 		var b actors.Baseline
 		if err := b.Read("baseline", strings.NewReader(line)); err != nil {
 			t.Fatal(err)

@@ -13,7 +13,7 @@ import (
 
 // current stands among a file's hashes if they are of code in which a bit lock's word is
 // instrumented. Without it, that of a function with a bit lock differs though its source does not.
-const current = "v2"
+const current = "hooks2"
 
 var bitLock = regexp.MustCompile(`\barch_(?:test_and_set_bit_lock|(?:__)?clear_bit_unlock|\w+_unlock_is_negative_byte)\(`)
 
