@@ -4,7 +4,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	signal.Ignore(syscall.SIGXFSZ) // see withFilesUpTo
 	storage.RunHelper()
 	os.Exit(m.Run())
 }

@@ -14,9 +14,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/pressly/goose/v3"
 
 	"github.com/fsrace/fsrace/storage/internal/access"
@@ -42,6 +44,7 @@ type DB struct {
 	server    url.URL
 	database  string
 	identity  string
+	inspected atomic.Pointer[inspection] // nil for a server, which reports a failed write
 	reader    access.Credentials
 }
 
@@ -99,6 +102,9 @@ func (d *DB) connect(ctx context.Context, endpoint access.Endpoint) (err error) 
 		return err
 	}
 	if err := migrate(ctx, d.options(endpoint, d.database)); err != nil {
+		return err
+	}
+	if err := d.watchWrites(ctx); err != nil {
 		return err
 	}
 	return d.conn.QueryRow(ctx, "SELECT toString(uuid) FROM system.databases WHERE name = currentDatabase()").Scan(&d.identity)
@@ -160,20 +166,28 @@ func insert[Row any](ctx context.Context, d *DB, table string, rows []Row) error
 	if len(rows) == 0 {
 		return nil
 	}
-	batch, err := d.conn.PrepareBatch(ctx, "INSERT INTO "+table)
-	if err == nil {
-		defer batch.Close()
+	return d.send(ctx, table, func(batch driver.Batch) (err error) {
 		for i := 0; err == nil && i < len(rows); i++ {
 			err = batch.AppendStruct(&rows[i])
 		}
-	}
-	if err == nil {
-		err = batch.Send()
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write to %s: %w", table, outage.Mark(err))
-	}
-	return nil
+		return err
+	})
+}
+
+// send inserts one batch. The table may come with a list of columns.
+func (d *DB) send(ctx context.Context, table string, fill func(driver.Batch) error) error {
+	name, _, _ := strings.Cut(table, " ")
+	return d.write(ctx, name, func() error {
+		batch, err := d.conn.PrepareBatch(ctx, "INSERT INTO "+table)
+		if err != nil {
+			return err
+		}
+		defer batch.Close()
+		if err := fill(batch); err != nil {
+			return err
+		}
+		return batch.Send()
+	})
 }
 
 // selectAll returns the rows of one of our own queries. Each is a struct with a ch tag for every column.

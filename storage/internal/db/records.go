@@ -25,10 +25,9 @@ func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t tr
 }
 
 func (d *DB) insertTrace(ctx context.Context, campaign string, run uint64, t trace.Trace, evidence bool) error {
-	if err := d.conn.InsertFormat(ctx, "Native", "INSERT INTO traces", bytes.NewReader(nativeBlock(campaign, run, evidence, t))); err != nil {
-		return fmt.Errorf("cannot store a trace: %w", outage.Mark(err))
-	}
-	return nil
+	return d.write(ctx, "traces", func() error {
+		return d.conn.InsertFormat(ctx, "Native", "INSERT INTO traces", bytes.NewReader(nativeBlock(campaign, run, evidence, t)))
+	})
 }
 
 // EnsureTrace is ArchiveTrace after an attempt that may have failed half way. ClickHouse

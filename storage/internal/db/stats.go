@@ -3,13 +3,11 @@ package db
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/storage/internal/outage"
 )
 
 // PutSiteStats adds the counts of one run. Adding them again soon after changes nothing.
@@ -18,11 +16,10 @@ func (d *DB) PutSiteStats(ctx context.Context, campaign string, run uint64, stat
 	if len(stats) == 0 {
 		return nil
 	}
-	batch, err := d.conn.PrepareBatch(oncePerRun(ctx, campaign, run), "INSERT INTO site_counts (campaign, field, pc, is_write, is_marked, initialising, locks, accesses)")
-	if err == nil {
-		defer batch.Close()
+	const table = "site_counts (campaign, field, pc, is_write, is_marked, initialising, locks, accesses)"
+	return d.send(oncePerRun(ctx, campaign, run), table, func(batch driver.Batch) error {
 		type stat = *messages.SiteStat
-		err = errors.Join(
+		return errors.Join(
 			fill(batch.Column(0), stats, func(stat) string { return campaign }),
 			fill(batch.Column(1), stats, stat.GetField),
 			fill(batch.Column(2), stats, stat.GetPc),
@@ -31,14 +28,7 @@ func (d *DB) PutSiteStats(ctx context.Context, campaign string, run uint64, stat
 			fill(batch.Column(5), stats, stat.GetInitialising),
 			fill(batch.Column(6), stats, func(s stat) string { return strings.Join(s.Locks, "\t") }),
 			fill(batch.Column(7), stats, stat.GetCount))
-	}
-	if err == nil {
-		err = batch.Send()
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write to site_counts: %w", outage.Mark(err))
-	}
-	return nil
+	})
 }
 
 func fill[Row, Value any](column driver.BatchColumn, rows []Row, value func(Row) Value) error {

@@ -44,6 +44,9 @@ func Is(err error) bool {
 	return is
 }
 
+// Declare makes an outage of an error that Mark cannot know.
+func Declare(err error) error { return marked{err} }
+
 // Mark looks at what a call to NATS or ClickHouse returned. An EOF from anywhere
 // else, such as QEMU's, never comes here and so is no outage.
 func Mark(err error) error {
