@@ -96,7 +96,10 @@ func (c *campaign) pauseIfFull() {
 	}
 }
 
-// keepWithinDisk has to walk through the store's files. While the budget is far off, that gets a hundredth of the time.
+// No VM has been seen to fill the store half as fast.
+const bytesPerSecond = 10 << 20
+
+// keepWithinDisk has to walk through the store's files. That gets a hundredth of the time, unless the budget could be used up sooner.
 func (s *steward) keepWithinDisk(ctx context.Context) error {
 	began := time.Now()
 	if s.pauseIfFull(); began.Before(s.due) {
@@ -104,14 +107,13 @@ func (s *steward) keepWithinDisk(ctx context.Context) error {
 	}
 	stored, err := s.Store.Stored(ctx)
 	s.board.update(func(status *Status) { status.Stored = stored })
-	if err != nil {
-		return err
+	if err == nil && stored > s.MaxDisk/2 {
+		err = s.Store.KeepWithin(ctx, s.MaxDisk)
 	}
-	if stored < s.MaxDisk/4 {
-		s.due = began.Add(min(100*time.Since(began), 10*time.Second))
-		return nil
-	}
-	return s.Store.KeepWithin(ctx, s.MaxDisk)
+	left := s.MaxDisk - min(stored, s.MaxDisk)
+	safeSeconds := min(left/bytesPerSecond/uint64(max(s.board.read().VMs, 1)), 10)
+	s.due = began.Add(min(100*time.Since(began), time.Duration(safeSeconds)*time.Second))
+	return err
 }
 
 func (c *campaign) tidy(ctx context.Context) error {
