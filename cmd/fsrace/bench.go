@@ -59,7 +59,7 @@ func (a *app) benchCommand() *cobra.Command {
 	command.Flags().Uint64Var(&seed, "seed", 1, "seed the choice of programs and delays")
 	kernelFlag(command, &kernel)
 	jsonFlag(command, &asJSON)
-	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand(), a.benchCostsCommand())
+	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand(), a.benchCostsCommand(), a.benchEnduranceCommand())
 	return command
 }
 

@@ -29,6 +29,7 @@ type plan struct {
 	targets   []actors.Target
 	campaigns []*messages.Campaign
 	print     func(shown actors.Findings) error // if set, in place of the usual list
+	watch     func(actors.Status)               // if set, called with each report
 }
 
 func (a *app) campaign(ctx context.Context, f *campaignFlags, program *messages.Program) error {
@@ -183,7 +184,12 @@ func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int
 		Policy: p.policy(target), Focus: p.focus, Empty: p.empty && i == 0, Share: p.share,
 		Seed: p.seed + uint64(i)<<32, // with one seed, each profile would begin with the same programs
 		VMs:  p.vms.n, Repeats: p.repeats.n, Schedule: p.schedule, For: turn, MaxRuns: p.runs.n, MaxDisk: uint64(p.maxDisk),
-		Report: func(s actors.Status) { a.progress.update(statusLine(name, s)) }, Warn: a.progress.note,
+		Warn: a.progress.note,
+		Report: func(s actors.Status) {
+			if a.progress.update(statusLine(name, s)); p.watch != nil {
+				p.watch(s)
+			}
+		},
 	}
 	if e := p.execution; e != nil {
 		options.MaxRecords, options.Window = e.maxRecords(), func(window *messages.RunJudged) { e.see(a.progress, window) }

@@ -94,6 +94,11 @@ func (d *DB) TableBytes(ctx context.Context) (uint64, error) {
 	return d.count(ctx, "SELECT sum(bytes_on_disk) FROM system.parts WHERE database = currentDatabase()")
 }
 
+// CountRecords adds up the records of all runs, also those whose traces the disk budget has taken.
+func (d *DB) CountRecords(ctx context.Context) (uint64, error) {
+	return d.count(ctx, "SELECT sum(records) FROM runs")
+}
+
 // BytesPerRecord is the size of all tables, less what merges have left to be deleted, over the records of all runs.
 func (d *DB) BytesPerRecord(ctx context.Context) (size float64, err error) {
 	err = d.conn.QueryRow(ctx, "SELECT assumeNotNull(sum(bytes_on_disk) / (SELECT sum(records) FROM runs)) FROM system.parts WHERE database = currentDatabase() AND active").Scan(&size)
