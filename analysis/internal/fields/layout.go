@@ -23,10 +23,11 @@ const genericMembers = 10
 
 // layouts is the site table's types, indexed.
 type layouts struct {
-	structs []*messages.Struct
-	globals []*messages.Member
-	generic []bool
-	byName  map[string][]placed // the members of all structs that are not generic
+	structs  []*messages.Struct
+	globals  []*messages.Member
+	generic  []bool
+	byName   map[string][]placed // the members of all structs that are not generic
+	everyday map[string]bool     // the names of the members of those that are
 }
 
 // A placed member is one of a struct, or of an anonymous struct or union within it.
@@ -37,7 +38,7 @@ type placed struct {
 }
 
 func newLayouts(sites *messages.SiteTable) *layouts {
-	l := &layouts{structs: sites.Structs, globals: sites.Globals, byName: map[string][]placed{}}
+	l := &layouts{structs: sites.Structs, globals: sites.Globals, byName: map[string][]placed{}, everyday: map[string]bool{}}
 	embedded := make([]bool, len(l.structs))
 	for _, s := range l.structs {
 		for _, m := range s.Members {
@@ -49,6 +50,10 @@ func newLayouts(sites *messages.SiteTable) *layouts {
 		l.generic = append(l.generic, s.Name == "" || len(s.Members) <= genericMembers && common && embedded[i])
 		if !l.generic[i] {
 			l.index(uint32(i), s, 0)
+		} else if s.Name != "" {
+			for _, m := range s.Members {
+				l.everyday[m.Name] = true
+			}
 		}
 	}
 	return l

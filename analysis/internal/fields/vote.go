@@ -107,7 +107,8 @@ func (v *View) candidates(seq int) []candidate {
 	}
 	candidates := slices.Clip(e.strong)
 	for b := range v.ballots(r, v.Object(seq)) {
-		if len(v.namer.layouts.byName[b.member.Name]) <= rareName {
+		// A bare hlist_bl_head, as in a hash table, casts no vote against the one struct that also has a "first".
+		if l, name := v.namer.layouts, b.member.Name; len(l.byName[name]) <= rareName && (!l.everyday[name] || e.votes[b.guess] > 1) {
 			candidates = append(candidates, candidate{b.guess, e.votes[b.guess]})
 		}
 	}
