@@ -14,7 +14,7 @@ import (
 )
 
 // ClickHouse makes a part of each insert, so runs that come faster than this wait for each other.
-const archiveInterval = 400 * time.Millisecond
+const archiveInterval = time.Second
 
 // An archiver moves each run and its trace from the bus to ClickHouse.
 type archiver struct {
@@ -136,9 +136,13 @@ func (a *archiver) storeSites(ctx context.Context, t trace.Trace) error {
 // storeLocks names each place after the first lock that it is seen to handle.
 func (a *archiver) storeLocks(ctx context.Context, t trace.Trace, sound bool) error {
 	var fresh []int
+	var recent [1 << 12]lockSite // spares most records the map
 	for seq := 0; sound && seq < len(t); seq++ {
-		if r := &t[seq]; r.Kind >= trace.Lock && r.Kind <= trace.Downgrade && !a.storedLocks[lockSite{r.PC, r.Size}] {
-			a.storedLocks[lockSite{r.PC, r.Size}], fresh = true, append(fresh, seq)
+		r := &t[seq]
+		if site, seen := (lockSite{r.PC, r.Size}), &recent[int(r.PC)%len(recent)]; r.Kind >= trace.Lock && r.Kind <= trace.Downgrade && *seen != site {
+			if *seen = site; !a.storedLocks[site] {
+				a.storedLocks[site], fresh = true, append(fresh, seq)
+			}
 		}
 	}
 	err := a.Store.PutLockSites(ctx, a.ID(), a.Sites, a.analysis.LockSites(t, fresh))

@@ -74,20 +74,28 @@ func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) 
 		failure = ""
 	}
 	if valid {
-		analysed.Coverage = k.merger.Lacks(coverage.Of(t))
-		analysed.Races = k.analysis.Check(t, failure, func(race *messages.Race) bool { return k.ledger.Wants(race, run.Request.RunId) })
-	}
-	if valid && len(run.Request.Quarry.GetSides()) == 2 {
-		analysed.Sighting = k.analysis.Seek(t, run.Request.Program, run.Request.Quarry)
-	}
-	if valid && run.Request.Origin != messages.Origin_ORIGIN_UNSPECIFIED {
-		analysed.Leads = k.leads(analysed, t)
+		k.examine(analysed, t, failure)
 	}
 	return analysed
 }
 
+func (k *checker) examine(analysed *messages.RunAnalysed, t trace.Trace, failure string) {
+	request, examination := analysed.Run.Request, k.analysis.Examine(t)
+	analysed.Coverage = k.merger.Lacks(coverage.Of(t))
+	analysed.Races = examination.Races(failure, func(race *messages.Race) bool { return k.ledger.Wants(race, request.RunId) })
+	if len(request.Quarry.GetSides()) == 2 {
+		analysed.Sighting = examination.Seek(request.Program, request.Quarry)
+	}
+	if k.identity.Program == nil && !analysed.Run.Outcome.IsKernelFailure() {
+		analysed.Chances = examination.Chances(request.Schedule, func(race string) bool { return !k.ledger.Collided(race) })
+	}
+	if request.Origin != messages.Origin_ORIGIN_UNSPECIFIED {
+		analysed.Leads = k.leads(analysed, t, examination)
+	}
+}
+
 // leads counts as news only what the campaign's siblings lack too.
-func (k *checker) leads(analysed *messages.RunAnalysed, t trace.Trace) *messages.Leads {
+func (k *checker) leads(analysed *messages.RunAnalysed, t trace.Trace, examination *analysis.Examination) *messages.Leads {
 	request := analysed.Run.Request
 	leads := &messages.Leads{Credits: coverage.Credits(t, k.siblings.merger.Lacks(analysed.Coverage))}
 	for _, race := range analysed.Races {
@@ -99,10 +107,10 @@ func (k *checker) leads(analysed *messages.RunAnalysed, t trace.Trace) *messages
 		return leads
 	}
 	if slices.ContainsFunc(leads.Credits, func(c *messages.Credit) bool { return c.Branches > 0 }) {
-		leads.Touches = k.analysis.Touches(t)
+		leads.Touches = examination.Touches()
 	}
 	if request.Survey {
-		leads.Reversals = k.analysis.Reversals(t, rand.New(rand.NewPCG(k.seed, request.RunId)), k.merger.HasAlias)
+		leads.Reversals = examination.Reversals(rand.New(rand.NewPCG(k.seed, request.RunId)), k.merger.HasAlias)
 	}
 	return leads
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// These records take 48 MB, and are about ten runs of ext4.
-const pocketRecords, pocketRuns = 2 << 20, 64
+// These records take 96 MB, and are about twenty runs of ext4.
+const pocketRecords, pocketRuns = 4 << 20, 64
 
 // A pocket keeps the traces that this host has lately put on the bus, which
 // spares its own checkers and archivers fetching and decoding them. Nobody changes a trace.

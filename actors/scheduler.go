@@ -128,7 +128,7 @@ func (s *schedulerActor) resize(ctx context.Context) error {
 	status := s.board.read()
 	window := status.window()
 	switch {
-	case archive.Backlog > 2*window, status.Runs < firstRuns && !s.drained(ctx, s.queues.ledger):
+	case archive.Backlog > 4*window, status.Runs < firstRuns && !s.drained(ctx, s.queues.ledger):
 		window = 0
 	case status.Runs < firstRuns:
 		window = min(window, status.VMs)

@@ -175,3 +175,26 @@ func TestAnOvertakeFindsARaceThatOrderingHides(t *testing.T) {
 	}
 	t.Error("no overtake made it collide")
 }
+
+func TestASweepRepeatsItsRunAndEndsAtItsDeadline(t *testing.T) {
+	b, program, schedule := newBench(t, "ext4"), parse(busyProgram), delays(1)
+	whole := b.trace(t, program, schedule)
+	var stakes []analysis.Stake
+	for _, chance := range b.Examine(whole).Chances(schedule, func(string) bool { return true }) {
+		stakes = append(stakes, analysis.Stake{Chance: chance, Worth: 1})
+	}
+	plan := analysis.PlanSweep(schedule, stakes)
+	swept := b.trace(t, program, plan.Schedule(schedule))
+	firstHold := slices.IndexFunc(swept, func(r trace.Record) bool { return r.Kind == trace.Hold })
+	if firstHold < 0 || !slices.Equal(swept[:firstHold], whole[:firstHold]) {
+		t.Fatalf("the sweep strays before its first hold, at %d", firstHold)
+	}
+	if len(b.Check(swept, "", func(r *messages.Race) bool { return r.Confirmed && slices.Contains(plan.Races(), r.Id) })) == 0 {
+		t.Errorf("none of %d races collides", len(plan.Races()))
+	}
+
+	schedule.Deadline = 1
+	if cut := b.trace(t, program, schedule); cut.Count(trace.Return) != 1 || !slices.Equal(cut[:len(cut)-100], whole[:len(cut)-100]) {
+		t.Errorf("past its deadline, a run returns from %d calls, or is another", cut.Count(trace.Return))
+	}
+}

@@ -13,13 +13,13 @@ import (
 
 // Census counts the accesses of a valid trace by site, field and the names of their locks.
 func (c *Checker) Census(t trace.Trace) (stats []*messages.SiteStat) {
-	c.census(t, func(_ uint32, stat *messages.SiteStat) { stats = append(stats, stat) })
+	c.Examine(t).census(func(_ uint32, stat *messages.SiteStat) { stats = append(stats, stat) })
 	return stats
 }
 
 // census hands over each count as it begins, with the call that begins it.
-func (c *Checker) census(t trace.Trace, found func(call uint32, stat *messages.SiteStat)) {
-	run := c.kernel.Run(t)
+func (e *Examination) census(found func(call uint32, stat *messages.SiteStat)) {
+	run, t := e.run, e.run.Trace
 	k := census{Run: run, found: found, counts: map[class]*messages.SiteStat{}, takenAt: map[lockset.Key]int{}, named: make([]*lockNames, run.Locks.Len())}
 	k.named[0], k.shared = &lockNames{}, make([]bool, len(t))
 	for seq := range t {

@@ -29,16 +29,41 @@ func NewChecker(fs string, sites *messages.SiteTable) *Checker {
 	return &Checker{fs, scene.NewKernel(sites), map[uint32]int{}, map[direction]int{}, map[string][]string{}}
 }
 
-// Check returns the races of a valid trace: those that collided, and those that
-// it predicts. Failure is the title of the crash or hang that ended the run, if
-// one did. Each race is offered to wanted before it is described, which costs
-// more than finding it.
-func (c *Checker) Check(t trace.Trace, failure string, wanted func(*messages.Race) bool) (races []*messages.Race) {
-	run := c.kernel.Run(t)
-	var cases []explain.Case
-	for _, pair := range append(run.Collisions(), run.Predict(0)...) {
-		s := run.Scene(pair)
-		cases = append(cases, explain.Case{Scene: s, Race: c.identify(s, failure)})
+// Check is Races, for a trace of which nothing else is asked.
+func (c *Checker) Check(t trace.Trace, failure string, wanted func(*messages.Race) bool) []*messages.Race {
+	return c.Examine(t).Races(failure, wanted)
+}
+
+// An Examination is one valid trace, indexed once for all that is asked of it.
+type Examination struct {
+	checker *Checker
+	run     *scene.Run
+	found   []explain.Case
+}
+
+// Examine indexes a valid trace.
+func (c *Checker) Examine(t trace.Trace) *Examination {
+	return &Examination{checker: c, run: c.kernel.Run(t)}
+}
+
+// cases returns the pairs that collided, and then those that are predicted, the easiest first.
+func (e *Examination) cases() []explain.Case {
+	if e.found == nil {
+		for _, pair := range append(e.run.Collisions(), e.run.Predict(0)...) {
+			s := e.run.Scene(pair)
+			e.found = append(e.found, explain.Case{Scene: s, Race: e.checker.identify(s, "")})
+		}
+	}
+	return e.found
+}
+
+// Races returns those that collided, and those that the trace predicts. Failure is
+// the title of the crash or hang that ended the run, if one did. Each race is offered
+// to wanted before it is described, which costs more than finding it.
+func (e *Examination) Races(failure string, wanted func(*messages.Race) bool) (races []*messages.Race) {
+	cases := slices.Clone(e.cases())
+	for i := 0; failure != "" && i < len(cases) && cases[i].Collided(); i++ {
+		cases[i].Race = e.checker.identify(cases[i].Scene, failure)
 	}
 	slices.SortStableFunc(cases, func(a, b explain.Case) int { return Compare(a.Race, b.Race) })
 	seen := map[Variant]bool{}
@@ -48,7 +73,7 @@ func (c *Checker) Check(t trace.Trace, failure string, wanted func(*messages.Rac
 		return repeated || !wanted(c.Race)
 	})
 	cases = cases[:min(len(cases), maxRaces)]
-	explain.Describe(run, cases)
+	explain.Describe(e.run, cases)
 	for _, c := range cases {
 		races = append(races, withMarking(c.Race))
 	}

@@ -72,7 +72,7 @@ func Sweep(races []*messages.Race, try int) (schedule *messages.Schedule, aimed 
 	var holds []*messages.Hold
 	for _, race := range leaders {
 		if try == 0 {
-			holds = append(holds, hold(race.First, race.Second, 3, soonUS(race)))
+			holds = append(holds, hold(race.First, race.Second, 3, soonUS(race.Second.Seq-race.First.Seq)))
 		} else {
 			holds = append(holds, hold(race.First, race.Second, 2, commitUS))
 		}
@@ -124,7 +124,7 @@ func gated(race *messages.Race, gate *messages.Gate, tries, patienceUS uint32) [
 // holdEither holds whichever side comes first, under new delays.
 func holdEither(race *messages.Race) *messages.Schedule {
 	schedule := proto.CloneOf(race.Schedule)
-	schedule.Seed, schedule.Holds = schedule.Seed+1, nil
+	schedule.Seed, schedule.Holds, schedule.Deadline = schedule.Seed+1, nil, 0
 	for _, sides := range [][2]*messages.Side{{race.Second, race.First}, {race.First, race.Second}} {
 		if h := hold(sides[0], sides[1], 8, briefUS); !messages.HoldsAt(schedule.Holds, h.Pc) {
 			h.Skip -= min(h.Skip, 3)
@@ -146,14 +146,18 @@ func extended(schedule *messages.Schedule, holds ...*messages.Hold) *messages.Sc
 	if len(kept)+len(holds) > maxHolds || waitUS > maxInheritedUS {
 		kept = nil
 	}
-	schedule.Holds = slices.Concat(kept, holds)
+	schedule.Holds, schedule.Deadline = slices.Concat(kept, holds), 0
 	return schedule
+}
+
+func roomIn(schedule *messages.Schedule) int {
+	return max(minTogether, min(maxTogether, maxHolds-len(schedule.GetHolds())))
 }
 
 // together returns the races that get a hold, and all that those serve. A site has room for
 // one, which serves all races with that very access by waiting for the last partner.
 func together(races []*messages.Race) (leaders, aimed []*messages.Race) {
-	room := max(minTogether, min(maxTogether, maxHolds-len(races[0].Schedule.GetHolds())))
+	room := roomIn(races[0].Schedule)
 	last := map[uint32]*messages.Race{} // by site
 	for _, race := range races {
 		other := last[race.First.Pc]
@@ -174,9 +178,7 @@ func together(races []*messages.Race) (leaders, aimed []*messages.Race) {
 
 // soonUS is about three times what the later side took to come. While a hold waits in
 // vain, the other threads use up their calls, and nobody is left to meet the next.
-func soonUS(race *messages.Race) uint32 {
-	return min(briefUS, 100+(race.Second.Seq-race.First.Seq)*3/10)
-}
+func soonUS(distance uint32) uint32 { return min(briefUS, 100+distance*3/10) }
 
 func hold(held, partner *messages.Side, tries, patienceUS uint32) *messages.Hold {
 	return &messages.Hold{Pc: held.Pc, Partner: partner.Pc, Skip: held.Visit, Tries: tries, PatienceUs: patienceUS}

@@ -22,11 +22,16 @@ const (
 // since its hold meets every write that can come.
 type direction struct{ first, second trace.PC }
 
-// Reversals looks in a valid trace for two accesses whose other order is unseen: it
+// Reversals is that of an Examination.
+func (c *Checker) Reversals(t trace.Trace, random *rand.Rand, known func(write, read trace.PC) bool) []*messages.Reversal {
+	return c.Examine(t).Reversals(random, known)
+}
+
+// Reversals looks for two accesses whose other order is unseen: it
 // is not in this trace, nor is it an alias pair that is known. Each comes with the
 // holds that should turn it round, if the run is repeated with them.
-func (c *Checker) Reversals(t trace.Trace, random *rand.Rand, known func(write, read trace.PC) bool) (reversals []*messages.Reversal) {
-	run := c.kernel.Run(t)
+func (e *Examination) Reversals(random *rand.Rand, known func(write, read trace.PC) bool) (reversals []*messages.Reversal) {
+	c, run, t := e.checker, e.run, e.run.Trace
 	s := survey{Checker: c, run: run, t: t, random: random, known: known, seen: map[direction]bool{}}
 	byChance := s.byChance()
 	var cases []explain.Case

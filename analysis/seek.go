@@ -100,9 +100,15 @@ func (s *seeker) marking(sc scene.Scene) string {
 	}
 }
 
-// Seek says what became of a race in a valid trace of a program.
+// Seek is that of an Examination.
 func (c *Checker) Seek(t trace.Trace, program *messages.Program, q *messages.Quarry) *messages.Sighting {
-	s := &seeker{Run: c.kernel.Run(t), quarry: q, lines: [2]map[trace.PC]kinship{{}, {}}}
+	return c.Examine(t).Seek(program, q)
+}
+
+// Seek says what became of a race in this run of a program.
+func (e *Examination) Seek(program *messages.Program, q *messages.Quarry) *messages.Sighting {
+	c := e.checker
+	s := &seeker{Run: e.run, quarry: q, lines: [2]map[trace.PC]kinship{{}, {}}}
 	sighting := &messages.Sighting{Reached: make([]bool, 2)}
 	if sighting.Collision = c.firstRace(s, s.Collisions()); sighting.Collision != nil {
 		sighting.Reached = []bool{true, true}

@@ -8,11 +8,15 @@ import (
 // maxTouches bounds one answer. Later runs report the rest.
 const maxTouches = 1500
 
-// Touches returns the sites at which the calls of a valid trace use fields of
+// Touches is that of an Examination.
+func (c *Checker) Touches(t trace.Trace) []*messages.Touch { return c.Examine(t).Touches() }
+
+// Touches returns the sites at which the calls use fields of
 // shared objects. It leaves out those that it has returned before, unless they
 // now hold fewer locks, and those of the mount, which every run has.
-func (c *Checker) Touches(t trace.Trace) (touches []*messages.Touch) {
-	c.census(t, func(call uint32, site *messages.SiteStat) {
+func (e *Examination) Touches() (touches []*messages.Touch) {
+	c := e.checker
+	e.census(func(call uint32, site *messages.SiteStat) {
 		if locks, known := c.touched[site.Pc]; site.Field == "" || site.Initialising || known && locks <= len(site.Locks) || len(touches) == maxTouches {
 			return
 		}

@@ -29,7 +29,8 @@ func Trials(race *messages.Race) (requests []*messages.RunRequested) {
 	}
 	for _, mode := range []messages.HoldMode{messages.HoldMode_HOLD_MODE_PARTNER_FIRST, messages.HoldMode_HOLD_MODE_HELD_FIRST} {
 		schedule := proto.CloneOf(race.Schedule)
-		schedule.Holds[i].Partner, schedule.Holds[i].Mode, schedule.Coda = race.Second.Pc, mode, 0
+		schedule.Holds[i].Partner, schedule.Holds[i].Mode = race.Second.Pc, mode
+		schedule.Coda, schedule.Deadline = 0, 0
 		trial := &messages.Trial{Race: race.Id, CollisionRunId: race.RunId, Hold: schedule.Holds[i]}
 		requests = append(requests, &messages.RunRequested{Program: race.Program, Schedule: schedule, Trial: trial})
 	}

@@ -464,6 +464,7 @@ type Schedule struct {
 	NapUs         uint32                 `protobuf:"varint,7,opt,name=nap_us,json=napUs,proto3" json:"nap_us,omitempty"` // if not 0, a context that can sleep does so this long in place of each giving up
 	Coda          uint32                 `protobuf:"varint,8,opt,name=coda,proto3" json:"coda,omitempty"`                // if not 0, the run ends with the first call to return this many records after its last hold
 	Window        uint32                 `protobuf:"varint,9,opt,name=window,proto3" json:"window,omitempty"`            // of a workload's trace: the one that the run yields, and at whose start the holds are armed
+	Deadline      uint32                 `protobuf:"varint,10,opt,name=deadline,proto3" json:"deadline,omitempty"`       // if not 0, it also ends with the first to return after this many records, unless a hold or its coda lasts
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -557,6 +558,13 @@ func (x *Schedule) GetCoda() uint32 {
 func (x *Schedule) GetWindow() uint32 {
 	if x != nil {
 		return x.Window
+	}
+	return 0
+}
+
+func (x *Schedule) GetDeadline() uint32 {
+	if x != nil {
+		return x.Deadline
 	}
 	return 0
 }
@@ -980,7 +988,7 @@ const file_program_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"\x98\x02\n" +
+	"\x05value\"\xb4\x02\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
@@ -990,7 +998,9 @@ const file_program_proto_rawDesc = "" +
 	"\adelayed\x18\x06 \x01(\x0e2\x12.fsrace.v1.DelayedR\adelayed\x12\x15\n" +
 	"\x06nap_us\x18\a \x01(\rR\x05napUs\x12\x12\n" +
 	"\x04coda\x18\b \x01(\rR\x04coda\x12\x16\n" +
-	"\x06window\x18\t \x01(\rR\x06window\"\xbe\x01\n" +
+	"\x06window\x18\t \x01(\rR\x06window\x12\x1a\n" +
+	"\bdeadline\x18\n" +
+	" \x01(\rR\bdeadline\"\xbe\x01\n" +
 	"\x04Hold\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x18\n" +
 	"\apartner\x18\x02 \x01(\aR\apartner\x12\x12\n" +

@@ -697,6 +697,7 @@ type RunAnalysed struct {
 	Trial         *Trial                 `protobuf:"bytes,7,opt,name=trial,proto3" json:"trial,omitempty"`
 	Leads         *Leads                 `protobuf:"bytes,8,opt,name=leads,proto3" json:"leads,omitempty"`
 	Sighting      *Sighting              `protobuf:"bytes,9,opt,name=sighting,proto3" json:"sighting,omitempty"`
+	Chances       []*Chance              `protobuf:"bytes,10,rep,name=chances,proto3" json:"chances,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -794,6 +795,90 @@ func (x *RunAnalysed) GetSighting() *Sighting {
 	return nil
 }
 
+func (x *RunAnalysed) GetChances() []*Chance {
+	if x != nil {
+		return x.Chances
+	}
+	return nil
+}
+
+// A Chance is a run's best way to make a race collide that it predicts, and that never has.
+type Chance struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Race          string                 `protobuf:"bytes,1,opt,name=race,proto3" json:"race,omitempty"`
+	Hidden        bool                   `protobuf:"varint,2,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	Hold          *Hold                  `protobuf:"bytes,3,opt,name=hold,proto3" json:"hold,omitempty"`    // at the earlier access
+	First         uint32                 `protobuf:"varint,4,opt,name=first,proto3" json:"first,omitempty"` // the seqs of the two accesses
+	Second        uint32                 `protobuf:"varint,5,opt,name=second,proto3" json:"second,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Chance) Reset() {
+	*x = Chance{}
+	mi := &file_run_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Chance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Chance) ProtoMessage() {}
+
+func (x *Chance) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Chance.ProtoReflect.Descriptor instead.
+func (*Chance) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Chance) GetRace() string {
+	if x != nil {
+		return x.Race
+	}
+	return ""
+}
+
+func (x *Chance) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *Chance) GetHold() *Hold {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
+func (x *Chance) GetFirst() uint32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Chance) GetSecond() uint32 {
+	if x != nil {
+		return x.Second
+	}
+	return 0
+}
+
 type RunJudged struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -805,13 +890,14 @@ type RunJudged struct {
 	Leads         *Leads                 `protobuf:"bytes,7,opt,name=leads,proto3" json:"leads,omitempty"`
 	Sighting      *Sighting              `protobuf:"bytes,8,opt,name=sighting,proto3" json:"sighting,omitempty"`
 	Window        *Window                `protobuf:"bytes,9,opt,name=window,proto3" json:"window,omitempty"`
+	Chances       []*Chance              `protobuf:"bytes,10,rep,name=chances,proto3" json:"chances,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunJudged) Reset() {
 	*x = RunJudged{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +909,7 @@ func (x *RunJudged) String() string {
 func (*RunJudged) ProtoMessage() {}
 
 func (x *RunJudged) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +922,7 @@ func (x *RunJudged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunJudged.ProtoReflect.Descriptor instead.
 func (*RunJudged) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RunJudged) GetRequest() *RunRequested {
@@ -902,6 +988,13 @@ func (x *RunJudged) GetWindow() *Window {
 	return nil
 }
 
+func (x *RunJudged) GetChances() []*Chance {
+	if x != nil {
+		return x.Chances
+	}
+	return nil
+}
+
 // Each element of Coverage is two pcs, the first in its high half.
 type Coverage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -913,7 +1006,7 @@ type Coverage struct {
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1018,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1031,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Coverage) GetBranches() []uint64 {
@@ -968,7 +1061,7 @@ type Crash struct {
 
 func (x *Crash) Reset() {
 	*x = Crash{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -980,7 +1073,7 @@ func (x *Crash) String() string {
 func (*Crash) ProtoMessage() {}
 
 func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -993,7 +1086,7 @@ func (x *Crash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Crash.ProtoReflect.Descriptor instead.
 func (*Crash) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Crash) GetId() string {
@@ -1074,7 +1167,7 @@ const file_run_proto_rawDesc = "" +
 	"\brecalled\x18\x03 \x01(\rR\brecalled\x12\x16\n" +
 	"\x06output\x18\x04 \x01(\fR\x06output\x12\x1f\n" +
 	"\voutput_lost\x18\x05 \x01(\x04R\n" +
-	"outputLost\"\xee\x02\n" +
+	"outputLost\"\x9b\x03\n" +
 	"\vRunAnalysed\x12(\n" +
 	"\x03run\x18\x01 \x01(\v2\x16.fsrace.v1.RunFinishedR\x03run\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1a\n" +
@@ -1084,7 +1177,15 @@ const file_run_proto_rawDesc = "" +
 	"\x05crash\x18\x06 \x01(\v2\x10.fsrace.v1.CrashR\x05crash\x12&\n" +
 	"\x05trial\x18\a \x01(\v2\x10.fsrace.v1.TrialR\x05trial\x12&\n" +
 	"\x05leads\x18\b \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\x12/\n" +
-	"\bsighting\x18\t \x01(\v2\x13.fsrace.v1.SightingR\bsighting\"\xe8\x02\n" +
+	"\bsighting\x18\t \x01(\v2\x13.fsrace.v1.SightingR\bsighting\x12+\n" +
+	"\achances\x18\n" +
+	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\"\x87\x01\n" +
+	"\x06Chance\x12\x12\n" +
+	"\x04race\x18\x01 \x01(\tR\x04race\x12\x16\n" +
+	"\x06hidden\x18\x02 \x01(\bR\x06hidden\x12#\n" +
+	"\x04hold\x18\x03 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\x12\x14\n" +
+	"\x05first\x18\x04 \x01(\rR\x05first\x12\x16\n" +
+	"\x06second\x18\x05 \x01(\rR\x06second\"\x95\x03\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1095,7 +1196,9 @@ const file_run_proto_rawDesc = "" +
 	"\arecords\x18\x06 \x01(\rR\arecords\x12&\n" +
 	"\x05leads\x18\a \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\x12/\n" +
 	"\bsighting\x18\b \x01(\v2\x13.fsrace.v1.SightingR\bsighting\x12)\n" +
-	"\x06window\x18\t \x01(\v2\x11.fsrace.v1.WindowR\x06window\"@\n" +
+	"\x06window\x18\t \x01(\v2\x11.fsrace.v1.WindowR\x06window\x12+\n" +
+	"\achances\x18\n" +
+	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\"@\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\x06R\aaliases\"z\n" +
@@ -1135,7 +1238,7 @@ func file_run_proto_rawDescGZIP() []byte {
 }
 
 var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_run_proto_goTypes = []any{
 	(Origin)(0),                   // 0: fsrace.v1.Origin
 	(Outcome)(0),                  // 1: fsrace.v1.Outcome
@@ -1147,54 +1250,58 @@ var file_run_proto_goTypes = []any{
 	(*RunFinished)(nil),           // 7: fsrace.v1.RunFinished
 	(*Window)(nil),                // 8: fsrace.v1.Window
 	(*RunAnalysed)(nil),           // 9: fsrace.v1.RunAnalysed
-	(*RunJudged)(nil),             // 10: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 11: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 12: fsrace.v1.Crash
-	(*Program)(nil),               // 13: fsrace.v1.Program
-	(*Schedule)(nil),              // 14: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 15: fsrace.v1.Trial
-	(*Quarry)(nil),                // 16: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 17: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 18: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 20: fsrace.v1.Fsck
-	(*Race)(nil),                  // 21: fsrace.v1.Race
-	(*Sighting)(nil),              // 22: fsrace.v1.Sighting
+	(*Chance)(nil),                // 10: fsrace.v1.Chance
+	(*RunJudged)(nil),             // 11: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 12: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 13: fsrace.v1.Crash
+	(*Program)(nil),               // 14: fsrace.v1.Program
+	(*Schedule)(nil),              // 15: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 16: fsrace.v1.Trial
+	(*Quarry)(nil),                // 17: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 18: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 19: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 21: fsrace.v1.Fsck
+	(*Race)(nil),                  // 22: fsrace.v1.Race
+	(*Sighting)(nil),              // 23: fsrace.v1.Sighting
 }
 var file_run_proto_depIdxs = []int32{
-	13, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	14, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	15, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	14, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	15, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	16, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	0,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	16, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
-	17, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	18, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	17, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	18, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	19, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
 	5,  // 7: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
 	4,  // 8: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
 	3,  // 9: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
 	2,  // 10: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
 	1,  // 11: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	19, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	20, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	20, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	21, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
 	8,  // 14: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
 	7,  // 15: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	11, // 16: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	21, // 17: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	12, // 18: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	15, // 19: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	12, // 16: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	22, // 17: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	13, // 18: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	16, // 19: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
 	6,  // 20: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	22, // 21: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	2,  // 22: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	1,  // 23: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	6,  // 24: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	22, // 25: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	8,  // 26: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
-	2,  // 27: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	23, // 21: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	10, // 22: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
+	18, // 23: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	2,  // 24: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	1,  // 25: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	6,  // 26: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	23, // 27: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	8,  // 28: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	10, // 29: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
+	2,  // 30: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1210,7 +1317,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

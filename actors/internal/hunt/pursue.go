@@ -38,7 +38,7 @@ type Pursuit struct {
 // Chase tries a program under some scouting schedules: the delays of first, and then random ones.
 func (p *Pursuit) Chase(program *messages.Program, first *messages.Schedule, scouts int) (collided bool) {
 	schedule := proto.CloneOf(cmp.Or(first, &messages.Schedule{}))
-	schedule.Holds, schedule.Coda = nil, 0
+	schedule.Holds, schedule.Coda, schedule.Deadline = nil, 0, 0
 	for range scouts {
 		sighting := p.Try(program, schedule)
 		if sighting == nil || p.Collision != nil || p.follow(program, sighting) {

@@ -45,6 +45,6 @@ func (m *Merger) Judge(analysed *messages.RunAnalysed) *messages.RunJudged {
 	added := m.added[run.Request.RunId]
 	return &messages.RunJudged{
 		Request: run.Request, Outcome: run.Outcome, Results: analysed.Results, NewBranches: added.branches, NewAliases: added.aliases,
-		Records: run.Records, Leads: analysed.Leads, Sighting: analysed.Sighting, Window: run.Window,
+		Records: run.Records, Leads: analysed.Leads, Sighting: analysed.Sighting, Window: run.Window, Chances: analysed.Chances,
 	}
 }

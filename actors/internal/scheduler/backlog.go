@@ -186,28 +186,6 @@ type batch struct {
 
 func (p *prediction) batch() batch { return batch{p.race.RunId, p.tries} }
 
-// A smaller sweep brings less than the single try that it would displace.
-const minSweep = 3
-
-// sweep is next for the largest batch of hidden races that have not collided. By their cost they
-// would wait for hours, and yet they are most of what KCSAN reports and people ask about.
-func (b *backlog) sweep(now time.Time, known *ledger.Ledger) (*messages.Schedule, []*prediction) {
-	batches := map[batch][]*messages.Race{}
-	var best batch
-	for _, p := range b.ranked {
-		if p.race.HiddenBy == "" || p.race.Blocked || !p.ready(now) || known.Collided(p.race.Id) {
-			continue
-		}
-		if batches[p.batch()] = append(batches[p.batch()], p.race); len(batches[p.batch()]) > len(batches[best]) {
-			best = p.batch()
-		}
-	}
-	if len(batches[best]) < minSweep {
-		return nil, nil
-	}
-	return b.launch(analysis.Sweep(batches[best], best.tries))
-}
-
 func (b *backlog) launch(schedule *messages.Schedule, races []*messages.Race) (_ *messages.Schedule, aimed []*prediction) {
 	for _, race := range races {
 		p := b.byWitness[witness{analysis.VariantOf(race), race.RunId}]

@@ -56,6 +56,7 @@ type Scheduler struct {
 	next     uint64
 	explored int
 	tour     tour
+	sweeper  sweeper
 	flights  map[uint64]flight
 }
 
@@ -148,6 +149,9 @@ func (s *Scheduler) Settle(judged *messages.RunJudged, now time.Time) (events []
 	if minimised := s.workshop.learn(run, judged.Sighting); minimised != nil {
 		events = append(events, &messages.Event{Change: &messages.Event_RaceMinimised{RaceMinimised: minimised}})
 	}
+	if s.config.Focus == nil {
+		s.sweeper.add(judged)
+	}
 	if s.tour.learn(judged, s.config.MaxRecords); judged.Request.Purpose() != messages.Explore || s.config.Program != nil {
 		return events
 	}
@@ -230,9 +234,9 @@ func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction
 		}
 	}
 	mayConfirm := s.next%s.exploreEvery() != 0 || s.exhausted()
-	if mayConfirm && s.next%4 == 3 && s.config.Focus == nil {
-		if request, aimed := requestFor(s.backlog.sweep(now, &s.ledger)); request != nil {
-			return request, aimed
+	if mayConfirm && s.next%2 == 1 && s.next%12 != 1 {
+		if request := s.sweeper.next(s.collided); request != nil {
+			return request, nil
 		}
 	}
 	if mayConfirm && s.next%12 != 1 {
@@ -273,13 +277,20 @@ func (s *Scheduler) explore(random *rand.Rand) *messages.RunRequested {
 	return request
 }
 
-func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*prediction) {
-	return requestFor(s.backlog.next(now))
+func (s *Scheduler) collided(race string) bool {
+	return s.ledger.Collided(race) || s.config.Elsewhere.Collided(race)
 }
 
-func requestFor(schedule *messages.Schedule, aimed []*prediction) (*messages.RunRequested, []*prediction) {
+func (s *Scheduler) confirmation(now time.Time) (*messages.RunRequested, []*prediction) {
+	schedule, aimed := s.backlog.next(now)
 	if len(aimed) == 0 {
 		return nil, nil
+	}
+	// A first try is brief. A workload's seqs count from the start of their window.
+	for _, p := range aimed {
+		if p.tries == 0 && s.config.MaxRecords == 0 {
+			schedule.Deadline = max(schedule.Deadline, analysis.Deadline(p.race.Second.Seq))
+		}
 	}
 	return &messages.RunRequested{Program: aimed[0].race.Program, Schedule: schedule}, aimed
 }

@@ -277,23 +277,3 @@ func TestAFindingIsMinimisedOnceInTheBackground(t *testing.T) {
 	}
 }
 
-func TestHiddenPredictionsAreSweptThoughShownOnesWait(t *testing.T) {
-	w := world{config: scheduler.Config{Window: 8}}
-	w.restart()
-	for i := range uint32(60) {
-		predicted := race(fmt.Sprint(i), 100+2*i, false)
-		predicted.Program, predicted.Schedule, predicted.RunId = &messages.Program{}, &messages.Schedule{}, uint64(i)
-		if i >= 50 {
-			predicted.HiddenBy, predicted.RunId = "other-bits", 50
-		}
-		w.append([]*messages.Event{{Change: &messages.Event_RacePredicted{RacePredicted: predicted}}})
-	}
-	w.append(w.scheduler.Reserve())
-	var holds []int
-	for _, request := range w.scheduler.Plan(time.Now()) {
-		holds = append(holds, len(request.Schedule.Holds))
-	}
-	if !slices.Equal(holds, []int{1, 1, 10, 1, 1, 1, 1, 1}) {
-		t.Errorf("the runs have %v holds", holds)
-	}
-}

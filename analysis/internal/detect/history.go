@@ -68,6 +68,11 @@ type manner struct {
 	cpu   trace.CPU
 }
 
+// keeps reports whether an access that is held keeps another from its processor.
+func (m *manner) keeps(other trace.CPU) bool {
+	return m.cpu.Number() == other.Number() && (m.cpu.Shield() > other.Level() || other.Level() == 0 && m.locks.InRCU())
+}
+
 func (h *history) mannerOf(at order.Time, addr trace.Addr) manner {
 	r, locks := &h.trace[at.Seq()], h.locks.At(at.Seq())
 	return manner{locks, r.PC, r.MaskOf(addr), locks.Marking(r), r.CPU}

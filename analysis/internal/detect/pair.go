@@ -20,9 +20,17 @@ type Pair struct {
 	Validated bool
 	// Influenced says that Second's context had read a value written after First.
 	Influenced bool
+	// Stuck says that First cannot sleep, and so keeps the processor that Second ran on.
+	Stuck bool
 }
 
-func (p Pair) distance() int { return max(p.Second-p.First, p.First-p.Second) }
+// effort ranks predictions by how hard they are to make collide.
+func (p Pair) effort() int {
+	if p.Stuck {
+		return p.Second - p.First + trace.MaxRecords
+	}
+	return p.Second - p.First
+}
 
 // conflict reports whether two accesses to the same bytes are a data race if
 // they are concurrent.
@@ -39,19 +47,19 @@ type sites struct {
 	validated, influenced bool
 }
 
-// add prefers accesses close together, which are the easiest to make collide.
+// add keeps the easier of two.
 func (p pairs) add(t trace.Trace, pair Pair) {
 	const sorting = trace.InDataRace | trace.InSequence | trace.Unchanged | trace.Write
 	a, b := &t[pair.First], &t[pair.Second]
 	key := sites{a.PC, b.PC, [2]trace.Flags{a.Flags & sorting, b.Flags & sorting}, pair.Validated, pair.Influenced}
-	if old, seen := p[key]; !seen || pair.distance() < old.distance() {
+	if old, seen := p[key]; !seen || pair.effort() < old.effort() {
 		p[key] = pair
 	}
 }
 
-// sorted returns the closest pairs first.
+// sorted returns the easiest pairs first.
 func (p pairs) sorted() []Pair {
 	return slices.SortedFunc(maps.Values(p), func(a, b Pair) int {
-		return cmp.Or(cmp.Compare(a.distance(), b.distance()), cmp.Compare(a.First, b.First), cmp.Compare(a.Second, b.Second))
+		return cmp.Or(cmp.Compare(a.effort(), b.effort()), cmp.Compare(a.First, b.First), cmp.Compare(a.Second, b.Second))
 	})
 }

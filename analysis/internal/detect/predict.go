@@ -107,7 +107,7 @@ func (p *predictor) check(l *lane, addr trace.Addr, this *manner, now order.Poin
 	for earlier := l.accesses; earlier != nil; earlier = earlier.next {
 		then := order.Epoch{Slot: l.latest.Slot, Time: earlier.time}
 		if !now.Follows(then) && p.races(&earlier.manner, this) && (p.without.Has(Reuse) || !p.stacks.reused(addr, then.Time)) {
-			p.found.add(p.trace, Pair{First: then.Time.Seq(), Second: now.Time.Seq(), Influenced: now.InfluencedBy(then)})
+			p.found.add(p.trace, Pair{First: then.Time.Seq(), Second: now.Time.Seq(), Influenced: now.InfluencedBy(then), Stuck: earlier.keeps(this.cpu)})
 		}
 	}
 }

@@ -21,24 +21,31 @@ type Case struct {
 
 // Describe fills in the races of a run.
 func Describe(run *scene.Run, cases []Case) {
-	var seqs []int
-	causes := map[int][]int{}
-	for _, c := range cases {
+	var seqs, counted []int
+	causes, gated := map[int][]int{}, make([][]int, len(cases))
+	for i, c := range cases {
 		seqs = append(seqs, c.First, c.Second)
 		if c.Collided() {
 			causes[c.First], causes[c.Second] = causesOf(run.Trace, c.First), causesOf(run.Trace, c.Second)
 			seqs = slices.Concat(seqs, causes[c.First], causes[c.Second], []int{max(0, run.Object(c.Second).Alloc)})
+		} else {
+			gated[i] = gates(run, c.Scene)
 		}
+		counted = append(append(counted, c.First, c.Second), gated[i]...)
 	}
-	e := explainer{run, replay(run, seqs)}
-	for _, c := range cases {
+	e := explainer{run, replay(run, seqs), VisitsTo(run.Trace, counted)}
+	for i, c := range cases {
 		race := c.Race
 		race.First, race.Second, race.Declaration = e.side(c.A), e.side(c.B), c.Field().Member.GetDeclaration()
 		if c.Collided() {
 			race.First.Causes, race.Second.Causes = e.causes(causes[c.First]), e.causes(causes[c.Second])
 			race.Allocation, race.Steps = e.allocation(c.Scene), e.steps(c.Scene)
 		} else {
-			race.Blocked, race.Gates = gates(run.Trace, c.First, c.Second, e.moments[c.First].locks)
+			race.Blocked = blocked(run, c.Scene)
+		}
+		for _, gate := range gated[i] {
+			pc := run.Trace[gate].PC
+			race.Gates = append(race.Gates, &messages.Gate{Pc: uint32(pc), Visit: e.visits.Before(gate, pc), PartnerVisit: e.visits.Before(gate, c.B.PC)})
 		}
 	}
 }
@@ -46,6 +53,7 @@ func Describe(run *scene.Run, cases []Case) {
 type explainer struct {
 	*scene.Run
 	moments map[int]moment
+	visits  Visits
 }
 
 // A moment is the state of a context at one of its records.
@@ -53,7 +61,6 @@ type moment struct {
 	context
 	locks *lockset.Set
 	taken []int // the record of each of those locks, the first taken first
-	visit uint32
 }
 
 type context struct {
@@ -65,18 +72,13 @@ type context struct {
 
 // replay returns the moments at some seqs.
 func replay(run *scene.Run, seqs []int) map[int]moment {
-	const sieve = 1 << 13
 	if len(seqs) == 0 {
 		return nil
 	}
 	t := run.Trace
 	seqs = slices.Compact(slices.Sorted(slices.Values(seqs)))
-	moments, visits := map[int]moment{}, map[trace.PC]uint32{}
+	moments := map[int]moment{}
 	var contexts []context
-	var mayCount [sieve]bool // spares most accesses the map
-	for _, seq := range seqs {
-		visits[t[seq].PC], mayCount[t[seq].PC%sieve] = 0, true
-	}
 	for seq := 0; len(seqs) > 0; seq++ {
 		r := &t[seq]
 		if r.Kind == trace.Begin {
@@ -84,7 +86,7 @@ func replay(run *scene.Run, seqs []int) map[int]moment {
 			contexts[r.Context].begin = *r
 		}
 		if seq == seqs[0] {
-			m := moment{context: contexts[r.Context], locks: run.Locks.At(seq), visit: visits[r.PC]}
+			m := moment{context: contexts[r.Context], locks: run.Locks.At(seq)}
 			m.callers = slices.Clone(m.callersOf(r))
 			for held := range m.locks.All() {
 				m.taken = slices.Insert(m.taken, 0, takenAt(t, seq, held.Lock))
@@ -93,8 +95,6 @@ func replay(run *scene.Run, seqs []int) map[int]moment {
 		}
 		if r.Kind != trace.Access {
 			contexts[r.Context].apply(r)
-		} else if mayCount[r.PC%sieve] {
-			visits[r.PC]++
 		}
 	}
 	return moments
@@ -132,7 +132,7 @@ func (c *context) callersOf(r *trace.Record) []trace.Record {
 func (e explainer) side(a scene.Access) *messages.Side {
 	m := e.moments[a.Seq]
 	side := &messages.Side{
-		Pc: uint32(a.PC), Visit: m.visit, Seq: uint32(a.Seq), Address: uint64(a.Addr), Size: a.Size, Flags: uint32(a.Flags), Cpu: uint32(a.CPU),
+		Pc: uint32(a.PC), Visit: e.visits.Before(a.Seq, a.PC), Seq: uint32(a.Seq), Address: uint64(a.Addr), Size: a.Size, Flags: uint32(a.Flags), Cpu: uint32(a.CPU),
 		Context: e.context(a.Seq), Stack: e.stack(a.Seq), Before: a.Before(), After: a.After(),
 	}
 	for i, held := range slices.Backward(slices.Collect(m.locks.All())) {

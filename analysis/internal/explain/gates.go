@@ -4,34 +4,38 @@ import (
 	"slices"
 
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
-	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// gates returns where the first side of a prediction can wait without being in
-// the second's way: before it takes a lock that the second takes later, and
-// before it takes any lock. Blocked says that at its own access it is in the way.
-func gates(t trace.Trace, first, second int, locks *lockset.Set) (blocked bool, found []*messages.Gate) {
-	wanted := map[lockset.Lock]bool{} // true if for writing
-	for seq := first; seq < second; seq++ {
-		if r := &t[seq]; r.Kind == trace.Lock && r.Context == t[second].Context {
-			wanted[lockset.LockOf(r)] = wanted[lockset.LockOf(r)] || !r.Flags.Has(trace.Shared)
+// CanWait reports whether the later side of a prediction could come while the earlier is held at its access.
+func CanWait(run *scene.Run, s scene.Scene) bool { return !s.Stuck && !blocked(run, s) }
+
+func blocked(run *scene.Run, s scene.Scene) bool {
+	return slices.ContainsFunc(slices.Collect(run.Locks.At(s.First).All()), inTheWay(run, s))
+}
+
+// inTheWay tells the locks that would keep the later side from its access, if the earlier did not give them up.
+func inTheWay(run *scene.Run, s scene.Scene) func(lockset.Held) bool {
+	taken := run.Locks.Taken(s.First, s.Second)
+	return func(h lockset.Held) bool {
+		return slices.ContainsFunc(taken, func(seq int32) bool {
+			r := &run.Trace[seq]
+			return r.Addr == h.Addr && r.Context == s.B.Context && lockset.LockOf(r) == h.Lock && (!h.Shared || !r.Flags.Has(trace.Shared))
+		})
+	}
+}
+
+// gates returns the accesses at which the earlier side of a prediction can wait without being in the
+// later's way: before it takes a lock that the later takes, and before it takes any lock.
+func gates(run *scene.Run, s scene.Scene) (found []int) {
+	t, last, held := run.Trace, s.First, slices.Collect(run.Locks.At(s.First).All())
+	for _, matters := range []func(lockset.Held) bool{inTheWay(run, s), func(lockset.Held) bool { return true }} {
+		if gate := lastFree(t, s.First, held, matters); gate >= 0 && gate != last && t[gate].PC != s.B.PC {
+			found, last = append(found, gate), gate
 		}
 	}
-	inTheWay := func(h lockset.Held) bool {
-		forWriting, isWanted := wanted[h.Lock]
-		return isWanted && (forWriting || !h.Shared)
-	}
-	held := slices.Collect(locks.All())
-	blocked = slices.ContainsFunc(held, inTheWay)
-	last := first
-	for _, matters := range []func(lockset.Held) bool{inTheWay, func(lockset.Held) bool { return true }} {
-		if gate := lastFree(t, first, held, matters); gate >= 0 && gate != last && t[gate].PC != t[second].PC {
-			found = append(found, &messages.Gate{Pc: uint32(t[gate].PC), Visit: visits(t[:gate], t[gate].PC), PartnerVisit: visits(t[:gate], t[second].PC)})
-			last = gate
-		}
-	}
-	return blocked, found
+	return found
 }
 
 // lastFree goes back from an access, undoing its context's locking, to the last
@@ -53,13 +57,4 @@ func lastFree(t trace.Trace, from int, held []lockset.Held, matters func(lockset
 		}
 		return false
 	})
-}
-
-func visits(t trace.Trace, pc trace.PC) (n uint32) {
-	for i := range t {
-		if t[i].PC == pc && t[i].Kind == trace.Access {
-			n++
-		}
-	}
-	return n
 }

@@ -76,6 +76,16 @@ func (s *Set) Blocks(wanted Held) bool {
 	return false
 }
 
+// InRCU reports whether the holder is in a read section, where it cannot sleep.
+func (s *Set) InRCU() bool {
+	for at := s; at != nil; at = at.below {
+		if at.Kind == trace.RCULock {
+			return true
+		}
+	}
+	return false
+}
+
 // Marking returns an access's flags, given the locks that it is made under. The
 // writer of a sequence count changes the count itself with plain accesses, which
 // its readers are built to race with.

@@ -1,6 +1,10 @@
 package lockset
 
-import "github.com/fsrace/fsrace/messages/trace"
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/messages/trace"
+)
 
 // maxHeld is lockdep's own limit, and then some for bit locks: writeback can
 // hold a batch of folios. Past it a context's new locks are not counted.
@@ -10,11 +14,12 @@ const maxHeld = 512
 type Sets struct {
 	all   []*Set // by their numbers
 	bySeq []Number
+	taken []int32 // the seqs of the Lock records
 }
 
 // Of follows the locks through a valid trace.
 func Of(t trace.Trace) *Sets {
-	k := tracker{Sets: Sets{[]*Set{nil}, make([]Number, len(t))}, above: map[step]*Set{}, owners: map[Key]trace.ContextID{}}
+	k := tracker{Sets: Sets{all: []*Set{nil}, bySeq: make([]Number, len(t))}, above: map[step]*Set{}, owners: map[Key]trace.ContextID{}}
 	bounds := readSections(t)
 	for seq := range t {
 		r := &t[seq]
@@ -22,7 +27,7 @@ func Of(t trace.Trace) *Sets {
 			k.held = append(k.held, 0)
 		}
 		if r.Kind >= trace.Lock && r.Kind <= trace.SeqCheck && (r.Kind < trace.SeqBegin || bounds[seq]) {
-			k.apply(r)
+			k.apply(seq, r)
 		}
 		k.bySeq[seq] = k.held[r.Context]
 	}
@@ -35,6 +40,13 @@ func (s *Sets) At(seq int) *Set {
 		return nil
 	}
 	return s.all[s.bySeq[seq]]
+}
+
+// Taken returns the seqs of the Lock records between two others.
+func (s *Sets) Taken(from, to int) []int32 {
+	first, _ := slices.BinarySearch(s.taken, int32(from))
+	n, _ := slices.BinarySearch(s.taken[first:], int32(to))
+	return s.taken[first:][:n]
 }
 
 // Len is one more than the highest Number.
@@ -54,8 +66,11 @@ type step struct {
 	shared uint32
 }
 
-func (k *tracker) apply(r *trace.Record) {
+func (k *tracker) apply(seq int, r *trace.Record) {
 	lock := LockOf(r)
+	if r.Kind == trace.Lock {
+		k.taken = append(k.taken, int32(seq))
+	}
 	if r.Kind != trace.Lock && r.Kind != trace.SeqBegin {
 		k.drop(r.Context, lock)
 	}

@@ -106,6 +106,6 @@ func parseSchedule(text string) (*messages.Schedule, error) {
 	if prototext.Unmarshal([]byte(text), &s) != nil || s.MaxDelay > 64 || s.NapUs > 10_000 || s.MeanGap > 1<<24 {
 		return nil, errors.New("this is no schedule that `fsrace export` writes: delete the line")
 	}
-	s.Holds, s.Coda = nil, 0
+	s.Holds, s.Coda, s.Deadline = nil, 0, 0
 	return &s, nil
 }

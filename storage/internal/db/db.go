@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,6 +47,7 @@ type DB struct {
 	identity  string
 	inspected atomic.Pointer[inspection] // nil for a server, which reports a failed write
 	reader    access.Credentials
+	columns   sync.Map // by table, or the driver would ask for them before each insert
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -177,12 +179,20 @@ func insert[Row any](ctx context.Context, d *DB, table string, rows []Row) error
 // send inserts one batch. The table may come with a list of columns.
 func (d *DB) send(ctx context.Context, table string, fill func(driver.Batch) error) error {
 	name, _, _ := strings.Cut(table, " ")
+	if columns, known := d.columns.Load(table); known {
+		ctx = clickhouse.Context(ctx, clickhouse.WithColumnNamesAndTypes(columns.([]clickhouse.ColumnNameAndType)))
+	}
 	return d.write(ctx, name, func() error {
 		batch, err := d.conn.PrepareBatch(ctx, "INSERT INTO "+table)
 		if err != nil {
 			return err
 		}
 		defer batch.Close()
+		var columns []clickhouse.ColumnNameAndType
+		for _, c := range batch.Columns() {
+			columns = append(columns, clickhouse.ColumnNameAndType{Name: c.Name(), Type: string(c.Type())})
+		}
+		d.columns.Store(table, columns)
 		if err := fill(batch); err != nil {
 			return err
 		}

@@ -240,6 +240,7 @@ struct fsrace_shared {
 	char output[FSRACE_OUTPUT_SIZE];
 	__u8 scratch_present[FSRACE_DISK_PAGES];
 	__u64 untraced;		/* every hook is to return at once, which shows what tracing costs */
+	__u64 deadline;		/* if not 0, the run may end after this many records, though holds are left */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");

@@ -64,7 +64,7 @@ static __always_inline void fsrace_unmute(void)
 extern u32 fsrace_next_stop;
 extern bool fsrace_paused;
 void fsrace_open_windows(void);
-void fsrace_begin_coda(u32 records);
+void fsrace_begin_coda(u32 records, bool last);
 bool fsrace_coda_is_over(void);
 bool fsrace_reach_stop(u32 slot);
 struct fsrace_record *fsrace_amendable(u32 slot);

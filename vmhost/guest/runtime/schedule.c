@@ -232,15 +232,14 @@ static int hold_at(u32 pc)
 	return -1;
 }
 
-static void begin_coda_if_all_are_over(void)
+static bool all_are_over(void)
 {
 	for (int i = 0; i < FSRACE_MAX_HOLDS; i++) {
 		if (atomic_read(&watches[i].taken) ||
 		    (fsrace_shared->holds[i].tries && !READ_ONCE(watches[i].met)))
-			return;
+			return false;
 	}
-	if (fsrace_shared->pace.coda)
-		fsrace_begin_coda(fsrace_shared->pace.coda);
+	return true;
 }
 
 /*
@@ -274,6 +273,7 @@ bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access)
 	if (READ_ONCE(watches[i].met))
 		ctx->pending.waiters |= BIT(PARTNER(i));
 	atomic_set_release(&watches[i].taken, 0);
-	begin_coda_if_all_are_over();
+	if (fsrace_shared->pace.coda)
+		fsrace_begin_coda(fsrace_shared->pace.coda, all_are_over());
 	return true;
 }

@@ -13,7 +13,7 @@ u32 fsrace_next_stop;
 /* A processor waits for the debugger, so nobody's hold may end. */
 bool fsrace_paused;
 
-static u32 enough_records = U32_MAX;
+static u32 enough_records;
 
 static void run_until(u32 slot)
 {
@@ -22,18 +22,24 @@ static void run_until(u32 slot)
 
 void fsrace_open_windows(void)
 {
+	/* No deadline wraps round to the latest, and so takes the same instructions. */
+	enough_records = fsrace_shared->deadline - 1;
 	run_until(fsrace_shared->stream.on ? 0 : FSRACE_MAX_RECORDS);
 }
 
-void fsrace_begin_coda(u32 records)
+/* A hold puts the deadline off for its coda, and the last one brings it forward too. */
+void fsrace_begin_coda(u32 records, bool last)
 {
-	enough_records = fsrace_shared->nr_records + records;
+	u32 end = fsrace_shared->nr_records + records;
+
+	enough_records = last ? end : max(enough_records, end);
 	run_until(fsrace_next_stop);
 }
 
 bool fsrace_coda_is_over(void)
 {
-	return READ_ONCE(fsrace_shared->nr_records) > READ_ONCE(enough_records);
+	return READ_ONCE(fsrace_shared->nr_records) > READ_ONCE(enough_records) &&
+	       !atomic_read(&fsrace_open_holds);
 }
 
 /*

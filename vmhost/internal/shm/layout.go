@@ -80,6 +80,7 @@ type shared struct {
 	output         [outputSize]byte
 	scratchPresent [diskPages]uint8
 	untraced       uint64
+	deadline       uint64
 }
 
 type stream struct {

@@ -29,7 +29,7 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"operand":     {operand{}, "kind value"},
 		"instruction": {instruction{}, "thread syscall nr_after op flags after operands"},
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
-		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced"},
+		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced deadline"},
 		"stream":      {stream{}, "on window countdown holds"},
 		"pace":        {pace{}, "unit delayed nap_us coda"},
 	} {

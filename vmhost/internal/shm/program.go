@@ -105,6 +105,7 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 	}
 	s := m.shared()
 	s.pace = pace{unit: uint32(schedule.GetUnit()), delayed: uint32(schedule.GetDelayed()), napUS: schedule.GetNapUs(), coda: schedule.GetCoda()}
+	s.deadline = uint64(schedule.GetDeadline())
 	random := rand.NewPCG(schedule.GetSeed(), 0)
 	for i := range s.delays {
 		s.delays[i] = delay{gap: math.MaxInt32}
