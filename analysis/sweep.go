@@ -101,6 +101,14 @@ func (p *Plan) Races() (races []string) {
 	return races
 }
 
+// Leaders returns the races of the first hold.
+func (p *Plan) Leaders() []string {
+	if p.size == 0 {
+		return nil
+	}
+	return p.posts[0].races
+}
+
 // Schedule adds the plan's holds to the schedule that it was made for.
 func (p *Plan) Schedule(schedule *messages.Schedule) *messages.Schedule {
 	var holds []*messages.Hold

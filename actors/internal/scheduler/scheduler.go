@@ -221,7 +221,7 @@ func (s *Scheduler) exploreEvery() uint64 {
 	}
 }
 
-// choose makes one run in twelve a trial, and up to three sweeps. Two minimise, unless the user
+// choose makes one run in twelve a trial, and up to five sweeps. Two minimise, unless the user
 // waits for many confirmations or has given the program. A share with nothing to do goes to the others.
 func (s *Scheduler) choose(now time.Time) (*messages.RunRequested, []*prediction) {
 	s.backlog.review(&s.ledger)

@@ -13,6 +13,8 @@ const (
 	maxGrounds = 24
 	// A poorer sweep brings less than the single try that it would displace.
 	minPromise = 0.4
+	// A sweep's first hold repeats the prediction exactly, so a failure there says as much as this many elsewhere.
+	leadersTries = 4
 )
 
 // A sweeper goes after many races in one run, from the chances that recent runs have brought. By their cost
@@ -77,9 +79,15 @@ func (s *sweeper) next(collided func(race string) bool) *messages.RunRequested {
 
 	best := s.grounds[len(s.grounds)-1]
 	aimed := best.plan.Races()
-	for _, race := range aimed {
-		s.tallies[race] = tally{s.tallies[race].seen, s.tallies[race].tried + 1}
-	}
+	s.charge(aimed, 1)
+	s.charge(best.plan.Leaders(), leadersTries-1)
 	best.chances = slices.DeleteFunc(best.chances, func(c *messages.Chance) bool { return slices.Contains(aimed, c.Race) })
 	return &messages.RunRequested{Program: best.request.Program, Schedule: best.plan.Schedule(best.request.Schedule)}
+}
+
+// charge counts tries in advance. The tally of a race that collides no longer matters.
+func (s *sweeper) charge(races []string, tries int) {
+	for _, race := range races {
+		s.tallies[race] = tally{s.tallies[race].seen, s.tallies[race].tried + tries}
+	}
 }

@@ -51,7 +51,7 @@ func TestSweeps(t *testing.T) {
 		"leave what has collided":       {runs: [][]*messages.Chance{chancesAt(1, 2, 3)}, collided: "2", want: "[[1 3]]"},
 		"do the cheap part first":       {runs: [][]*messages.Chance{chancesAt(1, 2, 30_000, 30_001)}, want: "[[1 2] [30000 30001]]"},
 		"prefer the run with more":      {runs: [][]*messages.Chance{chancesAt(1, 2, 3), chancesAt(4)}, want: "[[1 2 3] [4]]"},
-		"prefer what more programs had": {runs: [][]*messages.Chance{chancesAt(1), chancesAt(1), chancesAt(2)}, want: "[[1] [2] [1]]"},
+		"prefer what more programs had": {runs: [][]*messages.Chance{chancesAt(1), chancesAt(1), chancesAt(2)}, want: "[[1] [2]]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := world{config: scheduler.Config{Window: 12}}
