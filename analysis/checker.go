@@ -22,11 +22,14 @@ type Checker struct {
 	touched map[uint32]int      // by site: the fewest locks that Touches has seen it under
 	offered map[direction]int   // how often Reversals has returned each
 	lines   map[string][]string // of the functions that Seek has looked into
+	ids     map[[3]string]ids   // by two functions and a field
 }
+
+type ids struct{ race, finding string }
 
 // NewChecker returns a Checker that has seen no trace.
 func NewChecker(fs string, sites *messages.SiteTable) *Checker {
-	return &Checker{fs, scene.NewKernel(sites), map[uint32]int{}, map[direction]int{}, map[string][]string{}}
+	return &Checker{fs, scene.NewKernel(sites), map[uint32]int{}, map[direction]int{}, map[string][]string{}, map[[3]string]ids{}}
 }
 
 // Check is Races, for a trace of which nothing else is asked.
@@ -49,7 +52,9 @@ func (c *Checker) Examine(t trace.Trace) *Examination {
 // cases returns the pairs that collided, and then those that are predicted, the easiest first.
 func (e *Examination) cases() []explain.Case {
 	if e.found == nil {
-		for _, pair := range append(e.run.Collisions(), e.run.Predict(0)...) {
+		pairs := append(e.run.Collisions(), e.run.Predict(0)...)
+		e.found = make([]explain.Case, 0, len(pairs))
+		for _, pair := range pairs {
 			s := e.run.Scene(pair)
 			e.found = append(e.found, explain.Case{Scene: s, Race: e.checker.identify(s, "")})
 		}
@@ -86,10 +91,7 @@ func (c *Checker) identify(s scene.Scene, failure string) *messages.Race {
 		Fs: c.fs, Functions: []string{min(a, b), max(a, b)}, Field: s.Field().Name,
 		HiddenBy: s.HiddenBy(), Confirmed: s.Collided(), BothWrite: s.BothWrite(), Lines: s.Lines(),
 	}
-	race.Id = messages.ID(race.Fs, race.Functions[0], race.Functions[1], race.Field)
-	if race.Finding = race.Id; race.Field != "" {
-		race.Finding = messages.ID(race.Fs, race.Field)
-	}
+	race.Id, race.Finding = c.idsOf(race.Functions[0], race.Functions[1], race.Field)
 	if s.Collided() {
 		race.Evidence = s.Evidence()
 	}
@@ -97,6 +99,18 @@ func (c *Checker) identify(s scene.Scene, failure string) *messages.Race {
 		addEvidence(race, scene.KernelFailure, "after the collision, the run ended in: "+failure)
 	}
 	return race
+}
+
+func (c *Checker) idsOf(a, b, field string) (race, finding string) {
+	known, found := c.ids[[3]string{a, b, field}]
+	if !found {
+		known.race = messages.ID(c.fs, a, b, field)
+		if known.finding = known.race; field != "" {
+			known.finding = messages.ID(c.fs, field)
+		}
+		c.ids[[3]string{a, b, field}] = known
+	}
+	return known.race, known.finding
 }
 
 func addEvidence(race *messages.Race, kind, text string) {

@@ -58,7 +58,6 @@ func (f *flow) access(seq int, r *trace.Record) {
 }
 
 func (f *flow) read(seq int, word *lastWrites, mask trace.Mask) {
-	const spread = 0x9e3779b97f4a7c15
 	r := &f.trace[seq]
 	for seen := uint32(0); mask != 0; mask &= mask - 1 {
 		last := word.bytes[firstByte(mask)]
@@ -67,7 +66,7 @@ func (f *flow) read(seq int, word *lastWrites, mask trace.Mask) {
 		}
 		write := &f.trace[last-1]
 		pair := Pair(write.PC, r.PC)
-		if recent := &f.recent[pair*spread>>52]; *recent != pair && write.Context != r.Context {
+		if recent := &f.recent[trace.Spread(pair, 12)]; *recent != pair && write.Context != r.Context {
 			*recent, f.found = pair, append(f.found, alias{seq, pair})
 		}
 		seen = last

@@ -50,11 +50,13 @@ type recentLine[T any] struct {
 
 type line[T any] [lineSize / wordSize]T
 
+// Spread hashes a key to an index of so many bits. Its low bits would not do, since stacks and slabs are aligned alike.
+func Spread(key uint64, bits uint) uint64 { return key * 0x9e3779b97f4a7c15 >> (64 - bits) }
+
 // At returns the T of the word that holds addr.
 func (s *Shadow[T]) At(addr Addr) *T {
-	const spread = 0x9e3779b97f4a7c15 // stacks and slabs are aligned alike
 	last := addr | (lineSize - 1)
-	recent := &s.recent[last*spread>>(64-recentBits)]
+	recent := &s.recent[Spread(uint64(last), recentBits)]
 	if recent.last != last {
 		recent.last, recent.line = last, s.line(addr/lineSize)
 	}

@@ -98,9 +98,8 @@ func (h *history) lanesOf(w *word, addr trace.Addr) *lane {
 }
 
 func (h *history) file(w *word, addr trace.Addr, at order.Epoch) {
-	const spread = 0x9e3779b97f4a7c15
 	m := h.mannerOf(at.Time, addr)
-	recent := &h.recent[(uint64(addr)^uint64(m.pc)<<24^uint64(at.Slot)<<12)*spread>>52]
+	recent := &h.recent[trace.Spread(uint64(addr)^uint64(m.pc)<<24^uint64(at.Slot)<<12, 12)]
 	own := h.laneOf(w, at.Slot, m.flags.Has(trace.Write))
 	own.latest.Time = max(own.latest.Time, at.Time)
 	if old := *recent; old != nil && old.lane == own && old.manner == m {

@@ -56,6 +56,7 @@ type tracker struct {
 	Sets
 	held   []Number // by context
 	above  map[step]*Set
+	recent [1 << 10]shortcut       // into above: a context takes the same few locks again and again
 	owners map[Key]trace.ContextID // of bit locks
 }
 
@@ -64,6 +65,11 @@ type step struct {
 	lock   Key
 	below  Number
 	shared uint32
+}
+
+type shortcut struct {
+	step
+	to *Set
 }
 
 func (k *tracker) apply(seq int, r *trace.Record) {
@@ -120,6 +126,10 @@ func (k *tracker) push(below *Set, held Held) *Set {
 	if held.Shared {
 		to.shared = 1
 	}
+	recent := &k.recent[trace.Spread(uint64(to.lock)+uint64(to.below)<<32, 10)]
+	if recent.to != nil && recent.step == to {
+		return recent.to
+	}
 	s := k.above[to]
 	if s == nil {
 		s = &Set{Held: held, below: below, number: Number(len(k.all)), height: 1}
@@ -128,6 +138,7 @@ func (k *tracker) push(below *Set, held Held) *Set {
 		}
 		k.above[to], k.all = s, append(k.all, s)
 	}
+	*recent = shortcut{to, s}
 	return s
 }
 

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
@@ -47,17 +46,11 @@ var tolerantName = regexp.MustCompile(`_(?:careful|lockless)$|^waitqueue_active$
 
 func tolerant(s Scene) bool {
 	_, reader := s.roles()
-	return !s.BothWrite() && slices.ContainsFunc(reader.frames(), func(f *messages.Frame) bool {
-		return f.Inlined && tolerantName.MatchString(f.Function)
-	})
+	return !s.BothWrite() && reader.site().tolerant
 }
 
 func contended(s Scene) bool {
-	return s.A.triesBitLock() && s.B.holdsOwnWord() || s.B.triesBitLock() && s.A.holdsOwnWord()
-}
-
-func (a Access) triesBitLock() bool {
-	return slices.ContainsFunc(a.frames(), func(f *messages.Frame) bool { return f.Function == "test_and_set_bit_lock" })
+	return s.A.site().triesBitLock && s.B.holdsOwnWord() || s.B.site().triesBitLock && s.A.holdsOwnWord()
 }
 
 // holdsOwnWord reports whether the context has a bit lock in the very word that it touches.
@@ -72,7 +65,7 @@ func (a Access) holdsOwnWord() bool {
 
 var statisticName = regexp.MustCompile(`(?:(?:^|[._])stat|stats|statistics)(?:$|[._\[])`)
 
-func (s Scene) onStatistic() bool { return statisticName.MatchString(s.Field().Name) }
+func (s Scene) onStatistic() bool { return s.A.run.isStatistic(s.Field().Name) }
 
 func statistic(s Scene) bool { return s.onStatistic() && !s.twoUpdates() }
 

@@ -3,48 +3,14 @@
 package scene
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/fsrace/fsrace/analysis/internal/detect"
 	"github.com/fsrace/fsrace/analysis/internal/fields"
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
-	"github.com/fsrace/fsrace/analysis/internal/usage"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
-
-// A Kernel is what has been worked out about one kernel's code.
-type Kernel struct {
-	Sites  *messages.SiteTable
-	namer  *fields.Namer
-	uses   map[trace.PC]usage.Use
-	frames map[trace.PC][]*messages.Frame
-}
-
-// NewKernel returns a Kernel that has seen no trace.
-func NewKernel(sites *messages.SiteTable) *Kernel {
-	return &Kernel{Sites: sites, namer: fields.NewNamer(sites), uses: map[trace.PC]usage.Use{}, frames: map[trace.PC][]*messages.Frame{}}
-}
-
-func (k *Kernel) use(r trace.Record) usage.Use {
-	use, known := k.uses[r.PC]
-	if !known {
-		use = usage.Of(k.Sites, uint32(r.PC), r.Size)
-		k.uses[r.PC] = use
-	}
-	return use
-}
-
-// framesAt returns frames that all callers share.
-func (k *Kernel) framesAt(pc trace.PC) []*messages.Frame {
-	frames, known := k.frames[pc]
-	if !known {
-		frames = k.Sites.Frames(uint32(pc))
-		k.frames[pc] = frames
-	}
-	return frames
-}
 
 // A Run is one valid trace of a Kernel.
 type Run struct {
@@ -116,7 +82,8 @@ func (a Access) value(values map[int]uint64) *uint64 {
 }
 
 func (a Access) field() *fields.Field      { return a.run.Field(a.Seq) }
-func (a Access) frames() []*messages.Frame { return a.run.framesAt(a.PC) }
+func (a Access) frames() []*messages.Frame { return a.site().frames }
+func (a Access) site() *site               { return a.run.siteAt(a.PC) }
 func (a Access) marked() bool              { return a.Flags.Has(trace.Marked) }
 func (a Access) changes() bool             { return a.Writes() && !a.Flags.Has(trace.Unchanged) }
 
@@ -147,7 +114,7 @@ func (a Access) updates() bool {
 	}))
 }
 
-func (a Access) line() string { return messages.SourceFrame(a.frames()).Location() }
+func (a Access) line() string { return a.site().line }
 
 // A Scene is two racing accesses. A is the earlier one, or the one that was held.
 type Scene struct {
@@ -194,4 +161,4 @@ func (s Scene) Field() *fields.Field {
 }
 
 // Function names the function that encloses the access.
-func (a Access) Function() string { return cmp.Or(a.run.Sites.Function(uint32(a.PC)), "?") }
+func (a Access) Function() string { return a.site().function }
