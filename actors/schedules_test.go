@@ -193,8 +193,13 @@ func TestASweepRepeatsItsRunAndEndsAtItsDeadline(t *testing.T) {
 		t.Errorf("none of %d races collides", len(plan.Races()))
 	}
 
-	schedule.Deadline = 1
-	if cut := b.trace(t, program, schedule); cut.Count(trace.Return) != 1 || !slices.Equal(cut[:len(cut)-100], whole[:len(cut)-100]) {
-		t.Errorf("past its deadline, a run returns from %d calls, or is another", cut.Count(trace.Return))
+	half := len(whole) / 2
+	schedule.Deadline = uint32(half + 1)
+	cut := b.trace(t, program, schedule)
+	if !slices.Equal(cut[:half], whole[:half]) {
+		t.Error("a run strays before its deadline")
+	}
+	if returns := cut[half:].Count(trace.Return); returns != 1 || whole[half:].Count(trace.Return) < 2 {
+		t.Errorf("past its deadline, a run returns from %d calls of %d", returns, whole[half:].Count(trace.Return))
 	}
 }

@@ -32,11 +32,11 @@ const (
 // A tactic returns the schedule of one try at a prediction.
 type tactic func(race *messages.Race) *messages.Schedule
 
-// tactics lists the tries that are worth making, the most promising first. All
+// tactics lists the tries that a race gets for itself, the most promising first. All
 // but the last repeat the run that predicted the race, up to their first hold.
 func tactics(race *messages.Race) (list []tactic) {
 	if !race.Blocked {
-		list = append(list, holdFirst(2, briefUS), holdFirst(3, patientUS))
+		list = append(list, holdFirst)
 	}
 	for _, gate := range race.Gates {
 		list = append(list, throughGate(gate))
@@ -47,18 +47,25 @@ func tactics(race *messages.Race) (list []tactic) {
 // Tries is how many different schedules Confirmation has for a prediction.
 // One that a rule hides gets only the best.
 func Tries(race *messages.Race) int {
-	if race.HiddenBy != "" {
-		return min(2, len(tactics(race)))
+	tries := len(tactics(race))
+	if !race.Blocked {
+		tries++ // in a sweep
 	}
-	return len(tactics(race))
+	if race.HiddenBy != "" {
+		return min(2, tries)
+	}
+	return tries
 }
 
 // Confirmation returns a schedule that should make the first of some predicted
 // races collide, and the races that it aims at. All come from one run, and have
 // had the same number of earlier tries.
 func Confirmation(races []*messages.Race, try int) (schedule *messages.Schedule, aimed []*messages.Race) {
-	if try == 0 && !races[0].Blocked {
-		return Sweep(races, try)
+	if !races[0].Blocked {
+		if try == 0 {
+			return Sweep(races, try)
+		}
+		try--
 	}
 	schedule = tactics(races[0])[try](races[0])
 	schedule.Coda = coda
@@ -99,10 +106,8 @@ func Ambush(race *messages.Race) *messages.Hold {
 }
 
 // holdFirst keeps the earlier side at its access until the later comes.
-func holdFirst(tries, patienceUS uint32) tactic {
-	return func(race *messages.Race) *messages.Schedule {
-		return extended(race.Schedule, hold(race.First, race.Second, tries, patienceUS))
-	}
+func holdFirst(race *messages.Race) *messages.Schedule {
+	return extended(race.Schedule, hold(race.First, race.Second, 3, patientUS))
 }
 
 // throughGate reverses the two. The earlier side waits where it is in nobody's
