@@ -74,7 +74,8 @@ var verbs = map[string]trace.Record{
 	"lock": {Kind: trace.Lock}, "unlock": {Kind: trace.Unlock}, "downgrade": {Kind: trace.Downgrade},
 	"seq_begin": {Kind: trace.SeqBegin}, "seq_check": {Kind: trace.SeqCheck},
 	"release": {Kind: trace.Release}, "acquire": {Kind: trace.Acquire}, "begin": {Kind: trace.Begin}, "end": {Kind: trace.End},
-	"alloc": {Kind: trace.Alloc, Size: 64}, "free": {Kind: trace.Free, Size: 64}, "return": {Kind: trace.Return}, "call": {Kind: trace.Call},
+	"alloc": {Kind: trace.Alloc, Size: 64}, "free": {Kind: trace.Free, Size: 64}, "call": {Kind: trace.Call},
+	"syscall": {Kind: trace.Syscall}, "return": {Kind: trace.Return},
 }
 
 var words = map[string]func(*trace.Record){
