@@ -73,7 +73,7 @@ func (s *Stopwatch) Time(ctx context.Context, programs, calls int) (total Costs,
 func (s *Stopwatch) take(ctx context.Context, program *messages.Program, total *Costs) error {
 	instructions, err := corpus.Flatten(program)
 	if err != nil {
-		return errUnsound // its calls have more steps than the guest has room for
+		return err
 	}
 	traced, err := s.VM.Run(ctx, instructions, nil)
 	if err != nil {

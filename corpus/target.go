@@ -28,13 +28,20 @@ func (t Target) Check() error {
 	return err
 }
 
-// Generate returns a new program of at least the given number of calls, on one thread.
+// Generate returns a new program on one thread. It has at least the given number of calls, or else as many as fit.
 func (t Target) Generate(random *rand.Rand, calls int) (*messages.Program, error) {
 	target, err := t.resolve()
 	if err != nil {
 		return nil, err
 	}
-	return prog.Generator{Rand: random, Target: target, Threads: 1}.Generate(calls).Message(), nil
+	p := prog.Generator{Rand: random, Target: target, Threads: 1}.Generate(calls)
+	var size prog.Size
+	for i, call := range p {
+		if size.Add(call); size.Check() != nil {
+			return p[:i].Message(), nil
+		}
+	}
+	return p.Message(), nil
 }
 
 func (t Target) resolve() (*prog.Target, error) {

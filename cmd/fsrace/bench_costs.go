@@ -41,7 +41,7 @@ func (a *app) benchCostsCommand() *cobra.Command {
 		Use:   "costs",
 		Short: "Show where a run's time goes, and what storing it takes",
 		Long: "For each seed, run a campaign in a new work folder and count the processor time of each process. Then take\n" +
-			"programs of 30 calls, and a tenth as many of 660, through the steps of a run, one step at a time.",
+			"programs of 30 calls, and a tenth as many of up to 660, through the steps of a run, one step at a time.",
 		Args: cobra.NoArgs,
 	}
 	f := addCampaignFlags(command, "ext4", time.Minute)

@@ -276,4 +276,3 @@ func TestAFindingIsMinimisedOnceInTheBackground(t *testing.T) {
 		t.Errorf("got %v", results)
 	}
 }
-
