@@ -44,6 +44,9 @@ func readKnownRaces(name string) (races []knownRace, err error) {
 			return nil, badInput{fmt.Errorf("%s:%d: write a race as NAME FS FIELD FUNCTIONS FUNCTIONS, with commas and no spaces between one side's functions", name, i+1)}
 		}
 	}
+	if len(races) == 0 {
+		return nil, badInput{fmt.Errorf("%s names no race: give --known a file such as docs/known-races.txt", name)}
+	}
 	return races, nil
 }
 
