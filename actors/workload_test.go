@@ -34,10 +34,16 @@ func TestAWorkloadComesInWindowsThatRepeatAndConfirm(t *testing.T) {
 	if !slices.Equal(b.trace(t, program, schedules[1]), windows[1].Trace) {
 		t.Error("a window differs when the workload is run up to it in one go")
 	}
-	predicted := b.races(t, program, schedules[1], func(r *messages.Race) bool { return r.Field != "" })
-	predicted = slices.DeleteFunc(predicted, func(r *messages.Race) bool { return r.Blocked })
+	// One shell may have a whole window to itself, and which one depends on the kernel's build.
+	var predicted []*messages.Race
+	for _, schedule := range schedules[1:] {
+		predicted = b.races(t, program, schedule, func(r *messages.Race) bool { return r.Field != "" })
+		if predicted = slices.DeleteFunc(predicted, func(r *messages.Race) bool { return r.Blocked }); len(predicted) > 0 {
+			break
+		}
+	}
 	if len(predicted) == 0 {
-		t.Fatal("the second window predicts nothing")
+		t.Fatal("no window after the first predicts a race")
 	}
 	schedule, aimed := analysis.Confirmation(predicted, 0)
 	confirming := b.trace(t, program, schedule)
