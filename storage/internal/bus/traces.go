@@ -45,6 +45,10 @@ func (b *Bus) FetchTrace(ctx context.Context, run *messages.RunFinished) (trace.
 		} else if err != nil {
 			return nil, fmt.Errorf("cannot fetch a trace: %w", outage.Mark(err))
 		}
+		// After a power cut the stream gives out its last sequences again.
+		if !strings.HasSuffix(block.Subject, fmt.Sprint(".trace.", run.Request.GetRunId())) {
+			return nil, ErrTraceGone
+		}
 		blocks = append(blocks, block.Data)
 	}
 	return trace.Decode(blocks, int(run.Records))

@@ -10,6 +10,13 @@
   <mark_cache_size>67108864</mark_cache_size>
   <uncompressed_cache_size>0</uncompressed_cache_size>
 
+  <!-- Every table has to outlast a power cut, the one that records the migrations too. -->
+  <merge_tree>
+    <fsync_after_insert>1</fsync_after_insert>
+    <fsync_part_directory>1</fsync_part_directory>
+    <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge>
+  </merge_tree>
+
   <quotas><default/></quotas>
   <profiles>
     <default/>

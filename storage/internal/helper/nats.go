@@ -18,6 +18,7 @@ const revivalSpace = 32 << 20
 func startNATS(dir, token string, port int) (*nats.Server, error) {
 	server, err := nats.NewServer(&nats.Options{
 		Host: "127.0.0.1", Port: port, Authorization: token, NoSigs: true, MaxPayload: bus.MaxPayload,
+		ServerName:  "fsrace-work-folder",
 		AuthTimeout: 30, // seconds, for a worker behind a slow link
 		// The default limit is a share of what is free at the start, and would outlast a full disk.
 		JetStream: true, StoreDir: dir, JetStreamMaxStore: math.MaxInt64 / 2,
