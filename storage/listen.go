@@ -61,7 +61,7 @@ func (s *Store) ListenSQL(ctx context.Context, http, native string) (a SQLAccess
 
 func forwardSQL(ctx context.Context, address, server string) (string, error) {
 	if !IsLoopback(address) {
-		return "", fmt.Errorf("%w: %q is no HOST:PORT on loopback. A query to the embedded engine can read any file that you can, "+
+		return "", fmt.Errorf("%w: %q is no HOST:PORT on loopback. The embedded engine has no TLS, "+
 			"so reach it through an SSH tunnel, or use a ClickHouse server with --clickhouse", ErrBadSettings, address)
 	}
 	listener, _, err := Door{Address: address}.Open()

@@ -93,6 +93,7 @@ type Options struct {
 	Progress func(line string) // told of steps that take a while
 
 	NATS, ClickHouse Service // one that has a URL takes the place of the work folder's own
+	Reader           string  // a file of credentials for users' queries to that ClickHouse, if they have their own
 
 	Format func(*messages.Program) ([]string, error) // gives seeds their text in SQL
 }
@@ -178,7 +179,13 @@ func (s *Store) openDB(ctx context.Context) (*db.DB, error) {
 		if err != nil {
 			return nil, err
 		}
-		return db.Open(ctx, endpoint, endpoint.Credentials)
+		reader := endpoint.Credentials
+		if s.options.Reader != "" {
+			if reader, err = access.ReadCredentials(s.options.Reader); err != nil {
+				return nil, err
+			}
+		}
+		return db.Open(ctx, endpoint, reader)
 	}
 	own := s.lease.ClickHouse
 	endpoint, err := resolveClickHouse(Service{URL: own.HTTP})

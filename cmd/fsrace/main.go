@@ -127,7 +127,7 @@ func (a *app) host() vmhost.Host { return vmhost.Host{Cache: a.cache, Progress: 
 func (a *app) storageOptions(create bool) storage.Options {
 	return storage.Options{
 		Dir: a.workdir, Create: create, Cache: a.cache, Progress: a.progress.update,
-		NATS: a.servers.nats, ClickHouse: a.servers.clickhouse, Format: corpus.Format,
+		NATS: a.servers.nats, ClickHouse: a.servers.clickhouse, Reader: a.servers.reader, Format: corpus.Format,
 	}
 }
 

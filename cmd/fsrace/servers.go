@@ -12,6 +12,7 @@ import (
 // serverFlags name the servers that take the place of a work folder's own.
 type serverFlags struct {
 	nats, clickhouse storage.Service
+	reader           string   // a file of credentials
 	given            []string // as they were on the command line
 }
 
@@ -30,6 +31,7 @@ func (f *serverFlags) settings() []setting {
 		{"nats-credentials", "a `file` with its token or USER:PASSWORD, or a .creds file", &f.nats.Credentials},
 		{"clickhouse", "the HTTP `URL` of a ClickHouse server, in place of the work folder's own", &f.clickhouse.URL},
 		{"clickhouse-credentials", "a `file` with USER:PASSWORD for it", &f.clickhouse.Credentials},
+		{"clickhouse-reader", "a `file` with the USER:PASSWORD under which queries of yours run there", &f.reader},
 		{"tls-ca", "a PEM `file` of certificates to trust for both", &f.nats.CA},
 	}
 }

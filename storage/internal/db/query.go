@@ -20,7 +20,8 @@ var ErrBadQuery = errors.New("ClickHouse refused the query")
 func (d *DB) Query(ctx context.Context, query, format string, out io.Writer) error {
 	settings := url.Values{
 		"database": {d.database}, "default_format": {format}, "cancel_http_readonly_queries_on_client_close": {"1"},
-		"readonly": {"2"}, // which a query cannot lift
+		// This stops mistakes. A query can reset it, so what it may do is up to the reader's grants.
+		"readonly": {"2"},
 		// An error within this much output still gets a status of its own.
 		"buffer_size": {"16777216"}, "http_write_exception_in_output_format": {"0"},
 	}
@@ -36,10 +37,21 @@ func (d *DB) Query(ctx context.Context, query, format string, out io.Writer) err
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		cause, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
-		return fmt.Errorf("%w: %s\nqueries are read-only; SHOW TABLES and DESCRIBE runs say what there is", ErrBadQuery, strings.TrimSpace(string(cause)))
+		return refusedQuery(strings.TrimSpace(string(cause)))
 	}
 	if _, err := io.Copy(out, response.Body); err != nil {
 		return fmt.Errorf("the result was cut short: %w", err)
 	}
 	return nil
+}
+
+func refusedQuery(cause string) error {
+	advice := "queries are read-only; SHOW TABLES and DESCRIBE runs say what there is"
+	switch {
+	case strings.Contains(cause, "in current_path"): // how the confined engine fails to open a file
+		cause, advice = "it needs a file", "queries cannot read or write files: name a view, and redirect the output"
+	case strings.Contains(cause, "MEMORY_LIMIT_EXCEEDED"):
+		advice = "name the run_id that you need, or add SETTINGS max_threads = 1"
+	}
+	return fmt.Errorf("%w: %s\n%s", ErrBadQuery, cause, advice)
 }

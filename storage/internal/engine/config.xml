@@ -9,6 +9,9 @@
   <!-- The defaults suit a machine of its own. This one is shared with VMs. -->
   <mark_cache_size>67108864</mark_cache_size>
   <uncompressed_cache_size>0</uncompressed_cache_size>
+  <!-- The less of these holds, even for a query that has reset its own limit with "= DEFAULT". -->
+  <max_server_memory_usage>8589934592</max_server_memory_usage>
+  <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
 
   <!-- Every table has to outlast a power cut, the one that records the migrations too. -->
   <merge_tree>
@@ -21,7 +24,26 @@
   <profiles>
     <default/>
     <console><max_sessions_for_user>1</max_sessions_for_user></console>
-    <reader><readonly>2</readonly></reader>
+    <reader>
+      <readonly>2</readonly>
+      <!-- 2 GiB for all of the reader's queries together. Each thread of a scan holds a trace of its own. -->
+      <max_memory_usage_for_user>2147483648</max_memory_usage_for_user>
+      <max_memory_usage>2147483648</max_memory_usage>
+      <max_threads>4</max_threads>
+      <constraints>
+        <max_memory_usage_for_user><const/></max_memory_usage_for_user>
+        <max_memory_usage><min>1</min><max>2147483648</max></max_memory_usage>
+        <max_untracked_memory><const/></max_untracked_memory>
+        <!-- These name a file or a server, and no grant governs them. See confine.go too. -->
+        <format_schema><const/></format_schema>
+        <format_schema_source><const/></format_schema_source>
+        <output_format_schema><const/></output_format_schema>
+        <format_template_resultset><const/></format_template_resultset>
+        <format_template_row><const/></format_template_row>
+        <input_format_record_errors_file_path><const/></input_format_record_errors_file_path>
+        <format_avro_schema_registry_url><const/></format_avro_schema_registry_url>
+      </constraints>
+    </reader>
   </profiles>
 
   <users>
@@ -42,7 +64,17 @@
       <password_sha256_hex>%[2]x</password_sha256_hex>
       <profile>reader</profile>
       <networks><ip>127.0.0.1</ip></networks>
-      <grants><query>GRANT SELECT, SHOW, CREATE TEMPORARY TABLE ON *.*</query></grants>
+      <!-- No sources, such as FILE and URL, and no temporary tables, whose memory outlasts a query. -->
+      <grants>
+        <query>GRANT SELECT, SHOW ON fsrace.*</query>
+        <query>GRANT SELECT ON information_schema.*</query>
+        <query>GRANT SELECT ON INFORMATION_SCHEMA.*</query>
+        <query>GRANT SELECT ON system.parts</query>
+        <query>GRANT SELECT ON system.parts_columns</query>
+        <query>GRANT SELECT ON system.detached_parts</query>
+        <query>GRANT SELECT ON system.merges</query>
+        <query>GRANT SELECT ON system.merge_tree_settings</query>
+      </grants>
     </reader>
   </users>
 </clickhouse>

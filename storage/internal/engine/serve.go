@@ -55,12 +55,16 @@ func Serve(library, dir, writerPassword, readerPassword string) (*Server, error)
 	if err != nil {
 		return nil, err
 	}
-	s.Ended, err = runCommandLine(library, "clickhouse", "--path="+filepath.Join(dir, "data"), "--config-file=config.xml",
+	s.Ended, err = runCommandLine(library, "clickhouse", "--path="+filepath.Join(dir, "data"),
+		"--config-file="+filepath.Join(dir, "config.xml"),
 		"--interactive", "--disable_suggestion", "--history_file=/dev/null", "--queries-file=opening.sql")
 	if err != nil {
 		return nil, err
 	}
-	return s, s.awaitPorts()
+	if err := s.awaitPorts(); err != nil {
+		return nil, err
+	}
+	return s, denyFiles(dir)
 }
 
 func (s *Server) attachTerminal() error {
@@ -85,9 +89,14 @@ func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
 	purego.RegisterLibFunc(&commandLine, handle, "chdb_query_cmdline")
 	handleSignals(0) // its handlers would displace the Go runtime's
 
-	ended := make(chan struct{})
+	ended, confined := make(chan struct{}), make(chan error)
 	go func() {
 		defer close(ended)
+		err := denyNetwork()
+		confined <- err
+		if err != nil {
+			return
+		}
 		var pins runtime.Pinner
 		defer pins.Unpin()
 		argv := make([]*byte, len(args)+1)
@@ -98,7 +107,7 @@ func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
 		pins.Pin(&argv[0])
 		commandLine(int32(len(args)), &argv[0])
 	}()
-	return ended, nil
+	return ended, <-confined
 }
 
 // awaitPorts is the only sign of success: the engine reports failure just on stderr.

@@ -1,0 +1,136 @@
+package storage_test
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+// Each names a file or a server. Those with a subquery get round the constraints on settings.
+var escapes = []string{
+	"SELECT file('DIR/private.csv')",
+	"SELECT file('DIR/private.csv', 'missing')",
+	"SELECT * FROM file('DIR/private.csv')",
+	"SELECT * FROM 'DIR/private.csv'",
+	"SELECT * FROM default.`DIR/private.csv`",
+	"DESCRIBE file('DIR/private.csv')",
+	"SELECT * FROM filesystem('DIR')",
+	"SELECT * FROM icebergLocal('DIR')",
+	"SELECT * FROM sqlite('DIR/new', 't')",
+	"SELECT * FROM executable('/bin/cat DIR/private.csv', TSV, 'line String')",
+	"SELECT * FROM eval('SELECT file(''DIR/private.csv'')')",
+	"SELECT catboostEvaluate('DIR/private.csv', 1)",
+	"SELECT 1 INTO OUTFILE 'DIR/new'",
+	"INSERT INTO FUNCTION file('DIR/new', TSV) SETTINGS readonly = DEFAULT SELECT 1",
+	"BACKUP TABLE run_log TO File('DIR/new')",
+	"CREATE TEMPORARY TABLE t (line String) ENGINE = File(TSV, 'DIR/private.csv')",
+	"CREATE TEMPORARY TABLE t (n Int8) ENGINE = Log SETTINGS disk = disk(type = local, path = 'DIR/new/')",
+	"SELECT 1 FORMAT Template SETTINGS format_template_row = 'DIR/private.row'",
+	"SELECT * FROM (SELECT formatRow('Template', 1) SETTINGS format_template_row = 'DIR/private.row')",
+	"SELECT * FROM (SELECT formatRow('Protobuf', 'a' AS secret) SETTINGS format_schema = 'DIR/private.proto:M')",
+	"SELECT * FROM (SELECT formatRow('Protobuf', 1 AS n) SETTINGS output_format_schema = 'DIR/new.proto')",
+	"SELECT * FROM (SELECT * FROM format(CSV, 'n Int8', 'x') SETTINGS input_format_allow_errors_num = 1, " +
+		"input_format_record_errors_file_path = 'DIR/new')",
+
+	"SELECT * FROM url('http://HOST/', TSV, 'line String')",
+	"DESCRIBE url('http://HOST/')",
+	"SELECT * FROM s3('http://HOST/bucket/key', NOSIGN, TSV, 'line String')",
+	"SELECT * FROM remote('HOST', system.one)",
+	"SELECT * FROM mysql('HOST', 'd', 't', 'u', 'p')",
+	"SELECT * FROM postgresql('HOST', 'd', 't', 'u', 'p')",
+	"CREATE TEMPORARY TABLE t (line String) ENGINE = URL('http://HOST/', TSV)",
+	"SELECT * FROM (SELECT formatRow('AvroConfluent', 1 AS n) " +
+		"SETTINGS format_avro_schema_registry_url = 'http://HOST', output_format_avro_confluent_subject = 's')",
+
+	"SELECT * FROM system.users",
+	"SELECT * FROM system.processes",
+	"SELECT * FROM system.stack_trace",
+	"SELECT * FROM system.server_settings",
+	"TRUNCATE TABLE run_log SETTINGS readonly = DEFAULT",
+}
+
+func TestAQueryReachesNoFileAndNoServer(t *testing.T) {
+	store, dir := open(t, t.TempDir()), t.TempDir()
+	files := map[string]string{
+		"private.csv":   "secret\n",
+		"private.row":   "secret ${0:CSV}",
+		"private.proto": `syntax = "proto3"; message M { string secret = 1; }`,
+	}
+	for name, content := range files {
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	var connections atomic.Int32
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Listener = countingListener{server.Listener, &connections}
+	server.Start()
+	defer server.Close()
+
+	for _, query := range escapes {
+		query = strings.NewReplacer("DIR", dir, "HOST", server.Listener.Addr().String()).Replace(query)
+		err := store.Query(t.Context(), query, "TSV", io.Discard)
+		if !errors.Is(err, storage.ErrBadQuery) || strings.Contains(err.Error(), "SYNTAX_ERROR") {
+			t.Errorf("%s gives %v", query, err)
+		}
+		if connections.Swap(0) > 0 {
+			t.Errorf("%s has reached the server", query)
+		}
+	}
+	if entries, err := os.ReadDir(dir); len(entries) != len(files) {
+		t.Errorf("the folder now holds %v: %v", entries, err)
+	}
+	expect(t, store, "SELECT count() FROM numbers(3) SETTINGS max_threads = 1", "3")
+	expect(t, store, "SELECT count() FROM information_schema.tables WHERE table_name = 'runs'", "1")
+}
+
+type countingListener struct {
+	net.Listener
+	accepted *atomic.Int32
+}
+
+func (l countingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	l.accepted.Add(1)
+	return conn, err
+}
+
+func TestAQueryCannotLiftItsMemoryLimit(t *testing.T) {
+	store := open(t, t.TempDir())
+	// Each asks for all its memory at once, and so is refused before it has used any.
+	const threeGB, tenGB = "SELECT arrayResize([number], 375000000) FROM numbers(1)",
+		"SELECT arrayResize([toUInt256(number)], 312500000) FROM numbers(1)"
+	for query, refusal := range map[string]string{
+		threeGB: "MEMORY_LIMIT_EXCEEDED",
+		threeGB + " SETTINGS max_memory_usage = 0":                                          "SETTING_CONSTRAINT_VIOLATION",
+		threeGB + " SETTINGS max_memory_usage_for_user = 0":                                 "SETTING_CONSTRAINT_VIOLATION",
+		"SELECT * FROM (" + threeGB + " SETTINGS max_memory_usage = 0)":                     "MEMORY_LIMIT_EXCEEDED",
+		tenGB + " SETTINGS max_memory_usage = DEFAULT, max_memory_usage_for_user = DEFAULT": "MEMORY_LIMIT_EXCEEDED",
+	} {
+		if err := store.Query(t.Context(), query, "Null", io.Discard); err == nil || !strings.Contains(err.Error(), refusal) {
+			t.Errorf("%s gives %v", query, err)
+		}
+	}
+}
+
+func TestAQueryToAServerRunsAsItsReader(t *testing.T) {
+	sql, err := open(t, t.TempDir()).ListenSQL(t.Context(), "127.0.0.1:0", "127.0.0.1:0")
+	check(t, err)
+	cache, err := vmhost.DefaultCache()
+	check(t, err)
+	store, err := storage.Open(t.Context(), storage.Options{
+		Dir: t.TempDir(), Create: true, Cache: cache, Progress: func(string) {},
+		ClickHouse: storage.Service{URL: sql.HTTP, Credentials: sql.Writer}, Reader: sql.Reader,
+	})
+	check(t, err)
+	defer store.Close()
+	expect(t, store, "SELECT currentUser()", "reader")
+}
