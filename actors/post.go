@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -162,7 +163,8 @@ func guard(work func() error) (err error) {
 	return work()
 }
 
-func bug(reason any) error { return fmt.Errorf("a bug in fsrace: %v", reason) }
+// bug is called while the panic unwinds, so the stack is still the panic's.
+func bug(reason any) error { return fmt.Errorf("a bug in fsrace: %v\n%s", reason, debug.Stack()) }
 
 func (p *post) hopeless(delivery string, failure error) bool {
 	if isFatal(failure) || errors.Is(failure, storage.ErrOvertaken) {
