@@ -43,6 +43,7 @@ type Event struct {
 	//	*Event_SetAside
 	//	*Event_MachineShared
 	//	*Event_RaceMinimised
+	//	*Event_LossAccepted
 	Change        isEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -218,6 +219,15 @@ func (x *Event) GetRaceMinimised() *Minimised {
 	return nil
 }
 
+func (x *Event) GetLossAccepted() *LossAccepted {
+	if x != nil {
+		if x, ok := x.Change.(*Event_LossAccepted); ok {
+			return x.LossAccepted
+		}
+	}
+	return nil
+}
+
 type isEvent_Change interface {
 	isEvent_Change()
 }
@@ -286,6 +296,11 @@ type Event_RaceMinimised struct {
 	RaceMinimised *Minimised `protobuf:"bytes,15,opt,name=race_minimised,json=raceMinimised,proto3,oneof"`
 }
 
+type Event_LossAccepted struct {
+	// The journal of losses, and any whose end was lost.
+	LossAccepted *LossAccepted `protobuf:"bytes,20,opt,name=loss_accepted,json=lossAccepted,proto3,oneof"`
+}
+
 func (*Event_CampaignStarted) isEvent_Change() {}
 
 func (*Event_RunsReserved) isEvent_Change() {}
@@ -313,6 +328,8 @@ func (*Event_SetAside) isEvent_Change() {}
 func (*Event_MachineShared) isEvent_Change() {}
 
 func (*Event_RaceMinimised) isEvent_Change() {}
+
+func (*Event_LossAccepted) isEvent_Change() {}
 
 // A Campaign is a kernel, a file system and the way it is made and mounted.
 type Campaign struct {
@@ -763,9 +780,10 @@ func (x *CoverageGrew) GetCoverage() *Coverage {
 type Triage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Verdict       string                 `protobuf:"bytes,2,opt,name=verdict,proto3" json:"verdict,omitempty"` // benign, bug or reported
+	Verdict       string                 `protobuf:"bytes,2,opt,name=verdict,proto3" json:"verdict,omitempty"` // benign, bug or reported; none takes the earlier verdict back
 	Note          string                 `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	Writers       []string               `protobuf:"bytes,4,rep,name=writers,proto3" json:"writers,omitempty"` // the functions that were seen to write, which it covers
+	Spared        []string               `protobuf:"bytes,5,rep,name=spared,proto3" json:"spared,omitempty"`   // races of the finding that it leaves alone, since each had a verdict of its own
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -824,6 +842,13 @@ func (x *Triage) GetNote() string {
 func (x *Triage) GetWriters() []string {
 	if x != nil {
 		return x.Writers
+	}
+	return nil
+}
+
+func (x *Triage) GetSpared() []string {
+	if x != nil {
+		return x.Spared
 	}
 	return nil
 }
@@ -974,6 +999,59 @@ func (x *SetAside) GetMessage() []byte {
 	return nil
 }
 
+// LossAccepted says that the user chose to go on without what was damaged.
+type LossAccepted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Missing       uint64                 `protobuf:"varint,1,opt,name=missing,proto3" json:"missing,omitempty"` // how many places before this one, in all journals, hold no event
+	What          string                 `protobuf:"bytes,2,opt,name=what,proto3" json:"what,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LossAccepted) Reset() {
+	*x = LossAccepted{}
+	mi := &file_journal_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LossAccepted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LossAccepted) ProtoMessage() {}
+
+func (x *LossAccepted) ProtoReflect() protoreflect.Message {
+	mi := &file_journal_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LossAccepted.ProtoReflect.Descriptor instead.
+func (*LossAccepted) Descriptor() ([]byte, []int) {
+	return file_journal_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *LossAccepted) GetMissing() uint64 {
+	if x != nil {
+		return x.Missing
+	}
+	return 0
+}
+
+func (x *LossAccepted) GetWhat() string {
+	if x != nil {
+		return x.What
+	}
+	return ""
+}
+
 // A Snapshot is events that fold to the same state as a journal up to some place.
 type Snapshot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -987,7 +1065,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_journal_proto_msgTypes[10]
+	mi := &file_journal_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1077,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_journal_proto_msgTypes[10]
+	mi := &file_journal_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1090,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_journal_proto_rawDescGZIP(), []int{10}
+	return file_journal_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Snapshot) GetEvents() []*Event {
@@ -1047,16 +1125,16 @@ func (x *Snapshot) GetNumbers() []uint32 {
 type MachineSpec struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Parts         map[string]string      `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the SHA-256 of each file, by its role
-	Kvm           bool                   `protobuf:"varint,2,opt,name=kvm,proto3" json:"kvm,omitempty"`
-	Qemu          string                 `protobuf:"bytes,3,opt,name=qemu,proto3" json:"qemu,omitempty"`                                   // a hash of the version and the command line that the snapshot needs
-	CheckImages   bool                   `protobuf:"varint,4,opt,name=check_images,json=checkImages,proto3" json:"check_images,omitempty"` // fsck does not object to the image as it starts
+	Kvm           bool                   `protobuf:"varint,2,opt,name=kvm,proto3" json:"kvm,omitempty"`                                                                              // never set
+	Qemu          string                 `protobuf:"bytes,3,opt,name=qemu,proto3" json:"qemu,omitempty"`                                                                             // a hash of the version and the command line that the snapshot needs
+	CheckImages   bool                   `protobuf:"varint,4,opt,name=check_images,json=checkImages,proto3" json:"check_images,omitempty"`                                           // fsck does not object to the image as it starts
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MachineSpec) Reset() {
 	*x = MachineSpec{}
-	mi := &file_journal_proto_msgTypes[11]
+	mi := &file_journal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1146,7 @@ func (x *MachineSpec) String() string {
 func (*MachineSpec) ProtoMessage() {}
 
 func (x *MachineSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_journal_proto_msgTypes[11]
+	mi := &file_journal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1159,7 @@ func (x *MachineSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineSpec.ProtoReflect.Descriptor instead.
 func (*MachineSpec) Descriptor() ([]byte, []int) {
-	return file_journal_proto_rawDescGZIP(), []int{11}
+	return file_journal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *MachineSpec) GetParts() map[string]string {
@@ -1117,7 +1195,7 @@ var File_journal_proto protoreflect.FileDescriptor
 const file_journal_proto_rawDesc = "" +
 	"\n" +
 	"\rjournal.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\trun.proto\x1a\vsites.proto\"\x87\a\n" +
+	"race.proto\x1a\trun.proto\x1a\vsites.proto\"\xc7\a\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12@\n" +
 	"\x10campaign_started\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignH\x00R\x0fcampaignStarted\x12>\n" +
@@ -1136,7 +1214,8 @@ const file_journal_proto_rawDesc = "" +
 	"taken_over\x18\f \x01(\v2\x12.fsrace.v1.ProcessH\x00R\ttakenOver\x122\n" +
 	"\tset_aside\x18\r \x01(\v2\x13.fsrace.v1.SetAsideH\x00R\bsetAside\x12?\n" +
 	"\x0emachine_shared\x18\x0e \x01(\v2\x16.fsrace.v1.MachineSpecH\x00R\rmachineShared\x12=\n" +
-	"\x0erace_minimised\x18\x0f \x01(\v2\x14.fsrace.v1.MinimisedH\x00R\rraceMinimisedB\b\n" +
+	"\x0erace_minimised\x18\x0f \x01(\v2\x14.fsrace.v1.MinimisedH\x00R\rraceMinimised\x12>\n" +
+	"\rloss_accepted\x18\x14 \x01(\v2\x17.fsrace.v1.LossAcceptedH\x00R\flossAcceptedB\b\n" +
 	"\x06change\"\xad\x03\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
@@ -1174,12 +1253,13 @@ const file_journal_proto_rawDesc = "" +
 	"\x05lines\x18\x05 \x01(\tR\x05lines\"V\n" +
 	"\fCoverageGrew\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12/\n" +
-	"\bcoverage\x18\x02 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\"`\n" +
+	"\bcoverage\x18\x02 \x01(\v2\x13.fsrace.v1.CoverageR\bcoverage\"x\n" +
 	"\x06Triage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\averdict\x18\x02 \x01(\tR\averdict\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12\x18\n" +
-	"\awriters\x18\x04 \x03(\tR\awriters\"Y\n" +
+	"\awriters\x18\x04 \x03(\tR\awriters\x12\x16\n" +
+	"\x06spared\x18\x05 \x03(\tR\x06spared\"Y\n" +
 	"\aProcess\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x10\n" +
@@ -1190,7 +1270,10 @@ const file_journal_proto_rawDesc = "" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x15\n" +
 	"\x06run_id\x18\x03 \x01(\x04R\x05runId\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\fR\amessage\"\xa8\x01\n" +
+	"\amessage\x18\x05 \x01(\fR\amessage\"<\n" +
+	"\fLossAccepted\x12\x18\n" +
+	"\amissing\x18\x01 \x01(\x04R\amissing\x12\x12\n" +
+	"\x04what\x18\x02 \x01(\tR\x04what\"\xa8\x01\n" +
 	"\bSnapshot\x12(\n" +
 	"\x06events\x18\x01 \x03(\v2\x10.fsrace.v1.EventR\x06events\x12(\n" +
 	"\x06frames\x18\x02 \x03(\v2\x10.fsrace.v1.FrameR\x06frames\x12.\n" +
@@ -1218,7 +1301,7 @@ func file_journal_proto_rawDescGZIP() []byte {
 	return file_journal_proto_rawDescData
 }
 
-var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_journal_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: fsrace.v1.Event
 	(*Campaign)(nil),              // 1: fsrace.v1.Campaign
@@ -1230,50 +1313,52 @@ var file_journal_proto_goTypes = []any{
 	(*Triage)(nil),                // 7: fsrace.v1.Triage
 	(*Process)(nil),               // 8: fsrace.v1.Process
 	(*SetAside)(nil),              // 9: fsrace.v1.SetAside
-	(*Snapshot)(nil),              // 10: fsrace.v1.Snapshot
-	(*MachineSpec)(nil),           // 11: fsrace.v1.MachineSpec
-	nil,                           // 12: fsrace.v1.MachineSpec.PartsEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*Race)(nil),                  // 14: fsrace.v1.Race
-	(*Crash)(nil),                 // 15: fsrace.v1.Crash
-	(*Trial)(nil),                 // 16: fsrace.v1.Trial
-	(*Minimised)(nil),             // 17: fsrace.v1.Minimised
-	(*Program)(nil),               // 18: fsrace.v1.Program
-	(*Touch)(nil),                 // 19: fsrace.v1.Touch
-	(*Coverage)(nil),              // 20: fsrace.v1.Coverage
-	(*Frame)(nil),                 // 21: fsrace.v1.Frame
+	(*LossAccepted)(nil),          // 10: fsrace.v1.LossAccepted
+	(*Snapshot)(nil),              // 11: fsrace.v1.Snapshot
+	(*MachineSpec)(nil),           // 12: fsrace.v1.MachineSpec
+	nil,                           // 13: fsrace.v1.MachineSpec.PartsEntry
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*Race)(nil),                  // 15: fsrace.v1.Race
+	(*Crash)(nil),                 // 16: fsrace.v1.Crash
+	(*Trial)(nil),                 // 17: fsrace.v1.Trial
+	(*Minimised)(nil),             // 18: fsrace.v1.Minimised
+	(*Program)(nil),               // 19: fsrace.v1.Program
+	(*Touch)(nil),                 // 20: fsrace.v1.Touch
+	(*Coverage)(nil),              // 21: fsrace.v1.Coverage
+	(*Frame)(nil),                 // 22: fsrace.v1.Frame
 }
 var file_journal_proto_depIdxs = []int32{
-	13, // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
+	14, // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
 	1,  // 1: fsrace.v1.Event.campaign_started:type_name -> fsrace.v1.Campaign
 	2,  // 2: fsrace.v1.Event.runs_reserved:type_name -> fsrace.v1.RunsReserved
 	3,  // 3: fsrace.v1.Event.seed_added:type_name -> fsrace.v1.SeedAdded
 	4,  // 4: fsrace.v1.Event.confirmation_tried:type_name -> fsrace.v1.ConfirmationTried
 	6,  // 5: fsrace.v1.Event.coverage_grew:type_name -> fsrace.v1.CoverageGrew
-	14, // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
-	14, // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
-	15, // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
-	16, // 9: fsrace.v1.Event.order_forced:type_name -> fsrace.v1.Trial
+	15, // 6: fsrace.v1.Event.race_predicted:type_name -> fsrace.v1.Race
+	15, // 7: fsrace.v1.Event.race_confirmed:type_name -> fsrace.v1.Race
+	16, // 8: fsrace.v1.Event.kernel_crashed:type_name -> fsrace.v1.Crash
+	17, // 9: fsrace.v1.Event.order_forced:type_name -> fsrace.v1.Trial
 	7,  // 10: fsrace.v1.Event.triaged:type_name -> fsrace.v1.Triage
 	8,  // 11: fsrace.v1.Event.taken_over:type_name -> fsrace.v1.Process
 	9,  // 12: fsrace.v1.Event.set_aside:type_name -> fsrace.v1.SetAside
-	11, // 13: fsrace.v1.Event.machine_shared:type_name -> fsrace.v1.MachineSpec
-	17, // 14: fsrace.v1.Event.race_minimised:type_name -> fsrace.v1.Minimised
-	18, // 15: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
-	18, // 16: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
-	18, // 17: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
-	19, // 18: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
-	5,  // 19: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
-	20, // 20: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
-	0,  // 21: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
-	21, // 22: fsrace.v1.Snapshot.frames:type_name -> fsrace.v1.Frame
-	18, // 23: fsrace.v1.Snapshot.programs:type_name -> fsrace.v1.Program
-	12, // 24: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	12, // 13: fsrace.v1.Event.machine_shared:type_name -> fsrace.v1.MachineSpec
+	18, // 14: fsrace.v1.Event.race_minimised:type_name -> fsrace.v1.Minimised
+	10, // 15: fsrace.v1.Event.loss_accepted:type_name -> fsrace.v1.LossAccepted
+	19, // 16: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
+	19, // 17: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
+	19, // 18: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
+	20, // 19: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
+	5,  // 20: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
+	21, // 21: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
+	0,  // 22: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
+	22, // 23: fsrace.v1.Snapshot.frames:type_name -> fsrace.v1.Frame
+	19, // 24: fsrace.v1.Snapshot.programs:type_name -> fsrace.v1.Program
+	13, // 25: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }
@@ -1300,6 +1385,7 @@ func file_journal_proto_init() {
 		(*Event_SetAside)(nil),
 		(*Event_MachineShared)(nil),
 		(*Event_RaceMinimised)(nil),
+		(*Event_LossAccepted)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1307,7 +1393,7 @@ func file_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_journal_proto_rawDesc), len(file_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
