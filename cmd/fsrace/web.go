@@ -35,7 +35,8 @@ func (a *app) webCommand() *cobra.Command {
 		},
 	}
 	doorFlags(command, &door, "127.0.0.1:8080", "the `HOST:PORT` to serve at; any but loopback needs --credentials")
-	command.Flags().StringVar(&credentials, "credentials", "", "a `file` with the USER:PASSWORD that visitors must give")
+	command.Flags().StringVar(&credentials, "credentials", "",
+		"a `file` with the USER:PASSWORD that visitors must give (default: only your own user may visit)")
 	return command
 }
 

@@ -28,11 +28,15 @@ func (s Site) guard(next http.Handler) http.Handler {
 		for name, value := range headers {
 			w.Header().Set(name, value)
 		}
-		switch open := s.Credentials.User == ""; {
-		case open && !storage.IsLoopback(r.Host):
+		ownerOnly := s.Credentials.User == ""
+		switch {
+		case ownerOnly && !storage.IsLoopback(r.Host):
 			// A site that points its own name at loopback would otherwise be our origin.
 			http.Error(w, "this dashboard has no --credentials, so it answers only as localhost or 127.0.0.1", http.StatusMisdirectedRequest)
-		case !open && !s.admits(r):
+		case ownerOnly && !fromOwner(r):
+			http.Error(w, "this dashboard answers only the user who started it: to let others in, "+
+				"start it with --credentials FILE", http.StatusForbidden)
+		case !ownerOnly && !s.admits(r):
 			w.Header().Set("WWW-Authenticate", `Basic realm="fsrace", charset="UTF-8"`)
 			http.Error(w, "give the user and the password of the dashboard's --credentials", http.StatusUnauthorized)
 		default:

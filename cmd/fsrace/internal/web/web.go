@@ -39,7 +39,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 // A Site shows one store.
 type Site struct {
 	Store        *storage.Store
-	Credentials  storage.Credentials // with no user, anyone on this host may visit
+	Credentials  storage.Credentials // with no user, only the user who runs this may visit
 	Suppressions func() ([]analysis.Suppression, error)
 	Replay       func(race string) string // the command that replays a race
 }
