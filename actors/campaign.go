@@ -55,7 +55,13 @@ type campaign struct {
 	end    context.CancelCauseFunc
 }
 
-type queues struct{ merger, ledger, archiver, scheduler, projector *storage.Queue }
+type queues struct{ merger, ledger, archiver, scheduler, recorder, projector *storage.Queue }
+
+// runQueues names all those that a campaign has on the stream of runs.
+var runQueues = []string{"executor", "checker", "merger", "ledger", "archiver", "scheduler", "recorder"}
+
+// Another database's projector that has been silent for this long has most likely gone with its database.
+const projectorLife = 7 * 24 * time.Hour
 
 // A service that is away at the end is not waited for any longer than this.
 const drainLimit = 2 * time.Minute
@@ -99,7 +105,14 @@ func Run(ctx context.Context, o Options) (_ Status, err error) {
 }
 
 // open comes before any actor starts: an event that has no queue is dropped.
-func (c *campaign) open(ctx context.Context) (err error) {
+func (c *campaign) open(ctx context.Context) error {
+	if err := c.openQueues(ctx); err != nil {
+		return err
+	}
+	return errors.Join(c.begin(ctx), c.crew.open(ctx, c.siblingIDs()))
+}
+
+func (c *campaign) openQueues(ctx context.Context) (err error) {
 	open := func(name string, topic messages.Topic) (queue *storage.Queue) {
 		if err == nil {
 			queue, err = c.Store.Queue(ctx, c.ID(), name, topic)
@@ -110,10 +123,8 @@ func (c *campaign) open(ctx context.Context) (err error) {
 		c.queues.projector, err = c.Store.ProjectionQueue(ctx)
 	}
 	c.queues.merger, c.queues.archiver = open("merger", messages.Analysed), open("archiver", messages.Analysed)
-	if c.queues.scheduler = open("scheduler", messages.Judged); err != nil {
-		return err
-	}
-	return errors.Join(c.begin(ctx), c.crew.open(ctx, c.siblingIDs()))
+	c.queues.scheduler, c.queues.recorder = open("scheduler", messages.Judged), open("recorder", messages.Failed)
+	return err
 }
 
 func (c *campaign) roles() []role {
@@ -124,6 +135,7 @@ func (c *campaign) roles() []role {
 		{"ledger", 1, c.newLedger},
 		// Storing a run takes less than half as long as running it, and workers' runs are stored here too.
 		{"archiver", max((c.VMs+1)/2, min(runtime.NumCPU()/2, 16), 1), c.newArchiver},
+		{"recorder", 1, c.newRecorder},
 		{"projector", 1, c.newProjector},
 		{"herald", 1, every(time.Second, c.announce)},
 		{"supplier", 1, every(250*time.Millisecond, c.supply)},
@@ -165,7 +177,20 @@ func (c *campaign) run(interrupt context.Context) (Status, error) {
 	if stopStages(); err == nil {
 		err = errors.Join(c.storeBlocks(ctx), c.Store.CatchUpProjections(ctx))
 	}
+	if err == nil {
+		c.sweepQueues(ctx)
+	}
 	return c.board.read(), err
+}
+
+// sweepQueues may fail, since the next campaign that ends sweeps for this one too.
+func (c *campaign) sweepQueues(ctx context.Context) {
+	err := errors.Join(
+		c.Store.SweepQueues(ctx, c.lease.entry(), runQueues),
+		c.queues.projector.SweepSiblings(ctx, time.Now().Add(-projectorLife)))
+	if err != nil {
+		c.Warn(fmt.Sprintf("some queues that are no longer needed stay on the bus for now: %v", err))
+	}
 }
 
 // drain waits for the workers to leave, and for every run that has finished to be stored.
@@ -174,7 +199,8 @@ func (c *campaign) drain(failed context.Context) error {
 		errors.New("the last runs are on the bus, and not stored yet: they will be when the campaign resumes"))
 	defer cancel()
 	q := c.queues
-	for ctx.Err() == nil && (c.board.read().VMs > c.VMs || !c.drained(ctx, c.crew.finished, q.merger, q.ledger, q.archiver, q.scheduler)) {
+	stages := []*storage.Queue{c.crew.finished, q.recorder, q.merger, q.ledger, q.archiver, q.scheduler}
+	for ctx.Err() == nil && (c.board.read().VMs > c.VMs || !c.drained(ctx, stages...)) {
 		sleep(ctx, 20*time.Millisecond)
 	}
 	return context.Cause(ctx)

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
@@ -42,6 +44,33 @@ func TestMessagesThatAlwaysFailAreSetAside(t *testing.T) {
 	}
 }
 
+func TestAMessageThatWasSetAsideCanBeTriedAgain(t *testing.T) {
+	o := options(t, "tmpfs", parse(busyProgram))
+	o.VMs, o.Repeats, o.MaxRuns = 1, 1, 1
+	// As workers that kept dying would have left it.
+	request := &messages.RunRequested{RunId: 1 << 20, Program: o.Identity.Program, Schedule: &messages.Schedule{}}
+	aside := &messages.SetAside{
+		Queue: "executor", Subject: messages.Requested.In(o.ID()), RunId: request.RunId, Message: must(proto.Marshal(request)),
+	}
+	event := &messages.Event{Change: &messages.Event_SetAside{SetAside: aside}}
+	if err := o.Store.Record(t.Context(), o.ID(), messages.AsideJournal, event); err != nil {
+		t.Fatal(err)
+	}
+	if retried := must(actors.Retry(t.Context(), o.Store, o.Identity, nil)); len(retried) != 1 || retried[0].Refusal != nil {
+		t.Fatalf("these are tried again: %v", retried)
+	}
+	must(actors.Run(t.Context(), o))
+	if got := query(t, o, fmt.Sprint("SELECT outcome FROM runs WHERE run_id = ", request.RunId)); got != "complete" {
+		t.Errorf("the run is %q", got)
+	}
+	// The campaign has ended, and taken its queues with it, so this one holds nothing.
+	must(o.Store.Publish(t.Context(), o.ID(), messages.Finished, 1<<21, &messages.RunFinished{}))
+	checker := must(o.Store.Queue(t.Context(), o.ID(), "checker", messages.Finished))
+	if must(checker.Progress(t.Context())).Backlog != 0 {
+		t.Error("the checkers' queue has outlasted the campaign")
+	}
+}
+
 func TestRecheckFindsWhatTheLedgerLacks(t *testing.T) {
 	o := options(t, "ext4", parse(busyProgram))
 	o.VMs, o.Repeats, o.MaxRuns = 1, 1, 3
@@ -68,8 +97,11 @@ func TestRecheckFindsWhatTheLedgerLacks(t *testing.T) {
 }
 
 func workerOf(t *testing.T, store *storage.Store, vms int) actors.WorkerOptions {
+	roles := must(store.ListenNATS(t.Context(), storage.Door{Address: "127.0.0.1:0"}))
+	bus := must(storage.Join(t.Context(), roles.Worker, storage.WorkerRole))
+	t.Cleanup(bus.Close)
 	return actors.WorkerOptions{
-		Bus: store.Bus, Host: vmhost.Host{Cache: t.TempDir(), Progress: func(string) {}}, Catalog: vmhost.Builtin(), VMs: vms,
+		Bus: bus, Host: vmhost.Host{Cache: t.TempDir(), Progress: func(string) {}}, Catalog: vmhost.Builtin(), VMs: vms,
 		Report: func(*messages.Worker) {}, Warn: func(line string) { t.Log(line) },
 	}
 }

@@ -34,12 +34,16 @@ type siblings struct {
 	ledger ledger.Ledger
 }
 
-func (c *crew) open(ctx context.Context, siblings []string) error {
-	c.growth, c.findings = c.bus.Prefix(c.identity.Id, messages.MergerJournal), c.bus.Prefix(c.identity.Id, messages.LedgerJournal)
+func (c *crew) openQueues(ctx context.Context) error {
 	var errs [2]error
 	c.requests, errs[0] = c.bus.Queue(ctx, c.identity.Id, "executor", messages.Requested)
 	c.finished, errs[1] = c.bus.Queue(ctx, c.identity.Id, "checker", messages.Finished)
-	err := errors.Join(errs[:]...)
+	return errors.Join(errs[:]...)
+}
+
+func (c *crew) open(ctx context.Context, siblings []string) error {
+	c.growth, c.findings = c.bus.Prefix(c.identity.Id, messages.MergerJournal), c.bus.Prefix(c.identity.Id, messages.LedgerJournal)
+	err := c.openQueues(ctx)
 	for i := 0; err == nil && i < len(siblings); i++ {
 		err = errors.Join(
 			c.bus.Journal(siblings[i], messages.MergerJournal, c.siblings.merger.Apply).Restore(ctx),

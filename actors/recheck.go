@@ -48,7 +48,7 @@ func Recheck(ctx context.Context, store *storage.Store, identity *messages.Campa
 		if len(analysed.Races) == 0 {
 			continue
 		}
-		if _, err := store.Publish(ctx, identity.Id, messages.Rechecked, run.Request.RunId, analysed); err != nil {
+		if err := c.sendToLedger(ctx, analysed); err != nil {
 			return r, err
 		}
 		for _, race := range analysed.Races {
@@ -61,6 +61,15 @@ func Recheck(ctx context.Context, store *storage.Store, identity *messages.Campa
 		}
 	}
 	return r, errors.Join(c.settleLedger(ctx), c.storeBlocks(ctx), store.CatchUpProjections(ctx))
+}
+
+// sendToLedger opens the queue each time, since any campaign that ends sweeps it away if it is empty.
+func (c *campaign) sendToLedger(ctx context.Context, analysed *messages.RunAnalysed) error {
+	if _, err := c.ledgerQueue(ctx); err != nil {
+		return err
+	}
+	_, err := c.Store.Publish(ctx, c.ID(), messages.Rechecked, analysed.Run.Request.RunId, analysed)
+	return err
 }
 
 // settleLedger waits for the ledger to empty its queue, and is that ledger if the campaign has no coordinator.

@@ -54,6 +54,15 @@ type shift struct {
 	ended chan error
 }
 
+// AwaitBus connects a worker to NATS, and waits for as long as that is away or has no streams yet.
+func AwaitBus(ctx context.Context, nats storage.Service, warn func(line string)) (bus *storage.Bus, err error) {
+	err = newPost(warn).endure(ctx, func() (err error) {
+		bus, err = storage.Join(ctx, nats, storage.WorkerRole)
+		return err
+	})
+	return bus, err
+}
+
 // Work lends VMs to the campaigns on a bus, as they come and go, until ctx is
 // cancelled. The runs that it has not finished by then go to others.
 func Work(ctx context.Context, o WorkerOptions) error {

@@ -1,17 +1,15 @@
 # ./make-secrets && docker compose up --build --scale worker=4
 name: fsrace
 
-x-nats: &nats
-  FSRACE_NATS: nats://nats:4222
-  FSRACE_NATS_CREDENTIALS: /run/secrets/nats
-
 x-store: &store
   restart: unless-stopped
   init: true
   environment:
-    <<: *nats
+    FSRACE_NATS: nats://nats:4222
+    FSRACE_NATS_CREDENTIALS: /run/secrets/nats
     FSRACE_CLICKHOUSE: http://clickhouse:8123
     FSRACE_CLICKHOUSE_CREDENTIALS: /run/secrets/writer
+    FSRACE_CLICKHOUSE_READER: /run/secrets/reader
   depends_on:
     nats: { condition: service_healthy }
     clickhouse: { condition: service_healthy }
@@ -20,9 +18,11 @@ services:
   nats:
     image: nats:2.15-alpine
     restart: unless-stopped
+    entrypoint: [sh, /etc/nats/start-nats, /data]
     command: [nats-server, --config, /etc/nats/nats.conf]
     ports: ["127.0.0.1:4222:4222"]
     volumes:
+      - ./start-nats:/etc/nats/start-nats:ro
       - ./nats.conf:/etc/nats/nats.conf:ro
       - ./secrets/nats.conf:/etc/nats/secrets/nats.conf:ro
       - nats:/data
@@ -50,7 +50,7 @@ services:
     build: { context: .., dockerfile: deploy/Dockerfile, target: coordinator }
     command: [serve, --fs, "${FSTYP:-ext4}", --max-disk, "${MAX_DISK:-100GB}"]
     stop_grace_period: 150s
-    secrets: [nats, writer]
+    secrets: [nats, writer, reader]
     volumes:
       - work:/var/lib/fsrace
       - cache:/var/cache/fsrace
@@ -60,8 +60,10 @@ services:
     restart: unless-stopped
     init: true
     command: [worker, --vms, "${VMS:-2}"]
-    environment: *nats
-    secrets: [nats]
+    environment:
+      FSRACE_NATS: nats://nats:4222
+      FSRACE_NATS_CREDENTIALS: /run/secrets/worker
+    secrets: [worker]
     depends_on:
       nats: { condition: service_healthy }
 
@@ -70,11 +72,13 @@ services:
     build: { context: .., dockerfile: deploy/Dockerfile, target: worker }
     command: [web, --listen, ":8080", --credentials, /run/secrets/web]
     ports: ["127.0.0.1:8080:8080"]
-    secrets: [nats, writer, web]
+    secrets: [nats, writer, reader, web]
 
 secrets:
   nats: { file: ./secrets/nats }
+  worker: { file: ./secrets/worker }
   writer: { file: ./secrets/writer }
+  reader: { file: ./secrets/reader }
   web: { file: ./secrets/web }
 
 volumes:

@@ -19,6 +19,9 @@ const (
 // Rechecked carries a RunAnalysed for a stored trace, with only the races that are new. It is for the ledger alone.
 const Rechecked Topic = "run.rechecked"
 
+// Failed carries the SetAside of an executor or a checker to the coordinator, which journals it.
+const Failed Topic = "run.failed"
+
 // The journals, each named for its one writer. They carry Events.
 const (
 	SchedulerJournal Topic = "journal.scheduler"
@@ -26,7 +29,7 @@ const (
 	LedgerJournal    Topic = "journal.ledger"
 )
 
-// AsideJournal holds the messages that always failed. Any actor may append to it.
+// AsideJournal holds the messages that always failed. Any of a coordinator's actors may append to it.
 const AsideJournal Topic = "journal.aside"
 
 // MinimiserJournal holds minimised races. The scheduler and `fsrace export` both append to it.

@@ -69,8 +69,9 @@ func TestADoorAsksForItsTokenAndCanHaveTLS(t *testing.T) {
 	check(t, err)
 	cert := write(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})))
 	door := storage.Door{Address: "127.0.0.1:0", Cert: cert, Key: write(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))}
-	nats, err := open(t, t.TempDir()).ListenNATS(t.Context(), door)
+	roles, err := open(t, t.TempDir()).ListenNATS(t.Context(), door)
 	check(t, err)
+	nats := roles.Owner
 	token, err := os.ReadFile(nats.Credentials)
 	check(t, err)
 
@@ -79,12 +80,14 @@ func TestADoorAsksForItsTokenAndCanHaveTLS(t *testing.T) {
 		"":                   {URL: nats.URL, CA: cert, Credentials: write(t, "\ufeff# from Windows\r\n\r\n\t"+strings.TrimSpace(string(token))+" \r\n")},
 		"--tls-ca":           {URL: nats.URL, Credentials: nats.Credentials},
 		"refuses us":         {URL: nats.URL, CA: cert, Credentials: write(t, wrong)},
+		"with its token":     {URL: nats.URL, CA: cert, Credentials: write(t, "worker:"+string(token))},
+		"not enough":         {URL: nats.URL, CA: cert, Credentials: roles.Consumer.Credentials},
 		"--nats-credentials": {URL: nats.URL, CA: cert},
 		"process list":       {URL: strings.Replace(nats.URL, "//", "//"+wrong+"@", 1)},
 		"cannot be opened":   {URL: nats.URL, Credentials: wrong},
 		"has 2 lines":        {URL: nats.URL, Credentials: write(t, wrong+"\n"+wrong)},
 	} {
-		bus, err := storage.Join(t.Context(), service)
+		bus, err := storage.Join(t.Context(), service, storage.WorkerRole)
 		if err == nil {
 			bus.Close()
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fsrace/fsrace/storage/internal/access"
+	"github.com/fsrace/fsrace/storage/internal/bus"
 	"github.com/fsrace/fsrace/storage/internal/gateway"
 	"github.com/fsrace/fsrace/storage/internal/helper"
 )
@@ -23,22 +24,38 @@ func IsLoopback(host string) bool { return access.IsLoopback(host) }
 // ReadCredentials reads a file whose one line is USER:PASSWORD or a token.
 func ReadCredentials(name string) (Credentials, error) { return access.ReadCredentials(name) }
 
+// A Role is what a connection to NATS may do.
+type Role = bus.Role
+
+// A consumer only reads. A worker also takes runs and hands in their results. Only the owner writes to a journal.
+const (
+	ConsumerRole = bus.Consumer
+	WorkerRole   = bus.Worker
+	OwnerRole    = bus.Owner
+)
+
+// NATSAccess says how each role reaches the work folder's NATS.
+type NATSAccess struct{ Owner, Worker, Consumer Service }
+
 // ListenNATS lets others reach the work folder's own NATS through a door, until
 // ctx ends. It returns what they need, with the port that the door got.
-func (s *Store) ListenNATS(ctx context.Context, door Door) (Service, error) {
+func (s *Store) ListenNATS(ctx context.Context, door Door) (NATSAccess, error) {
 	if s.options.NATS.URL != "" {
-		return Service{}, fmt.Errorf("%w: with --nats the work folder's own NATS is not used, so connect to that server", ErrBadSettings)
+		return NATSAccess{}, fmt.Errorf("%w: with --nats the work folder's own NATS is not used, so connect to that server", ErrBadSettings)
 	}
 	listener, secure, err := door.Open()
 	if err != nil {
-		return Service{}, err
+		return NATSAccess{}, err
 	}
 	go gateway.Forward(ctx, listener, strings.TrimPrefix(s.lease.NATS, "nats://"), secure)
 	scheme := "nats://"
 	if secure != nil {
 		scheme = "tls://"
 	}
-	return Service{URL: scheme + listener.Addr().String(), Credentials: helper.CredentialsFile(s.private(""), helper.NATS)}, nil
+	service := func(account helper.Account) Service {
+		return Service{URL: scheme + listener.Addr().String(), Credentials: helper.CredentialsFile(s.private(""), account)}
+	}
+	return NATSAccess{service(helper.NATS), service(helper.Worker), service(helper.Consumer)}, nil
 }
 
 // SQLAccess says how ClickHouse's own clients reach the work folder's engine.

@@ -61,6 +61,7 @@ var (
 	ErrBusy         = bus.ErrBusy
 	ErrBadSettings  = access.ErrBad
 	ErrBadQuery     = db.ErrBadQuery
+	ErrNoRetry      = bus.ErrNoRetry
 	ErrOvertaken    = bus.ErrOvertaken
 	ErrTraceGone    = bus.ErrTraceGone
 )
@@ -140,9 +141,12 @@ func Open(ctx context.Context, o Options) (_ *Store, err error) {
 }
 
 // Join connects to NATS alone, and needs no work folder.
-func Join(ctx context.Context, nats Service) (*Bus, error) {
+func Join(ctx context.Context, nats Service, role Role) (*Bus, error) {
 	endpoint, err := resolveNATS(nats)
 	if err != nil {
+		return nil, err
+	}
+	if err := role.Admit(endpoint.Credentials); err != nil {
 		return nil, err
 	}
 	return bus.Connect(ctx, endpoint, remotePatience)
@@ -198,7 +202,7 @@ func (s *Store) openDB(ctx context.Context) (*db.DB, error) {
 
 func (s *Store) openBus(ctx context.Context) (*bus.Bus, error) {
 	if s.options.NATS.URL != "" {
-		return Join(ctx, s.options.NATS)
+		return Join(ctx, s.options.NATS, OwnerRole)
 	}
 	endpoint, err := resolveNATS(Service{URL: s.lease.NATS})
 	if err != nil {

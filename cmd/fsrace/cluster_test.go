@@ -12,6 +12,8 @@ import (
 
 	nats "github.com/nats-io/nats-server/v2/server"
 	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/storage"
 )
 
 func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
@@ -20,14 +22,15 @@ func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
 	}
 	dir, there := t.TempDir(), farHost(t)
 	runs := func() int { return number("fsrace", "sql", "--workdir", dir, "SELECT count() FROM runs") }
-	serve := start(t, "fsrace", "serve", "--fs", "tmpfs", "--workdir", dir, "--listen", nearAddress+":4222")
-	join := strings.Fields(serve.await(`workers join with: (.*)`))
-	serve.await("paused: no worker")
-	if runs() != 0 {
-		t.Error("there are runs before there is a VM")
-	}
-
+	// An earlier use of the folder has made its credentials, and the worker comes before the coordinator.
+	folder{t, dir}.open()
+	join := []string{"fsrace", "worker", "--nats", "nats://" + nearAddress + ":4222", "--nats-credentials", dir + "/store/credentials/worker"}
 	worker := start(t, slices.Concat(there, bareHost(t), join, []string{"--vms", "1"})...)
+	worker.await("waiting for a service")
+	serve := start(t, "fsrace", "serve", "--fs", "tmpfs", "--workdir", dir, "--listen", nearAddress+":4222")
+	if printed := serve.await(`workers join with: (.*)`); printed != strings.Join(join, " ") {
+		t.Errorf("workers are told to run %s", printed)
+	}
 	eventually(t, "the worker confirms a race", func() bool {
 		return runs() >= 10 && number("fsrace", "sql", "--workdir", dir, "SELECT count() FROM races WHERE status = 'confirmed'") > 0
 	})
@@ -35,9 +38,10 @@ func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
 	if left := must(folder{t, dir}.open().Workers(t.Context())); len(left) > 0 {
 		t.Errorf("the roster still has %v", left)
 	}
+	serve.await("paused: no worker")
 	serve.stop()
 
-	token := strings.TrimSpace(string(must(os.ReadFile(join[len(join)-1]))))
+	token := must(storage.ReadCredentials(join[len(join)-1])).Secret
 	if strings.Contains(serve.output()+worker.output()+sh(t, "fsrace", "events", "--json", "--workdir", dir), token) {
 		t.Error("the token is in a log or an event")
 	}
@@ -81,9 +85,10 @@ func TestTheDeploymentsServersCanReadTheirFiles(t *testing.T) {
 	read := func(name string) string {
 		return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, "secrets", name)))))
 	}
-	token := read("nats")
+	before := read("worker")
 	sh(t, filepath.Join(dir, "make-secrets"))
-	if options := must(nats.ProcessConfigFile(filepath.Join(dir, "nats.conf"))); options.Authorization != token || len(token) < 40 || options.MaxPayload < 8<<20 || !options.JetStream {
+	options := must(nats.ProcessConfigFile(filepath.Join(dir, "nats.conf")))
+	if read("worker") != before || len(before) < 40 || len(options.Users) != 3 || !options.SyncAlways {
 		t.Errorf("NATS reads %+v", options)
 	}
 	var users struct {

@@ -43,7 +43,7 @@ func (a *app) eventsCommand() *cobra.Command {
 			if a.servers.nats.URL == "" {
 				return a.withStoreUntilStopped(ctx, false, func(ctx context.Context, store *storage.Store) error { return f.print(ctx, store.Bus) })
 			}
-			bus, err := storage.Join(ctx, a.servers.nats)
+			bus, err := storage.Join(ctx, a.servers.nats, storage.ConsumerRole)
 			if err != nil {
 				return err
 			}

@@ -85,7 +85,7 @@ type witness struct {
 
 func (w *witness) watch(t *testing.T, nats storage.Service, campaign string) {
 	w.runs, w.confirmed = map[uint64]bool{}, map[string]bool{}
-	bus := must(storage.Join(t.Context(), nats))
+	bus := must(storage.Join(t.Context(), nats, storage.OwnerRole))
 	t.Cleanup(bus.Close)
 	for i, topic := range []messages.Topic{messages.Finished, messages.Analysed} {
 		queue := must(bus.Queue(t.Context(), campaign, fmt.Sprint("witness", i), topic))

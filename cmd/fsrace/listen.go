@@ -59,7 +59,10 @@ func (a *app) listen(ctx context.Context, store *storage.Store, door storage.Doo
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, listenerJSON{"nats", nats.URL, nats.Credentials})
+		rows = append(rows,
+			listenerJSON{"nats-worker", nats.Worker.URL, nats.Worker.Credentials},
+			listenerJSON{"nats-consumer", nats.Consumer.URL, nats.Consumer.Credentials},
+			listenerJSON{"nats", nats.Owner.URL, nats.Owner.Credentials})
 	}
 	return append(rows,
 		listenerJSON{"sql-http", "http://" + sql.HTTP, sql.Reader},

@@ -118,7 +118,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.doctorCommand(), a.buildCommand(), a.fuzzCommand(), a.runCommand(), a.execCommand(), a.racesCommand(), a.showCommand(),
 		a.triageCommand(), a.replayCommand(), a.checkCommand(), a.sqlCommand(), a.coverageCommand(), a.profilesCommand(),
 		a.importCommand(), a.exportCommand(), a.benchCommand(),
-		a.serveCommand(), a.workerCommand(), a.listenCommand(), a.eventsCommand(), a.webCommand(), a.recheckCommand(), a.rebuildCommand())
+		a.serveCommand(), a.workerCommand(), a.listenCommand(), a.eventsCommand(), a.webCommand(), a.recheckCommand(), a.rebuildCommand(),
+		a.retryCommand())
 	return root
 }
 

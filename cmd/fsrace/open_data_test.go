@@ -49,7 +49,7 @@ func TestACampaignsDataIsOpen(t *testing.T) {
 	// It listens from before the campaign, so that the tests follow one that runs.
 	listen := start(t, f.words("listen", "--json", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--native", "127.0.0.1:0")...)
 	listeners := map[string]listenerJSON{}
-	for _, service := range []string{"nats", "sql-http", "sql-native"} {
+	for _, service := range []string{"nats-consumer", "sql-http", "sql-native"} {
 		var l listenerJSON
 		if err := json.Unmarshal([]byte(listen.await(`\{"service":"`+service+`".*\}`)), &l); err != nil {
 			t.Fatal(err)
@@ -73,7 +73,7 @@ func TestACampaignsDataIsOpen(t *testing.T) {
 		{"web", testWeb},
 		{"rebuild", testRebuild},
 		{"snapshots", testSnapshots},
-		{"consumer", func(f folder) { testConsumer(f, listeners["nats"]) }}, // last, since it makes up a race
+		{"consumer", func(f folder) { testConsumer(f, listeners["nats-consumer"]) }}, // last, since it makes up a race
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(folder{t, f.dir}) })
 	}
@@ -160,7 +160,10 @@ func testConsumer(f folder, nats listenerJSON) {
 	for _, match := range regexp.MustCompile(`(?m)race_confirmed (\w+) [^,\n]*$`).FindAllStringSubmatch(f.run("events"), -1) {
 		want = append(want, match[1])
 	}
-	consumer := start(f.t, binary, "-nats", nats.Address, "-token", nats.Credentials)
+	if f.run("events", "--nats", nats.Address, "--nats-credentials", nats.Credentials) != f.run("events") {
+		f.t.Error("a consumer's credentials give other events")
+	}
+	consumer := start(f.t, binary, "-nats", nats.Address, "-credentials", nats.Credentials, "-place", binary+".place")
 	consumer.await(`\n`)
 	consumer.stop()
 	// It may have printed them all by now, so there is one more for it to resume with.

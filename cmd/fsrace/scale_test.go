@@ -113,7 +113,7 @@ func take[M proto.Message](ctx context.Context, queue *storage.Queue, message M,
 }
 
 func (s *simulation) work(ctx context.Context, nats storage.Service, name string, vms int) {
-	bus, id := must(storage.Join(ctx, nats)), s.campaign.Id
+	bus, id := must(storage.Join(ctx, nats, storage.WorkerRole)), s.campaign.Id
 	defer bus.Close()
 	requests, finished := must(bus.Queue(ctx, id, "executor", messages.Requested)), must(bus.Queue(ctx, id, "checker", messages.Finished))
 	anyway := context.WithoutCancel(ctx)
@@ -168,7 +168,7 @@ func BenchmarkSimulatedVMs(b *testing.B) {
 func simulate(b *testing.B, s *simulation, vms int) {
 	const warmUp, measured, vmsAWorker = 30 * time.Second, 30 * time.Second, 50
 	store := folder{b, b.TempDir()}.open()
-	nats := must(store.ListenNATS(b.Context(), storage.Door{Address: "127.0.0.1:0"}))
+	nats := must(store.ListenNATS(b.Context(), storage.Door{Address: "127.0.0.1:0"})).Worker
 	guest := must(vmhost.Host{Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}.Guest(s.campaign))
 	target := must(actors.Recall(vmhost.Builtin(), s.campaign))
 	coordinating, end := context.WithCancel(b.Context())

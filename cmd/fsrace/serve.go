@@ -76,17 +76,17 @@ func (a *app) serve(ctx context.Context, f *campaignFlags, door storage.Door, re
 	})
 }
 
-func (a *app) listenForWorkers(ctx context.Context, store *storage.Store, door storage.Door) (storage.Service, error) {
+func (a *app) listenForWorkers(ctx context.Context, store *storage.Store, door storage.Door) (storage.NATSAccess, error) {
 	nats, err := store.ListenNATS(ctx, door)
 	if err != nil {
 		return nats, err
 	}
 	a.warnIfInTheClear(door)
-	url := nats.URL
+	url := nats.Worker.URL
 	if host, _ := os.Hostname(); host != "" {
 		url = strings.NewReplacer("//[::]:", "//"+host+":", "//0.0.0.0:", "//"+host+":").Replace(url)
 	}
-	a.progress.note("workers join with: " + vmhost.Quote("fsrace", "worker", "--nats", url, "--nats-credentials", nats.Credentials))
+	a.progress.note("workers join with: " + vmhost.Quote("fsrace", "worker", "--nats", url, "--nats-credentials", nats.Worker.Credentials))
 	return nats, nil
 }
 

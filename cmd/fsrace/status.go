@@ -72,7 +72,8 @@ func (a *app) summary(s actors.Status, findings actors.Findings, blocks coverage
 		lines = append(lines, fmt.Sprintf("%s left a truncated or corrupt trace, and may hide races", plural(s.Incomplete, "run")))
 	}
 	if s.SetAside > 0 {
-		lines = append(lines, plural(s.SetAside, "message")+" always failed: `"+a.commandLine("sql", "SELECT * FROM set_aside")+"` says why")
+		lines = append(lines, plural(s.SetAside, "message")+" always failed: `"+a.commandLine("sql", "SELECT * FROM set_aside")+"` says why, "+
+			"and `"+a.commandLine("retry")+"` tries again")
 	}
 	if len(findings.Shown().Races)+len(findings.Crashes) > 0 {
 		lines = append(lines, "`"+a.commandLine("show", "ID")+"` prints a report")
@@ -81,8 +82,8 @@ func (a *app) summary(s actors.Status, findings actors.Findings, blocks coverage
 }
 
 // commandLine writes a command on this work folder, for the user to paste into a shell.
-func (a *app) commandLine(command, argument string) string {
-	words := []string{"fsrace", command, argument}
+func (a *app) commandLine(command string, arguments ...string) string {
+	words := append([]string{"fsrace", command}, arguments...)
 	if a.workdir != defaultWorkdir {
 		words = append(words, "--workdir", a.workdir)
 	}

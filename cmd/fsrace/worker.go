@@ -9,7 +9,6 @@ import (
 
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -32,8 +31,10 @@ func (a *app) workerCommand() *cobra.Command {
 			if err := vmhost.CheckWorkerTools(); err != nil {
 				return err
 			}
-			bus, err := storage.Join(command.Context(), a.servers.nats)
-			if err != nil {
+			bus, err := actors.AwaitBus(command.Context(), a.servers.nats, a.progress.note)
+			if command.Context().Err() != nil {
+				return nil
+			} else if err != nil {
 				return err
 			}
 			defer bus.Close()

@@ -1,17 +1,20 @@
 // Consumer prints each race that fsrace confirms, and resumes where it stopped.
 //
-//	go run ./examples/consumer -nats nats://127.0.0.1:4222 -token fsrace-work/store/credentials/nats
+//	go run ./examples/consumer -nats nats://127.0.0.1:4222 -credentials fsrace-work/store/credentials/consumer
 //
 // It needs only nats.go and the generated types, so it can be copied into any module.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -25,23 +28,24 @@ import (
 
 func main() {
 	url := flag.String("nats", nats.DefaultURL, "the `URL` that fsrace listen or fsrace serve prints")
-	token := flag.String("token", "fsrace-work/store/credentials/nats", "the `file` that holds its token")
-	name := flag.String("name", "example", "the `name` under which the server remembers this consumer's place")
+	credentials := flag.String("credentials", "fsrace-work/store/credentials/consumer", "the `file` with USER:PASSWORD")
+	place := flag.String("place", "consumer.place", "the `file` in which this consumer remembers its last event")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := follow(ctx, *url, *token, *name)
+	err := run(ctx, *url, *credentials, *place)
 	interrupted := ctx.Err() != nil
 	if stop(); !interrupted {
 		log.Fatal(err)
 	}
 }
 
-func follow(ctx context.Context, url, tokenFile, name string) error {
-	token, err := os.ReadFile(tokenFile)
+func run(ctx context.Context, url, credentialsFile, placeFile string) error {
+	credentials, err := os.ReadFile(credentialsFile)
 	if err != nil {
 		return err
 	}
-	conn, err := nats.Connect(url, nats.Token(strings.TrimSpace(string(token))), nats.MaxReconnects(-1))
+	user, password, _ := strings.Cut(strings.TrimSpace(string(credentials)), ":")
+	conn, err := nats.Connect(url, nats.UserInfo(user, password), nats.MaxReconnects(-1))
 	if err != nil {
 		return err
 	}
@@ -50,33 +54,58 @@ func follow(ctx context.Context, url, tokenFile, name string) error {
 	if err != nil {
 		return err
 	}
-	// With one event out at a time, they come in order even after a crash.
-	consumer, err := js.CreateOrUpdateConsumer(ctx, "FSRACE_JOURNALS", jetstream.ConsumerConfig{
-		Durable: name, FilterSubject: "fsrace.*.journal.ledger", MaxAckPending: 1, AckWait: 2 * time.Second,
-	})
+	journals, err := js.Stream(ctx, "FSRACE_JOURNALS")
 	if err != nil {
 		return err
 	}
-	events, err := consumer.Messages()
-	if err != nil {
-		return err
-	}
-	defer events.Stop()
-	for {
-		message, err := events.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return err
+	return follow(ctx, journals, placeFile)
+}
+
+func follow(ctx context.Context, journals jetstream.Stream, placeFile string) error {
+	place, err := readPlace(placeFile)
+	for err == nil && ctx.Err() == nil {
+		message, failure := journals.GetMsg(ctx, place+1, jetstream.WithGetMsgSubject("fsrace.*.journal.ledger"))
+		if failure != nil {
+			if !errors.Is(failure, jetstream.ErrMsgNotFound) && ctx.Err() == nil {
+				log.Print("waiting for NATS: ", failure)
+			}
+			time.Sleep(time.Second)
+			continue
 		}
-		var event messages.Event
-		if err := proto.Unmarshal(message.Data(), &event); err != nil {
+		if err := printRace(message.Data); err != nil {
 			return err
-		}
-		if race := event.GetRaceConfirmed(); race != nil && race.HiddenBy == "" {
-			fmt.Println(race.Id, race.Fs, race.Field, race.Lines)
 		}
 		// After the work and not before, so that a crash repeats an event and loses none.
-		if err := message.DoubleAck(context.WithoutCancel(ctx)); err != nil {
-			return err
-		}
+		place = message.Sequence
+		err = writePlace(placeFile, place)
 	}
+	return err
+}
+
+func printRace(data []byte) error {
+	var event messages.Event
+	if err := proto.Unmarshal(data, &event); err != nil {
+		return err
+	}
+	if race := event.GetRaceConfirmed(); race != nil && race.HiddenBy == "" {
+		fmt.Println(race.Id, race.Fs, race.Field, race.Lines)
+	}
+	return nil
+}
+
+func readPlace(name string) (uint64, error) {
+	text, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	return strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
+}
+
+func writePlace(name string, place uint64) error {
+	if err := os.WriteFile(name+".new", fmt.Appendln(nil, place), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(name+".new", name)
 }

@@ -22,6 +22,8 @@ import (
 // MaxPayload has room for a campaign's first run, which reports all its coverage and races at once.
 const MaxPayload = 8 << 20
 
+const runStream = "FSRACE_RUNS"
+
 // A Bus is a connection to NATS. It is safe for concurrent use.
 type Bus struct {
 	conn                  *nats.Conn
@@ -78,26 +80,27 @@ func refusal(endpoint access.Endpoint, err error) error {
 	case errors.Is(err, nats.ErrSecureConnWanted), access.IsUntrusted(err):
 		return fmt.Errorf("%w: no TLS with NATS at %v (%w): use a tls:// URL only if it has TLS, and then give --tls-ca the certificate that signed the server's", access.ErrBad, endpoint, err)
 	default:
-		return fmt.Errorf("cannot reach NATS at %v (%w): check the address, and that its server runs", endpoint, outage.Mark(err))
+		return fmt.Errorf("cannot reach NATS at %v (%w): check the address, and that its server runs", endpoint, outage.Declare(err))
 	}
 }
 
 // openStreams leaves alone those that exist, so what an operator has tuned stays.
 func (b *Bus) openStreams(ctx context.Context) (err error) {
-	replicas := 1
-	if b.conn.ConnectedClusterName() != "" {
-		replicas = 3
-	}
 	stream := func(name string, topic messages.Topic, config jetstream.StreamConfig) jetstream.Stream {
-		// Any replica answers a direct read, and one that lags would say that a message is gone.
-		config.Name, config.Subjects, config.Replicas, config.AllowDirect = name, []string{topic.In(messages.AnyCampaign)}, replicas, replicas == 1
-		return open(ctx, &err, b.js.Stream, name, b.js.CreateStream, config)
+		config.Name, config.Subjects = name, []string{topic.In(messages.AnyCampaign)}
+		return open(ctx, &err, b.js.Stream, name, func(replicas int) (jetstream.Stream, error) {
+			// Any replica answers a direct read, and one that lags would say that a message is gone.
+			config.Replicas, config.AllowDirect = replicas, replicas == 1
+			return b.js.CreateStream(ctx, config)
+		})
 	}
 	objects := func(name string) jetstream.ObjectStore {
-		return open(ctx, &err, b.js.ObjectStore, name, b.js.CreateObjectStore, jetstream.ObjectStoreConfig{Bucket: name, Replicas: replicas})
+		return open(ctx, &err, b.js.ObjectStore, name, func(replicas int) (jetstream.ObjectStore, error) {
+			return b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: name, Replicas: replicas})
+		})
 	}
 	// A run's event goes when all its consumers have acknowledged it.
-	b.runs = stream("FSRACE_RUNS", messages.AnyRun, jetstream.StreamConfig{Retention: jetstream.InterestPolicy, Duplicates: 10 * time.Minute})
+	b.runs = stream(runStream, messages.AnyRun, jetstream.StreamConfig{Retention: jetstream.InterestPolicy, Duplicates: 10 * time.Minute})
 	b.traces = stream("FSRACE_TRACES", messages.AnyTrace, jetstream.StreamConfig{})
 	b.journal = stream("FSRACE_JOURNALS", messages.AnyJournal, jetstream.StreamConfig{DenyDelete: true, DenyPurge: true})
 	b.roster = stream("FSRACE_ROSTER", anyEntry, jetstream.StreamConfig{MaxMsgsPerSubject: 1, MaxAge: EntryLife})
@@ -105,15 +108,24 @@ func (b *Bus) openStreams(ctx context.Context) (err error) {
 	return err
 }
 
-// open finds a stream or a bucket, or creates it. After a first error it does nothing.
-func open[T, Config any](ctx context.Context, err *error,
-	find func(context.Context, string) (T, error), name string, create func(context.Context, Config) (T, error), config Config,
+// notClustered is how a server that stands alone refuses replicas. A cluster's name is no sign: a leaf node has one.
+const notClustered jetstream.ErrorCode = 10074
+
+// open finds a stream or a bucket, or creates it, with three replicas in a cluster. After an error it does nothing.
+func open[T any](
+	ctx context.Context, err *error, find func(context.Context, string) (T, error), name string,
+	create func(replicas int) (T, error),
 ) (handle T) {
 	if *err != nil {
 		return handle
 	}
-	if handle, *err = find(ctx, name); errors.Is(*err, jetstream.ErrStreamNotFound) || errors.Is(*err, jetstream.ErrBucketNotFound) {
-		handle, *err = create(ctx, config)
+	handle, *err = find(ctx, name)
+	if !errors.Is(*err, jetstream.ErrStreamNotFound) && !errors.Is(*err, jetstream.ErrBucketNotFound) {
+		return handle
+	}
+	handle, *err = create(3)
+	if refusal, ok := errors.AsType[*jetstream.APIError](*err); ok && refusal.ErrorCode == notClustered {
+		handle, *err = create(1)
 	}
 	return handle
 }

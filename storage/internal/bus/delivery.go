@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -42,19 +40,6 @@ func (d Delivery) Count() int { return int(d.metadata().NumDelivered) }
 
 // Repeated reports whether the message may have been handled before.
 func (d Delivery) Repeated() bool { return d.Count() != 1 }
-
-// SetAside journals the message with the reason why it cannot be handled. It is
-// then safe to acknowledge.
-func (d Delivery) SetAside(ctx context.Context, reason error) (*messages.SetAside, error) {
-	aside := &messages.SetAside{Queue: d.queue.role, Subject: d.message.Subject(), Error: strings.ToValidUTF8(fmt.Sprintf("%.2000s", reason), "?")}
-	aside.RunId, _ = strconv.ParseUint(d.message.Headers().Get(runHeader), 10, 64)
-	if data := d.message.Data(); len(data) <= MaxPayload/2 {
-		aside.Message = data
-	}
-	event := &messages.Event{Change: &messages.Event_SetAside{SetAside: aside}}
-	_, err := d.queue.bus.appendTo(ctx, messages.AsideJournal.In(d.Campaign()), event, jetstream.WithMsgID(d.ID()))
-	return aside, err
-}
 
 // Deliveries are handled together.
 type Deliveries []Delivery

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/messages"
@@ -29,49 +30,70 @@ func (b *Bus) LastSequence(ctx context.Context) (uint64, error) {
 	return info.State.LastSeq, nil
 }
 
-// Entries hands over the events of all journals in order, from one place up to
-// another. No event is ever deleted, so every place up to LastSequence has one.
-// It waits for those that are yet to come, and through any outage.
+const (
+	// pageSize is how many events are asked for at once, to spare a distant reader the round trips.
+	pageSize = 64
+	// followEvery is how often a reader that has seen all asks for more.
+	followEvery = 100 * time.Millisecond
+)
+
+// Entries hands over the events of all journals in order, from one place up to another. It waits for those that
+// are yet to come, and through any outage. It creates no consumer, and so needs only the right to read.
 func (b *Bus) Entries(ctx context.Context, first, last uint64, handle func(Entry) error) error {
-	if first = max(first, 1); first > last {
-		return nil
-	}
-	consumer, err := b.journal.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: first, InactiveThreshold: time.Minute,
-	})
-	if err != nil {
-		return outage.Mark(err)
-	}
-	stream, err := consumer.Messages(jetstream.PullMaxBytes(2*MaxPayload), jetstream.PullExpiry(10*time.Second))
-	if err != nil {
-		return outage.Mark(err)
-	}
-	defer stream.Stop()
-	for entry := (Entry{}); entry.Sequence < last; {
-		message, err := stream.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return errors.Join(ctx.Err(), outage.Mark(err))
-		}
-		if entry, err = entryOf(message); err != nil {
+	for next := max(first, 1); next <= last; {
+		page, err := b.page(ctx, next, last)
+		if err != nil && !outage.Is(err) {
 			return err
 		}
-		// The server starts at the stream's end if it is asked for a place beyond that.
-		if entry.Sequence >= first {
+		for _, entry := range page {
+			if entry.Event == nil {
+				continue
+			}
 			if err := handle(entry); err != nil {
 				return err
+			}
+		}
+		next += uint64(len(page))
+		if len(page) == 0 {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(followEvery):
 			}
 		}
 	}
 	return nil
 }
 
-func entryOf(message jetstream.Msg) (Entry, error) {
-	meta, err := message.Metadata()
-	if err != nil {
-		return Entry{}, err
+// page returns an entry for each of the next places that exist. One whose event is lost has none.
+func (b *Bus) page(ctx context.Context, first, last uint64) ([]Entry, error) {
+	end, err := b.LastSequence(ctx)
+	if err != nil || end < first {
+		return nil, err
 	}
-	entry := Entry{meta.Sequence.Stream, message.Subject(), &messages.Event{}}
-	if err := proto.Unmarshal(message.Data(), entry.Event); err != nil {
+	page := make([]Entry, min(min(end, last)-first+1, pageSize))
+	var readers errgroup.Group
+	for i := range page {
+		readers.Go(func() (err error) {
+			page[i], err = b.entry(ctx, first+uint64(i))
+			return err
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
+	return page, nil
+}
+
+func (b *Bus) entry(ctx context.Context, sequence uint64) (Entry, error) {
+	message, err := b.journal.GetMsg(ctx, sequence)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return Entry{}, nil
+	} else if err != nil {
+		return Entry{}, outage.Mark(err)
+	}
+	entry := Entry{sequence, message.Subject, &messages.Event{}}
+	if err := proto.Unmarshal(message.Data, entry.Event); err != nil {
 		return entry, fmt.Errorf("event %d, on %s, is damaged: %w", entry.Sequence, entry.Subject, err)
 	}
 	return entry, nil

@@ -3,9 +3,9 @@ package bus
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -22,6 +22,9 @@ const partGrace = 10 * time.Minute
 // Each machine takes about 40 MB of the disk budget.
 const keptMachines = 16
 
+// Each chunk that is fetched takes a round trip.
+const chunkSize = 1 << 20
+
 // allowing gives a transfer its time on a link of 1 MB/s, which is too slow for
 // traces anyway. Left to itself, nats.go would allow that of a single request.
 func allowing(ctx context.Context, bytes uint64) (context.Context, context.CancelFunc) {
@@ -31,25 +34,36 @@ func allowing(ctx context.Context, bytes uint64) (context.Context, context.Cance
 func upload(ctx context.Context, store jetstream.ObjectStore, meta jetstream.ObjectMeta, data []byte) error {
 	ctx, cancel := allowing(ctx, uint64(len(data)))
 	defer cancel()
+	meta.Opts = &jetstream.ObjectMetaOptions{ChunkSize: chunkSize}
 	_, err := store.Put(ctx, meta, bytes.NewReader(data))
 	return outage.Mark(err)
 }
 
-func download(ctx context.Context, store jetstream.ObjectStore, name string) (data []byte, info *jetstream.ObjectInfo, err error) {
+// download asks for one chunk after another. ObjectStore.Get would create a consumer, which a worker may not.
+func (b *Bus) download(
+	ctx context.Context, store jetstream.ObjectStore, name string,
+) (data []byte, info *jetstream.ObjectInfo, err error) {
 	if info, err = store.GetInfo(ctx, name); err != nil {
 		return nil, nil, outage.Mark(err)
 	}
-	ctx, cancel := allowing(ctx, info.Size)
-	defer cancel()
-	object, err := store.Get(ctx, name)
+	stream, err := b.js.Stream(ctx, "OBJ_"+info.Bucket)
 	if err != nil {
 		return nil, nil, outage.Mark(err)
 	}
-	defer object.Close()
-	if data, err = io.ReadAll(object); err == nil {
-		info, err = object.Info() // it may have been replaced since we asked
+	chunks, digest := jetstream.WithGetMsgSubject("$O."+info.Bucket+".C."+info.NUID), sha256.New()
+	var last uint64
+	for range info.Chunks {
+		chunk, err := stream.GetMsg(ctx, last+1, chunks)
+		if err != nil {
+			return nil, nil, outage.Mark(err)
+		}
+		data, last = append(data, chunk.Data...), chunk.Sequence
 	}
-	return data, info, outage.Mark(err)
+	digest.Write(data)
+	if jetstream.GetObjectDigestValue(digest) != info.Digest {
+		return nil, nil, jetstream.ErrDigestMismatch
+	}
+	return data, info, nil
 }
 
 // PutPart stores a file that workers need under its hash, unless it is there.
@@ -66,7 +80,7 @@ func (b *Bus) PutPart(ctx context.Context, hash, name string) error {
 
 // FetchPart returns what PutPart stored.
 func (b *Bus) FetchPart(ctx context.Context, hash string) ([]byte, error) {
-	data, _, err := download(ctx, b.parts, hash)
+	data, _, err := b.download(ctx, b.parts, hash)
 	if err != nil {
 		return nil, fmt.Errorf("cannot fetch part %.12s: %w", hash, err)
 	}

@@ -68,12 +68,16 @@ type Progress struct {
 func (q *Queue) Progress(ctx context.Context) (Progress, error) {
 	// Consumer.Info would write to the handle that readers share.
 	fresh, err := q.stream.Consumer(ctx, q.name)
-	if err != nil {
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return Progress{}, nil // it held no work, and was swept
+	} else if err != nil {
 		return Progress{}, outage.Mark(err)
 	}
 	info := fresh.CachedInfo()
-	return Progress{int(info.NumPending) + info.NumAckPending, info.AckFloor.Stream}, nil
+	return Progress{backlog(info), info.AckFloor.Stream}, nil
 }
+
+func backlog(info *jetstream.ConsumerInfo) int { return int(info.NumPending) + info.NumAckPending }
 
 // Fetch returns up to n messages: as many as come within the wait.
 func (q *Queue) Fetch(n int, wait time.Duration) (Deliveries, error) {

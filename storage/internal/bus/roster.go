@@ -62,9 +62,9 @@ func (b *Bus) Enlist(ctx context.Context, entry *messages.Worker) error {
 	return b.writeEntry(ctx, workerEntry.In(entry.Process.Id), entry)
 }
 
-// Leave takes a worker off the roster.
+// Leave takes a worker off the roster, by an entry that is empty: a worker may delete nothing.
 func (b *Bus) Leave(ctx context.Context, entry *messages.Worker) error {
-	return b.roster.Purge(ctx, jetstream.WithPurgeSubject(workerEntry.In(entry.Process.Id)))
+	return b.writeEntry(ctx, workerEntry.In(entry.Process.Id), &messages.Worker{})
 }
 
 // Coordinators lists the running campaigns, in the order of their ids.
@@ -86,7 +86,7 @@ func readEntries[M any, P interface {
 		entry := P(new(M))
 		if sequence, err := readLast(ctx, b.roster, subject, entry); err != nil {
 			return nil, err
-		} else if sequence != 0 {
+		} else if sequence != 0 && proto.Size(entry) > 0 {
 			entries = append(entries, entry)
 		}
 	}

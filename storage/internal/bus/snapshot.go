@@ -73,7 +73,7 @@ func (p *Prefix) load(ctx context.Context) (err error) {
 }
 
 func (b *Bus) readSnapshot(ctx context.Context, subject string) (sequence uint64, _ []*messages.Event, err error) {
-	packed, info, err := download(ctx, b.snapshots, subject)
+	packed, info, err := b.download(ctx, b.snapshots, subject)
 	if err != nil {
 		return 0, nil, err
 	}

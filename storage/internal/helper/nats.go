@@ -15,9 +15,10 @@ import (
 // revivalSpace is enough for the servers to start, and to take a few traces.
 const revivalSpace = 32 << 20
 
-func startNATS(dir, token string, port int) (*nats.Server, error) {
+func startNATS(dir string, secrets map[Account]string, port int) (*nats.Server, error) {
+	users := &logins{secrets: secrets}
 	server, err := nats.NewServer(&nats.Options{
-		Host: "127.0.0.1", Port: port, Authorization: token, NoSigs: true, MaxPayload: bus.MaxPayload,
+		Host: "127.0.0.1", Port: port, CustomClientAuthentication: users, NoSigs: true, MaxPayload: bus.MaxPayload,
 		ServerName:  "fsrace-work-folder",
 		AuthTimeout: 30, // seconds, for a worker behind a slow link
 		// The default limit is a share of what is free at the start, and would outlast a full disk.
@@ -26,24 +27,25 @@ func startNATS(dir, token string, port int) (*nats.Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	users.server = server
 	server.ConfigureLogger()
 	server.Start()
 	if !server.ReadyForConnections(time.Minute) {
 		return nil, errors.New("NATS did not start")
 	}
-	return server, nil
+	return server, addAccounts(server)
 }
 
 // revive restarts a server that has met a full disk, once there is room again.
 // After a failed write JetStream takes no more, for as long as it runs.
-func (f folder) revive(server *nats.Server, token string) (*nats.Server, error) {
+func (f folder) revive(server *nats.Server, secrets map[Account]string) (*nats.Server, error) {
 	if server.JetStreamEnabled() && server.Healthz(&nats.HealthzOptions{}).Error == "" || FreeSpace(string(f)) < revivalSpace {
 		return server, nil
 	}
 	port := server.Addr().(*net.TCPAddr).Port
 	server.Shutdown()
 	server.WaitForShutdown()
-	fresh, err := startNATS(f.path("nats"), token, port)
+	fresh, err := startNATS(f.path("nats"), secrets, port)
 	if err != nil {
 		return server, err
 	}

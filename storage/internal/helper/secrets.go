@@ -10,16 +10,19 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/fsrace/fsrace/storage/internal/access"
+	"github.com/fsrace/fsrace/storage/internal/bus"
 )
 
 // An Account is one way into a work folder's servers.
 type Account string
 
-// NATS has a token, and the other two are ClickHouse's users.
+// NATS is the owner's token, which gives all rights. The next two are users of NATS, and the last two ClickHouse's.
 const (
-	NATS   Account = "nats"
-	Writer Account = "writer"
-	Reader Account = "reader"
+	NATS     Account = "nats"
+	Worker           = Account(bus.Worker)
+	Consumer         = Account(bus.Consumer)
+	Writer   Account = "writer"
+	Reader   Account = "reader"
 )
 
 // CredentialsFile names the file that holds an account's credentials.
@@ -31,10 +34,10 @@ func CredentialsFile(dir string, account Account) string {
 // come back. One whose file has been deleted is made anew.
 func (f folder) secrets() (map[Account]string, error) {
 	secrets := map[Account]string{}
-	for account, prefix := range map[Account]string{NATS: "", Writer: "writer:", Reader: "reader:"} {
+	for _, account := range []Account{NATS, Worker, Consumer, Writer, Reader} {
 		name := CredentialsFile(string(f), account)
 		if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
-			if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), renameio.WriteFile(name, []byte(prefix+rand.Text()+"\n"), 0o600)); err != nil {
+			if err := writeSecret(name, account); err != nil {
 				return nil, err
 			}
 		}
@@ -45,4 +48,12 @@ func (f folder) secrets() (map[Account]string, error) {
 		secrets[account] = credentials.Secret
 	}
 	return secrets, nil
+}
+
+func writeSecret(name string, account Account) error {
+	line := rand.Text() + "\n"
+	if account != NATS {
+		line = string(account) + ":" + line
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), renameio.WriteFile(name, []byte(line), 0o600))
 }

@@ -71,7 +71,7 @@ func (f folder) serve(library string, clients *flock.Flock) error {
 	started := make(chan error)
 	go func() {
 		var err error
-		bus, err = startNATS(f.path("nats"), secrets[NATS], nats.RANDOM_PORT)
+		bus, err = startNATS(f.path("nats"), secrets, nats.RANDOM_PORT)
 		started <- err
 	}()
 	database, err := engine.Serve(library, f.path("clickhouse"), secrets[Writer], secrets[Reader])
@@ -100,7 +100,7 @@ func (f folder) serve(library string, clients *flock.Flock) error {
 		case <-database.Ended:
 			return errors.New("ClickHouse ended")
 		case <-time.After(time.Second):
-			if bus, err = f.revive(bus, endpoint.NATSToken); err != nil {
+			if bus, err = f.revive(bus, secrets); err != nil {
 				return err
 			}
 		}

@@ -1,0 +1,251 @@
+package storage_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	server "github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
+)
+
+func startServer(t *testing.T, config, storeDir string) *server.Server {
+	options, err := server.ProcessConfigFile(config)
+	check(t, err)
+	options.Host, options.Port, options.HTTPPort, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, 0, storeDir
+	options.NoSigs = true
+	s, err := server.NewServer(options)
+	check(t, err)
+	s.Start()
+	t.Cleanup(s.Shutdown)
+	if !s.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS did not start")
+	}
+	return s
+}
+
+// deployed starts NATS as deploy/ does.
+func deployed(t *testing.T, storeDir string) storage.NATSAccess {
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS("../deploy")))
+	check(t, exec.Command(dir+"/make-secrets").Run(), exec.Command(dir+"/start-nats", storeDir, "true").Run())
+	url := startServer(t, dir+"/nats.conf", storeDir).ClientURL()
+	service := func(name string) storage.Service {
+		return storage.Service{URL: url, Credentials: filepath.Join(dir, "secrets", name)}
+	}
+	return storage.NATSAccess{Owner: service("nats"), Worker: service("worker"), Consumer: service("consumer")}
+}
+
+func join(t *testing.T, service storage.Service, role storage.Role) *storage.Bus {
+	bus, err := storage.Join(t.Context(), service, role)
+	check(t, err)
+	t.Cleanup(bus.Close)
+	return bus
+}
+
+// client is any program that has a role's credentials.
+func client(t *testing.T, service storage.Service) (*nats.Conn, jetstream.JetStream) {
+	credentials, err := storage.ReadCredentials(service.Credentials)
+	check(t, err)
+	login := nats.UserInfo(credentials.User, credentials.Secret)
+	if credentials.User == "" {
+		login = nats.Token(credentials.Secret)
+	}
+	conn, err := nats.Connect(service.URL, login, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	check(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	check(t, err)
+	return conn, js
+}
+
+func TestEachRoleHasOnlyItsOwnRights(t *testing.T) {
+	own, err := open(t, t.TempDir()).ListenNATS(t.Context(), storage.Door{Address: "127.0.0.1:0"})
+	check(t, err)
+	for name, roles := range map[string]storage.NATSAccess{"work folder": own, "deploy": deployed(t, t.TempDir())} {
+		t.Run(name, func(t *testing.T) {
+			testAWorkerCanWork(t, roles)
+			testAConsumerCanRead(t, roles)
+			testNothingChanges(t, roles.Owner, roles.Worker, forbidden)
+			testNothingChanges(t, roles.Owner, roles.Consumer, forbidden, onlyForWorkers)
+		})
+	}
+}
+
+func testAWorkerCanWork(t *testing.T, roles storage.NATSAccess) {
+	ctx, owner, worker := t.Context(), join(t, roles.Owner, storage.OwnerRole), join(t, roles.Worker, storage.WorkerRole)
+	part := strings.Repeat("three chunks ", 200_000)
+	keepLast := func(events []*messages.Event) []*messages.Event { return events[1:] }
+	check(t, owner.Journal(campaign, messages.LedgerJournal, func(*messages.Event) {}).Append(ctx, reserved(1), reserved(2)))
+	check(t, owner.Snapshot(ctx, campaign, messages.LedgerJournal, keepLast), owner.PutPart(ctx, "part", write(t, part)))
+	queue := func(bus *storage.Bus, name string, topic messages.Topic) *storage.Queue {
+		q, err := bus.Queue(ctx, campaign, name, topic)
+		check(t, err)
+		return q
+	}
+	requested, failed := queue(owner, "executor", messages.Requested), queue(owner, "recorder", messages.Failed)
+	queue(owner, "projector", messages.AnyJournal)
+	request := &messages.RunRequested{RunId: 7}
+	_, err := owner.Publish(ctx, campaign, messages.Requested, request.RunId, request)
+	check(t, err)
+
+	restored := 0
+	check(t, worker.Journal(campaign, messages.LedgerJournal, func(*messages.Event) { restored++ }).Restore(ctx))
+	if fetched, err := worker.FetchPart(ctx, "part"); string(fetched) != part || restored != 1 {
+		t.Errorf("it restores %d events, and fetches %d bytes: %v", restored, len(fetched), err)
+	}
+	taken, err := queue(worker, "executor", messages.Requested).Take(1, 10*time.Second)
+	check(t, err, taken.Handle(func() error {
+		blocks, putErr := worker.PutTrace(ctx, campaign, request.RunId, noise(10))
+		run := &messages.RunFinished{Request: request, TraceBlocks: blocks, Records: 10}
+		_, fetchErr := worker.FetchTrace(ctx, run)
+		_, finishErr := worker.Publish(ctx, campaign, messages.Finished, request.RunId, run)
+		_, analyseErr := worker.Publish(ctx, campaign, messages.Analysed, request.RunId, &messages.RunAnalysed{Run: run})
+		_, asideErr := taken[0].SetAside(ctx, errors.New("it fails"))
+		return errors.Join(putErr, fetchErr, finishErr, analyseErr, asideErr)
+	}))
+	for q, want := range map[*storage.Queue]int{requested: 0, failed: 1} {
+		if progress, err := q.Progress(ctx); err != nil || progress.Backlog != want {
+			t.Errorf("a queue holds %d messages, want %d: %v", progress.Backlog, want, err)
+		}
+	}
+	entry := &messages.Worker{Process: &messages.Process{Id: "worker"}}
+	check(t, worker.Enlist(ctx, entry))
+	enlisted, enlistedErr := owner.Workers(ctx)
+	check(t, enlistedErr, worker.Leave(ctx, entry))
+	if left, err := owner.Workers(ctx); err != nil || len(enlisted) != 1 || len(left) != 0 {
+		t.Errorf("the roster has %v, and then %v: %v", enlisted, left, err)
+	}
+}
+
+func testAConsumerCanRead(t *testing.T, roles storage.NATSAccess) {
+	events := 0
+	count := func(storage.Entry) error { events++; return nil }
+	if check(t, join(t, roles.Consumer, storage.ConsumerRole).Entries(t.Context(), 1, 2, count)); events != 2 {
+		t.Errorf("it reads %d events", events)
+	}
+	conn, _ := client(t, roles.Consumer)
+	runs, err := conn.SubscribeSync(messages.Finished.In(messages.AnyCampaign))
+	check(t, err, conn.Flush())
+	_, err = join(t, roles.Worker, storage.WorkerRole).Publish(t.Context(), campaign, messages.Finished, 8, &messages.RunFinished{})
+	check(t, err)
+	_, err = runs.NextMsg(10 * time.Second)
+	check(t, err)
+}
+
+const (
+	ledger   = "fsrace." + campaign + ".journal.ledger"
+	snapshot = "$O.FSRACE_SNAPSHOTS.M.name"
+)
+
+// Requests, with their bodies.
+var (
+	forbidden = map[string]string{
+		ledger:                                  "",
+		"fsrace." + campaign + ".journal.aside": "",
+		"fsrace.all.journal.triage":             "",
+		"fsrace." + campaign + ".run.requested": "",
+		"fsrace.other.roster.coordinator":       "",
+		snapshot:                                "{}",
+		"$O.FSRACE_PARTS.C.chunk":               "data",
+
+		"$JS.API.STREAM.DELETE.FSRACE_JOURNALS":      "",
+		"$JS.API.STREAM.UPDATE.FSRACE_JOURNALS":      `{"name": "FSRACE_JOURNALS", "max_msgs": 1, "deny_delete": true, "deny_purge": true}`,
+		"$JS.API.STREAM.PURGE.OBJ_FSRACE_PARTS":      "",
+		"$JS.API.STREAM.PURGE.FSRACE_TRACES":         "",
+		"$JS.API.STREAM.MSG.DELETE.OBJ_FSRACE_PARTS": `{"seq": 1}`,
+		"$JS.API.STREAM.CREATE.COPY": `{"name": "COPY", "sources": [{"name": "FSRACE_TRACES"}], ` +
+			`"republish": {"src": ">", "dest": "` + ledger + `"}}`,
+
+		"$JS.API.CONSUMER.CREATE.FSRACE_TRACES.push": `{"stream_name": "FSRACE_TRACES", ` +
+			`"config": {"name": "push", "deliver_subject": "` + ledger + `"}}`,
+		"$JS.API.CONSUMER.DELETE.FSRACE_RUNS.executor-" + campaign:        "",
+		"$JS.API.CONSUMER.DELETE.FSRACE_JOURNALS.projector-" + campaign:   "",
+		"$JS.API.CONSUMER.MSG.NEXT.FSRACE_JOURNALS.projector-" + campaign: "1",
+	}
+	onlyForWorkers = map[string]string{
+		"fsrace." + campaign + ".trace.1":                            "",
+		"fsrace." + campaign + ".run.failed":                         "",
+		"$JS.API.CONSUMER.MSG.NEXT.FSRACE_RUNS.recorder-" + campaign: "1",
+	}
+)
+
+func testNothingChanges(t *testing.T, owner, guest storage.Service, lists ...map[string]string) {
+	_, js := client(t, owner)
+	conn, _ := client(t, guest)
+	before := describe(t, js)
+	// An answer is a message too. This one is a block of a trace, whose bytes a worker chooses.
+	const read, first = "$JS.API.DIRECT.GET.FSRACE_TRACES", `{"seq": 1}`
+	for _, target := range []string{ledger, snapshot} {
+		check(t, conn.PublishRequest(read, target, []byte(first)))
+		check(t, conn.PublishMsg(&nats.Msg{Subject: read, Header: nats.Header{"Nats-Trace-Dest": {target}}}))
+	}
+	answer, err := conn.Request(read, []byte(first), 10*time.Second)
+	if err != nil || len(answer.Data) == 0 {
+		t.Fatalf("it cannot read: %v", err)
+	}
+	for _, requests := range lists {
+		for subject, body := range requests {
+			answer, err := conn.Request(subject, []byte(body), 10*time.Second)
+			if err == nil && !bytes.Contains(answer.Data, []byte("not enabled for account")) {
+				t.Errorf("%s is answered: %s", subject, answer.Data)
+			}
+		}
+	}
+	if after := describe(t, js); !maps.Equal(before, after) {
+		t.Errorf("%s changes\n%v into\n%v", filepath.Base(guest.Credentials), before, after)
+	}
+}
+
+// describe leaves out the size of the roster, whose entries run out by themselves.
+func describe(t *testing.T, js jetstream.JetStream) map[string]string {
+	streams, list := map[string]string{}, js.ListStreams(t.Context())
+	for info := range list.Info() {
+		if info.Config.Name == "FSRACE_ROSTER" {
+			info.State.Msgs = 0
+		}
+		streams[info.Config.Name] = fmt.Sprint(info.State.Msgs, info.State.LastSeq, info.State.Consumers)
+	}
+	check(t, list.Err())
+	return streams
+}
+
+const plainServer = "max_payload: 8MB, jetstream {}\n"
+
+func TestADeploymentKeepsTheStreamsThatItHadBeforeAccounts(t *testing.T) {
+	storeDir := t.TempDir()
+	t.Run("no accounts", func(t *testing.T) {
+		s := startServer(t, write(t, plainServer), storeDir)
+		bus := join(t, storage.Service{URL: s.ClientURL()}, storage.OwnerRole)
+		check(t, bus.Record(t.Context(), campaign, messages.LedgerJournal, reserved(1)))
+	})
+	if last, err := join(t, deployed(t, storeDir).Owner, storage.OwnerRole).LastSequence(t.Context()); last != 1 {
+		t.Errorf("the journals have %d events: %v", last, err)
+	}
+}
+
+func TestAWorkerWaitsForStreamsThatItMayNotCreate(t *testing.T) {
+	if _, err := storage.Join(t.Context(), deployed(t, t.TempDir()).Worker, storage.WorkerRole); !storage.IsOutage(err) {
+		t.Errorf("it gets %v", err)
+	}
+}
+
+func TestANamedLeafNodeIsNoCluster(t *testing.T) {
+	hub := startServer(t, write(t, `leafnodes { listen: "127.0.0.1:-1" }`), t.TempDir())
+	varz, err := hub.Varz(nil)
+	check(t, err)
+	remote := fmt.Sprintf(`server_name: leaf, leafnodes { remotes: [{url: "nats://127.0.0.1:%d"}] }`, varz.LeafNode.Port)
+	leaf := storage.Service{URL: startServer(t, write(t, plainServer+remote), t.TempDir()).ClientURL()}
+	check(t, join(t, leaf, storage.OwnerRole).Record(t.Context(), campaign, messages.LedgerJournal, reserved(1)))
+}
