@@ -574,9 +574,11 @@ func (x *Trial) GetFsck() *Fsck {
 	return nil
 }
 
+// Fsck is what fsck said of an image. Both fields are empty if the image is clean.
 type Fsck struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Complaint     string                 `protobuf:"bytes,1,opt,name=complaint,proto3" json:"complaint,omitempty"` // empty if the image is clean
+	Complaint     string                 `protobuf:"bytes,1,opt,name=complaint,proto3" json:"complaint,omitempty"`       // its exit status and then its output, if it found damage
+	Inconclusive  string                 `protobuf:"bytes,2,opt,name=inconclusive,proto3" json:"inconclusive,omitempty"` // likewise, if it could not judge the image
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -618,6 +620,13 @@ func (x *Fsck) GetComplaint() string {
 	return ""
 }
 
+func (x *Fsck) GetInconclusive() string {
+	if x != nil {
+		return x.Inconclusive
+	}
+	return ""
+}
+
 // A SiteStat counts the accesses that one site made to one field under one set of locks.
 type SiteStat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -625,7 +634,7 @@ type SiteStat struct {
 	Field         string                 `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
 	Writes        bool                   `protobuf:"varint,3,opt,name=writes,proto3" json:"writes,omitempty"`
 	Marked        bool                   `protobuf:"varint,4,opt,name=marked,proto3" json:"marked,omitempty"`
-	Initialising  bool                   `protobuf:"varint,5,opt,name=initialising,proto3" json:"initialising,omitempty"` // by the call that allocated the object, before any other context touched it
+	Initialising  bool                   `protobuf:"varint,5,opt,name=initialising,proto3" json:"initialising,omitempty"` // by the mount or the unmount, or by the call that allocated the object while it is new
 	Locks         []string               `protobuf:"bytes,6,rep,name=locks,proto3" json:"locks,omitempty"`                // sorted; a reader's hold ends in " (shared)"
 	Count         uint64                 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
 	Source        *Frame                 `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"` // set when read back
@@ -1537,9 +1546,10 @@ const file_race_proto_rawDesc = "" +
 	"\bcollided\x18\x05 \x01(\bR\bcollided\x12\x18\n" +
 	"\aresults\x18\x06 \x03(\x03R\aresults\x12\x18\n" +
 	"\afailure\x18\a \x01(\tR\afailure\x12#\n" +
-	"\x04fsck\x18\b \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"$\n" +
+	"\x04fsck\x18\b \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\"H\n" +
 	"\x04Fsck\x12\x1c\n" +
-	"\tcomplaint\x18\x01 \x01(\tR\tcomplaint\"\xda\x01\n" +
+	"\tcomplaint\x18\x01 \x01(\tR\tcomplaint\x12\"\n" +
+	"\finconclusive\x18\x02 \x01(\tR\finconclusive\"\xda\x01\n" +
 	"\bSiteStat\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x16\n" +

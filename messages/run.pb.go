@@ -1055,6 +1055,7 @@ type Crash struct {
 	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
 	Console       string                 `protobuf:"bytes,3,opt,name=console,proto3" json:"console,omitempty"`
 	Request       *RunRequested          `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
+	Backtraces    []*Backtrace           `protobuf:"bytes,5,rep,name=backtraces,proto3" json:"backtraces,omitempty"` // of the task that failed, or of each that sleeps in a hang
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1117,12 +1118,80 @@ func (x *Crash) GetRequest() *RunRequested {
 	return nil
 }
 
+func (x *Crash) GetBacktraces() []*Backtrace {
+	if x != nil {
+		return x.Backtraces
+	}
+	return nil
+}
+
+// A Backtrace is a stack of the console's, with its source lines and without fsrace's runtime.
+type Backtrace struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`     // its name, if it sleeps
+	Pid           uint32                 `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`      // likewise
+	Frames        []*Frame               `protobuf:"bytes,3,rep,name=frames,proto3" json:"frames,omitempty"` // innermost first
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Backtrace) Reset() {
+	*x = Backtrace{}
+	mi := &file_run_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Backtrace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Backtrace) ProtoMessage() {}
+
+func (x *Backtrace) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Backtrace.ProtoReflect.Descriptor instead.
+func (*Backtrace) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Backtrace) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *Backtrace) GetPid() uint32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *Backtrace) GetFrames() []*Frame {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
 var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\"\x9a\x02\n" +
+	"race.proto\x1a\vsites.proto\"\x9a\x02\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
@@ -1201,12 +1270,19 @@ const file_run_proto_rawDesc = "" +
 	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\"@\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
-	"\aaliases\x18\x02 \x03(\x06R\aaliases\"z\n" +
+	"\aaliases\x18\x02 \x03(\x06R\aaliases\"\xb0\x01\n" +
 	"\x05Crash\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
 	"\aconsole\x18\x03 \x01(\tR\aconsole\x121\n" +
-	"\arequest\x18\x04 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest*\xba\x01\n" +
+	"\arequest\x18\x04 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x124\n" +
+	"\n" +
+	"backtraces\x18\x05 \x03(\v2\x14.fsrace.v1.BacktraceR\n" +
+	"backtraces\"[\n" +
+	"\tBacktrace\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x12\x10\n" +
+	"\x03pid\x18\x02 \x01(\rR\x03pid\x12(\n" +
+	"\x06frames\x18\x03 \x03(\v2\x10.fsrace.v1.FrameR\x06frames*\xba\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fORIGIN_GENERATE\x10\x01\x12\x10\n" +
@@ -1238,7 +1314,7 @@ func file_run_proto_rawDescGZIP() []byte {
 }
 
 var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_run_proto_goTypes = []any{
 	(Origin)(0),                   // 0: fsrace.v1.Origin
 	(Outcome)(0),                  // 1: fsrace.v1.Outcome
@@ -1254,54 +1330,58 @@ var file_run_proto_goTypes = []any{
 	(*RunJudged)(nil),             // 11: fsrace.v1.RunJudged
 	(*Coverage)(nil),              // 12: fsrace.v1.Coverage
 	(*Crash)(nil),                 // 13: fsrace.v1.Crash
-	(*Program)(nil),               // 14: fsrace.v1.Program
-	(*Schedule)(nil),              // 15: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 16: fsrace.v1.Trial
-	(*Quarry)(nil),                // 17: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 18: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 19: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 21: fsrace.v1.Fsck
-	(*Race)(nil),                  // 22: fsrace.v1.Race
-	(*Sighting)(nil),              // 23: fsrace.v1.Sighting
+	(*Backtrace)(nil),             // 14: fsrace.v1.Backtrace
+	(*Program)(nil),               // 15: fsrace.v1.Program
+	(*Schedule)(nil),              // 16: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 17: fsrace.v1.Trial
+	(*Quarry)(nil),                // 18: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 19: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 20: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 22: fsrace.v1.Fsck
+	(*Race)(nil),                  // 23: fsrace.v1.Race
+	(*Sighting)(nil),              // 24: fsrace.v1.Sighting
+	(*Frame)(nil),                 // 25: fsrace.v1.Frame
 }
 var file_run_proto_depIdxs = []int32{
-	14, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	15, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	16, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	15, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	16, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	17, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	0,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	17, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
-	18, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	19, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	18, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	19, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	20, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
 	5,  // 7: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
 	4,  // 8: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
 	3,  // 9: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
 	2,  // 10: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
 	1,  // 11: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	20, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	21, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	21, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	22, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
 	8,  // 14: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
 	7,  // 15: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
 	12, // 16: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	22, // 17: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	23, // 17: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
 	13, // 18: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	16, // 19: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	17, // 19: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
 	6,  // 20: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	23, // 21: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	24, // 21: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
 	10, // 22: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
-	18, // 23: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	19, // 23: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
 	2,  // 24: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
 	1,  // 25: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
 	6,  // 26: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	23, // 27: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	24, // 27: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
 	8,  // 28: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
 	10, // 29: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
 	2,  // 30: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	14, // 31: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
+	25, // 32: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1311,13 +1391,14 @@ func file_run_proto_init() {
 	}
 	file_program_proto_init()
 	file_race_proto_init()
+	file_sites_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

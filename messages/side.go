@@ -40,6 +40,16 @@ func (s *Side) Function() string {
 	return ""
 }
 
+// IsIn reports whether a function encloses the access, or is inlined between it and the one that does.
+func (s *Side) IsIn(function string) bool {
+	for _, frame := range s.GetStack() {
+		if frame.Function == function || !frame.Inlined {
+			return frame.Function == function
+		}
+	}
+	return false
+}
+
 // GuiltyFile is the source file whose maintainers would look at the access.
 func (s *Side) GuiltyFile() string { return CallerFrame(s.Stack).File }
 
@@ -74,6 +84,12 @@ func (t *Trial) FirstSide() string {
 	}
 	return "B"
 }
+
+// IsClean reports whether fsck ran to its end, and found nothing.
+func (f *Fsck) IsClean() bool { return f != nil && f.Complaint == "" && f.Inconclusive == "" }
+
+// Output is fsck's exit status and what it printed, unless the image is clean or was not checked.
+func (f *Fsck) Output() string { return cmp.Or(f.GetComplaint(), f.GetInconclusive()) }
 
 // Shown reports whether a race is confirmed, and no rule hides it.
 func (r *Race) Shown() bool { return r.Confirmed && r.HiddenBy == "" }

@@ -14,12 +14,14 @@ func (t *SiteTable) Frames(pc uint32) []*Frame {
 	var frames []*Frame
 	for f := range t.chain(pc) {
 		line := t.FrameLine[f]
+		_, accessor := slices.BinarySearch(t.Accessors, f)
 		frames = append(frames, &Frame{
 			Function: t.Names[t.FrameFunction[f]],
 			File:     t.Names[t.LineFile[line]],
 			Line:     t.LineNumber[line],
 			Text:     t.LineText[line],
 			Inlined:  t.FrameCaller[f] != 0,
+			Accessor: accessor,
 		})
 	}
 	return frames
@@ -46,6 +48,17 @@ func (t *SiteTable) chain(pc uint32) iter.Seq[uint32] {
 	}
 }
 
+// Symbol returns the start of a symbol of the code. Static functions of two files
+// may share a name, and then the size that the kernel prints for it decides.
+func (t *SiteTable) Symbol(name string, size uint32) (start uint32, found bool) {
+	for i, other := range t.SymbolName {
+		if other == name && (!found || slices.Contains(t.SymbolStart[i:], t.SymbolStart[i]+size)) {
+			start, found = t.SymbolStart[i], true
+		}
+	}
+	return start, found
+}
+
 // Text returns the C string at an address of the read-only data, or "".
 func (t *SiteTable) Text(addr uint32) string {
 	offset := uint64(addr - t.RodataStart)
@@ -57,10 +70,10 @@ func (t *SiteTable) Text(addr uint32) string {
 }
 
 // SourceFrame picks the frame of a stack that a reader wants to see: the first
-// outside the headers that implement atomics and their instrumentation.
+// that is no accessor, outside the headers that implement atomics and their instrumentation.
 func SourceFrame(stack []*Frame) *Frame {
 	for _, frame := range stack {
-		if !isPrimitive(frame.File) {
+		if !isPrimitive(frame.File) && !frame.Accessor {
 			return frame
 		}
 	}

@@ -48,7 +48,11 @@ type SiteTable struct {
 	// The types that the instrumented code knows. Struct 0 stands for none.
 	Structs []*Struct `protobuf:"bytes,14,rep,name=structs,proto3" json:"structs,omitempty"`
 	// The kernel's variables, in order, each with its address as its offset.
-	Globals       []*Member `protobuf:"bytes,15,rep,name=globals,proto3" json:"globals,omitempty"`
+	Globals []*Member `protobuf:"bytes,15,rep,name=globals,proto3" json:"globals,omitempty"`
+	// The symbols of the code, in order, as the kernel's console names them.
+	SymbolName    []string `protobuf:"bytes,16,rep,name=symbol_name,json=symbolName,proto3" json:"symbol_name,omitempty"`
+	SymbolStart   []uint32 `protobuf:"fixed32,17,rep,packed,name=symbol_start,json=symbolStart,proto3" json:"symbol_start,omitempty"`
+	Accessors     []uint32 `protobuf:"varint,18,rep,packed,name=accessors,proto3" json:"accessors,omitempty"` // the frames that are, in order
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -184,6 +188,27 @@ func (x *SiteTable) GetStructs() []*Struct {
 func (x *SiteTable) GetGlobals() []*Member {
 	if x != nil {
 		return x.Globals
+	}
+	return nil
+}
+
+func (x *SiteTable) GetSymbolName() []string {
+	if x != nil {
+		return x.SymbolName
+	}
+	return nil
+}
+
+func (x *SiteTable) GetSymbolStart() []uint32 {
+	if x != nil {
+		return x.SymbolStart
+	}
+	return nil
+}
+
+func (x *SiteTable) GetAccessors() []uint32 {
+	if x != nil {
+		return x.Accessors
 	}
 	return nil
 }
@@ -414,10 +439,11 @@ func (x *Declaration) GetComment() string {
 type Frame struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Function      string                 `protobuf:"bytes,1,opt,name=function,proto3" json:"function,omitempty"`
-	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`        // relative to the kernel tree
-	Line          uint32                 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`       // 0 if not known
-	Inlined       bool                   `protobuf:"varint,4,opt,name=inlined,proto3" json:"inlined,omitempty"` // into the next frame
-	Text          string                 `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`        // the source line
+	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`          // relative to the kernel tree
+	Line          uint32                 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`         // 0 if not known
+	Inlined       bool                   `protobuf:"varint,4,opt,name=inlined,proto3" json:"inlined,omitempty"`   // into the next frame
+	Text          string                 `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`          // the source line
+	Accessor      bool                   `protobuf:"varint,6,opt,name=accessor,proto3" json:"accessor,omitempty"` // it only reads or writes a wrapped member for its caller, as inode_state_read does
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -487,11 +513,18 @@ func (x *Frame) GetText() string {
 	return ""
 }
 
+func (x *Frame) GetAccessor() bool {
+	if x != nil {
+		return x.Accessor
+	}
+	return false
+}
+
 var File_sites_proto protoreflect.FileDescriptor
 
 const file_sites_proto_rawDesc = "" +
 	"\n" +
-	"\vsites.proto\x12\tfsrace.v1\"\xef\x03\n" +
+	"\vsites.proto\x12\tfsrace.v1\"\xd1\x04\n" +
 	"\tSiteTable\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1b\n" +
 	"\tline_file\x18\x02 \x03(\rR\blineFile\x12\x1f\n" +
@@ -513,7 +546,11 @@ const file_sites_proto_rawDesc = "" +
 	"code_start\x18\f \x01(\aR\tcodeStart\x12\x12\n" +
 	"\x04code\x18\r \x01(\fR\x04code\x12+\n" +
 	"\astructs\x18\x0e \x03(\v2\x11.fsrace.v1.StructR\astructs\x12+\n" +
-	"\aglobals\x18\x0f \x03(\v2\x11.fsrace.v1.MemberR\aglobals\"]\n" +
+	"\aglobals\x18\x0f \x03(\v2\x11.fsrace.v1.MemberR\aglobals\x12\x1f\n" +
+	"\vsymbol_name\x18\x10 \x03(\tR\n" +
+	"symbolName\x12!\n" +
+	"\fsymbol_start\x18\x11 \x03(\aR\vsymbolStart\x12\x1c\n" +
+	"\taccessors\x18\x12 \x03(\rR\taccessors\"]\n" +
 	"\x06Struct\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12+\n" +
@@ -530,13 +567,14 @@ const file_sites_proto_rawDesc = "" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\rR\x04line\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x18\n" +
-	"\acomment\x18\x04 \x01(\tR\acomment\"y\n" +
+	"\acomment\x18\x04 \x01(\tR\acomment\"\x95\x01\n" +
 	"\x05Frame\x12\x1a\n" +
 	"\bfunction\x18\x01 \x01(\tR\bfunction\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\rR\x04line\x12\x18\n" +
 	"\ainlined\x18\x04 \x01(\bR\ainlined\x12\x12\n" +
-	"\x04text\x18\x05 \x01(\tR\x04textB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\x04text\x18\x05 \x01(\tR\x04text\x12\x1a\n" +
+	"\baccessor\x18\x06 \x01(\bR\baccessorB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_sites_proto_rawDescOnce sync.Once

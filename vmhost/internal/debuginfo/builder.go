@@ -139,5 +139,7 @@ func (b *builder) finish() *messages.SiteTable {
 			t.RangeStart, t.RangeFrame = append(t.RangeStart, r.start), append(t.RangeFrame, r.frame)
 		}
 	}
+	placeStores(t)
+	markAccessors(t)
 	return t
 }

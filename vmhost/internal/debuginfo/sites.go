@@ -30,6 +30,9 @@ func Read(vmlinux, sourceDir string) (*messages.SiteTable, error) {
 	if err := b.addSections(file); err != nil {
 		return nil, err
 	}
+	if err := b.addSymbols(file); err != nil {
+		return nil, err
+	}
 	_, addresses, _ := section(file, ".debug_addr") // which only clang makes
 	for reader := data.Reader(); ; {
 		u, err := readUnit(data, reader, addresses)
