@@ -12,16 +12,20 @@ import (
 )
 
 // Census counts the accesses of a valid trace by site, field and the names of their locks.
+// What the mount and the unmount do follows no locking rule, and counts as initialising.
 func (c *Checker) Census(t trace.Trace) (stats []*messages.SiteStat) {
-	c.Examine(t).census(func(_ uint32, stat *messages.SiteStat) { stats = append(stats, stat) })
+	c.Examine(t).census(func(_ uint32, mounting bool, stat *messages.SiteStat) {
+		stat.Initialising = stat.Initialising || mounting
+		stats = append(stats, stat)
+	})
 	return stats
 }
 
 // census hands over each count as it begins, with the call that begins it.
-func (e *Examination) census(found func(call uint32, stat *messages.SiteStat)) {
+func (e *Examination) census(found func(call uint32, mounting bool, stat *messages.SiteStat)) {
 	run, t := e.run, e.run.Trace
 	k := census{Run: run, found: found, counts: map[class]*messages.SiteStat{}, takenAt: map[lockset.Key]int{}, named: make([]*lockNames, run.Locks.Len())}
-	k.named[0], k.shared = &lockNames{}, make([]bool, len(t))
+	k.named[0], k.visited, k.shared = &lockNames{}, map[objectWord]bool{}, make([]bool, len(t))
 	for seq := range t {
 		if r := &t[seq]; r.Kind == trace.Access {
 			k.count(seq, r)
@@ -33,14 +37,21 @@ func (e *Examination) census(found func(call uint32, stat *messages.SiteStat)) {
 
 type census struct {
 	*scene.Run
-	found    func(call uint32, stat *messages.SiteStat)
+	found    func(call uint32, mounting bool, stat *messages.SiteStat)
 	counts   map[class]*messages.SiteStat
 	recent   [1 << 12]likeness // spares most accesses the naming of their field, and the map
 	calls    trace.Calls
+	mounter  trace.ContextID // while it mounts or unmounts
 	takenAt  map[lockset.Key]int
-	named    []*lockNames // by the number of a lockset
-	shared   []bool       // by Alloc: a second context has touched the object
-	returned []int        // by context: its last return from a system call
+	named    []*lockNames        // by the number of a lockset
+	visited  map[objectWord]bool // the words of new objects that a second context has touched
+	shared   []bool              // by Alloc: the object has such a word
+	returned []int               // by context: its last return from a system call
+}
+
+type objectWord struct {
+	alloc int
+	word  trace.Addr
 }
 
 // A class is the accesses that are counted together.
@@ -54,6 +65,7 @@ type circumstances struct {
 	pc           trace.PC
 	flags        trace.Flags
 	initialising bool
+	mounting     bool
 }
 
 type likeness struct {
@@ -63,7 +75,10 @@ type likeness struct {
 }
 
 func (k *census) count(seq int, r *trace.Record) {
-	place, how := k.LikelyPlace(seq), circumstances{k.names(k.Locks.At(seq)), r.PC, r.Flags & (trace.Write | trace.Marked), k.initialising(seq)}
+	place, how := k.LikelyPlace(seq), circumstances{
+		locks: k.names(k.Locks.At(seq)), pc: r.PC, flags: r.Flags & (trace.Write | trace.Marked),
+		initialising: k.initialising(seq), mounting: r.Context == k.mounter,
+	}
 	recent := &k.recent[(place.Hash()+how.locks.hash)%uint32(len(k.recent))]
 	if recent.place != place || recent.circumstances != how {
 		*recent = likeness{place, how, k.statOf(class{k.LikelyField(seq), how}, r.Context)}
@@ -79,7 +94,7 @@ func (k *census) statOf(c class, context trace.ContextID) *messages.SiteStat {
 			Initialising: c.initialising, Locks: c.locks.sorted,
 		}
 		k.counts[c] = stat
-		k.found(k.calls.Of(context), stat)
+		k.found(k.calls.Of(context), c.mounting, stat)
 	}
 	return stat
 }
@@ -110,8 +125,15 @@ func (k *census) apply(seq int, r *trace.Record) {
 		k.takenAt[lockset.LockOf(r).Key()] = seq
 	case trace.Begin:
 		k.returned = append(k.returned, make([]int, max(0, int(r.Context)+1-len(k.returned)))...)
+	case trace.Syscall:
+		if r.Size >= trace.Mount {
+			k.mounter = r.Context
+		}
 	case trace.Return:
 		k.returned[r.Context] = seq
+		if r.Size >= trace.Mount {
+			k.mounter = 0
+		}
 	default:
 	}
 }
@@ -127,16 +149,18 @@ func (k *census) names(locks *lockset.Set) *lockNames {
 	return k.named[locks.Number()]
 }
 
-// An object needs no lock while only the call that allocated it knows of it.
+// A field needs no lock while only the call that allocated its object has touched it. Others come to
+// a new object long before it is ready, but only to its links, as they put their own on the same lists.
 func (k *census) initialising(seq int) bool {
-	alloc, context := k.Object(seq).Alloc, k.Trace[seq].Context
-	if alloc == fields.None || k.returned[k.Trace[alloc].Context] > alloc || k.shared[alloc] {
+	r, alloc := &k.Trace[seq], k.Object(seq).Alloc
+	if alloc == fields.None || k.returned[k.Trace[alloc].Context] > alloc {
 		return false
 	}
-	if k.Trace[alloc].Context != context {
-		k.shared[alloc] = true
+	word, byMaker := objectWord{alloc, r.Addr &^ 7}, r.Context == k.Trace[alloc].Context
+	if !byMaker {
+		k.shared[alloc], k.visited[word] = true, true
 	}
-	return !k.shared[alloc]
+	return byMaker && (!k.shared[alloc] || !k.visited[word])
 }
 
 // LockSites names the locks that some records of a valid trace take, downgrade or drop.

@@ -16,7 +16,7 @@ func (c *Checker) Touches(t trace.Trace) []*messages.Touch { return c.Examine(t)
 // now hold fewer locks, and those of the mount, which every run has.
 func (e *Examination) Touches() (touches []*messages.Touch) {
 	c := e.checker
-	e.census(func(call uint32, site *messages.SiteStat) {
+	e.census(func(call uint32, _ bool, site *messages.SiteStat) {
 		if locks, known := c.touched[site.Pc]; site.Field == "" || site.Initialising || known && locks <= len(site.Locks) || len(touches) == maxTouches {
 			return
 		}

@@ -25,7 +25,7 @@ func TestTranscripts(t *testing.T) {
 				t.Fatal(err)
 			}
 			var answers []string
-			for _, race := range analysis.NewChecker("test", sitesFor(len(lines))).Check(run, "", all) {
+			for _, race := range analysis.NewChecker("test", sitesFor(len(lines))).Check(run, all) {
 				answers = append(answers, answer(race))
 			}
 			if len(answers) == 0 {
@@ -86,6 +86,8 @@ var words = map[string]func(*trace.Record){
 	"bit1":        func(r *trace.Record) { r.Flags, r.Size = trace.BitLock, 1 },
 	"held":        func(r *trace.Record) { r.Kind = trace.Hold },
 	"+4":          func(r *trace.Record) { r.Addr += 4 },
+	"+8":          func(r *trace.Record) { r.Addr += 8 },
+	"unmount":     func(r *trace.Record) { r.Size = trace.Unmount },
 	"wide":        func(r *trace.Record) { r.Size = 32 },
 	"cpu1":        func(r *trace.Record) { r.CPU |= 1 },
 	"preempt_off": func(r *trace.Record) { r.CPU |= 1 << 6 },

@@ -28,7 +28,7 @@ func (e explainer) steps(s scene.Scene) (steps []*messages.Step) {
 			texts[e.unlockOf(innermost, a.Seq)] = "drops " + e.LockName(innermost)
 		}
 		for _, near := range slices.Concat(a.Neighbours(-1, nearby), a.Neighbours(+1, nearby)) {
-			if near.Overlaps(a.Record) {
+			if s.IsRacedOn(near) {
 				texts[near.Seq] = e.accessText(near)
 			}
 		}

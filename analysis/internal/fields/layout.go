@@ -39,18 +39,21 @@ type placed struct {
 
 func newLayouts(sites *messages.SiteTable) *layouts {
 	l := &layouts{structs: sites.Structs, globals: sites.Globals, byName: map[string][]placed{}, everyday: map[string]bool{}}
-	embedded := make([]bool, len(l.structs))
+	// A struct may be a member with no name, as -fms-extensions allows. Its members then count as the outer one's.
+	embedded, anonymous := make([]bool, len(l.structs)), make([]bool, len(l.structs))
 	for _, s := range l.structs {
 		for _, m := range s.Members {
 			embedded[m.Type] = true
+			anonymous[m.Type] = anonymous[m.Type] || m.Name == ""
 		}
 	}
 	for i, s := range l.structs {
 		common := slices.ContainsFunc(s.Members, func(m *messages.Member) bool { return strings.HasPrefix(m.Declaration.GetFile(), "include/") })
-		l.generic = append(l.generic, s.Name == "" || len(s.Members) <= genericMembers && common && embedded[i])
+		unnamed := s.Name == "" || anonymous[i]
+		l.generic = append(l.generic, unnamed || len(s.Members) <= genericMembers && common && embedded[i])
 		if !l.generic[i] {
 			l.index(uint32(i), s, 0)
-		} else if s.Name != "" {
+		} else if !unnamed {
 			for _, m := range s.Members {
 				l.everyday[m.Name] = true
 			}
@@ -64,7 +67,7 @@ func (l *layouts) index(of uint32, s *messages.Struct, offset uint32) {
 		if m.Name != "" {
 			l.byName[m.Name] = append(l.byName[m.Name], placed{m, of, offset + m.Offset})
 		}
-		if inner := l.structs[m.Type]; inner.Name == "" && m.Stride == 0 {
+		if inner := l.structs[m.Type]; (inner.Name == "" || m.Name == "") && m.Stride == 0 {
 			l.index(of, inner, offset+m.Offset)
 		}
 	}

@@ -148,13 +148,14 @@ func twoUpdates(s Scene) string {
 
 func doubleRead(s Scene) string {
 	writer, reader := s.roles()
-	if s.BothWrite() || !writer.changes() {
+	// Which bytes a wide write changed is not known.
+	if s.BothWrite() || !writer.changes() || writer.Size > 8 {
 		return ""
 	}
 	direction := cmp.Compare(writer.Seq, reader.Seq)
 	for _, other := range reader.Neighbours(direction, 16) {
 		switch {
-		case !other.Overlaps(reader.Record):
+		case !s.IsRacedOn(other):
 		case other.Writes():
 			return ""
 		case cmp.Compare(other.Seq, writer.Seq) == direction && other.PC != reader.PC:

@@ -21,9 +21,10 @@ type Kernel struct {
 
 // A site is what the source says about one pc. Every run asks for much the same ones.
 type site struct {
-	frames                 []*messages.Frame
-	function, line         string
-	tolerant, triesBitLock bool
+	frames                     []*messages.Frame
+	function, line             string
+	tolerant                   bool
+	triesBitLock, dropsBitLock bool
 }
 
 // NewKernel returns a Kernel that has seen no trace.
@@ -48,9 +49,14 @@ func (k *Kernel) siteAt(pc trace.PC) *site {
 	k.sites[pc] = &site{
 		frames: frames, function: cmp.Or(k.Sites.Function(uint32(pc)), "?"), line: messages.SourceFrame(frames).Location(),
 		tolerant:     slices.ContainsFunc(frames, func(f *messages.Frame) bool { return f.Inlined && tolerantName.MatchString(f.Function) }),
-		triesBitLock: slices.ContainsFunc(frames, func(f *messages.Frame) bool { return f.Function == "test_and_set_bit_lock" }),
+		triesBitLock: isIn(frames, "test_and_set_bit_lock"),
+		dropsBitLock: isIn(frames, "clear_bit_unlock", "__clear_bit_unlock"),
 	}
 	return k.sites[pc]
+}
+
+func isIn(frames []*messages.Frame, functions ...string) bool {
+	return slices.ContainsFunc(frames, func(f *messages.Frame) bool { return slices.Contains(functions, f.Function) })
 }
 
 func (k *Kernel) isStatistic(field string) bool {

@@ -67,11 +67,29 @@ func (a Access) After() *uint64 { return a.value(a.run.after) }
 // changedBits returns the bits that a write changed, or away from a collision,
 // those that any write of its site did in this run.
 func (a Access) changedBits() (bits uint64, known bool) {
+	if bit, drops := a.droppedLock(); drops {
+		return 1 << bit, true
+	}
 	if before, after := a.Before(), a.After(); before != nil && after != nil {
 		return *before ^ *after, true
 	}
 	bits, known = a.run.changed[a.PC]
 	return bits, known && a.Size <= 8
+}
+
+// droppedLock returns the bit of the lock that a write only drops. Its values say less,
+// since the next owner may have changed the word by the time that the runtime reads it.
+func (a Access) droppedLock() (bit uint32, drops bool) {
+	if !a.site().dropsBitLock {
+		return 0, false
+	}
+	t := a.run.Trace
+	for _, r := range t[a.Seq+1 : min(len(t), a.Seq+maxAway)] {
+		if r.Context == a.Context && (r.Kind == trace.Unlock || r.Kind == trace.Access) {
+			return r.Size, r.Kind == trace.Unlock && r.Flags.Has(trace.BitLock) && r.Addr == a.Addr
+		}
+	}
+	return 0, false
 }
 
 func (a Access) value(values map[int]uint64) *uint64 {
@@ -136,6 +154,10 @@ func (s Scene) Collided() bool { return s.Hold != 0 }
 
 // BothWrite tells two writes from a read and a write.
 func (s Scene) BothWrite() bool { return s.A.Writes() && s.B.Writes() }
+
+// IsRacedOn reports whether an access touches the bytes that the two have in common.
+// A copy of a whole struct covers many fields that have no part in the race.
+func (s Scene) IsRacedOn(a Access) bool { return a.Overlaps(s.A.Record) && a.Overlaps(s.B.Record) }
 
 // roles returns the write and the other access.
 func (s Scene) roles() (writer, other Access) {

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -114,6 +115,8 @@ func (w *walker) compute() {
 		w.setFlags(w.consume(masked))
 	case op == x86asm.BT && isConstant:
 		w.setFlags(w.consume(w.read(to).keep(1 << constant)))
+	case op == x86asm.CMP && isConstant:
+		w.setFlags(w.consume(w.read(to).keep(w.comparedBits(uint64(constant)))))
 	case op == x86asm.TEST, op == x86asm.CMP, op == x86asm.BT:
 		w.setFlags(w.operands())
 	case strings.HasPrefix(name, "SET"):
@@ -144,6 +147,31 @@ func (w *walker) masked() (taint, bool) {
 	}
 	mask, isConstant := args[1].(x86asm.Imm)
 	return w.read(args[0]).keep(uint64(mask)), isConstant
+}
+
+// comparedBits returns the bits that decide a comparison with a constant. The compiler turns a test
+// of a pointer without its low flags, p & ~3, into p > 3, where those play no part either.
+func (w *walker) comparedBits(constant uint64) uint64 {
+	at := w.pc + uint32(w.inst.Len)
+	branch := w.at(at)
+	to, _ := target(at, branch)
+	if !isBranch(branch.Op) || readsFlags(w.at(to).Op) || readsFlags(w.at(at+uint32(branch.Len)).Op) {
+		return ^uint64(0)
+	}
+	switch branch.Op {
+	case x86asm.JA, x86asm.JBE:
+		return ^ones(bits.TrailingZeros64(constant + 1))
+	case x86asm.JAE, x86asm.JB:
+		return ^ones(bits.TrailingZeros64(constant))
+	default:
+		return ^uint64(0)
+	}
+}
+
+func readsFlags(op x86asm.Op) bool {
+	name := op.String()
+	carries := op == x86asm.SBB || op == x86asm.ADC
+	return isBranch(op) || carries || strings.HasPrefix(name, "SET") || strings.HasPrefix(name, "CMOV")
 }
 
 // flagsAreRead counts a shifted value as used if a branch on its flags follows.
