@@ -57,7 +57,7 @@ func TestATraceComesBackFromClickHouse(t *testing.T) {
 		t.Fatalf("%d records came back, for %d", len(got), len(want))
 	}
 	all := func(*messages.Race) bool { return true }
-	before, after := analysis.NewChecker("ext4", sites()).Check(want, "", all), analysis.NewChecker("ext4", sites()).Check(got, "", all)
+	before, after := analysis.NewChecker("ext4", sites()).Check(want, all), analysis.NewChecker("ext4", sites()).Check(got, all)
 	if !slices.ContainsFunc(after, func(r *messages.Race) bool { return slices.Equal(r.Functions, race.Functions) }) ||
 		!slices.EqualFunc(before, after, func(a, b *messages.Race) bool { return proto.Equal(a, b) }) {
 		t.Errorf("the stored trace has %d races, and the guest's %d", len(after), len(before))

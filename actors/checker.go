@@ -55,10 +55,14 @@ func (k *checker) step(ctx context.Context) error {
 
 func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) *messages.RunAnalysed {
 	analysed := &messages.RunAnalysed{Run: run, Results: t.Results(len(run.Request.Program.GetCalls())), Accesses: uint32(t.Count(trace.Access))}
+	if !valid {
+		t = nil
+	}
 	var failure string
 	if run.Outcome.IsKernelFailure() {
-		crash := analysis.Crash(k.identity.Fs, run)
-		if failure = crash.Title; k.ledger.WantsCrash(crash) {
+		crash := k.analysis.Crash(run, t)
+		failure = crash.Title
+		if k.ledger.WantsCrash(crash) {
 			analysed.Crash = crash
 		}
 	} else if !valid {
@@ -70,19 +74,16 @@ func (k *checker) analyse(run *messages.RunFinished, t trace.Trace, valid bool) 
 			Collided: valid && analysis.Collides(t, asked.Hold), Results: analysed.Results, Failure: failure, Fsck: run.Fsck,
 		}
 	}
-	if k.ledger.Unprovoked(failure) {
-		failure = ""
-	}
 	if valid {
-		k.examine(analysed, t, failure)
+		k.examine(analysed, t)
 	}
 	return analysed
 }
 
-func (k *checker) examine(analysed *messages.RunAnalysed, t trace.Trace, failure string) {
+func (k *checker) examine(analysed *messages.RunAnalysed, t trace.Trace) {
 	request, examination := analysed.Run.Request, k.analysis.Examine(t)
 	analysed.Coverage = k.merger.Lacks(coverage.Of(t))
-	analysed.Races = examination.Races(failure, func(race *messages.Race) bool { return k.ledger.Wants(race, request.RunId) })
+	analysed.Races = examination.Races(func(race *messages.Race) bool { return k.ledger.Wants(race, request.RunId) })
 	if len(request.Quarry.GetSides()) == 2 {
 		analysed.Sighting = examination.Seek(request.Program, request.Quarry)
 	}

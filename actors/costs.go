@@ -103,7 +103,7 @@ func (s *Stopwatch) host(ctx context.Context, t trace.Trace, total *Costs) error
 	before := allocated()
 	coverage.Of(t)
 	lap(&total.Coverage)
-	s.Checker.Check(t, "", func(*messages.Race) bool { return false })
+	s.Checker.Check(t, func(*messages.Race) bool { return false })
 	lap(&total.Check)
 	total.CheckBytes += allocated() - before
 	stats := s.Checker.Census(t)

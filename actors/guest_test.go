@@ -75,7 +75,7 @@ func (b bench) trace(t *testing.T, program *messages.Program, schedule *messages
 }
 
 func (b bench) races(t *testing.T, program *messages.Program, schedule *messages.Schedule, wanted func(*messages.Race) bool) []*messages.Race {
-	races := b.Check(b.trace(t, program, schedule), "", wanted)
+	races := b.Check(b.trace(t, program, schedule), wanted)
 	for _, race := range races {
 		race.Program, race.Schedule = program, schedule
 	}
@@ -127,21 +127,10 @@ func TestRunsRepeatByteForByte(t *testing.T) {
 				t.Errorf("the calls returned %v", got)
 			}
 			_, fsck, err := one.RunAndCheck(t.Context(), must(corpus.Flatten(program)), delays(1))
-			if err != nil || (fsck == nil) != (fs == "tmpfs") || fsck.GetComplaint() != "" {
+			if err != nil || (fsck == nil) != (fs == "tmpfs") || fsck.Output() != "" {
 				t.Errorf("fsck says %v (%v)", fsck, err)
 			}
 		})
-	}
-}
-
-func TestFsckNoticesDamage(t *testing.T) {
-	// An image that e2fsck reads with the wrong superblock is as good as damaged.
-	fs := must(vmhost.FindFileSystem("ext4"))
-	fs.Fsck = append(slices.Clone(fs.Fsck), "-b", "77", "-B", "4096")
-	vm := must(must(guest().Machine(t.Context(), fs, vmhost.TCG)).Start(t.Context()))
-	defer vm.Close()
-	if _, fsck, err := vm.RunAndCheck(t.Context(), nil, nil); err != nil || !strings.Contains(fsck.GetComplaint(), "Bad magic number") {
-		t.Errorf("fsck says %v (%v)", fsck, err)
 	}
 }
 

@@ -93,7 +93,7 @@ func checkTwin(t *testing.T, b bench, name string, want expectation) {
 	ablations, tempting := analysis.Ablations(), false
 	for seed := range uint64(4) {
 		run := b.trace(t, plantedProgram(name, "twin"), delays(seed))
-		for _, race := range b.Check(run, "", isPlanted) {
+		for _, race := range b.Check(run, isPlanted) {
 			t.Errorf("predicted: %v on %s", race.Functions, race.Field)
 		}
 		tempting = tempting || slices.ContainsFunc(b.Predict(run, ablations[len(ablations)-1]), func(r *messages.Race) bool { return r.Field == want.field })

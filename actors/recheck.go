@@ -44,7 +44,7 @@ func Recheck(ctx context.Context, store *storage.Store, identity *messages.Campa
 		}
 		r.Traces++
 		// As run 0, a prediction is news only if none like it is known. It is no further witness.
-		analysed := &messages.RunAnalysed{Run: run, Races: checker.Check(t, "", func(race *messages.Race) bool { return known.Wants(race, 0) })}
+		analysed := &messages.RunAnalysed{Run: run, Races: checker.Check(t, func(race *messages.Race) bool { return known.Wants(race, 0) })}
 		if len(analysed.Races) == 0 {
 			continue
 		}

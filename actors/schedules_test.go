@@ -159,7 +159,7 @@ func TestAnOvertakeFindsARaceThatOrderingHides(t *testing.T) {
 1: ftruncate(fd, 100)`)
 	wanted := between("jbd2_journal_begin_ordered_truncate", "jbd2_journal_commit_transaction")
 	run, random := b.trace(t, program, nil), rand.New(rand.NewPCG(1, 0))
-	if len(b.Check(run, "", wanted)) > 0 {
+	if len(b.Check(run, wanted)) > 0 {
 		t.Fatal("the run predicts it")
 	}
 	for survey := range 40 {
@@ -189,7 +189,7 @@ func TestASweepRepeatsItsRunAndEndsAtItsDeadline(t *testing.T) {
 	if firstHold < 0 || !slices.Equal(swept[:firstHold], whole[:firstHold]) {
 		t.Fatalf("the sweep strays before its first hold, at %d", firstHold)
 	}
-	if len(b.Check(swept, "", func(r *messages.Race) bool { return r.Confirmed && slices.Contains(plan.Races(), r.Id) })) == 0 {
+	if len(b.Check(swept, func(r *messages.Race) bool { return r.Confirmed && slices.Contains(plan.Races(), r.Id) })) == 0 {
 		t.Errorf("none of %d races collides", len(plan.Races()))
 	}
 

@@ -51,7 +51,7 @@ func TestAWorkloadComesInWindowsThatRepeatAndConfirm(t *testing.T) {
 	if !slices.ContainsFunc(aimed, func(r *messages.Race) bool { return held >= 0 && uint64(confirming[held].Addr) == r.First.Address }) {
 		t.Error("the first hold is not at an access that was predicted to race")
 	}
-	if len(b.Check(confirming, "", func(r *messages.Race) bool { return r.Confirmed })) == 0 {
+	if len(b.Check(confirming, func(r *messages.Race) bool { return r.Confirmed })) == 0 {
 		t.Errorf("none of %d predictions collided", len(aimed))
 	}
 }

@@ -35,7 +35,7 @@ func Ablations() []Ablation {
 func (c *Checker) Predict(t trace.Trace, a Ablation) (races []*messages.Race) {
 	run := c.kernel.Run(t)
 	for _, pair := range run.Predict(a.parts) {
-		races = append(races, c.identify(run.Scene(pair), ""))
+		races = append(races, c.identify(run.Scene(pair)))
 	}
 	return races
 }

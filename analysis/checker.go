@@ -33,8 +33,8 @@ func NewChecker(fs string, sites *messages.SiteTable) *Checker {
 }
 
 // Check is Races, for a trace of which nothing else is asked.
-func (c *Checker) Check(t trace.Trace, failure string, wanted func(*messages.Race) bool) []*messages.Race {
-	return c.Examine(t).Races(failure, wanted)
+func (c *Checker) Check(t trace.Trace, wanted func(*messages.Race) bool) []*messages.Race {
+	return c.Examine(t).Races(wanted)
 }
 
 // An Examination is one valid trace, indexed once for all that is asked of it.
@@ -56,20 +56,16 @@ func (e *Examination) cases() []explain.Case {
 		e.found = make([]explain.Case, 0, len(pairs))
 		for _, pair := range pairs {
 			s := e.run.Scene(pair)
-			e.found = append(e.found, explain.Case{Scene: s, Race: e.checker.identify(s, "")})
+			e.found = append(e.found, explain.Case{Scene: s, Race: e.checker.identify(s)})
 		}
 	}
 	return e.found
 }
 
-// Races returns those that collided, and those that the trace predicts. Failure is
-// the title of the crash or hang that ended the run, if one did. Each race is offered
-// to wanted before it is described, which costs more than finding it.
-func (e *Examination) Races(failure string, wanted func(*messages.Race) bool) (races []*messages.Race) {
+// Races returns those that collided, and those that the trace predicts. Each race
+// is offered to wanted before it is described, which costs more than finding it.
+func (e *Examination) Races(wanted func(*messages.Race) bool) (races []*messages.Race) {
 	cases := slices.Clone(e.cases())
-	for i := 0; failure != "" && i < len(cases) && cases[i].Collided(); i++ {
-		cases[i].Race = e.checker.identify(cases[i].Scene, failure)
-	}
 	slices.SortStableFunc(cases, func(a, b explain.Case) int { return Compare(a.Race, b.Race) })
 	seen := map[Variant]bool{}
 	cases = slices.DeleteFunc(cases, func(c explain.Case) bool {
@@ -85,7 +81,7 @@ func (e *Examination) Races(failure string, wanted func(*messages.Race) bool) (r
 	return races
 }
 
-func (c *Checker) identify(s scene.Scene, failure string) *messages.Race {
+func (c *Checker) identify(s scene.Scene) *messages.Race {
 	a, b := s.A.Function(), s.B.Function()
 	race := &messages.Race{
 		Fs: c.fs, Functions: []string{min(a, b), max(a, b)}, Field: s.Field().Name,
@@ -94,9 +90,6 @@ func (c *Checker) identify(s scene.Scene, failure string) *messages.Race {
 	race.Id, race.Finding = c.idsOf(race.Functions[0], race.Functions[1], race.Field)
 	if s.Collided() {
 		race.Evidence = s.Evidence()
-	}
-	if s.Collided() && failure != "" {
-		addEvidence(race, scene.KernelFailure, "after the collision, the run ended in: "+failure)
 	}
 	return race
 }

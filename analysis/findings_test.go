@@ -95,14 +95,13 @@ func TestFindingsAreRankedByEvidence(t *testing.T) {
 func TestTrialsAddEvidence(t *testing.T) {
 	race := raceOn("inode.i_size", "w", "r")
 	race.Program, race.Second.Context.Call = &messages.Program{Calls: []*messages.Call{{Name: "unlink"}, {Name: "read"}}}, new(uint32(1))
-	heldFirst := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_HELD_FIRST}
 	for want, other := range map[string]*messages.Trial{
 		"":               {Collided: true, Results: []int64{-2, 10}, Fsck: &messages.Fsck{}},
 		"order-matters":  {Collided: true, Results: []int64{0, 4}},
 		"damaged-image":  {Collided: true, Results: []int64{0, 10}, Fsck: &messages.Fsck{Complaint: "e2fsck: exit status 4"}},
 		"kernel-failure": {Collided: true, Results: []int64{0, 10}, Failure: "WARNING"},
 	} {
-		trials := []*messages.Trial{{Collided: true, Results: []int64{0, 10}, Hold: heldFirst}, other}
+		trials := []*messages.Trial{{Collided: true, Results: []int64{0, 10}, Hold: heldFirst, Fsck: &messages.Fsck{}}, other}
 		if got := analysis.Evidence(analysis.WithTrials(race, trials)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -138,18 +137,6 @@ func TestTheRuleIsInferredFromCounts(t *testing.T) {
 	}
 }
 
-func TestCrashesThatAreAlikeHaveOneTitle(t *testing.T) {
-	for console, want := range map[string]string{
-		"WARNING: CPU: 1 PID: 44 at fs/demo.c:7 demo_put+0x1f/0x80\nRIP: 0010:demo_put+0x1f/0x80":                                                                "WARNING: at fs/demo.c:7 demo_put",
-		"BUG: kernel NULL pointer dereference, address: 0000000000000010\nRIP: 0010:__tsan_read8+0x9/0x99\n ? stale+0x1/0x2\n demo_get+0x5/0x9\n caller+0x1/0x2": "BUG: kernel NULL pointer dereference in demo_get",
-		"": "crash with no message",
-	} {
-		if got := analysis.Crash("demo", &messages.RunFinished{Console: console}).Title; got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
-
 // A crashing kernel can write anything into a trace that is still valid.
 func TestNoValidTraceBreaksTheChecker(t *testing.T) {
 	races := 0
@@ -169,7 +156,7 @@ func TestNoValidTraceBreaksTheChecker(t *testing.T) {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		checker := analysis.NewChecker("test", sitesFor(8))
-		races += len(checker.Check(run, "", all))
+		races += len(checker.Check(run, all))
 		if counted := len(checker.Census(run)); counted == 0 {
 			t.Fatalf("seed %d: the census is empty", seed)
 		}
@@ -218,7 +205,7 @@ func FuzzTrace(f *testing.F) {
 			return
 		}
 		checker := analysis.NewChecker("test", sitesFor(8))
-		checker.Check(decoded, "", all)
+		checker.Check(decoded, all)
 		checker.Touches(decoded)
 		checker.Reversals(decoded, rand.New(rand.NewPCG(0, 0)), func(_, _ trace.PC) bool { return false })
 	})

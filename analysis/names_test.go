@@ -20,8 +20,33 @@ func TestALoneMentionNamesAFieldUnlessCommonStructsHaveTheMember(t *testing.T) {
 				{Name: "first", Size: 4, Declaration: in("fs/search.h")}, {Name: "here", Offset: 4, Size: 4}, {Name: "found", Offset: 8, Size: 4, Type: 1},
 			}},
 		}
-		if races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), "", all); len(races) != 1 || races[0].Field != want {
+		if races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all); len(races) != 1 || races[0].Field != want {
 			t.Errorf("a race on p->%s gives %v, want the field %q", member, races, want)
 		}
+	}
+}
+
+func TestAMemberOfAnUnnamedStructMemberIsTheOuterOnes(t *testing.T) {
+	lines := []string{"A write x", "B write x"}
+	sites := sitesFor(len(lines))
+	sites.LineText[1], sites.LineText[2] = "path->length = 1;", "path->length = 2;"
+	sites.Structs = []*messages.Struct{
+		{},
+		{Name: "__path_head", Size: 4, Members: []*messages.Member{{Name: "length", Size: 4}}},
+		{Name: "path", Size: 8, Members: []*messages.Member{{Size: 4, Type: 1}, {Name: "text", Offset: 4, Size: 4}}},
+	}
+	if races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all); len(races) != 1 || races[0].Field != "path.length" {
+		t.Errorf("got %v", races)
+	}
+}
+
+func TestDroppingABitLockChangesNoOtherBit(t *testing.T) {
+	lines := []string{"a lock x bit0", "a write x", "a unlock x bit0", "b read x marked"}
+	sites := sitesFor(len(lines))
+	sites.Names[2] = "__clear_bit_unlock"
+	// After the read's hook: mov (%rbx),%eax; cmp $1,%eax; ja +0; xor %eax,%eax; ret
+	sites.CodeStart, sites.Code = 4, []byte{0x8b, 0x03, 0x83, 0xf8, 0x01, 0x77, 0x00, 0x31, 0xc0, 0xc3}
+	if races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all); len(races) != 1 || races[0].HiddenBy != "other-bits" {
+		t.Errorf("got %v", races)
 	}
 }

@@ -150,7 +150,7 @@ func (c *Checker) firstRace(s *seeker, pairs []detect.Pair) *messages.Race {
 		if functions := []string{s.quarry.Sides[0].Function, s.quarry.Sides[1].Function}; !slices.Contains(functions, sc.A.Function()) || !slices.Contains(functions, sc.B.Function()) {
 			continue
 		}
-		race := c.identify(sc, "")
+		race := c.identify(sc)
 		tolerated := s.marking(sc) != "" || sc.Validated && s.quarry.HiddenBy != race.HiddenBy
 		if s.isQuarry(sc) && !tolerated || s.quarry.Sides[0].Pc == 0 && race.Id == s.quarry.Race && race.HiddenBy == "" {
 			cases = append(cases, explain.Case{Scene: sc, Race: race})
@@ -168,7 +168,7 @@ func (c *Checker) firstRace(s *seeker, pairs []detect.Pair) *messages.Race {
 func (c *Checker) describe(run *scene.Run, meetings []scene.Meeting) []explain.Case {
 	cases := make([]explain.Case, len(meetings))
 	for i, m := range meetings {
-		cases[i] = explain.Case{Scene: m.Scene, Race: c.identify(m.Scene, "")}
+		cases[i] = explain.Case{Scene: m.Scene, Race: c.identify(m.Scene)}
 	}
 	explain.Describe(run, cases)
 	return cases

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fsrace/fsrace/analysis/internal/detect"
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/analysis/internal/oops"
 	"github.com/fsrace/fsrace/analysis/internal/scene"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -47,33 +48,59 @@ func Collides(t trace.Trace, hold *messages.Hold) bool {
 	return slices.ContainsFunc(detect.Collisions(t, lockset.Of(t)), func(p detect.Pair) bool { return t[p.Second].PC == first && t[p.First].PC == last })
 }
 
-// WithTrials returns a confirmed race with its trials, and the evidence that they add.
+// WithTrials returns a confirmed race with its trials, and the evidence that they add. Only what
+// one order brings and the other does not is evidence: the rest the program would do without the race.
 func WithTrials(race *messages.Race, trials []*messages.Trial) *messages.Race {
-	if len(trials) == 0 {
+	// A stored race may blame its collision for whatever ended the same run.
+	isFailure := func(e *messages.Evidence) bool { return e.Kind == scene.KernelFailure }
+	if len(trials) == 0 && !slices.ContainsFunc(race.Evidence, isFailure) {
 		return race
 	}
 	race = proto.CloneOf(race)
-	race.Trials = trials
-	forced := slices.DeleteFunc(slices.Clone(trials), func(t *messages.Trial) bool { return !t.Collided })
-	for _, trial := range forced {
-		if trial.Failure != "" {
-			addEvidence(race, scene.KernelFailure, fmt.Sprintf("with %s first, the run ended in: %s", trial.FirstSide(), trial.Failure))
-		}
-		if complaint, _, _ := strings.Cut(trial.Fsck.GetComplaint(), "\n"); complaint != "" {
-			addEvidence(race, scene.DamagedImage, fmt.Sprintf("with %s first, fsck found the image damaged (%s)", trial.FirstSide(), complaint))
-		}
-	}
-	if len(forced) == 2 && len(forced[0].Results) == len(forced[1].Results) {
-		a, b := forced[0], forced[1]
-		for call := range a.Results {
-			if differ(race, call, a.Results[call], b.Results[call]) {
-				addEvidence(race, scene.OrderMatters, fmt.Sprintf("call %d of the program returned %d with %s first, and %d with %s first",
-					call+1, a.Results[call], a.FirstSide(), b.Results[call], b.FirstSide()))
-				break
-			}
-		}
+	race.Trials, race.Evidence = trials, slices.DeleteFunc(race.Evidence, isFailure)
+	if len(trials) == 2 {
+		addHarm(race, trials[0], trials[1])
+		addHarm(race, trials[1], trials[0])
+		addResults(race, trials[0], trials[1])
 	}
 	return race
+}
+
+// addHarm adds the harm that followed one forced order, if the other trial was free of it.
+func addHarm(race *messages.Race, trial, other *messages.Trial) {
+	if !trial.Collided {
+		return
+	}
+	with := "only with " + trial.FirstSide() + " first, "
+	if trial.Failure != "" && other.Failure == "" && mayCause(race, trial.Failure) {
+		addEvidence(race, scene.KernelFailure, with+"the run ended in: "+trial.Failure)
+	}
+	status, _, _ := strings.Cut(trial.Fsck.GetComplaint(), "\n")
+	if status != "" && other.Fsck.IsClean() {
+		addEvidence(race, scene.DamagedImage, with+"fsck found the image damaged ("+status+")")
+	}
+}
+
+// mayCause ties a hang to a race only if a task sleeps in a side's own function.
+// Forcing an order shifts the whole schedule, and with it any deadlock that the program has.
+func mayCause(race *messages.Race, failure string) bool {
+	waiters, isHang := oops.Waiters(failure)
+	return !isHang || slices.ContainsFunc(waiters, race.First.IsIn) || slices.ContainsFunc(waiters, race.Second.IsIn)
+}
+
+func addResults(race *messages.Race, a, b *messages.Trial) {
+	// After a failure, calls differ only in that they never returned.
+	if !a.Collided || !b.Collided || a.Failure != "" || b.Failure != "" || len(a.Results) != len(b.Results) {
+		return
+	}
+	for call := range a.Results {
+		if differ(race, call, a.Results[call], b.Results[call]) {
+			const text = "call %d of the program returned %d with %s first, and %d with %s first"
+			addEvidence(race, scene.OrderMatters,
+				fmt.Sprintf(text, call+1, a.Results[call], a.FirstSide(), b.Results[call], b.FirstSide()))
+			return
+		}
+	}
 }
 
 // differ compares the results of a call that one of the sides is in. Those of other

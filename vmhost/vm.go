@@ -62,8 +62,8 @@ func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, s
 	if unmount, returned := ownResult(result, trace.Unmount); err != nil || len(fsck) == 0 || !returned || unmount != 0 {
 		return result, nil, err
 	}
-	complaint, err := image.Check(ctx, fsck, result.Disk)
-	return result, &messages.Fsck{Complaint: complaint}, err
+	verdict, err := image.Check(ctx, fsck, result.Disk)
+	return result, verdict, err
 }
 
 // job adds what the machine has to say.

@@ -63,7 +63,7 @@ func BenchmarkHost(b *testing.B) {
 	}{
 		{"transfer", func(t trace.Trace) { _ = must(trace.Decode(trace.Encode(t), len(t))).Validate() }},
 		{"coverage", func(t trace.Trace) { coverage.Of(t) }},
-		{"check", func(t trace.Trace) { checker.Check(t, "", func(*messages.Race) bool { return false }) }},
+		{"check", func(t trace.Trace) { checker.Check(t, func(*messages.Race) bool { return false }) }},
 		{"census", func(t trace.Trace) { checker.Census(t) }},
 	} {
 		b.Run(step.name, func(b *testing.B) {

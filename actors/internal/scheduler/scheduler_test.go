@@ -196,6 +196,8 @@ func TestACrashThatNeedsNoHoldIsNoEvidence(t *testing.T) {
 		return &messages.Crash{Id: "c", Title: "BUG", Request: &messages.RunRequested{Schedule: &messages.Schedule{Holds: holds}}}
 	}
 	see(&messages.RunAnalysed{Races: []*messages.Race{race("r", 1, true)}})
+	heldFirst := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_HELD_FIRST}
+	see(&messages.RunAnalysed{Trial: &messages.Trial{Race: "r", Collided: true, Hold: heldFirst}})
 	see(&messages.RunAnalysed{Trial: &messages.Trial{Race: "r", Collided: true, Failure: "BUG"}, Crash: crash(&messages.Hold{})})
 	if got := analysis.Evidence(l.Races()[0]); got != "kernel-failure" {
 		t.Errorf("after a crash in a trial, the evidence is %q", got)

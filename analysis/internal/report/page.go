@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 	"unicode"
 
@@ -79,17 +78,17 @@ func (p *page) footer(campaign *messages.Campaign, run uint64) {
 	p.line("Found in: run ", fmt.Sprint(run), " of campaign ", campaign.Id)
 }
 
-// Crash writes the report of a crash or a hang.
-func Crash(w io.Writer, campaign *messages.Campaign, crash *messages.Crash, program []string) error {
-	var p page
-	p.line(crash.Title)
-	p.line("crash ", crash.Id)
-	p.heading("Console:")
-	for line := range strings.SplitSeq(strings.TrimSpace(crash.Console), "\n") {
+func (p *page) quote(heading, text string) {
+	p.heading(heading)
+	for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
 		p.line("  ", line)
 	}
-	p.program("Program:", program)
-	p.footer(campaign, crash.Request.RunId)
-	_, err := p.WriteTo(w)
-	return err
+}
+
+// source writes a frame's place and its line.
+func (p *page) source(frame *messages.Frame) {
+	p.line("  ", frame.Location(), ", in ", frame.Function)
+	if frame.Text != "" {
+		p.line("    ", frame.Text)
+	}
 }

@@ -43,6 +43,7 @@ func (r Race) Write(w io.Writer) error {
 	}
 	r.causes(&p)
 	r.interleaving(&p)
+	r.fsck(&p)
 	if len(r.CollidedLines) > 1 {
 		p.heading("All lines at which these functions collided:")
 		for _, lines := range r.CollidedLines {
@@ -76,7 +77,9 @@ func (r Race) title(p *page) {
 		p.line("hidden by the rule ", r.HiddenBy)
 	}
 	if t := r.Triage; t != nil {
-		p.wrap("", strings.TrimSuffix("triaged as "+t.Verdict+": "+t.Note, ": "))
+		for line := range strings.Lines(strings.TrimSuffix("triaged as "+t.Verdict+": "+t.Note, ": ")) {
+			p.wrap("", line)
+		}
 	}
 	if t := r.Reopens; t != nil {
 		p.wrap("", "reopened: the verdict "+t.Verdict+" covers only the writers "+strings.Join(t.Writers, ", "))
@@ -104,10 +107,7 @@ func (r Race) access(p *page, label string, side *messages.Side) {
 	p.heading(fmt.Sprintf("%s: %s of %s by %s", label, side.Kind(), plural(uint64(side.Size), "byte"), r.ContextName(side.Context)))
 	source, caller := messages.SourceFrame(side.Stack), messages.CallerFrame(side.Stack)
 	for _, frame := range slices.Compact([]*messages.Frame{source, caller}) {
-		p.line("  ", frame.Location(), ", in ", frame.Function)
-		if frame.Text != "" {
-			p.line("    ", frame.Text)
-		}
+		p.source(frame)
 	}
 	if side.Before != nil && side.After != nil {
 		p.line(fmt.Sprintf("  value: %#x -> %#x", *side.Before, *side.After))
@@ -149,13 +149,28 @@ func outcome(trial *messages.Trial) string {
 	case !trial.Collided:
 		return "could not be forced"
 	case trial.Failure != "":
-		return "the kernel failed"
+		return "the kernel failed (" + trial.Failure + ")"
 	case trial.Fsck == nil:
 		return "no warning"
-	case trial.Fsck.Complaint == "":
+	case trial.Fsck.IsClean():
 		return "no warning and a clean fsck"
+	case trial.Fsck.Inconclusive != "":
+		return "no warning, and fsck could not judge the image"
 	default:
 		return "fsck failed"
+	}
+}
+
+// fsck quotes what it said after each trial, and only once if that was the same.
+func (r Race) fsck(p *page) {
+	for i, trial := range r.Trials {
+		said, order := trial.Fsck.Output(), "with "+trial.FirstSide()+" first"
+		if len(r.Trials) == 2 && said == r.Trials[1-i].Fsck.Output() {
+			order = "in both orders"
+		}
+		if said != "" && (i == 0 || said != r.Trials[0].Fsck.Output()) {
+			p.quote("What fsck said "+order+":", said)
+		}
 	}
 }
 

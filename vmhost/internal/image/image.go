@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
@@ -46,23 +45,6 @@ func Make(ctx context.Context, mkfs []string, size int64) (disk shm.Disk, err er
 	return disk, err
 }
 
-// An image of a few hundred MiB is checked in well under a second.
-const fsckLimit = time.Minute
-
-// Check runs a fsck command line on an image, and returns its complaint, if any.
-func Check(ctx context.Context, fsck []string, disk shm.Disk) (complaint string, err error) {
-	limited, cancel := context.WithTimeout(ctx, fsckLimit)
-	defer cancel()
-	err = withFile(disk, func(file *os.File) error {
-		out, err := run(limited, fsck, file)
-		if exit, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
-			complaint, err = strings.ToValidUTF8(fmt.Sprintf("%s: %v\n%.2000s", fsck[0], exit, out), "?"), nil
-		}
-		return err
-	})
-	return complaint, err
-}
-
 func withFile(disk shm.Disk, use func(*os.File) error) error {
 	file, err := os.CreateTemp("", "fsrace-image-")
 	if err != nil {
@@ -83,7 +65,7 @@ func run(ctx context.Context, command []string, image *os.File) ([]byte, error) 
 	}
 	cmd := exec.CommandContext(ctx, tool, command[1:]...)
 	cmd.Args = append(cmd.Args, image.Name())
-	// Ctrl-C must not reach a fsck, whose death would count as a complaint.
+	// Ctrl-C must not reach a fsck, or its trial would be stored with no verdict.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	out, err := cmd.CombinedOutput()
 	return bytes.TrimSpace(out), err

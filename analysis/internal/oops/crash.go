@@ -1,0 +1,90 @@
+package oops
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+var (
+	// Older kernels begin with the processor and the task. Newer ones end with them, and may begin with the condition.
+	warning = regexp.MustCompile(`(?m)^WARNING: (?:CPU: \d+ PID: \d+ at |\[.*\] )?(\S+:\d+) (?:at )?` + codeAddress)
+	// The first line of each way in which the guest stops. Other lines that begin with BUG or WARNING do not stop it.
+	headline = regexp.MustCompile(warning.String() + `|^BUG: (?:kernel NULL pointer dereference|unable to handle page fault)` +
+		`|^kernel BUG at \S+!|^\w.*: [0-9a-f]{4} \[#\d+\]|^Kernel panic.*`)
+	// What differs between two runs that fail alike: a trap's error code and address, and a panic's values.
+	trapDetails = regexp.MustCompile(`(?:,.*)?: [0-9a-f]{4} \[#\d+\]`)
+	value       = regexp.MustCompile(`\b(?:0x[0-9a-f]+|[0-9a-f]{16}|\d+)\b`)
+
+	// XFS and btrfs print this, and then warn or trap.
+	assertion = regexp.MustCompile(`(?m)[Aa]ssertion failed: (.*?)(?: :: -?\d+)?, (?:file: (\S+), line: |in (\S+):)(\d+)`)
+	panicking = regexp.MustCompile(`^_*(?:v?panic|dump_stack\w*|check_panic_on_warn)$`)
+)
+
+// Crash returns the title of a warning, an oops or a panic, and the stack of the task that failed.
+// A title is the same on every version of Linux, and its only number is that of a source line.
+func Crash(sites *messages.SiteTable, console string) (title string, stack []*messages.Frame) {
+	at := headline.FindStringIndex(console)
+	if at == nil {
+		return "crash with no message", nil
+	}
+	first := console[at[0]:at[1]]
+	stack = backtrace(sites, console[at[0]:])
+	if title, below, failed := failedAssertion(console[:at[0]], first, stack); failed {
+		return title, below
+	}
+	title, named := summary(first)
+	if function := culprit(stack); function != "" && function != named {
+		title += " in " + function
+	}
+	return title, stack
+}
+
+// summary returns the lasting part of a headline, and the function that it names.
+func summary(headline string) (text, function string) {
+	if match := warning.FindStringSubmatch(headline); match != nil {
+		function = functionOf(match[2])
+		return fmt.Sprintf("WARNING: at %s %s", match[1], function), function
+	}
+	if strings.HasPrefix(headline, "Kernel panic") {
+		return strings.TrimSpace(value.ReplaceAllString(headline, "N")), ""
+	}
+	return trapDetails.ReplaceAllString(headline, ""), ""
+}
+
+// failedAssertion gives its own title to an assertion that fails in a helper, whose line all others share.
+func failedAssertion(before, headline string, stack []*messages.Frame) (title string, below []*messages.Frame, failed bool) {
+	all := assertion.FindAllStringSubmatch(before, -1)
+	if len(all) == 0 {
+		return "", nil, false
+	}
+	last := all[len(all)-1]
+	condition, place := last[1], last[2]+last[3]+":"+last[4]
+	helper := slices.IndexFunc(stack, func(f *messages.Frame) bool { return !f.Inlined })
+	if strings.Contains(headline, place) || helper < 0 {
+		return "", nil, false
+	}
+	below = stack[helper+1:]
+	return fmt.Sprintf("assertion failed: %s at %s in %s", condition, place, enclosing(below)), below, true
+}
+
+// Fault returns a stack from the line at fault on. What fails in the kernel's
+// library, as a list or a reference count does, is the fault of its caller.
+func Fault(stack []*messages.Frame) []*messages.Frame {
+	for i, frame := range stack {
+		outer := stack[i:]
+		for len(outer) > 1 && outer[0].Inlined {
+			outer = outer[1:]
+		}
+		shared := isUnder(outer[0], "lib/", "arch/", "kernel/locking/", "kernel/panic.c")
+		if !shared && !panicking.MatchString(frame.Function) {
+			return stack[i:]
+		}
+	}
+	return stack
+}
+
+func culprit(stack []*messages.Frame) string { return enclosing(Fault(stack)) }
