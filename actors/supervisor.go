@@ -55,17 +55,31 @@ func (s *supervisor) Receive(c actor.Context) {
 	}
 	for _, r := range s.roles {
 		for range r.count {
-			c.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return &station{ctx: s.ctx, post: s.post, open: r.open} }), r.name)
+			produce := func() actor.Actor { return stackKeeper{&station{ctx: s.ctx, post: s.post, open: r.open}} }
+			c.SpawnPrefix(actor.PropsFromProducer(produce), r.name)
 		}
 	}
 }
 
+// A stackKeeper adds its stack to an actor's panic. Proto.Actor tells the supervisor only the panic's value.
+type stackKeeper struct{ actor.Actor }
+
+func (k stackKeeper) Receive(c actor.Context) {
+	defer func() {
+		switch reason := recover().(type) {
+		case nil:
+		case failure:
+			panic(reason)
+		default:
+			panic(failure{bug(reason)})
+		}
+	}()
+	k.Actor.Receive(c)
+}
+
 // HandleFailure makes a supervisor its children's actor.SupervisorStrategy.
 func (s *supervisor) HandleFailure(_ *actor.ActorSystem, children actor.Supervisor, child *actor.PID, history *actor.RestartStatistics, reason, _ any) {
-	err := bug(reason)
-	if f, ok := reason.(failure); ok {
-		err = f.error
-	}
+	err := reason.(failure).error
 	if history.Fail(); isFatal(err) || history.NumberOfFailures(failureWindow) >= maxFailures {
 		s.giveUp(err)
 		children.StopChildren(child)

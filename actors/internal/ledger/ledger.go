@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -154,9 +156,20 @@ func (l *Ledger) Races() []*messages.Race {
 		}
 	}
 	for id, race := range best {
-		race.CollidedLines = slices.Compact(slices.Sorted(slices.Values(lines[id])))
+		best[id] = shallowCopy(race)
+		best[id].CollidedLines = slices.Compact(slices.Sorted(slices.Values(lines[id])))
 	}
 	return slices.Collect(maps.Values(best))
+}
+
+// shallowCopy is for setting a field of a race. The journal's own is shared with other folds, on other goroutines.
+func shallowCopy(race *messages.Race) *messages.Race {
+	own := &messages.Race{}
+	race.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		own.ProtoReflect().Set(field, value)
+		return true
+	})
+	return own
 }
 
 // Shown returns every variant that has collided and that no rule hides, in the order of their lines.

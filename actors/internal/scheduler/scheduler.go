@@ -172,7 +172,7 @@ func (s *Scheduler) land(run uint64, now time.Time) (aimed []*messages.Predictio
 
 func (s *Scheduler) abandon(run uint64, now time.Time) (aimed []*messages.Prediction) {
 	s.config.Evolution.Forget(run)
-	s.workshop.learn(run, nil)
+	s.workshop.lose(run)
 	s.tour.lose(run)
 	return s.land(run, now)
 }

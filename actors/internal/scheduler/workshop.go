@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"iter"
 	"math/rand/v2"
 	"slices"
@@ -16,8 +17,9 @@ type workshop struct {
 	heads   map[string]*messages.Race // by finding
 	done    map[string]bool           // likewise: minimised, or under way
 	waiting []string
-	ready   []*job          // those whose last run has come back
-	flying  map[uint64]*job // by run
+	ready   []*job                // those whose last run has come back
+	flying  map[uint64]*job       // by run
+	results []*messages.Minimised // that learn has yet to return
 }
 
 // A job is hunt.Minimise as a coroutine, which stands still while its run is in flight.
@@ -70,19 +72,33 @@ func begin(race *messages.Race, random *rand.Rand) *job {
 	return j
 }
 
-// learn returns a job's result if this was its last run. A run that is lost, or left no trace, saw nothing.
-func (w *workshop) learn(run uint64, sighting *messages.Sighting) *messages.Minimised {
-	j, more := w.flying[run], false
-	if delete(w.flying, run); j == nil {
-		return nil
+// learn returns a job's result if this was its last run, or else one whose last run was lost.
+func (w *workshop) learn(run uint64, sighting *messages.Sighting) (result *messages.Minimised) {
+	w.advance(run, sighting)
+	if len(w.results) > 0 {
+		result, w.results = w.results[0], w.results[1:]
 	}
-	if j.sighting = sighting; sighting == nil {
-		j.sighting = &messages.Sighting{}
+	return result
+}
+
+// lose gives up on a run. If it was a job's last, the result is journalled when the next run of any kind comes back.
+func (w *workshop) lose(run uint64) { w.advance(run, nil) }
+
+// advance resumes the job that a run belongs to, if any. A run that is lost, or left no trace, saw nothing.
+func (w *workshop) advance(run uint64, sighting *messages.Sighting) {
+	j := w.flying[run]
+	if j == nil {
+		return
 	}
-	if j.request, more = j.next(); more {
+	delete(w.flying, run)
+	j.sighting = cmp.Or(sighting, &messages.Sighting{})
+	var more bool
+	j.request, more = j.next()
+	if more {
 		w.ready = append(w.ready, j)
+	} else {
+		w.results = append(w.results, j.result)
 	}
-	return j.result
 }
 
 func (w *workshop) close() {
