@@ -29,6 +29,7 @@ type Findings struct {
 	Crashes  []Crash
 	Rules    []analysis.Rule
 	store    *storage.Store
+	triage   *triageLog
 	variants map[string][]analysis.Race // by race: each pair of lines at which it is shown
 }
 
@@ -36,14 +37,14 @@ type Findings struct {
 // journals and not their projections, so it is exact even while a campaign runs.
 // A race has its status on the last kernel that showed it.
 func ReadFindings(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression, campaigns ...*messages.Campaign) (Findings, error) {
-	sorter, err := readSorter(ctx, store, suppressions)
+	log, _, err := readTriage(ctx, store, suppressions)
 	if err != nil {
 		return Findings{}, err
 	}
-	return readFindings(ctx, store, sorter, campaigns...)
+	return readFindings(ctx, store, log, campaigns...)
 }
 
-func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.Sorter, campaigns ...*messages.Campaign) (Findings, error) {
+func readFindings(ctx context.Context, store *storage.Store, log *triageLog, campaigns ...*messages.Campaign) (Findings, error) {
 	races, crashes, variants := map[string]analysis.Race{}, map[string]Crash{}, map[string][]analysis.Race{}
 	for _, campaign := range campaigns {
 		var l ledger.Ledger
@@ -55,7 +56,7 @@ func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.So
 			return Findings{}, err
 		}
 		for _, race := range l.Races() {
-			sorted := sorter.Sort(race, campaign)
+			sorted := log.sorter.Sort(race, campaign)
 			sorted.Minimised = minimised[race.Id]
 			if old, seen := races[race.Id]; seen && old.Campaign.Kernel == campaign.Kernel {
 				lines := slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.CollidedLines, sorted.CollidedLines))))
@@ -78,7 +79,7 @@ func readFindings(ctx context.Context, store *storage.Store, sorter *analysis.So
 		Crashes: slices.SortedFunc(maps.Values(crashes), func(a, b Crash) int {
 			return cmp.Or(cmp.Compare(a.Campaign.Fs, b.Campaign.Fs), cmp.Compare(a.Title, b.Title))
 		}),
-		Rules: sorter.Rules(), store: store, variants: variants,
+		Rules: log.sorter.Rules(), store: store, triage: log, variants: variants,
 	}, nil
 }
 

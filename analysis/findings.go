@@ -2,11 +2,8 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
@@ -16,9 +13,6 @@ import (
 
 // A Rule is a reason to hide races.
 type Rule struct{ Name, Reason string }
-
-// Verdicts are what a person can say of a finding. Only the first hides it.
-var Verdicts = []string{"benign", "bug", "reported"}
 
 var triageRule = Rule{"triage", "somebody has triaged it as benign"}
 
@@ -37,37 +31,35 @@ type Race struct {
 type Sorter struct {
 	Suppressions []Suppression
 	Triages      []*messages.Triage // the oldest first
+
+	index *suppressionIndex // made at the first use
 }
 
 // Rules lists all that can hide a race, in the order in which they are tried.
-func (s Sorter) Rules() (rules []Rule) {
+func (s *Sorter) Rules() (rules []Rule) {
 	for _, rule := range scene.Rules {
 		rules = append(rules, Rule{rule.Name, rule.Reason})
 	}
+	listed := map[string]bool{}
 	for _, suppression := range s.Suppressions {
-		if !slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == suppression.Name }) {
+		if !listed[suppression.Name] {
 			rules = append(rules, suppression.Rule)
 		}
+		listed[suppression.Name] = true
 	}
 	return append(rules, triageRule)
 }
 
 // Sort applies the user's suppressions and verdicts to a race.
-func (s Sorter) Sort(race *messages.Race, campaign *messages.Campaign) Race {
+func (s *Sorter) Sort(race *messages.Race, campaign *messages.Campaign) Race {
 	sorted := Race{Race: race, Campaign: campaign}
-	for _, triage := range s.Triages {
-		covers := !slices.ContainsFunc(race.Writers(), func(writer string) bool { return !slices.Contains(triage.Writers, writer) })
-		switch {
-		case triage.Id != race.Id && triage.Id != race.Finding:
-		case covers:
-			sorted.Triage, sorted.Reopens = triage, nil
-		default:
-			sorted.Triage, sorted.Reopens = nil, triage
-		}
+	sorted.Triage, sorted.Reopens = verdictOn(race, s.Triages)
+	if s.index == nil {
+		s.index = indexSuppressions(s.Suppressions)
 	}
 	hiddenBy := race.HiddenBy
-	if i := slices.IndexFunc(s.Suppressions, func(s Suppression) bool { return s.Matches(race) }); i >= 0 {
-		hiddenBy = cmp.Or(hiddenBy, s.Suppressions[i].Name)
+	if hiddenBy == "" {
+		hiddenBy = s.index.hider(race)
 	}
 	if sorted.Triage.GetVerdict() == Verdicts[0] {
 		hiddenBy = cmp.Or(hiddenBy, triageRule.Name)
@@ -77,33 +69,6 @@ func (s Sorter) Sort(race *messages.Race, campaign *messages.Campaign) Race {
 		sorted.HiddenBy = hiddenBy
 	}
 	return sorted
-}
-
-// MaxNote is a few paragraphs.
-const MaxNote = 4000
-
-// CheckVerdict says what is wrong with a verdict or its note, if anything is.
-func CheckVerdict(verdict, note string) error {
-	if !slices.Contains(Verdicts, verdict) {
-		return fmt.Errorf("%q is no verdict: give one of %s", verdict, strings.Join(Verdicts, ", "))
-	}
-	if len(note) > MaxNote || !utf8.ValidString(note) {
-		return fmt.Errorf("a note must be UTF-8 text of at most %d bytes: shorten it, or point to a link", MaxNote)
-	}
-	return nil
-}
-
-// Triage returns a verdict on some races, which covers the writers seen so far.
-// A writer that is only predicted was not before the person's eyes, unless all are.
-func Triage(id, verdict, note string, races []Race) *messages.Triage {
-	var writers []string
-	anyConfirmed := slices.ContainsFunc(races, func(r Race) bool { return r.Confirmed })
-	for _, race := range races {
-		if race.Confirmed || !anyConfirmed {
-			writers = append(writers, race.Writers()...)
-		}
-	}
-	return &messages.Triage{Id: id, Verdict: verdict, Note: note, Writers: slices.Compact(slices.Sorted(slices.Values(writers)))}
 }
 
 // A Finding is the races on one field, the most telling first. It has at least one.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,32 +52,6 @@ func (a *app) showCommand() *cobra.Command {
 			})
 		},
 	}
-}
-
-func (a *app) triageCommand() *cobra.Command {
-	var note string
-	command := &cobra.Command{
-		Use:   "triage ID " + strings.Join(analysis.Verdicts, "|"),
-		Short: "Record a verdict on a finding or a race",
-		Long: "Record a verdict on a finding or a race. Only benign hides it.\n\n" +
-			"A verdict covers the writers seen so far. A race with a new writer reopens the finding.",
-		Args: cobra.ExactArgs(2),
-		RunE: func(command *cobra.Command, args []string) error {
-			verdict := strings.ToLower(args[1])
-			if err := analysis.CheckVerdict(verdict, note); err != nil {
-				return badInput{err}
-			}
-			return a.withFindings(command.Context(), func(findings actors.Findings) error {
-				triage, err := findings.Triage(command.Context(), args[0], verdict, note)
-				if err == nil {
-					fmt.Printf("%s is triaged as %s, for writes by %s\n", triage.Id, triage.Verdict, strings.Join(triage.Writers, ", "))
-				}
-				return err
-			})
-		},
-	}
-	command.Flags().StringVar(&note, "note", "", "why, or where it was reported")
-	return command
 }
 
 func (a *app) withFindings(ctx context.Context, use func(actors.Findings) error) error {

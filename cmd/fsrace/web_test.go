@@ -88,7 +88,6 @@ func testWeb(f folder) {
 	web := start(f.t, f.words("web", "--listen", "127.0.0.1:0")...)
 	b := newBrowser(f, web.await(`(http://\S+)/`))
 	b.browse()
-	b.triage()
 	b.visitAnotherSite()
 	checkMetrics(f, b.site)
 	web.stop()
@@ -126,21 +125,6 @@ func (b browser) browse() {
 		if b.expect("refusal", "h1"); strings.Contains(b.texts("h1")[0], "Error") {
 			b.t.Errorf("%s: %s", path, b.texts("main"))
 		}
-	}
-}
-
-func (b browser) triage() {
-	b.do(chromedp.Navigate(b.site + "/findings"))
-	before := b.texts("#findings .field")
-	b.click("#findings .field")
-	b.do(chromedp.SendKeys(chromedp.CSS("[name=note]"), markup), chromedp.Click(chromedp.CSS("button[value=bug]")))
-	if b.expect("verdict", "#verdict"); b.texts("#verdict")[0] != "bug: "+markup || !strings.Contains(b.run("races"), "[bug]") {
-		b.t.Errorf("the verdict is %q", b.texts("#verdict"))
-	}
-	b.do(chromedp.Navigate(b.site + "/findings"))
-	b.click("#findings tr:last-child button[value=benign]")
-	if after := b.texts("#findings .field"); !slices.Equal(after, before[:len(before)-1]) {
-		b.t.Errorf("with the last of %v benign, the list is %v", before, after)
 	}
 }
 

@@ -45,7 +45,7 @@ func choose(query url.Values, name, label string, options ...string) choice {
 	return c
 }
 
-const anything, untriaged = "any", "none"
+const anything = "any"
 
 var statuses = map[string]func(analysis.Race) bool{
 	"confirmed": func(r analysis.Race) bool { return r.Shown() },
@@ -61,18 +61,24 @@ var orders = map[string]func(a, b analysis.Finding) int{
 	"races":    func(a, b analysis.Finding) int { return cmp.Compare(len(b), len(a)) },
 }
 
+// A findingRow is the races of one finding that pass the filters. Its buttons are for those alone.
+type findingRow struct {
+	Races analysis.Finding
+	Form  verdictForm
+}
+
 type findingsPage struct {
 	Search, Campaign string
 	Choices          []choice
-	Findings         []analysis.Finding
+	Rows             []findingRow
 	Crashes          []actors.Crash
 	Total, Races     int
-	Here, Next       string // addresses
+	Next             string // an address
 }
 
 func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 	query := r.URL.Query()
-	p.Search, p.Campaign, p.Here = query.Get("q"), query.Get("campaign"), r.URL.RequestURI()
+	p.Search, p.Campaign = query.Get("q"), query.Get("campaign")
 	all, err := s.readFindings(r.Context(), p.Campaign)
 	if err != nil {
 		return p, err
@@ -83,10 +89,13 @@ func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 	}
 	fs := choose(query, "fs", "File system", append([]string{anything}, slices.Sorted(maps.Keys(names))...)...)
 	status := choose(query, "status", "Status", "confirmed", "predicted", "hidden", anything)
-	verdict := choose(query, "verdict", "Verdict", append([]string{anything, untriaged}, analysis.Verdicts...)...)
+	verdict := choose(query, "verdict", "Verdict", append([]string{anything, analysis.NoVerdict}, analysis.Verdicts...)...)
 	order := choose(query, "sort", "Sort by", "evidence", "field", "races")
 	races := slices.DeleteFunc(all.Races, func(race analysis.Race) bool {
-		return !statuses[status.Chosen](race) || !fs.admits(race.Fs) || !verdict.admits(cmp.Or(race.Triage.GetVerdict(), untriaged)) || !mentions(race, p.Search)
+		// Whoever asks for the benign races wants them, though that verdict hides them.
+		asked := status.Chosen == "confirmed" && race.Confirmed && verdict.Chosen == race.Triage.GetVerdict()
+		return !asked && !statuses[status.Chosen](race) || !fs.admits(race.Fs) ||
+			!verdict.admits(cmp.Or(race.Triage.GetVerdict(), analysis.NoVerdict)) || !mentions(race, p.Search)
 	})
 	findings := analysis.Group(races)
 	slices.SortStableFunc(findings, orders[order.Chosen])
@@ -94,9 +103,17 @@ func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 
 	from, _ := strconv.Atoi(query.Get("from"))
 	from = min(max(from, 0), len(findings))
-	if p.Findings = findings[from:]; len(p.Findings) > findingsAPage {
+	findings = findings[from:]
+	if len(findings) > findingsAPage {
 		query.Set("from", strconv.Itoa(from+findingsAPage))
-		p.Findings, p.Next = p.Findings[:findingsAPage], "/findings?"+query.Encode()
+		findings, p.Next = findings[:findingsAPage], "/findings?"+query.Encode()
+	}
+	for _, finding := range findings {
+		row := findingRow{finding, verdictForm{Back: r.URL.RequestURI(), Campaign: p.Campaign}}
+		for _, race := range finding {
+			row.Form.States = append(row.Form.States, all.TriageStateOf(race))
+		}
+		p.Rows = append(p.Rows, row)
 	}
 	return p, nil
 }
@@ -107,34 +124,4 @@ func (c choice) admits(value string) bool { return c.Chosen == anything || c.Cho
 func mentions(race analysis.Race, words string) bool {
 	text := strings.ToLower(strings.Join(append([]string{race.Id, race.Finding, race.Field, race.First.Location(), race.Second.Location()}, race.Functions...), " "))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), func(word string) bool { return !strings.Contains(text, word) })
-}
-
-func (s Site) triage(w http.ResponseWriter, r *http.Request) {
-	id, err := s.record(r)
-	if err != nil {
-		fail(w, err)
-		return
-	}
-	// Only the query is the visitor's, so this leads to no other site.
-	next := url.URL{Path: "/races/" + id}
-	if back, err := url.Parse(r.PostFormValue("back")); err == nil && back.Path == "/findings" {
-		next = url.URL{Path: back.Path, RawQuery: back.Query().Encode()}
-	}
-	http.Redirect(w, r, next.String(), http.StatusSeeOther)
-}
-
-func (s Site) record(r *http.Request) (id string, err error) {
-	if err := r.ParseForm(); err != nil {
-		return "", refusal{err, http.StatusBadRequest}
-	}
-	verdict, note := r.PostFormValue("verdict"), r.PostFormValue("note")
-	if err := analysis.CheckVerdict(verdict, note); err != nil {
-		return "", refusal{err, http.StatusBadRequest}
-	}
-	findings, err := s.readFindings(r.Context(), "")
-	if err != nil {
-		return "", err
-	}
-	triage, err := findings.Triage(r.Context(), r.PostFormValue("id"), verdict, note)
-	return triage.GetId(), err
 }

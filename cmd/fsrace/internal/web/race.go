@@ -15,12 +15,13 @@ import (
 
 type racePage struct {
 	analysis.Race
-	Sides           [2]side
-	Timeline        []moment
-	Calls, Smallest []call
-	Others          []analysis.Race // on the same field
-	Replay          string
-	Report          string
+	Sides                 [2]side
+	Timeline              []moment
+	Calls, Smallest       []call
+	Others                []analysis.Race // on the same field
+	RaceForm, FindingForm verdictForm
+	Replay                string
+	Report                string
 }
 
 type side struct {
@@ -52,6 +53,12 @@ func (s Site) race(r *http.Request) (p racePage, err error) {
 		return p, cmp.Or(err, notFound("%s is a crash, and no race", id))
 	}
 	p.Race, p.Replay = races[0], s.Replay(races[0].Id)
+	finding, err := findings.TriageState(p.Finding)
+	if err != nil {
+		return p, err
+	}
+	p.RaceForm = newVerdictForm(findings.TriageStateOf(p.Race), "/races/"+p.Id)
+	p.FindingForm = newVerdictForm(finding, "/races/"+p.Id)
 	p.Sides = [2]side{p.side("A", p.First), p.side("B", p.Second)}
 	p.Timeline = p.timeline()
 	p.Others = slices.DeleteFunc(slices.Clone(findings.Races), func(other analysis.Race) bool {
