@@ -90,7 +90,9 @@ type mountError struct {
 	console string
 }
 
-func (e *mountError) Unwrap() []error { return []error{ErrBadRun, ErrBadTarget, e.errno} }
+func (e *mountError) Unwrap() []error {
+	return []error{ErrBadRun, ErrBadTarget, ErrKernelFailed, e.errno}
+}
 
 func (e *mountError) Error() string {
 	advice := "check the mount options and the image, whose mkfs may also be newer than the kernel"
