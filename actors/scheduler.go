@@ -34,9 +34,13 @@ func (c *campaign) newScheduler(ctx context.Context) (behaviour, error) {
 	if err != nil {
 		return nil, err
 	}
+	spent, err := c.Store.SpentRuns(ctx)
+	if err != nil {
+		return nil, err
+	}
 	core := scheduler.New(scheduler.Config{
 		Seed: c.Seed, Program: c.Identity.Program, Repeats: c.Repeats, First: c.Schedule, MaxRecords: c.maxRecords(),
-		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger, Focus: c.Focus,
+		Evolution: evolution, Elsewhere: &c.crew.siblings.ledger, Focus: c.Focus, Spent: spent[c.ID()],
 	})
 	s := &schedulerActor{
 		campaign: c, core: core, journal: c.journal(messages.SchedulerJournal, core.Apply),

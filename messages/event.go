@@ -52,6 +52,8 @@ func (e *Event) Summary() string {
 		return change.Triaged.Id + " " + change.Triaged.Verdict
 	case *Event_SetAside:
 		return fmt.Sprintf("run %d, by the %s: %s", change.SetAside.RunId, change.SetAside.Queue, change.SetAside.Error)
+	case *Event_LossAccepted:
+		return change.LossAccepted.What
 	default:
 		return ""
 	}

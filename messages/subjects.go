@@ -45,6 +45,9 @@ const TriageJournal Topic = "journal.triage"
 // LibraryJournal holds the seeds that people imported. It too is in EveryCampaign.
 const LibraryJournal Topic = "journal.library"
 
+// LossJournal says which damage a person has accepted. It too is in EveryCampaign.
+const LossJournal Topic = "journal.loss"
+
 // EveryCampaign stands in the subject of what all campaigns share.
 const EveryCampaign = "all"
 

@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -37,16 +39,34 @@ func Prepare(o Options) (err error) {
 	version, err := os.ReadFile(name)
 	switch {
 	case err == nil && (string(version) == layout || len(version) == 0):
-		return nil // if it is empty, another process is writing it
+		return nil // a full disk could leave it empty
 	case err == nil:
 		return fmt.Errorf("%w that this fsrace can read at %s: a newer one wrote it", ErrNoWorkFolder, o.Dir)
 	case !o.Create && errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w at %s: run `fsrace fuzz` first, name yours with --workdir, or give both --nats and --clickhouse", ErrNoWorkFolder, o.Dir)
 	case errors.Is(err, fs.ErrNotExist):
-		err = errors.Join(os.MkdirAll(o.Dir, 0o755), os.WriteFile(name, []byte(layout), 0o644))
+		err = cmp.Or(os.MkdirAll(o.Dir, 0o755), renameio.WriteFile(name, []byte(layout), 0o644, renameio.WithTempDir(o.Dir)))
 	}
 	if err != nil {
 		return fmt.Errorf("%w can be had at %s, so give another --workdir: %w", ErrNoWorkFolder, o.Dir, err)
+	}
+	return nil
+}
+
+// ReadOnly reports whether the work folder cannot be written. What is read then is a temporary copy.
+func (s *Store) ReadOnly() bool { return s.copy != "" }
+
+func (s *Store) readOnlyError() error {
+	return fmt.Errorf("%w: make %s writable, or use a copy of it", ErrReadOnly, s.dir)
+}
+
+// freeze keeps a temporary copy from taking what would be lost with it, and from growing.
+func (s *Store) freeze(ctx context.Context) error {
+	if s.ownsNATS() {
+		s.RefuseAppends(s.readOnlyError())
+	}
+	if s.options.ClickHouse.URL == "" {
+		return s.StopMerges(ctx)
 	}
 	return nil
 }
@@ -57,6 +77,9 @@ const LeaseLife = bus.EntryLife
 // Coordinate makes this process the work folder's one coordinator of a campaign,
 // until it calls release or dies. Between folders, it is Claim that decides.
 func (s *Store) Coordinate(campaign string) (release func(), err error) {
+	if s.ReadOnly() {
+		return nil, s.readOnlyError()
+	}
 	if err := os.MkdirAll(s.private(""), 0o700); err != nil {
 		return nil, err
 	}

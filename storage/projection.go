@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fsrace/fsrace/messages"
@@ -52,31 +53,83 @@ func (s *Store) CatchUpProjections(ctx context.Context) error {
 	return err
 }
 
-// Rebuild makes the projections anew from the journals, and returns how many events those hold.
-func (s *Store) Rebuild(ctx context.Context) (events uint64, err error) {
+// Rebuilt says what Rebuild did.
+type Rebuilt struct {
+	Events    uint64   // that the journals hold
+	Accepted  []string // each kind of thing that was lost
+	Unstarted []string // the campaigns that have lost their first event
+}
+
+// Rebuild checks every part of every table, and makes the projections anew from the journals. It takes away no
+// row that they may have lost. If something is lost for good, it fails with ErrDamaged unless told to accept that.
+func (s *Store) Rebuild(ctx context.Context, acceptLoss bool) (r Rebuilt, err error) {
+	if s.ReadOnly() {
+		return r, s.readOnlyError()
+	}
+	if err := s.CheckParts(ctx, func(table string) { s.options.Progress("checking: " + table) }); err != nil {
+		return r, err
+	}
+	d, err := s.findDamage(ctx)
+	if err != nil {
+		return r, err
+	}
+	if !d.restorable() {
+		if !acceptLoss {
+			return r, d.refusal()
+		}
+		if err := s.accept(ctx, d); err != nil {
+			return r, err
+		}
+		r.Accepted = d.lines()
+	}
+	r.Events, err = s.reproject(ctx, d)
+	if err != nil {
+		return r, err
+	}
+	r.Unstarted, err = s.unstarted(ctx)
+	return r, err
+}
+
+// reproject returns how many events the journals hold.
+func (s *Store) reproject(ctx context.Context, d damage) (events uint64, err error) {
 	var done uint64
 	fill := func(project func(*db.Projection) error) error {
-		if events, err = s.LastSequence(ctx); err != nil {
+		last, err := s.LastSequence(ctx)
+		if err != nil {
 			return err
 		}
 		rows := &db.Projection{Format: s.options.Format}
-		return s.Entries(ctx, done+1, events, func(entry Entry) error {
+		err = s.Entries(ctx, done+1, last, func(entry Entry) error {
 			campaign, _ := messages.SplitSubject(entry.Subject)
 			rows.Add(campaign, entry.Event)
-			if done = entry.Sequence; done%(16*ProjectionBatch) != 0 && done != events {
+			events++
+			if events%(16*ProjectionBatch) != 0 {
 				return nil
 			}
-			s.options.Progress(fmt.Sprintf("rebuilding: event %d of %d", done, events))
+			s.options.Progress(fmt.Sprintf("rebuilding: event %d of %d", entry.Sequence, last))
 			full := rows
 			rows = &db.Projection{Format: s.options.Format}
 			return project(full)
 		})
+		if err != nil {
+			return err
+		}
+		done = last
+		return project(rows)
 	}
-	if err := s.Reproject(ctx, fill); err != nil {
+	if err := s.Reproject(ctx, d.journals.Missing == 0, fill); err != nil {
 		return 0, err
 	}
 	// What a running campaign projected meanwhile went to the old tables.
 	ctx = context.WithoutCancel(ctx)
-	err = fill(func(rows *db.Projection) error { return s.DB.Project(ctx, rows) })
-	return events, err
+	if err := fill(func(rows *db.Projection) error { return s.DB.Project(ctx, rows) }); err != nil {
+		return 0, err
+	}
+	// The broken parts go last, so that a rebuild that is interrupted leaves the damage in sight.
+	// Those of a table that was replaced have gone with it.
+	parts, err := s.LostParts(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return events, s.DropParts(ctx, slices.DeleteFunc(parts, func(p db.Part) bool { return !slices.Contains(d.parts, p) }))
 }

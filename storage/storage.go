@@ -3,13 +3,15 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"os"
+	"fmt"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage/internal/access"
@@ -59,6 +61,8 @@ var (
 	ErrNoWorkFolder = errors.New("no work folder")
 	ErrLost         = errors.New("the work folder's servers ended")
 	ErrBusy         = bus.ErrBusy
+	ErrReadOnly     = errors.New("the work folder is read-only")
+	ErrNotOurs      = helper.ErrNotOurs
 	ErrBadSettings  = access.ErrBad
 	ErrBadQuery     = db.ErrBadQuery
 	ErrNoRetry      = bus.ErrNoRetry
@@ -90,6 +94,7 @@ func FetchEngine(ctx context.Context, cache string, progress func(string)) error
 type Options struct {
 	Dir      string
 	Create   bool              // make the work folder if it is missing
+	Damaged  bool              // open it even if it is damaged, as Rebuild needs
 	Cache    string            // an absolute path, where the ClickHouse engine is kept
 	Progress func(line string) // told of steps that take a while
 
@@ -108,6 +113,7 @@ type Store struct {
 	*db.DB
 	options Options
 	dir     string
+	copy    string        // a temporary one of the folder's store, which is served if that is read-only
 	lease   *helper.Lease // nil if both servers are external
 }
 
@@ -115,7 +121,11 @@ type Store struct {
 // cluster is lost with a node, and the sooner it is made again the better.
 const localPatience, remotePatience = time.Minute, 5 * time.Second
 
+// openLimit outlasts the helper's own limit on its start, so it is met only if a process hangs or is stopped.
+const openLimit = 3 * time.Minute
+
 // Open connects to the servers, and first starts the work folder's own if need be.
+// It fails with ErrDamaged if something that they had stored is lost.
 func Open(ctx context.Context, o Options) (_ *Store, err error) {
 	s := &Store{options: o}
 	if s.dir, err = filepath.Abs(o.Dir); err != nil {
@@ -124,20 +134,60 @@ func Open(ctx context.Context, o Options) (_ *Store, err error) {
 	if err := Prepare(o); err != nil {
 		return nil, err
 	}
+	var library string
 	if o.Embedded() {
-		library, err := engine.Fetch(ctx, o.Cache, o.Progress)
+		library, err = engine.Fetch(ctx, o.Cache, o.Progress)
 		if err != nil {
 			return nil, err
 		}
-		if s.lease, err = helper.Attach(ctx, s.private(""), library); err != nil {
-			return nil, err
-		}
 	}
-	if err := s.connect(ctx); err != nil {
+	// A deadline would take the place of each request's own, shorter one.
+	limited, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(openLimit, cancel).Stop()
+	if err := s.open(limited, library); err != nil {
 		s.Close()
+		if limited.Err() != nil && ctx.Err() == nil {
+			return nil, fmt.Errorf("the store had not opened after %v: a server, or another fsrace that uses %s, hangs or "+
+				"is stopped; end it, and try again", openLimit, s.dir)
+		}
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Store) open(ctx context.Context, library string) error {
+	if s.options.Embedded() {
+		if err := s.attach(ctx, library); err != nil {
+			return err
+		}
+	}
+	if err := s.connect(ctx); err != nil {
+		return err
+	}
+	if s.ReadOnly() {
+		if err := s.freeze(ctx); err != nil {
+			return err
+		}
+	}
+	if s.options.Damaged {
+		return nil
+	}
+	return s.refuseDamage(ctx)
+}
+
+func (s *Store) attach(ctx context.Context, library string) (err error) {
+	if helper.NeedsCopy(s.private("")) {
+		if s.options.Create {
+			return s.readOnlyError()
+		}
+		s.copy, err = helper.Copy(s.private(""))
+		if err != nil {
+			return err
+		}
+	}
+	s.lease, err = helper.Attach(ctx, s.private(""), library)
+	return err
 }
 
 // Join connects to NATS alone, and needs no work folder.
@@ -158,12 +208,14 @@ func resolveClickHouse(s Service) (access.Endpoint, error) {
 	return s.Resolve("clickhouse", "http", "https")
 }
 
-func (s *Store) private(name string) string { return filepath.Join(s.dir, "store", name) }
+func (s *Store) private(name string) string {
+	return filepath.Join(cmp.Or(s.copy, filepath.Join(s.dir, "store")), name)
+}
 
 // connect takes turns with the folder's other users at making the schema. Hosts
 // cannot, and so each of its steps can be run twice.
 func (s *Store) connect(ctx context.Context) (err error) {
-	if _, err := os.Stat(s.private("")); err == nil {
+	if unix.Access(s.private(""), unix.W_OK) == nil {
 		schema := flock.New(s.private("schema.lock"))
 		if _, err := schema.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 			return err
@@ -247,4 +299,5 @@ func (s *Store) Close() {
 	if s.lease != nil {
 		s.lease.Close()
 	}
+	helper.HandBack(s.private(""))
 }

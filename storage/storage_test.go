@@ -1,10 +1,17 @@
 package storage_test
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +26,7 @@ import (
 func TestMain(m *testing.M) {
 	signal.Ignore(syscall.SIGXFSZ) // see withFilesUpTo
 	storage.RunHelper()
+	openIfAsked()
 	os.Exit(m.Run())
 }
 
@@ -31,10 +39,17 @@ func check(t *testing.T, errs ...error) {
 	}
 }
 
-func open(t *testing.T, dir string) *storage.Store {
+func options(t *testing.T, dir string) storage.Options {
 	cache, err := vmhost.DefaultCache()
 	check(t, err)
-	store, err := storage.Open(t.Context(), storage.Options{Dir: dir, Create: true, Cache: cache, Progress: func(string) {}})
+	return storage.Options{Dir: dir, Create: true, Cache: cache, Progress: func(string) {}}
+}
+
+func open(t *testing.T, dir string) *storage.Store { return openWith(t, options(t, dir)) }
+
+func openWith(t *testing.T, o storage.Options) *storage.Store {
+	t.Helper()
+	store, err := storage.Open(t.Context(), o)
 	check(t, err)
 	t.Cleanup(store.Close)
 	return store
@@ -45,6 +60,24 @@ func expect(t *testing.T, store *storage.Store, query, want string) {
 	var out strings.Builder
 	if check(t, store.Query(t.Context(), query, "TSV", &out)); strings.TrimSpace(out.String()) != want {
 		t.Errorf("%s gives %q, want %q", query, out.String(), want)
+	}
+}
+
+func expectError(t *testing.T, err error, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Fatalf("got %v, want an error with %q", err, phrase)
+		}
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("still waiting until", what)
+		}
 	}
 }
 
@@ -127,4 +160,56 @@ func TestAUsersQueryChangesNothing(t *testing.T) {
 		}
 	}
 	expect(t, store, "SELECT count() FROM accesses", "0")
+}
+
+// An impatient writer takes a little of a result, and then no more.
+type impatient struct{}
+
+func (impatient) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
+
+func TestAnAbandonedQueryHarmsNothing(t *testing.T) {
+	dir := t.TempDir()
+	store := open(t, dir)
+	expectError(t, store.Query(t.Context(), "SELECT * FROM numbers(1e9)", "TSV", impatient{}), "cut short")
+	// Whether the engine's next write raises this signal is a matter of timing. It is raised in the thread that writes.
+	helper := helperOf(t, dir)
+	threads, err := os.ReadDir(fmt.Sprint("/proc/", helper, "/task"))
+	check(t, err)
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		_ = syscall.Tgkill(helper, id, syscall.SIGPIPE) // it may have ended
+	}
+	expect(t, store, "SELECT count() FROM runs", "0")
+}
+
+func TestAnOldClickHouseIsRefusedBeforeItIsChanged(t *testing.T) {
+	dir := t.TempDir()
+	store := open(t, dir)
+	sql, err := store.ListenSQL(t.Context(), "127.0.0.1:0", "127.0.0.1:0")
+	check(t, err)
+	// No old server is at hand, so this one is asked for another version than its own.
+	old := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		query, _ := io.ReadAll(r.In.Body)
+		query = bytes.ReplaceAll(query, []byte("version()"), []byte("'24.8.14.39'"))
+		r.SetURL(&url.URL{Scheme: "http", Host: sql.HTTP})
+		r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(query)), int64(len(query))
+	}})
+	defer old.Close()
+	o := options(t, dir)
+	o.ClickHouse = storage.Service{URL: old.URL + "/other", Credentials: sql.Writer}
+	_, err = storage.Open(t.Context(), o)
+	expectError(t, err, "version 24.8.14.39", "needs 25.8 or newer")
+	if asWriter(t, store).Exec(t.Context(), "DROP DATABASE other") == nil {
+		t.Error("the database was made")
+	}
+}
+
+// An external server has none of the embedded engine's configuration.
+func TestEveryTableHasItsOwnSettings(t *testing.T) {
+	store := open(t, t.TempDir())
+	const tables = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND "
+	for _, setting := range []string{"fsync_after_insert", "fsync_part_directory", "min_rows_to_fsync_after_merge"} {
+		expect(t, store, tables+"engine_full NOT LIKE '%"+setting+" = 1%'", "")
+	}
+	expect(t, store, tables+`toUInt64OrZero(extract(engine_full, 'max_parts_in_total = (\\d+)')) >= 1e9`, "traces")
 }

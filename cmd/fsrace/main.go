@@ -72,9 +72,10 @@ func (b badInput) Unwrap() error { return b.error }
 
 func isBadInput(err error) bool {
 	_, bad := errors.AsType[badInput](err)
-	return bad || vmhost.IsBadInput(err) || slices.ContainsFunc(
-		[]error{storage.ErrNoWorkFolder, storage.ErrBusy, storage.ErrBadQuery, storage.ErrBadSettings, actors.ErrNoSuchID, actors.ErrOtherVersion},
-		func(kind error) bool { return errors.Is(err, kind) })
+	return bad || vmhost.IsBadInput(err) || slices.ContainsFunc([]error{
+		storage.ErrNoWorkFolder, storage.ErrReadOnly, storage.ErrNotOurs, storage.ErrBusy, storage.ErrBadQuery,
+		storage.ErrBadSettings, actors.ErrNoSuchID, actors.ErrOtherVersion,
+	}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // app is what every command has.

@@ -17,28 +17,45 @@ import (
 )
 
 func (a *app) rebuildCommand() *cobra.Command {
-	return &cobra.Command{
+	var acceptLoss bool
+	command := &cobra.Command{
 		Use:   "rebuild",
-		Short: "Make the SQL projections anew from the journals",
-		Long: "Make the views campaigns, races, crashes, coverage, corpus and set_aside anew from the journals.\n" +
-			"Runs and traces are not in the journals, and stay as they are.",
+		Short: "Check the store for damage, and make the SQL projections anew from the journals",
+		Long: "Check the store for damage, and make the views campaigns, races, crashes, coverage, corpus and set_aside\n" +
+			"anew from the journals. Runs and traces are not in the journals, and stay as they are.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			return a.withStore(ctx, false, func(store *storage.Store) error {
-				events, err := store.Rebuild(ctx)
-				if err != nil {
-					return err
-				}
-				if err := errors.Join(a.storeBlocks(ctx, store), a.refreshViews(ctx, store)); err != nil {
-					return err
-				}
-				a.progress.clear()
-				_, err = fmt.Println("rebuilt the projections from", plural(int(events), "event"))
+			options := a.storageOptions(false)
+			options.Damaged = true
+			store, err := storage.Open(command.Context(), options)
+			if err != nil {
 				return err
-			})
+			}
+			defer store.Close()
+			return a.rebuild(command.Context(), store, acceptLoss)
 		},
 	}
+	command.Flags().BoolVar(&acceptLoss, "accept-loss", false, "go on without what is damaged and cannot be restored")
+	return command
+}
+
+func (a *app) rebuild(ctx context.Context, store *storage.Store, acceptLoss bool) error {
+	rebuilt, err := store.Rebuild(ctx, acceptLoss)
+	if err != nil {
+		return err
+	}
+	for _, loss := range rebuilt.Accepted {
+		a.progress.note("accepted: " + loss)
+	}
+	for _, id := range rebuilt.Unstarted {
+		a.progress.note("campaign " + id + " has lost its start: to list its findings, run the command that began it again")
+	}
+	if err := errors.Join(a.storeBlocks(ctx, store), a.refreshViews(ctx, store)); err != nil {
+		return err
+	}
+	a.progress.clear()
+	_, err = fmt.Println("rebuilt the projections from", plural(int(rebuilt.Events), "event"))
+	return err
 }
 
 // storeBlocks adds those of campaigns that ran before the view blocks was there, or with another database.

@@ -32,6 +32,7 @@ type Config struct {
 	Repeats    int                // how many schedules to try it under
 	First      *messages.Schedule // if set, the first of them
 	MaxRecords uint64             // if not 0, the program is a workload, which is followed no further than this
+	Spent      uint64             // the run ids below it are in use, even if the journal does not say so
 
 	Evolution *corpus.Evolution // with no seeds
 	Elsewhere *ledger.Ledger    // if set, what has collided in it is not confirmed again
@@ -183,8 +184,9 @@ func (s *Scheduler) Reserve() []*messages.Event {
 		return nil
 	}
 	// The ids that an earlier process reserved may be in use.
-	s.next = cmp.Or(s.next, s.reserved, 1)
-	reserved := &messages.RunsReserved{Limit: s.reserved + uint64(max(reservation, 2*s.config.Window))}
+	spent := max(s.reserved, s.config.Spent)
+	s.next = cmp.Or(s.next, spent, 1)
+	reserved := &messages.RunsReserved{Limit: spent + uint64(max(reservation, 2*s.config.Window))}
 	return []*messages.Event{{Change: &messages.Event_RunsReserved{RunsReserved: reserved}}}
 }
 

@@ -278,3 +278,19 @@ func TestAFindingIsMinimisedOnceInTheBackground(t *testing.T) {
 		t.Errorf("got %v", results)
 	}
 }
+
+func TestNoRunIDIsUsedTwiceThoughTheJournalIsLost(t *testing.T) {
+	w := world{config: scheduler.Config{Window: 2, Repeats: 1000, Program: &messages.Program{}}}
+	for range 2 {
+		w.restart()
+		for range 150 {
+			w.step(t, 1)
+		}
+		w.journal, w.config.Spent = nil, w.requests[len(w.requests)-1].RunId+1
+	}
+	for i, request := range w.requests[1:] {
+		if earlier := w.requests[i].RunId; request.RunId <= earlier {
+			t.Fatalf("run %d comes after run %d", request.RunId, earlier)
+		}
+	}
+}

@@ -31,6 +31,7 @@ type Bus struct {
 	runs, traces, journal jetstream.Stream
 	roster                jetstream.Stream
 	parts, snapshots      jetstream.ObjectStore
+	readOnly              error // if set, why nothing may be appended
 }
 
 // Connect connects to NATS and makes the streams that it lacks. A request that

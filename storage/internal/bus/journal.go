@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type Journal struct {
 	subject string
 	apply   func(*messages.Event)
 	last    uint64
+	dirty   bool // what it has appended may not be on the disk yet
 }
 
 // Journal returns a Journal at the start of a log.
@@ -52,18 +54,23 @@ func (j *Journal) CatchUp(ctx context.Context) error {
 }
 
 // Append stores events, and applies each once it is stored. So the state never
-// holds what a restart would not find. After an outage it is not known whether
-// the event was stored, and if it was, the next Append is overtaken by it.
+// holds what a restart would not find. When it returns, they are on the disk. After an outage
+// it is not known whether an event was stored, and if it was, the next Append may be overtaken by it.
 func (j *Journal) Append(ctx context.Context, events ...*messages.Event) error {
 	for _, event := range events {
-		sequence, err := j.bus.appendTo(ctx, j.subject, event, jetstream.WithExpectLastSequencePerSubject(j.last))
+		sequence, err := j.bus.store(ctx, j.subject, event, jetstream.WithExpectLastSequencePerSubject(j.last))
 		if err != nil {
 			return err
 		}
-		j.last = sequence
+		j.last, j.dirty = sequence, true
 		j.apply(event)
 	}
-	return nil
+	if !j.dirty {
+		return nil
+	}
+	err := j.bus.Sync(ctx, j.last)
+	j.dirty = err != nil
+	return err
 }
 
 // Record appends to a journal whose events do not depend on each other, and which so has any number of writers.
@@ -73,6 +80,24 @@ func (b *Bus) Record(ctx context.Context, campaign string, topic messages.Topic,
 }
 
 func (b *Bus) appendTo(ctx context.Context, subject string, event *messages.Event, options ...jetstream.PublishOpt) (sequence uint64, err error) {
+	sequence, err = b.store(ctx, subject, event, options...)
+	if err != nil {
+		return 0, err
+	}
+	return sequence, b.Sync(ctx, sequence)
+}
+
+// RefuseAppends makes them fail with an error, but for minimised races, which only save work.
+// It must come before any other use of the Bus.
+func (b *Bus) RefuseAppends(err error) { b.readOnly = err }
+
+// store is appendTo without the wait for the disk.
+func (b *Bus) store(
+	ctx context.Context, subject string, event *messages.Event, options ...jetstream.PublishOpt,
+) (sequence uint64, err error) {
+	if _, topic := messages.SplitSubject(subject); b.readOnly != nil && topic != messages.MinimiserJournal {
+		return 0, b.readOnly
+	}
 	event.Time = timestamppb.Now()
 	data, err := proto.Marshal(event)
 	if err != nil {
@@ -106,15 +131,33 @@ func (b *Bus) Campaigns(ctx context.Context) ([]*messages.Campaign, error) {
 		if err != nil {
 			return nil, outage.Mark(err)
 		}
-		var event messages.Event
-		if id, _ := messages.SplitSubject(subject); proto.Unmarshal(first.Data, &event) != nil || event.GetCampaignStarted().GetId() != id {
-			return nil, fmt.Errorf("%s does not begin with its campaign", subject)
+		campaign, err := b.startOf(ctx, first)
+		if err != nil {
+			return nil, err
 		}
-		bySequence[first.Sequence] = event.GetCampaignStarted()
+		if campaign != nil {
+			bySequence[first.Sequence] = campaign
+		}
 	}
 	var campaigns []*messages.Campaign
 	for _, sequence := range slices.Sorted(maps.Keys(bySequence)) {
 		campaigns = append(campaigns, bySequence[sequence])
 	}
 	return campaigns, nil
+}
+
+// startOf returns the campaign of a scheduler's journal, which is its first event unless that was lost. It may
+// then be in the snapshot, or come again where the campaign was resumed. If it does neither, it is nil.
+func (b *Bus) startOf(ctx context.Context, first *jetstream.RawStreamMsg) (*messages.Campaign, error) {
+	var event messages.Event
+	if err := proto.Unmarshal(first.Data, &event); err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", first.Subject, err)
+	}
+	campaign := event.GetCampaignStarted()
+	if campaign != nil {
+		return campaign, nil
+	}
+	id, topic := messages.SplitSubject(first.Subject)
+	err := b.Journal(id, topic, func(e *messages.Event) { campaign = cmp.Or(campaign, e.GetCampaignStarted()) }).Restore(ctx)
+	return campaign, err
 }

@@ -113,10 +113,18 @@ func (b *Bus) Snapshot(ctx context.Context, campaign string, topic messages.Topi
 	if err := journal.Restore(ctx); err != nil {
 		return err
 	}
-	data, err := proto.Marshal(pack(compact(events)))
+	// A power cut must not leave the snapshot with events that the journal lacks.
+	if err := b.Sync(ctx, journal.last); err != nil {
+		return err
+	}
+	return b.writeSnapshot(ctx, journal.subject, journal.last, compact(events))
+}
+
+func (b *Bus) writeSnapshot(ctx context.Context, subject string, sequence uint64, events []*messages.Event) error {
+	data, err := proto.Marshal(pack(events))
 	if err != nil {
 		return err
 	}
-	meta := jetstream.ObjectMeta{Name: journal.subject, Metadata: map[string]string{sequenceKey: strconv.FormatUint(journal.last, 10)}}
+	meta := jetstream.ObjectMeta{Name: subject, Metadata: map[string]string{sequenceKey: strconv.FormatUint(sequence, 10)}}
 	return upload(ctx, b.snapshots, meta, s2.Encode(nil, data))
 }

@@ -4,10 +4,8 @@ package db
 import (
 	"cmp"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -20,7 +18,6 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-	"github.com/pressly/goose/v3"
 
 	"github.com/fsrace/fsrace/storage/internal/access"
 	"github.com/fsrace/fsrace/storage/internal/outage"
@@ -28,11 +25,8 @@ import (
 
 const defaultDatabase = "fsrace"
 
-//go:embed migrations
-var migrations embed.FS
-
 // ClickHouse's error codes.
-const unknownDatabase = 81
+const unknownDatabase, noSuchPart = 81, 232
 
 // An unknown user, a wrong password, a missing one, a missing grant, any of those, and no free session.
 var refusedLogin = []int32{192, 193, 194, 497, 516, 700}
@@ -92,6 +86,9 @@ func (d *DB) options(endpoint access.Endpoint, database string) *clickhouse.Opti
 }
 
 func (d *DB) connect(ctx context.Context, endpoint access.Endpoint) (err error) {
+	if err := checkVersion(ctx, d.options(endpoint, "")); err != nil {
+		return err
+	}
 	if d.conn, err = clickhouse.Open(d.options(endpoint, d.database)); err != nil {
 		return err
 	}
@@ -101,6 +98,9 @@ func (d *DB) connect(ctx context.Context, endpoint access.Endpoint) (err error) 
 		_, err = bare.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS "+d.database)
 	}
 	if err != nil {
+		return err
+	}
+	if err := d.restoreVersions(ctx); err != nil {
 		return err
 	}
 	if err := migrate(ctx, d.options(endpoint, d.database)); err != nil {
@@ -120,7 +120,8 @@ func hasCode(err error, codes ...int32) bool {
 func (d *DB) refusal(err error) error {
 	switch {
 	case hasCode(err, refusedLogin...):
-		return fmt.Errorf("%w: ClickHouse at %v refuses us: give --clickhouse-credentials a file with the USER:PASSWORD of a user who may write to the database %s",
+		return fmt.Errorf("%w: ClickHouse at %v refuses us: give --clickhouse-credentials a file with the USER:PASSWORD of a user who may write to the database %s, "+
+			"and read system.parts and system.detached_parts",
 			access.ErrBad, &d.server, d.database)
 	case access.IsUntrusted(err):
 		return fmt.Errorf("%w: no TLS with ClickHouse at %v (%w): give --tls-ca the certificate that signed the server's", access.ErrBad, &d.server, err)
@@ -133,27 +134,6 @@ func (d *DB) refusal(err error) error {
 
 // Identity tells this database from any other, and from one made later under its name.
 func (d *DB) Identity() string { return d.identity }
-
-func migrate(ctx context.Context, options *clickhouse.Options) error {
-	conn := clickhouse.OpenDB(options)
-	defer conn.Close()
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectClickHouse, conn, files, goose.WithIsolateDDL(true))
-	if err != nil {
-		return err
-	}
-	if _, err := provider.Up(ctx); err != nil {
-		return fmt.Errorf("cannot migrate the ClickHouse schema: %w", err)
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err == nil && stored > known {
-		return errors.New("a newer fsrace has written this database: use that one, or another --workdir")
-	}
-	return err
-}
 
 // Close disconnects.
 func (d *DB) Close() {

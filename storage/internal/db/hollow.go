@@ -65,9 +65,8 @@ func (d *DB) inspect(ctx context.Context, before *inspection) error {
 
 func (d *DB) removeHollowParts(ctx context.Context, since uint32) error {
 	type part struct {
-		Table  string `ch:"table"`
-		Name   string `ch:"name"`
-		Merged bool   `ch:"merged"`
+		Part
+		Merged bool `ch:"merged"`
 	}
 	if err := d.attachTables(ctx); err != nil {
 		return err
@@ -76,11 +75,11 @@ func (d *DB) removeHollowParts(ctx context.Context, since uint32) error {
 	parts, err := selectAll[part](ctx, d, "SELECT table, name, toBool(level > 0) AS merged FROM system.parts "+
 		"WHERE database = currentDatabase() AND active AND toUInt32(modification_time) + 2 >= ? ORDER BY merged", since)
 	for i := 0; err == nil && i < len(parts); i++ {
-		var sound uint8
+		var sound bool
 		p := parts[i]
-		err = d.conn.QueryRow(ctx, "CHECK TABLE "+p.Table+" PART ? SETTINGS check_query_single_value_result = 1", p.Name).Scan(&sound)
+		sound, err = d.isSound(ctx, p.Part)
 		switch {
-		case err != nil || sound == 1:
+		case err != nil || sound:
 		case p.Merged:
 			// As it loads a table, ClickHouse sets such a part aside, and goes back to those that it was made from.
 			err = errors.Join(d.exec(ctx, "DETACH TABLE "+p.Table+" SYNC"), d.attachTables(context.WithoutCancel(ctx)))
@@ -89,7 +88,10 @@ func (d *DB) removeHollowParts(ctx context.Context, since uint32) error {
 			err = d.exec(ctx, "ALTER TABLE "+p.Table+" DROP PART ?", p.Name)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return d.dropSuperseded(ctx)
 }
 
 // attachTables also makes up for an earlier attempt that was cut short.

@@ -166,24 +166,51 @@ func (d *DB) project(ctx context.Context, p *Projection, suffix string) error {
 	)
 }
 
-// Reproject has fill write to empty tables, which then take the projections' places.
-// Until then queries see the old ones, and if it is interrupted they stay.
-func (d *DB) Reproject(ctx context.Context, fill func(project func(*Projection) error) error) error {
-	const suffix = "_next"
-	each := func(statement string) (err error) {
-		for i := 0; err == nil && i < len(projections); i++ {
-			err = d.exec(ctx, fmt.Sprintf(statement, projections[i]+suffix, projections[i]))
+// nextSuffix ends the name of a table that is to take a projection's place.
+const nextSuffix = "_next"
+
+// Reproject has fill write to empty tables, which then take the projections' places. Until then queries see
+// the old ones, and if it is interrupted they stay. If fill's events are not whole, or come to fewer rows than
+// a projection has, their rows are only added to it.
+func (d *DB) Reproject(ctx context.Context, whole bool, fill func(project func(*Projection) error) error) error {
+	for _, table := range projections {
+		if err := d.exec(ctx, "CREATE OR REPLACE TABLE "+table+nextSuffix+" AS "+table); err != nil {
+			return err
 		}
+	}
+	if err := fill(func(p *Projection) error { return d.project(ctx, p, nextSuffix) }); err != nil {
 		return err
 	}
-	if err := each("CREATE OR REPLACE TABLE %s AS %s"); err != nil {
+	shrinks, err := d.shrinks(ctx)
+	if err != nil {
 		return err
 	}
-	if err := fill(func(p *Projection) error { return d.project(ctx, p, suffix) }); err != nil {
-		return err
+	adopt := "EXCHANGE TABLES %s AND %s"
+	if shrinks || !whole {
+		adopt = "INSERT INTO %s SELECT * FROM %s"
 	}
-	if err := each("EXCHANGE TABLES %s AND %s"); err != nil {
-		return err
+	for _, table := range projections {
+		next := table + nextSuffix
+		if err := d.write(ctx, table, func() error { return d.exec(ctx, fmt.Sprintf(adopt, table, next)) }); err != nil {
+			return err
+		}
+		if err := d.exec(ctx, "DROP TABLE "+next+" SYNC"); err != nil {
+			return err
+		}
 	}
-	return each("DROP TABLE %[1]s SYNC")
+	return nil
+}
+
+// shrinks reports whether some campaign would have fewer rows in the next tables, as it would
+// if they were filled from another server's journals, or from an older copy. A row of no campaign is no loss.
+func (d *DB) shrinks(ctx context.Context) (bool, error) {
+	for _, table := range projections {
+		campaigns, err := d.count(ctx, fmt.Sprintf(`SELECT count() FROM (
+			SELECT campaign FROM (SELECT campaign, 1 AS n FROM %s FINAL UNION ALL SELECT campaign, -1 FROM %s FINAL)
+			WHERE campaign != '' GROUP BY campaign HAVING sum(n) > 0)`, table, table+nextSuffix))
+		if campaigns > 0 || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
 }

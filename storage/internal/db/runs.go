@@ -92,3 +92,17 @@ func (d *DB) TracedRuns(ctx context.Context, campaign string) (runs []*messages.
 	}
 	return runs, err
 }
+
+// SpentRuns returns, for each campaign that has a stored run, the id after its highest.
+func (d *DB) SpentRuns(ctx context.Context) (map[string]uint64, error) {
+	type row struct {
+		Campaign string `ch:"campaign"`
+		Limit    uint64 `ch:"spent"`
+	}
+	rows, err := selectAll[row](ctx, d, "SELECT campaign, max(run_id) + 1 AS spent FROM run_log GROUP BY campaign")
+	spent := map[string]uint64{}
+	for _, r := range rows {
+		spent[r.Campaign] = r.Limit
+	}
+	return spent, err
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -31,11 +32,14 @@ type Endpoint struct {
 	WriterPassword, ReaderPassword string
 }
 
-// A Server is clickhouse-local, running in this process with its listeners open.
+// A Server is clickhouse-local, running in this process with its listeners open. It is never
+// stopped, which it could not be without a working directory. It ends with the process, and so loses
+// nothing that it acknowledged.
 type Server struct {
 	Endpoint
 	Ended    <-chan struct{}
-	terminal *os.File
+	dir      string
+	terminal *os.File // the engine ends if this is closed
 }
 
 // Serve starts the engine on the data in dir, an absolute path. It takes over the
@@ -45,9 +49,9 @@ type Server struct {
 // that aborts at a failed login or at stray bytes on a port. At an interactive
 // prompt it does not, so it gets a terminal at which nobody ever types.
 func Serve(library, dir, writerPassword, readerPassword string) (*Server, error) {
-	s := &Server{Endpoint: Endpoint{WriterPassword: writerPassword, ReaderPassword: readerPassword}}
+	s := &Server{Endpoint: Endpoint{WriterPassword: writerPassword, ReaderPassword: readerPassword}, dir: dir}
 	settings := fmt.Sprintf(config, sha256.Sum256([]byte(s.WriterPassword)), sha256.Sum256([]byte(s.ReaderPassword)))
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir)); err != nil {
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir), dropFollowedLinks(dir), flagMissingParts(dir)); err != nil {
 		return nil, err
 	}
 	err := errors.Join(os.RemoveAll("ports"),
@@ -88,6 +92,8 @@ func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
 	purego.RegisterLibFunc(&handleSignals, handle, "chdb_set_signal_handlers_enabled")
 	purego.RegisterLibFunc(&commandLine, handle, "chdb_query_cmdline")
 	handleSignals(0) // its handlers would displace the Go runtime's
+	// The engine's threads write to clients that have gone, and on those Go would let this signal kill.
+	signal.Ignore(unix.SIGPIPE)
 
 	ended, confined := make(chan struct{}), make(chan error)
 	go func() {
@@ -110,7 +116,8 @@ func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
 	return ended, <-confined
 }
 
-// awaitPorts is the only sign of success: the engine reports failure just on stderr.
+// awaitPorts is the only sign of success: the engine reports failure just on stderr. If it
+// cannot write the file it reports nothing, so the caller of Serve must not wait without limit.
 func (s *Server) awaitPorts() error {
 	for {
 		var native, http int
@@ -124,15 +131,5 @@ func (s *Server) awaitPorts() error {
 			return errors.New("ClickHouse did not start")
 		case <-time.After(5 * time.Millisecond):
 		}
-	}
-}
-
-// Stop ends the console's input, as Ctrl-D would. If the engine lingers it is
-// left to end with the process, which loses nothing that it acknowledged.
-func (s *Server) Stop() {
-	_, _ = s.terminal.Write([]byte{4})
-	select {
-	case <-s.Ended:
-	case <-time.After(5 * time.Second):
 	}
 }

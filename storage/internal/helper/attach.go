@@ -1,10 +1,12 @@
 package helper
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"syscall"
@@ -25,24 +27,30 @@ type Lease struct {
 }
 
 // Attach finds the helper that serves dir, an absolute path, or starts it.
-func Attach(ctx context.Context, dir, library string) (_ *Lease, err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
+func Attach(ctx context.Context, dir, library string) (*Lease, error) {
 	f := folder(dir)
-	lease, start := &Lease{folder: f, clients: f.lock("clients")}, f.lock("start")
-	defer start.Close()
-	if _, err = lease.clients.TryRLockContext(ctx, retry); err == nil {
-		_, err = start.TryLockContext(ctx, retry)
-	}
-	if err == nil {
-		lease.Endpoint, err = f.findOrStart(ctx, library)
-	}
-	if err != nil {
-		lease.clients.Close()
-		return nil, err
+	lease := &Lease{folder: f, clients: f.lock("clients")}
+	if err := lease.attach(ctx, library); err != nil {
+		lease.Close()
+		return nil, f.explain(err)
 	}
 	return lease, nil
+}
+
+func (l *Lease) attach(ctx context.Context, library string) (err error) {
+	if err := os.MkdirAll(string(l.folder), 0o700); err != nil {
+		return err
+	}
+	if _, err := l.clients.TryRLockContext(ctx, retry); err != nil {
+		return err
+	}
+	start := l.folder.lock("start")
+	defer start.Close()
+	if _, err := start.TryLockContext(ctx, retry); err != nil {
+		return err
+	}
+	l.Endpoint, err = l.folder.findOrStart(ctx, library)
+	return err
 }
 
 func (f folder) findOrStart(ctx context.Context, library string) (endpoint Endpoint, err error) {
@@ -53,14 +61,18 @@ func (f folder) findOrStart(ctx context.Context, library string) (endpoint Endpo
 				return endpoint, err
 			}
 		}
-		if text, err := os.ReadFile(f.path("endpoint.json")); err == nil {
+		text, err := os.ReadFile(f.path("endpoint.json"))
+		if err == nil {
 			return endpoint, json.Unmarshal(text, &endpoint)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return endpoint, err
+		}
+		if err := f.checkSpace(); err != nil {
+			return endpoint, err
 		}
 		select {
 		case <-ended:
-			if free := FreeSpace(string(f)); free < revivalSpace {
-				return endpoint, fmt.Errorf("the disk that holds %s is full, with %s free: make room, and try again", f, humanize.Bytes(free))
-			}
 			return endpoint, fmt.Errorf("the work folder's NATS and ClickHouse did not start: %s says why", f.path("helper.log"))
 		case <-ctx.Done():
 			return endpoint, ctx.Err()
@@ -69,14 +81,27 @@ func (f folder) findOrStart(ctx context.Context, library string) (endpoint Endpo
 	}
 }
 
+// checkSpace keeps the servers from starting on a disk where they would leave their files half written.
+func (f folder) checkSpace() error {
+	free := FreeSpace(string(f))
+	if free >= revivalSpace {
+		return nil
+	}
+	return fmt.Errorf("the disk that holds %s is full, with %s free: make room for %s, and try again",
+		f, humanize.IBytes(free), humanize.IBytes(revivalSpace))
+}
+
 func (f folder) helperAlive() bool {
 	alive := f.lock("helper")
 	defer alive.Close()
-	free, _ := alive.TryRLock()
-	return !free
+	free, err := alive.TryRLock()
+	return !free && err == nil
 }
 
 func (f folder) start(library string) (<-chan struct{}, error) {
+	if err := cmp.Or(f.checkSpace(), f.checkAccess()); err != nil {
+		return nil, err
+	}
 	self, err := os.Executable()
 	if err = errors.Join(err, os.RemoveAll(f.path("endpoint.json"))); err != nil {
 		return nil, err
@@ -127,4 +152,5 @@ func (l *Lease) Close() {
 	for deadline := time.Now().Add(10 * time.Second); last && l.folder.helperAlive() && time.Now().Before(deadline); {
 		time.Sleep(retry)
 	}
+	l.folder.removeIfCopy()
 }

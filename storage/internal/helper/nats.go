@@ -19,7 +19,7 @@ func startNATS(dir string, secrets map[Account]string, port int) (*nats.Server, 
 	users := &logins{secrets: secrets}
 	server, err := nats.NewServer(&nats.Options{
 		Host: "127.0.0.1", Port: port, CustomClientAuthentication: users, NoSigs: true, MaxPayload: bus.MaxPayload,
-		ServerName:  "fsrace-work-folder",
+		ServerName:  bus.OwnServer,
 		AuthTimeout: 30, // seconds, for a worker behind a slow link
 		// The default limit is a share of what is free at the start, and would outlast a full disk.
 		JetStream: true, StoreDir: dir, JetStreamMaxStore: math.MaxInt64 / 2,
@@ -45,6 +45,9 @@ func (f folder) revive(server *nats.Server, secrets map[Account]string) (*nats.S
 	port := server.Addr().(*net.TCPAddr).Port
 	server.Shutdown()
 	server.WaitForShutdown()
+	if err := f.dropIndex(); err != nil {
+		return server, err
+	}
 	fresh, err := startNATS(f.path("nats"), secrets, port)
 	if err != nil {
 		return server, err

@@ -9,6 +9,7 @@
 package helper
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ import (
 	"github.com/google/renameio/v2"
 	nats "github.com/nats-io/nats-server/v2/server"
 
+	"github.com/fsrace/fsrace/storage/internal/access"
+	"github.com/fsrace/fsrace/storage/internal/bus"
 	"github.com/fsrace/fsrace/storage/internal/engine"
 )
 
@@ -53,6 +56,8 @@ func Main() {
 	if err == nil {
 		err = f.serve(os.Args[3], clients)
 	}
+	HandBack(string(f))
+	f.removeIfCopy()
 	runtime.KeepAlive([]*flock.Flock{alive, clients})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -61,28 +66,32 @@ func Main() {
 	os.Exit(0)
 }
 
-func (f folder) serve(library string, clients *flock.Flock) error {
-	secrets, err := f.secrets()
-	if err != nil {
-		return err
-	}
-	// After a kill, each goes through its files before it answers.
-	var bus *nats.Server
-	started := make(chan error)
-	go func() {
-		var err error
-		bus, err = startNATS(f.path("nats"), secrets, nats.RANDOM_PORT)
-		started <- err
-	}()
-	database, err := engine.Serve(library, f.path("clickhouse"), secrets[Writer], secrets[Reader])
-	if err := errors.Join(err, <-started); err != nil {
-		return err
-	}
-	defer func() { bus.Shutdown() }()
-	defer database.Stop()
+// Neither limit is met unless something hangs: a start takes a second or a few, and so does a stop.
+const startLimit, stopLimit = 2 * time.Minute, 8 * time.Second
 
-	endpoint := Endpoint{bus.ClientURL(), secrets[NATS], database.Endpoint, os.Getpid()}
-	text, err := json.Marshal(endpoint)
+// servers are a folder's two.
+type servers struct {
+	secrets  map[Account]string
+	nats     *nats.Server
+	database *engine.Server
+}
+
+// serve may leave the servers to end with the process, which loses nothing that they acknowledged.
+func (f folder) serve(library string, clients *flock.Flock) error {
+	unused := inBackground(clients.Lock)
+	var s servers
+	select {
+	case err := <-inBackground(func() error { return f.startServers(&s, library) }):
+		if err != nil {
+			return err
+		}
+	case err := <-unused:
+		return err
+	case <-time.After(startLimit):
+		return fmt.Errorf("NATS and ClickHouse had not started after %v", startLimit)
+	}
+
+	text, err := json.Marshal(Endpoint{s.nats.ClientURL(), s.secrets[NATS], s.database.Endpoint, os.Getpid()})
 	if err == nil {
 		err = renameio.WriteFile(f.path("endpoint.json"), text, 0o600)
 	}
@@ -91,18 +100,79 @@ func (f folder) serve(library string, clients *flock.Flock) error {
 	}
 	defer os.Remove(f.path("endpoint.json"))
 
-	unused := make(chan error, 1)
-	go func() { unused <- clients.Lock() }()
 	for {
 		select {
 		case err := <-unused:
-			return err
-		case <-database.Ended:
+			if err != nil {
+				return err
+			}
+			return s.stop()
+		case <-s.database.Ended:
 			return errors.New("ClickHouse ended")
 		case <-time.After(time.Second):
-			if bus, err = f.revive(bus, secrets); err != nil {
+			s.nats, err = f.revive(s.nats, s.secrets)
+			if err != nil {
 				return err
 			}
 		}
 	}
+}
+
+func inBackground(do func() error) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- do() }()
+	return done
+}
+
+// startServers starts both at once, since each goes through its files before it answers.
+func (f folder) startServers(s *servers, library string) (err error) {
+	s.secrets, err = f.secrets()
+	if err != nil {
+		return err
+	}
+	started := inBackground(func() error { return f.startBus(s) })
+	s.database, err = engine.Serve(library, f.path("clickhouse"), s.secrets[Writer], s.secrets[Reader])
+	return errors.Join(err, <-started)
+}
+
+func (f folder) startBus(s *servers) (err error) {
+	start := func() (*nats.Server, error) { return startNATS(f.path("nats"), s.secrets, nats.RANDOM_PORT) }
+	// In a folder from before there was a mark, only the index knows where the journals ended.
+	// If that end is gone, a start with the index leaves a gap in its place.
+	if !f.has(markFile) && f.has(journalIndex) {
+		server, err := start()
+		if err != nil {
+			return err
+		}
+		server.Shutdown()
+	}
+	if err := errors.Join(f.dropIndex(), f.dropUnwrittenQueues()); err != nil {
+		return err
+	}
+	s.nats, err = start()
+	if err != nil {
+		return err
+	}
+	endpoint, err := access.Service{URL: s.nats.ClientURL()}.Resolve("nats", "nats")
+	if err != nil {
+		return err
+	}
+	endpoint.Secret = s.secrets[NATS]
+	own, err := bus.Connect(context.Background(), endpoint, time.Minute)
+	if err != nil {
+		return err
+	}
+	return f.serveSyncs(context.Background(), own)
+}
+
+func (s *servers) stop() error {
+	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
+	defer cancel()
+	listed := s.database.ListParts(ctx)
+	go func() {
+		s.nats.Shutdown()
+		cancel()
+	}()
+	<-ctx.Done()
+	return listed
 }
