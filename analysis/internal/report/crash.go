@@ -21,8 +21,14 @@ func Crash(w io.Writer, campaign *messages.Campaign, crash *messages.Crash, prog
 			p.sleeper(backtrace)
 		}
 	}
-	p.quote("Console:", crash.Console)
-	p.program("Program:", program)
+	// The console runs to hundreds of lines, so it comes first only if it is the one account of the failure.
+	if len(crash.Backtraces) == 0 {
+		p.quote("Console:", crash.Console)
+		p.program("Program:", program)
+	} else {
+		p.program("Program:", program)
+		p.quote("Console:", crash.Console)
+	}
 	p.footer(campaign, crash.Request.RunId)
 	_, err := p.WriteTo(w)
 	return err
