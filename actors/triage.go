@@ -145,10 +145,10 @@ func (f Findings) Triage(ctx context.Context, r TriageRequest) error {
 // RefreshViews brings the SQL views up to the journals, and sorts their races as ReadFindings does.
 func RefreshViews(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression) error {
 	log, _, err := readTriage(ctx, store, suppressions)
-	var campaigns []*messages.Campaign
-	if err == nil && len(log.history)+len(suppressions) > 0 {
-		campaigns, err = store.Campaigns(ctx)
+	if err != nil {
+		return err
 	}
+	campaigns, err := store.Campaigns(ctx)
 	if err != nil {
 		return err
 	}
@@ -159,9 +159,10 @@ func RefreshViews(ctx context.Context, store *storage.Store, suppressions []anal
 			return err
 		}
 		for _, race := range findings.Races {
-			if race.HiddenBy != "" || race.Triage != nil {
-				sortings = append(sortings, storage.Sorting{Campaign: campaign.Id, ID: race.Id, HiddenBy: race.HiddenBy, Triage: race.Triage.GetVerdict()})
-			}
+			sortings = append(sortings, storage.Sorting{
+				Campaign: campaign.Id, ID: race.Id, HiddenBy: race.HiddenBy, Triage: race.Triage.GetVerdict(),
+				RunID: race.RunId, Locations: race.First.Location() + " " + race.Second.Location(),
+			})
 		}
 	}
 	return errors.Join(store.SetSortings(ctx, sortings), store.CatchUpProjections(ctx))

@@ -26,6 +26,12 @@ type release struct {
 	stored, dir, cache string
 }
 
+// corrected has the start of each line in which a release was wrong.
+var corrected = []string{
+	"ed002e5cd790\t9aea5b5c3f50\tplanted\t", // the view of races had run 3, and the report run 7
+	"fb46c3c59b42\t5a9f887f08e2\ttmpfs\t",   // the view had another pair of lines than the listing
+}
+
 func TestWhatReleasesStored(t *testing.T) {
 	folders, _ := filepath.Glob("testdata/released/[0-9]*")
 	if len(folders) == 0 {
@@ -117,7 +123,9 @@ func (r release) testWorkFolder() {
 			r.Errorf("%s has another number of lines:\n%.2000s", then.Name, now)
 		}
 		for _, line := range lostLines(string(then.Data), now) {
-			r.Errorf("%s no longer says: %.500s", then.Name, line)
+			if !slices.ContainsFunc(corrected, func(start string) bool { return strings.HasPrefix(line, start) }) {
+				r.Errorf("%s no longer says: %.500s", then.Name, line)
+			}
 		}
 	}
 }

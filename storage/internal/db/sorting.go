@@ -5,12 +5,16 @@ import (
 	"time"
 )
 
-// A Sorting is what a user's suppressions and verdicts make of one race.
+// A Sorting is what a user's suppressions and verdicts make of one race, and which
+// of the runs that saw it its report shows.
 type Sorting struct {
 	Campaign string `ch:"campaign"`
 	ID       string `ch:"id"`
 	HiddenBy string `ch:"hidden_by"`
 	Triage   string `ch:"triage"`
+
+	RunID     uint64 `ch:"shown_run"`
+	Locations string `ch:"shown_locations"` // of its two sides, with a space between
 }
 
 type sortingRow struct {
@@ -20,7 +24,8 @@ type sortingRow struct {
 
 // SetSortings makes these the only sortings that the view of races shows.
 func (d *DB) SetSortings(ctx context.Context, sortings []Sorting) error {
-	old, err := selectAll[Sorting](ctx, d, "SELECT campaign, id, hidden_by, triage FROM sorting_log FINAL")
+	const query = "SELECT campaign, id, hidden_by, triage, shown_run, shown_locations FROM sorting_log FINAL"
+	old, err := selectAll[Sorting](ctx, d, query)
 	if err != nil {
 		return err
 	}
