@@ -10,7 +10,8 @@ import (
 )
 
 func TestTheViewOfRacesHasTheRunThatAReportShows(t *testing.T) {
-	store := must(storage.Open(t.Context(), storage.Options{Dir: t.TempDir(), Create: true, Cache: cache, Progress: func(string) {}}))
+	folder := storage.Options{Dir: t.TempDir(), Create: true, Cache: cache, Progress: func(string) {}}
+	store := must(storage.Open(t.Context(), folder))
 	t.Cleanup(store.Close)
 	campaign := &messages.Campaign{Id: "0123456789ab"}
 	record := func(journal messages.Topic, event *messages.Event) {
@@ -18,19 +19,21 @@ func TestTheViewOfRacesHasTheRunThatAReportShows(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	record(messages.SchedulerJournal, &messages.Event{Change: &messages.Event_CampaignStarted{CampaignStarted: campaign}})
+	started := &messages.Event_CampaignStarted{CampaignStarted: campaign}
+	record(messages.SchedulerJournal, &messages.Event{Change: started})
 	side := &messages.Side{Context: &messages.Context{}}
 	for run, evidence := range []string{"pointer", "lost-update", "needs-marking"} {
 		race := &messages.Race{
-			Id: "r", Finding: "r", Confirmed: true, First: side, Second: side, RunId: uint64(run), Lines: fmt.Sprint(run),
-			Evidence: []*messages.Evidence{{Kind: evidence}},
+			Id: "r", Finding: "r", Confirmed: true, First: side, Second: side,
+			RunId: uint64(run), Lines: fmt.Sprint(run), Evidence: []*messages.Evidence{{Kind: evidence}},
 		}
 		record(messages.LedgerJournal, &messages.Event{Change: &messages.Event_RaceConfirmed{RaceConfirmed: race}})
 	}
 	if err := actors.RefreshViews(t.Context(), store, nil); err != nil {
 		t.Fatal(err)
 	}
-	if got := query(t, actors.Options{Store: store}, "SELECT run_id, evidence[1] FROM races WHERE id = 'r'"); got != "1\tlost-update" {
+	got := query(t, actors.Options{Store: store}, "SELECT run_id, evidence[1] FROM races WHERE id = 'r'")
+	if got != "1\tlost-update" {
 		t.Errorf("the view has %q", got)
 	}
 }

@@ -18,7 +18,8 @@ func initialising(t *testing.T, lines ...string) (found []uint32) {
 }
 
 func TestAnObjectIsStillNewWhenOthersLinkToIt(t *testing.T) {
-	got := initialising(t, "a alloc x", "a write x", "b write x", "a write x +8", "a write x", "a return", "a write x +8")
+	got := initialising(t,
+		"a alloc x", "a write x", "b write x", "a write x +8", "a write x", "a return", "a write x +8")
 	if !slices.Equal(got, []uint32{2, 4}) {
 		t.Errorf("the lines %v are initialising", got)
 	}

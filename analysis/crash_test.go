@@ -27,12 +27,16 @@ func kernelOf(symbols ...string) *messages.SiteTable {
 	return s
 }
 
-var failing = kernelOf("__tsan_read2 kernel/kcsan/access.c", "emit_hold kernel/kcsan/schedule.c", "demo_get fs/demo.c",
-	"demo_put.cold fs/demo.c", "demo_open fs/demo.c", "asswarn fs/xfs/xfs_message.c", "refcount_warn_saturate lib/refcount.c",
-	"schedule kernel/sched/core.c", "__mutex_lock kernel/locking/mutex.c", "demo_lock_range fs/demo.c", "panic kernel/panic.c")
+var failing = kernelOf(
+	"__tsan_read2 kernel/kcsan/access.c", "emit_hold kernel/kcsan/schedule.c",
+	"demo_get fs/demo.c", "demo_put.cold fs/demo.c", "demo_open fs/demo.c", "demo_lock_range fs/demo.c",
+	"asswarn fs/xfs/xfs_message.c", "refcount_warn_saturate lib/refcount.c", "panic kernel/panic.c",
+	"schedule kernel/sched/core.c", "__mutex_lock kernel/locking/mutex.c",
+)
 
 func stack(symbols ...string) string {
-	return "\nCall Trace:\n <TASK>\n ? demo_open+0x1/0x10\n " + strings.Join(symbols, "+0x5/0x10\n ") + "+0x5/0x10\n </TASK>\n"
+	frames := strings.Join(symbols, "+0x5/0x10\n ") + "+0x5/0x10"
+	return "\nCall Trace:\n <TASK>\n ? demo_open+0x1/0x10\n " + frames + "\n </TASK>\n"
 }
 
 func crashOf(outcome messages.Outcome, console string, t trace.Trace) *messages.Crash {
@@ -68,7 +72,8 @@ func TestCrashesThatAreAlikeHaveOneTitle(t *testing.T) {
 			"XFS: Assertion failed: ip->i_count > 0, file: fs/xfs/inode.c, line: 40\n" + inHelper + stack("demo_get"),
 		},
 		"kernel BUG at fs/demo.c:3! in demo_get": {
-			"assertion failed: ret == 0, in fs/demo.c:3\nkernel BUG at fs/demo.c:3!\nOops: invalid opcode: 0000 [#1] SMP" + inGet,
+			"assertion failed: ret == 0, in fs/demo.c:3\nkernel BUG at fs/demo.c:3!\n" +
+				"Oops: invalid opcode: 0000 [#1] SMP" + inGet,
 		},
 		"BUG: kernel NULL pointer dereference in demo_get": {
 			"BUG: kernel NULL pointer dereference, address: 0000000000000010\nOops: Oops: 0000 [#1] SMP" + inGet,
@@ -76,9 +81,12 @@ func TestCrashesThatAreAlikeHaveOneTitle(t *testing.T) {
 			"BUG: kernel NULL pointer dereference, address: 0000000000000002\nRIP: 0010:emit_hold+0x9/0x10" +
 				stack("__tsan_read2", "demo_get", "demo_open"),
 		},
-		"BUG: unable to handle page fault in demo_get": {"BUG: unable to handle page fault for address: ffff888000000000" + inGet},
+		"BUG: unable to handle page fault in demo_get": {
+			"BUG: unable to handle page fault for address: ffff888000000000" + inGet,
+		},
 		"Oops: general protection fault in demo_get": {
-			"Oops: general protection fault, probably for non-canonical address 0xdead000000000108: 0000 [#1] PREEMPT SMP" + inGet,
+			"Oops: general protection fault, probably for non-canonical address 0xdead000000000108: " +
+				"0000 [#1] PREEMPT SMP" + inGet,
 			"Oops: general protection fault, maybe for address 0x10: 0000 [#1] SMP" + inGet,
 		},
 		"divide error in demo_get": {"divide error: 0000 [#1] PREEMPT SMP" + inGet},
@@ -98,11 +106,13 @@ func TestCrashesThatAreAlikeHaveOneTitle(t *testing.T) {
 
 func TestAnOopsInTheRuntimeIsShownAtTheLineAtFault(t *testing.T) {
 	const registers = "\nRIP: 0010:__tsan_read2+0x9/0x10"
-	console := "BUG: kernel NULL pointer dereference, address: 0000000000000000" + registers + stack("demo_get", "demo_open") + registers
+	console := "BUG: kernel NULL pointer dereference, address: 0000000000000000" + registers +
+		stack("demo_get", "demo_open") + registers
 	crash := crashOf(messages.Outcome_OUTCOME_CRASHED, console, nil)
 	const want = "At fault:\n  fs/demo.c:4, in demo_get\n    byte 4 of demo_get\n\n" +
 		"Stack:\n  demo_get fs/demo.c:4\n  demo_open fs/demo.c:4\n\n"
-	if got := reportOf(t, crash); !strings.HasSuffix(got, want) || analysis.CrashSite(crash).Text != "byte 4 of demo_get" {
+	got := reportOf(t, crash)
+	if !strings.HasSuffix(got, want) || analysis.CrashSite(crash).Text != "byte 4 of demo_get" {
 		t.Errorf("got:\n%s\nwant it to end in:\n%s", got, want)
 	}
 }
@@ -120,7 +130,8 @@ func TestADeadlockHasOneTitleWhoeverElseSleeps(t *testing.T) {
 		{put + get, each, "hang in demo_get / demo_put"},
 		{
 			queued + put + idle + get,
-			each + "a lock m\na write x\nb lock n\nb write x\nc lock o\nc write x\nc lock m\nd lock o\nb lock m\na lock n\n",
+			each + "a lock m\na write x\nb lock n\nb write x\nc lock o\nc write x\n" +
+				"c lock m\nd lock o\nb lock m\na lock n\n",
 			"hang in demo_get / demo_put",
 		},
 		{queued + get + idle, each + "a lock m shared\na write x\nc lock m\nd lock m shared\n", "hang in demo_get"},

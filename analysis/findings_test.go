@@ -101,7 +101,8 @@ func TestTrialsAddEvidence(t *testing.T) {
 		"damaged-image":  {Collided: true, Results: []int64{0, 10}, Fsck: &messages.Fsck{Complaint: "e2fsck: exit status 4"}},
 		"kernel-failure": {Collided: true, Results: []int64{0, 10}, Failure: "WARNING"},
 	} {
-		trials := []*messages.Trial{{Collided: true, Results: []int64{0, 10}, Hold: heldFirst, Fsck: &messages.Fsck{}}, other}
+		harmless := &messages.Trial{Collided: true, Results: []int64{0, 10}, Hold: heldFirst, Fsck: &messages.Fsck{}}
+		trials := []*messages.Trial{harmless, other}
 		if got := analysis.Evidence(analysis.WithTrials(race, trials)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -20,7 +20,8 @@ func TestALoneMentionNamesAFieldUnlessCommonStructsHaveTheMember(t *testing.T) {
 				{Name: "first", Size: 4, Declaration: in("fs/search.h")}, {Name: "here", Offset: 4, Size: 4}, {Name: "found", Offset: 8, Size: 4, Type: 1},
 			}},
 		}
-		if races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all); len(races) != 1 || races[0].Field != want {
+		races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all)
+		if len(races) != 1 || races[0].Field != want {
 			t.Errorf("a race on p->%s gives %v, want the field %q", member, races, want)
 		}
 	}
@@ -35,7 +36,8 @@ func TestAMemberOfAnUnnamedStructMemberIsTheOuterOnes(t *testing.T) {
 		{Name: "__path_head", Size: 4, Members: []*messages.Member{{Name: "length", Size: 4}}},
 		{Name: "path", Size: 8, Members: []*messages.Member{{Size: 4, Type: 1}, {Name: "text", Offset: 4, Size: 4}}},
 	}
-	if races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all); len(races) != 1 || races[0].Field != "path.length" {
+	races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all)
+	if len(races) != 1 || races[0].Field != "path.length" {
 		t.Errorf("got %v", races)
 	}
 }
@@ -46,7 +48,8 @@ func TestDroppingABitLockChangesNoOtherBit(t *testing.T) {
 	sites.Names[2] = "__clear_bit_unlock"
 	// After the read's hook: mov (%rbx),%eax; cmp $1,%eax; ja +0; xor %eax,%eax; ret
 	sites.CodeStart, sites.Code = 4, []byte{0x8b, 0x03, 0x83, 0xf8, 0x01, 0x77, 0x00, 0x31, 0xc0, 0xc3}
-	if races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all); len(races) != 1 || races[0].HiddenBy != "other-bits" {
+	races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all)
+	if len(races) != 1 || races[0].HiddenBy != "other-bits" {
 		t.Errorf("got %v", races)
 	}
 }

@@ -56,7 +56,8 @@ func TestTheReportQuotesFsck(t *testing.T) {
 	triage := &messages.Triage{Verdict: "bug", Note: "one\ntwo"}
 	err := analysis.Report{Race: analysis.Race{Race: race, Campaign: &messages.Campaign{}, Triage: triage}}.Write(&text)
 	for _, want := range []string{
-		"What fsck said in both orders:\n  btrfs: exit status 1\n  unsupported option features (10000)\n", "triaged as bug: one\ntwo\n",
+		"What fsck said in both orders:\n  btrfs: exit status 1\n  unsupported option features (10000)\n",
+		"triaged as bug: one\ntwo\n",
 	} {
 		if err != nil || strings.Count(text.String(), want) != 1 {
 			t.Errorf("%q is not once (%v) in:\n%s", want, err, text.String())

@@ -10,17 +10,19 @@ import (
 )
 
 var (
-	// Older kernels begin with the processor and the task. Newer ones end with them, and may begin with the condition.
+	// Older kernels begin with the processor and the task. Newer ones end so, and may begin with the condition.
 	warning = regexp.MustCompile(`(?m)^WARNING: (?:CPU: \d+ PID: \d+ at |\[.*\] )?(\S+:\d+) (?:at )?` + codeAddress)
 	// The first line of each way in which the guest stops. Other lines that begin with BUG or WARNING do not stop it.
-	headline = regexp.MustCompile(warning.String() + `|^BUG: (?:kernel NULL pointer dereference|unable to handle page fault)` +
+	headline = regexp.MustCompile(warning.String() +
+		`|^BUG: (?:kernel NULL pointer dereference|unable to handle page fault)` +
 		`|^kernel BUG at \S+!|^\w.*: [0-9a-f]{4} \[#\d+\]|^Kernel panic.*`)
 	// What differs between two runs that fail alike: a trap's error code and address, and a panic's values.
 	trapDetails = regexp.MustCompile(`(?:,.*)?: [0-9a-f]{4} \[#\d+\]`)
 	value       = regexp.MustCompile(`\b(?:0x[0-9a-f]+|[0-9a-f]{16}|\d+)\b`)
 
 	// XFS and btrfs print this, and then warn or trap.
-	assertion = regexp.MustCompile(`(?m)[Aa]ssertion failed: (.*?)(?: :: -?\d+)?, (?:file: (\S+), line: |in (\S+):)(\d+)`)
+	assertion = regexp.MustCompile(`[Aa]ssertion failed: (.*?)(?: :: -?\d+)?, ` +
+		`(?:file: (\S+), line: |in (\S+):)(\d+)`)
 	panicking = regexp.MustCompile(`^_*(?:v?panic|dump_stack\w*|check_panic_on_warn)$`)
 )
 
@@ -33,8 +35,8 @@ func Crash(sites *messages.SiteTable, console string) (title string, stack []*me
 	}
 	first := console[at[0]:at[1]]
 	stack = backtrace(sites, console[at[0]:])
-	if title, below, failed := failedAssertion(console[:at[0]], first, stack); failed {
-		return title, below
+	if own, below := failedAssertion(console[:at[0]], first, stack); own != "" {
+		return own, below
 	}
 	title, named := summary(first)
 	if function := culprit(stack); function != "" && function != named {
@@ -56,19 +58,20 @@ func summary(headline string) (text, function string) {
 }
 
 // failedAssertion gives its own title to an assertion that fails in a helper, whose line all others share.
-func failedAssertion(before, headline string, stack []*messages.Frame) (title string, below []*messages.Frame, failed bool) {
+// It returns none for any other failure.
+func failedAssertion(before, headline string, stack []*messages.Frame) (title string, below []*messages.Frame) {
 	all := assertion.FindAllStringSubmatch(before, -1)
 	if len(all) == 0 {
-		return "", nil, false
+		return "", nil
 	}
 	last := all[len(all)-1]
 	condition, place := last[1], last[2]+last[3]+":"+last[4]
 	helper := slices.IndexFunc(stack, func(f *messages.Frame) bool { return !f.Inlined })
 	if strings.Contains(headline, place) || helper < 0 {
-		return "", nil, false
+		return "", nil
 	}
 	below = stack[helper+1:]
-	return fmt.Sprintf("assertion failed: %s at %s in %s", condition, place, enclosing(below)), below, true
+	return fmt.Sprintf("assertion failed: %s at %s in %s", condition, place, enclosing(below)), below
 }
 
 // Fault returns a stack from the line at fault on. What fails in the kernel's

@@ -86,7 +86,7 @@ func claimedAt(t trace.Trace, from int, lock lockset.Lock) int {
 	return 0
 }
 
-// awaited returns the first lock since the task's last access that is in another's way or hands.
+// awaited returns the first lock since the task's last access that another has, or asked for earlier.
 func (k *task) awaited(tasks []*task) *claim {
 	for i, wanted := range k.claims {
 		ahead := func(other *task) bool {

@@ -84,7 +84,8 @@ func (f storeFinder) writeHookCalls() (calls []uint32) {
 	}
 	for i := 0; i+callLength <= len(f.Code); i++ {
 		pc := f.CodeStart + uint32(i)
-		if f.Code[i] == callOpcode && hooks[pc+callLength+binary.LittleEndian.Uint32(f.Code[i+1:])] && f.rangeAt(pc) >= 0 {
+		target := pc + callLength + binary.LittleEndian.Uint32(f.Code[i+1:])
+		if f.Code[i] == callOpcode && hooks[target] && f.rangeAt(pc) >= 0 {
 			calls = append(calls, pc)
 		}
 	}

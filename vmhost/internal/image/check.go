@@ -32,7 +32,8 @@ var findsDamage = map[string]func(status int, output string) bool{
 
 // refusal matches how these and e2fsck answer an option or a feature that they do not know.
 // Some then guess at the image, and some exit with 0.
-var refusal = regexp.MustCompile(`(?im)^usage:|(?:unsupported|unknown) [\w/ -]*features?|newer (?:version of e2fsck|xfsprogs)`)
+var refusal = regexp.MustCompile(`(?im)^usage:|(?:unsupported|unknown) [\w/ -]*features?|` +
+	`newer (?:version of e2fsck|xfsprogs)`)
 
 func prints(pattern string) func(int, string) bool {
 	damage := regexp.MustCompile(pattern)

@@ -61,10 +61,14 @@ func TestAFsckThatCannotJudgeFindsNoDamage(t *testing.T) {
 		mkfs, fsck    string
 		damage, newer edit
 	}{
-		{"mkfs.ext4 -q -F", "e2fsck -f -n", by("debugfs", "-w", "-R", "sif <2> links_count 9"), by("debugfs", "-w", "-R", "feature FEATURE_I30")},
+		{
+			"mkfs.ext4 -q -F", "e2fsck -f -n",
+			by("debugfs", "-w", "-R", "sif <2> links_count 9"), by("debugfs", "-w", "-R", "feature FEATURE_I30"),
+		},
 		{"mkfs.btrfs -q -f --mixed", "btrfs check --readonly", overwrite(1<<20, 12<<20), newerBtrfs},
 		{
-			"mkfs.xfs -q -f", "xfs_repair -n -f -P", by("xfs_db", "-x", "-c", "sb 0", "-c", "addr rootino", "-c", "write core.nlinkv2 9"),
+			"mkfs.xfs -q -f", "xfs_repair -n -f -P",
+			by("xfs_db", "-x", "-c", "sb 0", "-c", "addr rootino", "-c", "write core.nlinkv2 9"),
 			by("xfs_db", "-x", "-c", "sb 0", "-c", "write -d features_incompat 0x4000000b"),
 		},
 		{"mkfs.f2fs -q -f", "fsck.f2fs -f --dry-run", overwrite(6<<20, 4096), nil},
@@ -102,7 +106,8 @@ func TestAnyOtherFsckIsReadAsItsManualSays(t *testing.T) {
 		"exit 1": "damaged", "exit 4": "damaged", "exit 12": "damaged",
 		"exit 8": "inconclusive", "exit 16": "inconclusive", "exit 127": "inconclusive", "kill -SEGV $$": "inconclusive",
 	} {
-		if got := must(image.Check(t.Context(), []string{"sh", "-c", script}, shm.Disk{Size: 4096})); verdictOf(got) != want {
+		got := must(image.Check(t.Context(), []string{"sh", "-c", script}, shm.Disk{Size: 4096}))
+		if verdictOf(got) != want {
 			t.Errorf("after %q the image is %s, want %s", script, verdictOf(got), want)
 		}
 	}
