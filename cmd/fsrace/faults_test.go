@@ -49,11 +49,13 @@ func newCluster(t *testing.T) *cluster {
 		}
 		return filepath.Join(dir, name)
 	}
-	c.nats = storage.Service{URL: fmt.Sprintf("%s:4221,%[1]s:4222,%[1]s:4223", nearAddress), Credentials: file("nats", "fsrace:sesame")}
+	sh(t, "cp", "../../deploy/make-secrets", "../../deploy/nats.conf", dir)
+	sh(t, dir+"/make-secrets")
+	c.nats = storage.Service{URL: fmt.Sprintf("%s:4221,%[1]s:4222,%[1]s:4223", nearAddress), Credentials: dir + "/secrets/nats"}
 	for node := 1; node <= 3; node++ {
 		c.nodes = append(c.nodes, start(t, "nats-node", file(fmt.Sprint(node, ".conf"), fmt.Sprintf(`
-			server_name: n%d, listen: "%s:422%[1]d", max_payload: 8MB, jetstream { store_dir: "%[3]s/n%[1]d" }
-			authorization { user: fsrace, password: sesame }
+			include "nats.conf"
+			server_name: n%d, listen: "%s:422%[1]d", http: "127.0.0.1:822%[1]d", jetstream { store_dir: "%[3]s/n%[1]d" }
 			cluster { name: test, listen: "127.0.0.1:622%[1]d", routes: ["nats://127.0.0.1:6221", "nats://127.0.0.1:6222", "nats://127.0.0.1:6223"] }`,
 			node, nearAddress, dir))))
 	}
@@ -69,8 +71,9 @@ func newCluster(t *testing.T) *cluster {
 		c.coordinator.words,
 	}
 	c.witness.watch(t, c.nats, campaign)
+	work := []string{"fsrace", "worker", "--vms", "1", "--nats", c.nats.URL, "--nats-credentials", dir + "/secrets/worker"}
 	for _, host := range [][]string{nil, there} {
-		c.workers = append(c.workers, start(t, slices.Concat(host, bareHost(t), []string{"fsrace", "worker", "--vms", "1"}, bus)...))
+		c.workers = append(c.workers, start(t, slices.Concat(host, bareHost(t), work)...))
 	}
 	return c
 }
