@@ -79,6 +79,7 @@ func TestEachRoleHasOnlyItsOwnRights(t *testing.T) {
 			testAConsumerCanRead(t, roles)
 			testNothingChanges(t, roles.Owner, roles.Worker, forbidden)
 			testNothingChanges(t, roles.Owner, roles.Consumer, forbidden, onlyForWorkers)
+			testTheOwnersAnswersAreStored(t, roles.Owner)
 		})
 	}
 }
@@ -147,6 +148,9 @@ func testAConsumerCanRead(t *testing.T, roles storage.NATSAccess) {
 const (
 	ledger   = "fsrace." + campaign + ".journal.ledger"
 	snapshot = "$O.FSRACE_SNAPSHOTS.M.name"
+
+	// An answer is a message too. The one to this request is a block of a trace, whose bytes a worker chooses.
+	readTrace, firstBlock = "$JS.API.DIRECT.GET.FSRACE_TRACES", `{"seq": 1}`
 )
 
 // Requests, with their bodies.
@@ -185,13 +189,11 @@ func testNothingChanges(t *testing.T, owner, guest storage.Service, lists ...map
 	_, js := client(t, owner)
 	conn, _ := client(t, guest)
 	before := describe(t, js)
-	// An answer is a message too. This one is a block of a trace, whose bytes a worker chooses.
-	const read, first = "$JS.API.DIRECT.GET.FSRACE_TRACES", `{"seq": 1}`
 	for _, target := range []string{ledger, snapshot} {
-		check(t, conn.PublishRequest(read, target, []byte(first)))
-		check(t, conn.PublishMsg(&nats.Msg{Subject: read, Header: nats.Header{"Nats-Trace-Dest": {target}}}))
+		check(t, conn.PublishRequest(readTrace, target, []byte(firstBlock)))
+		check(t, conn.PublishMsg(&nats.Msg{Subject: readTrace, Header: nats.Header{"Nats-Trace-Dest": {target}}}))
 	}
-	answer, err := conn.Request(read, []byte(first), 10*time.Second)
+	answer, err := conn.Request(readTrace, []byte(firstBlock), 10*time.Second)
 	if err != nil || len(answer.Data) == 0 {
 		t.Fatalf("it cannot read: %v", err)
 	}
@@ -205,6 +207,18 @@ func testNothingChanges(t *testing.T, owner, guest storage.Service, lists ...map
 	}
 	if after := describe(t, js); !maps.Equal(before, after) {
 		t.Errorf("%s changes\n%v into\n%v", filepath.Base(guest.Credentials), before, after)
+	}
+}
+
+// testTheOwnersAnswersAreStored shows that it is the accounts that keep the others' answers out of the journals.
+func testTheOwnersAnswersAreStored(t *testing.T, owner storage.Service) {
+	conn, js := client(t, owner)
+	before := describe(t, js)
+	check(t, conn.PublishRequest(readTrace, ledger, []byte(firstBlock)))
+	for deadline := time.Now().Add(10 * time.Second); maps.Equal(before, describe(t, js)); {
+		if time.Now().After(deadline) {
+			t.Fatal("no journal has stored the answer")
+		}
 	}
 }
 
