@@ -50,13 +50,15 @@ func TestAMessageThatWasSetAsideCanBeTriedAgain(t *testing.T) {
 	// As workers that kept dying would have left it.
 	request := &messages.RunRequested{RunId: 1 << 20, Program: o.Identity.Program, Schedule: &messages.Schedule{}}
 	aside := &messages.SetAside{
-		Queue: "executor", Subject: messages.Requested.In(o.ID()), RunId: request.RunId, Message: must(proto.Marshal(request)),
+		Queue: "executor", Subject: messages.Requested.In(o.ID()), RunId: request.RunId,
+		Message: must(proto.Marshal(request)),
 	}
 	event := &messages.Event{Change: &messages.Event_SetAside{SetAside: aside}}
 	if err := o.Store.Record(t.Context(), o.ID(), messages.AsideJournal, event); err != nil {
 		t.Fatal(err)
 	}
-	if retried := must(actors.Retry(t.Context(), o.Store, o.Identity, nil)); len(retried) != 1 || retried[0].Refusal != nil {
+	retried := must(actors.Retry(t.Context(), o.Store, o.Identity, nil))
+	if len(retried) != 1 || retried[0].Refusal != nil {
 		t.Fatalf("these are tried again: %v", retried)
 	}
 	must(actors.Run(t.Context(), o))

@@ -42,7 +42,8 @@ func (c *crew) openQueues(ctx context.Context) error {
 }
 
 func (c *crew) open(ctx context.Context, siblings []string) error {
-	c.growth, c.findings = c.bus.Prefix(c.identity.Id, messages.MergerJournal), c.bus.Prefix(c.identity.Id, messages.LedgerJournal)
+	c.growth = c.bus.Prefix(c.identity.Id, messages.MergerJournal)
+	c.findings = c.bus.Prefix(c.identity.Id, messages.LedgerJournal)
 	err := c.openQueues(ctx)
 	for i := 0; err == nil && i < len(siblings); i++ {
 		err = errors.Join(

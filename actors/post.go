@@ -181,7 +181,8 @@ func (p *post) setAside(ctx context.Context, group storage.Deliveries, failure e
 		aside, err := group[0].SetAside(ctx, failure)
 		if err == nil {
 			p.warn(fmt.Sprintf("the %s has set aside a message of run %d, which always fails: %s\n"+
-				"the view set_aside lists it, and `fsrace retry` tries it again", aside.Queue, aside.RunId, aside.Error))
+				"the view set_aside lists it, and `fsrace retry` tries it again",
+				aside.Queue, aside.RunId, aside.Error))
 		}
 		return err
 	})

@@ -106,17 +106,22 @@ func (l countingListener) Accept() (net.Conn, error) {
 func TestAQueryCannotLiftItsMemoryLimit(t *testing.T) {
 	store := open(t, t.TempDir())
 	// Each asks for all its memory at once, and so is refused before it has used any.
-	const threeGB, tenGB = "SELECT arrayResize([number], 375000000) FROM numbers(1)",
-		"SELECT arrayResize([toUInt256(number)], 312500000) FROM numbers(1)"
-	for query, refusal := range map[string]string{
-		threeGB: "MEMORY_LIMIT_EXCEEDED",
-		threeGB + " SETTINGS max_memory_usage = 0":                                          "SETTING_CONSTRAINT_VIOLATION",
-		threeGB + " SETTINGS max_memory_usage_for_user = 0":                                 "SETTING_CONSTRAINT_VIOLATION",
-		"SELECT * FROM (" + threeGB + " SETTINGS max_memory_usage = 0)":                     "MEMORY_LIMIT_EXCEEDED",
-		tenGB + " SETTINGS max_memory_usage = DEFAULT, max_memory_usage_for_user = DEFAULT": "MEMORY_LIMIT_EXCEEDED",
+	const (
+		threeGB = "SELECT number FROM numbers(375000000) SETTINGS max_block_size = 375000000"
+		tenGB   = "SELECT number FROM numbers(1250000000) SETTINGS max_block_size = 1250000000"
+
+		exceeded, constrained = "MEMORY_LIMIT_EXCEEDED", "SETTING_CONSTRAINT_VIOLATION"
+	)
+	for _, test := range []struct{ query, refusal string }{
+		{threeGB, exceeded},
+		{threeGB + ", max_memory_usage = 0", constrained},
+		{threeGB + ", max_memory_usage_for_user = 0", constrained},
+		{"SELECT * FROM (" + threeGB + ", max_memory_usage = 0, max_memory_usage_for_user = 0)", exceeded},
+		{tenGB + ", max_memory_usage = DEFAULT, max_memory_usage_for_user = DEFAULT", exceeded},
 	} {
-		if err := store.Query(t.Context(), query, "Null", io.Discard); err == nil || !strings.Contains(err.Error(), refusal) {
-			t.Errorf("%s gives %v", query, err)
+		err := store.Query(t.Context(), test.query, "Null", io.Discard)
+		if err == nil || !strings.Contains(err.Error(), test.refusal) {
+			t.Errorf("%s gives %v", test.query, err)
 		}
 	}
 }

@@ -41,7 +41,8 @@ type NATSAccess struct{ Owner, Worker, Consumer Service }
 // ctx ends. It returns what they need, with the port that the door got.
 func (s *Store) ListenNATS(ctx context.Context, door Door) (NATSAccess, error) {
 	if s.options.NATS.URL != "" {
-		return NATSAccess{}, fmt.Errorf("%w: with --nats the work folder's own NATS is not used, so connect to that server", ErrBadSettings)
+		return NATSAccess{}, fmt.Errorf("%w: with --nats the work folder's own NATS is not used, "+
+			"so connect to that server", ErrBadSettings)
 	}
 	listener, secure, err := door.Open()
 	if err != nil {
@@ -53,7 +54,8 @@ func (s *Store) ListenNATS(ctx context.Context, door Door) (NATSAccess, error) {
 		scheme = "tls://"
 	}
 	service := func(account helper.Account) Service {
-		return Service{URL: scheme + listener.Addr().String(), Credentials: helper.CredentialsFile(s.private(""), account)}
+		credentials := helper.CredentialsFile(s.private(""), account)
+		return Service{URL: scheme + listener.Addr().String(), Credentials: credentials}
 	}
 	return NATSAccess{service(helper.NATS), service(helper.Worker), service(helper.Consumer)}, nil
 }

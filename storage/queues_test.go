@@ -33,7 +33,9 @@ func TestQueuesThatHoldNoWorkAreSwept(t *testing.T) {
 		check(t, executorErr, checkerErr, err)
 	}
 	coordinator := func(id string) *messages.Coordinator {
-		return &messages.Coordinator{Campaign: &messages.Campaign{Id: id}, WorkFolder: id, Process: &messages.Process{Id: id}}
+		return &messages.Coordinator{
+			Campaign: &messages.Campaign{Id: id}, WorkFolder: id, Process: &messages.Process{Id: id},
+		}
 	}
 	_, usersErr := bus.Queue(ctx, "ended", "users", messages.Finished)
 	_, err := bus.Publish(ctx, "killed", messages.Finished, 1, &messages.RunFinished{})

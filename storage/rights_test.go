@@ -85,11 +85,14 @@ func TestEachRoleHasOnlyItsOwnRights(t *testing.T) {
 }
 
 func testAWorkerCanWork(t *testing.T, roles storage.NATSAccess) {
-	ctx, owner, worker := t.Context(), join(t, roles.Owner, storage.OwnerRole), join(t, roles.Worker, storage.WorkerRole)
+	ctx := t.Context()
+	owner, worker := join(t, roles.Owner, storage.OwnerRole), join(t, roles.Worker, storage.WorkerRole)
 	part := strings.Repeat("three chunks ", 200_000)
 	keepLast := func(events []*messages.Event) []*messages.Event { return events[1:] }
-	check(t, owner.Journal(campaign, messages.LedgerJournal, func(*messages.Event) {}).Append(ctx, reserved(1), reserved(2)))
-	check(t, owner.Snapshot(ctx, campaign, messages.LedgerJournal, keepLast), owner.PutPart(ctx, "part", write(t, part)))
+	journal := owner.Journal(campaign, messages.LedgerJournal, func(*messages.Event) {})
+	check(t, journal.Append(ctx, reserved(1), reserved(2)))
+	check(t, owner.Snapshot(ctx, campaign, messages.LedgerJournal, keepLast))
+	check(t, owner.PutPart(ctx, "part", write(t, part)))
 	queue := func(bus *storage.Bus, name string, topic messages.Topic) *storage.Queue {
 		q, err := bus.Queue(ctx, campaign, name, topic)
 		check(t, err)
@@ -112,7 +115,7 @@ func testAWorkerCanWork(t *testing.T, roles storage.NATSAccess) {
 		run := &messages.RunFinished{Request: request, TraceBlocks: blocks, Records: 10}
 		_, fetchErr := worker.FetchTrace(ctx, run)
 		_, finishErr := worker.Publish(ctx, campaign, messages.Finished, request.RunId, run)
-		_, analyseErr := worker.Publish(ctx, campaign, messages.Analysed, request.RunId, &messages.RunAnalysed{Run: run})
+		_, analyseErr := worker.Publish(ctx, campaign, messages.Analysed, request.RunId, &messages.RunAnalysed{})
 		_, asideErr := taken[0].SetAside(ctx, errors.New("it fails"))
 		return errors.Join(putErr, fetchErr, finishErr, analyseErr, asideErr)
 	}))
@@ -139,7 +142,8 @@ func testAConsumerCanRead(t *testing.T, roles storage.NATSAccess) {
 	conn, _ := client(t, roles.Consumer)
 	runs, err := conn.SubscribeSync(messages.Finished.In(messages.AnyCampaign))
 	check(t, err, conn.Flush())
-	_, err = join(t, roles.Worker, storage.WorkerRole).Publish(t.Context(), campaign, messages.Finished, 8, &messages.RunFinished{})
+	worker := join(t, roles.Worker, storage.WorkerRole)
+	_, err = worker.Publish(t.Context(), campaign, messages.Finished, 8, &messages.RunFinished{})
 	check(t, err)
 	_, err = runs.NextMsg(10 * time.Second)
 	check(t, err)
@@ -164,8 +168,9 @@ var (
 		snapshot:                                "{}",
 		"$O.FSRACE_PARTS.C.chunk":               "data",
 
-		"$JS.API.STREAM.DELETE.FSRACE_JOURNALS":      "",
-		"$JS.API.STREAM.UPDATE.FSRACE_JOURNALS":      `{"name": "FSRACE_JOURNALS", "max_msgs": 1, "deny_delete": true, "deny_purge": true}`,
+		"$JS.API.STREAM.DELETE.FSRACE_JOURNALS": "",
+		"$JS.API.STREAM.UPDATE.FSRACE_JOURNALS": `{"name": "FSRACE_JOURNALS", "max_msgs": 1, ` +
+			`"deny_delete": true, "deny_purge": true}`,
 		"$JS.API.STREAM.PURGE.OBJ_FSRACE_PARTS":      "",
 		"$JS.API.STREAM.PURGE.FSRACE_TRACES":         "",
 		"$JS.API.STREAM.MSG.DELETE.OBJ_FSRACE_PARTS": `{"seq": 1}`,
@@ -250,7 +255,8 @@ func TestADeploymentKeepsTheStreamsThatItHadBeforeAccounts(t *testing.T) {
 }
 
 func TestAWorkerWaitsForStreamsThatItMayNotCreate(t *testing.T) {
-	if _, err := storage.Join(t.Context(), deployed(t, t.TempDir()).Worker, storage.WorkerRole); !storage.IsOutage(err) {
+	_, err := storage.Join(t.Context(), deployed(t, t.TempDir()).Worker, storage.WorkerRole)
+	if !storage.IsOutage(err) {
 		t.Errorf("it gets %v", err)
 	}
 }
@@ -259,7 +265,8 @@ func TestANamedLeafNodeIsNoCluster(t *testing.T) {
 	hub := startServer(t, write(t, `leafnodes { listen: "127.0.0.1:-1" }`), t.TempDir())
 	varz, err := hub.Varz(nil)
 	check(t, err)
-	remote := fmt.Sprintf(`server_name: leaf, leafnodes { remotes: [{url: "nats://127.0.0.1:%d"}] }`, varz.LeafNode.Port)
+	remote := fmt.Sprintf(`server_name: leaf, leafnodes { remotes: [{url: "nats://127.0.0.1:%d"}] }`,
+		varz.LeafNode.Port)
 	leaf := storage.Service{URL: startServer(t, write(t, plainServer+remote), t.TempDir()).ClientURL()}
 	check(t, join(t, leaf, storage.OwnerRole).Record(t.Context(), campaign, messages.LedgerJournal, reserved(1)))
 }

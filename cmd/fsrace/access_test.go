@@ -30,7 +30,8 @@ func TestTheDashboardIsClosedToOtherUsers(t *testing.T) {
 	}
 	for _, path := range []string{"/", "/findings", "/metrics"} {
 		response := must(http.Get("http://" + closed + path))
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			t.Errorf("the owner's %s gets %s", path, response.Status)
 		}
 	}
@@ -39,8 +40,9 @@ func TestTheDashboardIsClosedToOtherUsers(t *testing.T) {
 	if err := os.WriteFile(credentials, []byte("a:b\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	opened := start(t, f.words("web", "--listen", "127.0.0.1:0", "--credentials", credentials)...).await(`http://(\S+)/`)
-	if status := visit(t, opened, "GET /metrics HTTP/1.1\r\nAuthorization: Basic YTpi"); !strings.Contains(status, "200") {
+	opened := start(t, f.words("web", "--listen", "127.0.0.1:0", "--credentials", credentials)...)
+	status := visit(t, opened.await(`http://(\S+)/`), "GET /metrics HTTP/1.1\r\nAuthorization: Basic YTpi")
+	if !strings.Contains(status, "200") {
 		t.Errorf("a user who was given the credentials gets %s", status)
 	}
 }

@@ -24,7 +24,8 @@ func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
 	runs := func() int { return number("fsrace", "sql", "--workdir", dir, "SELECT count() FROM runs") }
 	// An earlier use of the folder has made its credentials, and the worker comes before the coordinator.
 	folder{t, dir}.open()
-	join := []string{"fsrace", "worker", "--nats", "nats://" + nearAddress + ":4222", "--nats-credentials", dir + "/store/credentials/worker"}
+	url, credentials := "nats://"+nearAddress+":4222", dir+"/store/credentials/worker"
+	join := []string{"fsrace", "worker", "--nats", url, "--nats-credentials", credentials}
 	worker := start(t, slices.Concat(there, bareHost(t), join, []string{"--vms", "1"})...)
 	worker.await("waiting for a service")
 	serve := start(t, "fsrace", "serve", "--fs", "tmpfs", "--workdir", dir, "--listen", nearAddress+":4222")
@@ -41,7 +42,7 @@ func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
 	serve.await("paused: no worker")
 	serve.stop()
 
-	token := must(storage.ReadCredentials(join[len(join)-1])).Secret
+	token := must(storage.ReadCredentials(credentials)).Secret
 	if strings.Contains(serve.output()+worker.output()+sh(t, "fsrace", "events", "--json", "--workdir", dir), token) {
 		t.Error("the token is in a log or an event")
 	}

@@ -51,7 +51,7 @@ func newCluster(t *testing.T) *cluster {
 	}
 	sh(t, "cp", "../../deploy/make-secrets", "../../deploy/nats.conf", dir)
 	sh(t, dir+"/make-secrets")
-	c.nats = storage.Service{URL: fmt.Sprintf("%s:4221,%[1]s:4222,%[1]s:4223", nearAddress), Credentials: dir + "/secrets/nats"}
+	c.nats.URL, c.nats.Credentials = fmt.Sprintf("%s:4221,%[1]s:4222,%[1]s:4223", nearAddress), dir+"/secrets/nats"
 	for node := 1; node <= 3; node++ {
 		c.nodes = append(c.nodes, start(t, "nats-node", file(fmt.Sprint(node, ".conf"), fmt.Sprintf(`
 			include "nats.conf"
@@ -71,7 +71,7 @@ func newCluster(t *testing.T) *cluster {
 		c.coordinator.words,
 	}
 	c.witness.watch(t, c.nats, campaign)
-	work := []string{"fsrace", "worker", "--vms", "1", "--nats", c.nats.URL, "--nats-credentials", dir + "/secrets/worker"}
+	work := []string{"fsrace", "worker", "--vms=1", "--nats", c.nats.URL, "--nats-credentials", dir + "/secrets/worker"}
 	for _, host := range [][]string{nil, there} {
 		c.workers = append(c.workers, start(t, slices.Concat(host, bareHost(t), work)...))
 	}

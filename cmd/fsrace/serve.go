@@ -76,7 +76,9 @@ func (a *app) serve(ctx context.Context, f *campaignFlags, door storage.Door, re
 	})
 }
 
-func (a *app) listenForWorkers(ctx context.Context, store *storage.Store, door storage.Door) (storage.NATSAccess, error) {
+func (a *app) listenForWorkers(
+	ctx context.Context, store *storage.Store, door storage.Door,
+) (storage.NATSAccess, error) {
 	nats, err := store.ListenNATS(ctx, door)
 	if err != nil {
 		return nats, err
@@ -86,7 +88,8 @@ func (a *app) listenForWorkers(ctx context.Context, store *storage.Store, door s
 	if host, _ := os.Hostname(); host != "" {
 		url = strings.NewReplacer("//[::]:", "//"+host+":", "//0.0.0.0:", "//"+host+":").Replace(url)
 	}
-	a.progress.note("workers join with: " + vmhost.Quote("fsrace", "worker", "--nats", url, "--nats-credentials", nats.Worker.Credentials))
+	join := vmhost.Quote("fsrace", "worker", "--nats", url, "--nats-credentials", nats.Worker.Credentials)
+	a.progress.note("workers join with: " + join)
 	return nats, nil
 }
 

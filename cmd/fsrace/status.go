@@ -72,8 +72,8 @@ func (a *app) summary(s actors.Status, findings actors.Findings, blocks coverage
 		lines = append(lines, fmt.Sprintf("%s left a truncated or corrupt trace, and may hide races", plural(s.Incomplete, "run")))
 	}
 	if s.SetAside > 0 {
-		lines = append(lines, plural(s.SetAside, "message")+" always failed: `"+a.commandLine("sql", "SELECT * FROM set_aside")+"` says why, "+
-			"and `"+a.commandLine("retry")+"` tries again")
+		lines = append(lines, fmt.Sprintf("%s always failed: `%s` says why, and `%s` tries again",
+			plural(s.SetAside, "message"), a.commandLine("sql", "SELECT * FROM set_aside"), a.commandLine("retry")))
 	}
 	if len(findings.Shown().Races)+len(findings.Crashes) > 0 {
 		lines = append(lines, "`"+a.commandLine("show", "ID")+"` prints a report")

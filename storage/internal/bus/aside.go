@@ -24,7 +24,8 @@ var ErrNoRetry = errors.New("it cannot be tried again")
 // SetAside keeps the message with the reason why it cannot be handled. It is then safe to acknowledge.
 func (d Delivery) SetAside(ctx context.Context, reason error) (*messages.SetAside, error) {
 	aside := &messages.SetAside{
-		Queue: d.queue.role, Subject: d.message.Subject(), Error: strings.ToValidUTF8(fmt.Sprintf("%.2000s", reason), "?"),
+		Queue: d.queue.role, Subject: d.message.Subject(),
+		Error: strings.ToValidUTF8(fmt.Sprintf("%.2000s", reason), "?"),
 	}
 	aside.RunId, _ = strconv.ParseUint(d.message.Headers().Get(runHeader), 10, 64)
 	if data := d.message.Data(); len(data) <= MaxPayload/2 {

@@ -81,7 +81,8 @@ func refusal(endpoint access.Endpoint, err error) error {
 	case errors.Is(err, nats.ErrSecureConnWanted), access.IsUntrusted(err):
 		return fmt.Errorf("%w: no TLS with NATS at %v (%w): use a tls:// URL only if it has TLS, and then give --tls-ca the certificate that signed the server's", access.ErrBad, endpoint, err)
 	default:
-		return fmt.Errorf("cannot reach NATS at %v (%w): check the address, and that its server runs", endpoint, outage.Declare(err))
+		return fmt.Errorf("cannot reach NATS at %v (%w): check the address, and that its server runs",
+			endpoint, outage.Declare(err))
 	}
 }
 
@@ -101,7 +102,8 @@ func (b *Bus) openStreams(ctx context.Context) (err error) {
 		})
 	}
 	// A run's event goes when all its consumers have acknowledged it.
-	b.runs = stream(runStream, messages.AnyRun, jetstream.StreamConfig{Retention: jetstream.InterestPolicy, Duplicates: 10 * time.Minute})
+	b.runs = stream(runStream, messages.AnyRun,
+		jetstream.StreamConfig{Retention: jetstream.InterestPolicy, Duplicates: 10 * time.Minute})
 	b.traces = stream("FSRACE_TRACES", messages.AnyTrace, jetstream.StreamConfig{})
 	b.journal = stream("FSRACE_JOURNALS", messages.AnyJournal, jetstream.StreamConfig{DenyDelete: true, DenyPurge: true})
 	b.roster = stream("FSRACE_ROSTER", anyEntry, jetstream.StreamConfig{MaxMsgsPerSubject: 1, MaxAge: EntryLife})

@@ -50,7 +50,7 @@ func (b *Bus) download(
 	if err != nil {
 		return nil, nil, outage.Mark(err)
 	}
-	chunks, digest := jetstream.WithGetMsgSubject("$O."+info.Bucket+".C."+info.NUID), sha256.New()
+	chunks := jetstream.WithGetMsgSubject("$O." + info.Bucket + ".C." + info.NUID)
 	var last uint64
 	for range info.Chunks {
 		chunk, err := stream.GetMsg(ctx, last+1, chunks)
@@ -59,6 +59,7 @@ func (b *Bus) download(
 		}
 		data, last = append(data, chunk.Data...), chunk.Sequence
 	}
+	digest := sha256.New()
 	digest.Write(data)
 	if jetstream.GetObjectDigestValue(digest) != info.Digest {
 		return nil, nil, jetstream.ErrDigestMismatch

@@ -92,7 +92,8 @@ func (q *Queue) SweepSiblings(ctx context.Context, since time.Time) (err error) 
 		if info.Delivered.Last != nil {
 			used = *info.Delivered.Last
 		}
-		if info.Name != q.name && strings.HasPrefix(info.Name, q.role+"-") && info.NumWaiting == 0 && used.Before(since) {
+		sibling := info.Name != q.name && strings.HasPrefix(info.Name, q.role+"-")
+		if sibling && info.NumWaiting == 0 && used.Before(since) {
 			err = errors.Join(err, q.stream.DeleteConsumer(ctx, info.Name))
 		}
 	}
