@@ -8,11 +8,15 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// A Baseline is what a team knows of a kernel's races, as a text file to commit. Its zero value knows nothing.
+// A Baseline is what a team knows of a kernel's races and crashes, as a text file to commit.
+// Its zero value knows nothing.
 type Baseline = baseline.Baseline
 
 // AddTo puts the findings into a baseline, with the locks that guard their fields. They are all of the kernel that has these sites.
 func (f Findings) AddTo(ctx context.Context, b *Baseline, sites *messages.SiteTable) error {
+	for _, crash := range f.Crashes {
+		b.AddCrash(crash.Campaign.Fs, crash.Title, sites)
+	}
 	for _, finding := range analysis.Group(f.Races) {
 		for _, race := range finding {
 			b.AddRace(race)

@@ -9,22 +9,27 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// A Blame is what a patch has to do with a race.
+// A Blame is what a patch has to do with a race or a crash.
 type Blame = hunt.Blame
 
-// Old is that of a race which the base has too.
-const Old = hunt.Old
+// Those that a command treats apart from the others.
+const (
+	Old      = hunt.Old // the base has it too
+	Unclear  = hunt.Unclear
+	NewCrash = hunt.NewCrash
+)
 
 // An old race mostly collides in the base at the first or the second.
 const scoutsInBase = 4
 
-// A Comparison holds a patched kernel's races against its base.
+// A Comparison holds a patched kernel's races and crashes against its base.
 type Comparison struct {
-	Head   *messages.SiteTable
-	Change *analysis.Change
-	Focus  *analysis.Focus // on the functions that it changes
+	Head, Base *messages.SiteTable
+	Change     *analysis.Change
+	Focus      *analysis.Focus // on the functions that it changes
 
 	suspects map[string]suspect // by race
+	crashes  map[string]Blame   // by crash
 }
 
 type suspect struct {

@@ -44,7 +44,9 @@ func ReadFindings(ctx context.Context, store *storage.Store, suppressions []anal
 	return readFindings(ctx, store, log, campaigns...)
 }
 
-func readFindings(ctx context.Context, store *storage.Store, log *triageLog, campaigns ...*messages.Campaign) (Findings, error) {
+func readFindings(
+	ctx context.Context, store *storage.Store, log *triageLog, campaigns ...*messages.Campaign,
+) (Findings, error) {
 	races, crashes, variants := map[string]analysis.Race{}, map[string]Crash{}, map[string][]analysis.Race{}
 	for _, campaign := range campaigns {
 		var l ledger.Ledger

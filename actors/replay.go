@@ -31,29 +31,49 @@ type Hunter struct {
 	Progress func(line string)
 }
 
-// runner keeps its first error.
-func (h Hunter) runner(ctx context.Context, doing string, err *error) hunt.Runner {
-	runs := 0
-	return func(request *messages.RunRequested) *messages.Sighting {
-		if *err != nil {
-			return nil
+// A search is the runs of one minimisation or replay.
+type search struct {
+	Hunter
+	doing   string
+	runs    int
+	failure string // the title of the first failure of the kernel
+	err     error  // the first, after which there are no runs
+}
+
+func (s *search) runner(ctx context.Context) hunt.Runner {
+	return func(request *messages.RunRequested) (sighting *messages.Sighting) {
+		if s.err == nil {
+			sighting, s.err = s.run(ctx, request)
 		}
-		runs++
-		h.Progress(fmt.Sprintf("%s: run %d", doing, runs))
-		t, valid, failure := traceOf(ctx, h.VM, request.Program, request.Schedule)
-		if *err = failure; failure != nil {
-			return nil
-		} else if !valid {
-			return &messages.Sighting{}
-		}
-		return h.Checker.Seek(t, request.Program, request.Quarry)
+		return sighting
 	}
 }
 
+func (s *search) run(ctx context.Context, request *messages.RunRequested) (*messages.Sighting, error) {
+	s.runs++
+	s.Progress(fmt.Sprintf("%s: run %d", s.doing, s.runs))
+	instructions, err := corpus.Flatten(request.Program)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.VM.Run(ctx, instructions, request.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	if s.failure == "" && result.Outcome.IsKernelFailure() {
+		s.failure = s.titleOf(result)
+	}
+	if result.Trace.Validate() != nil {
+		return &messages.Sighting{}, nil
+	}
+	return s.Checker.Seek(result.Trace, request.Program, request.Quarry), nil
+}
+
 // Minimise does at once for a confirmed race what a campaign does in the background.
-func (h Hunter) Minimise(ctx context.Context, race *messages.Race) (m *messages.Minimised, err error) {
-	m = hunt.Minimise(h.runner(ctx, "minimising "+race.Id, &err), race, rand.New(rand.NewPCG(race.RunId, 0)))
-	return m, err
+func (h Hunter) Minimise(ctx context.Context, race *messages.Race) (*messages.Minimised, error) {
+	s := &search{Hunter: h, doing: "minimising " + race.Id}
+	m := hunt.Minimise(s.runner(ctx), race, rand.New(rand.NewPCG(race.RunId, 0)))
+	return m, s.err
 }
 
 // A Replayed is what came of a replay.
@@ -67,7 +87,8 @@ type Replayed struct {
 // Replay makes a race collide some times. Unless its own schedule does so, it searches
 // for one, with up to scouts new delays for the minimised program and for the whole.
 func (h Hunter) Replay(ctx context.Context, file *messages.RaceFile, sameKernel bool, times, scouts int) (r Replayed, err error) {
-	p := hunt.Pursuit{Run: h.runner(ctx, "replaying "+file.Race.Id, &err), Quarry: file.Quarry, Random: rand.New(rand.NewPCG(file.Race.RunId, 0))}
+	s := &search{Hunter: h, doing: "replaying " + file.Race.Id}
+	p := hunt.Pursuit{Run: s.runner(ctx), Quarry: file.Quarry, Random: rand.New(rand.NewPCG(file.Race.RunId, 0))}
 	forms := []*messages.Race{file.Race}
 	if minimised := file.Minimised.GetRace(); minimised != nil {
 		forms = []*messages.Race{minimised, file.Race}
@@ -78,8 +99,9 @@ func (h Hunter) Replay(ctx context.Context, file *messages.RaceFile, sameKernel 
 	for i := 0; p.Collision == nil && i < len(forms); i++ {
 		p.Chase(forms[i].Program, forms[i].Schedule, scouts)
 	}
-	if r = (Replayed{Judgement: p.Judge(file.Quarry, sameKernel), Runs: p.Runs}); err != nil || p.Collision == nil {
-		return r, err
+	r = Replayed{Judgement: p.Judge(file.Quarry, sameKernel).Given(s.failure), Runs: p.Runs}
+	if s.err != nil || p.Collision == nil {
+		return r, s.err
 	}
 	r.Searched, r.Runs, r.Collision = p.Runs-1, times, p.Collision
 	r.Hits, err = Replay(ctx, h.VM, p.Collision, times-1)

@@ -32,7 +32,9 @@ func (l *corpusLog) apply(event *messages.Event) {
 	}
 }
 
-func readSeeds(ctx context.Context, store *storage.Store, campaign string, topic messages.Topic) (*corpusLog, *storage.Journal, error) {
+func readSeeds(
+	ctx context.Context, store *storage.Store, campaign string, topic messages.Topic,
+) (*corpusLog, *storage.Journal, error) {
 	log := &corpusLog{}
 	journal := store.Journal(campaign, topic, log.apply)
 	return log, journal, journal.Restore(ctx)

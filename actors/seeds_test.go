@@ -19,7 +19,8 @@ func TestAnInterruptedFirstStartLeavesNoShortCorpus(t *testing.T) {
 	}
 	cache, err := vmhost.DefaultCache()
 	check(err)
-	store, err := storage.Open(ctx, storage.Options{Dir: t.TempDir(), Create: true, Cache: cache, Progress: func(string) {}})
+	options := storage.Options{Dir: t.TempDir(), Create: true, Cache: cache, Progress: func(string) {}}
+	store, err := storage.Open(ctx, options)
 	check(err)
 	defer store.Close()
 

@@ -28,7 +28,9 @@ type triageLog struct {
 	history []Triaged
 }
 
-func readTriage(ctx context.Context, store *storage.Store, suppressions []analysis.Suppression) (*triageLog, *storage.Journal, error) {
+func readTriage(
+	ctx context.Context, store *storage.Store, suppressions []analysis.Suppression,
+) (*triageLog, *storage.Journal, error) {
 	log := &triageLog{sorter: analysis.Sorter{Suppressions: suppressions}}
 	journal := store.Journal(messages.EveryCampaign, messages.TriageJournal, log.apply)
 	return log, journal, journal.CatchUp(ctx)
@@ -87,7 +89,8 @@ func (f Findings) TriageState(prefix string) (TriageState, error) {
 		return TriageState{}, err
 	}
 	if len(races) == 0 {
-		return TriageState{}, fmt.Errorf("%w to triage: %s is a crash, and a verdict is for a finding or a race", ErrNoSuchID, id)
+		return TriageState{}, fmt.Errorf("%w to triage: %s is a crash, and a verdict is for a finding or a race",
+			ErrNoSuchID, id)
 	}
 	return f.triage.state(id, races), nil
 }
@@ -115,7 +118,8 @@ func (r TriageRequest) Decide(s TriageState) *messages.Triage {
 		note = "" // it was the reason for the verdict, and stays with that in the history
 	}
 	triage := analysis.Triage(s.ID, r.Verdict, note, s.Races)
-	if proto.Equal(triage, s.Standing) || s.Standing == nil && r.Verdict == analysis.NoVerdict && note == "" {
+	repeats := proto.Equal(triage, s.Standing) && s.Standing == s.History[len(s.History)-1].Triage
+	if repeats || s.Standing == nil && r.Verdict == analysis.NoVerdict && note == "" {
 		return nil
 	}
 	return triage

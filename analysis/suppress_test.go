@@ -64,7 +64,8 @@ func TestSuppressionsFromAWordProcessor(t *testing.T) {
 	race := raceOn("inode.i_size", "w", "r")
 	race.First.Stack[1].File = "fs/fs-writeback.c"
 	for _, line := range []string{
-		"race:fs\u2013writeback.c", "race:fs\u2011writeback.c", "race:fs\u2212writeback.c", "race：fs-writeback.c＃why",
+		"race:fs\u2013writeback.c", "race:fs\u2011writeback.c", "race:fs\u2212writeback.c",
+		"race：fs-writeback.c＃why",
 		"\u00a0race:\u00a0fs-writeback.c\u202f# why", "race:\u200bfs-write\u00adback.c\u200e",
 	} {
 		if got := sorterOf(t, line).Sort(race, nil).HiddenBy; got != "race:fs-writeback.c" {

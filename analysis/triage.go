@@ -65,11 +65,12 @@ func Concerns(t *messages.Triage, race *messages.Race) bool {
 // and else as the second.
 func verdictOn(race *messages.Race, triages []*messages.Triage) (covers, reopens *messages.Triage) {
 	for _, t := range slices.Backward(triages) {
+		isNew := func(writer string) bool { return !slices.Contains(t.Writers, writer) }
 		switch {
 		case !Concerns(t, race):
 		case t.Verdict == NoVerdict:
 			return nil, nil
-		case slices.ContainsFunc(race.Writers(), func(writer string) bool { return !slices.Contains(t.Writers, writer) }):
+		case slices.ContainsFunc(race.Writers(), isNew):
 			return nil, t
 		default:
 			return t, nil

@@ -11,7 +11,8 @@ import (
 func TestAStoredVerdictOnAFindingThatSparesNothingCoversAll(t *testing.T) {
 	race := raceOn("inode.i_size", "w", "r")
 	sorter := analysis.Sorter{Triages: []*messages.Triage{
-		{Id: race.Id, Verdict: "bug", Writers: []string{"w"}}, {Id: race.Finding, Verdict: "benign", Writers: []string{"w"}},
+		{Id: race.Id, Verdict: "bug", Writers: []string{"w"}},
+		{Id: race.Finding, Verdict: "benign", Writers: []string{"w"}},
 	}}
 	if got := sorter.Sort(race, nil); got.HiddenBy != "triage" {
 		t.Errorf("the verdict is %v", got.Triage)

@@ -11,6 +11,8 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
+const junitUsage = "also write each race and crash as a test to this `file`, as JUnit XML"
+
 type junitSuite struct {
 	XMLName  xml.Name    `xml:"testsuite"`
 	Name     string      `xml:"name,attr"`
@@ -40,16 +42,28 @@ type junitFault struct {
 	Message string `xml:"message,attr"`
 }
 
-func newJUnitCase(race *messages.Race, campaign *messages.Campaign, kernel, output string) junitCase {
+func raceTest(race *messages.Race, campaign *messages.Campaign, kernel, output string) junitCase {
 	return junitCase{
-		Class: strings.TrimSuffix(campaign.Fs+"."+race.Field, "."), Name: race.Id + " " + strings.Join(race.Functions, " / "), Output: output,
-		Properties: []junitProperty{{"kernel", kernel}, {"FSTYP", campaign.Fs}, {"mkfs", campaign.Mkfs}, {"MOUNT_OPTIONS", campaign.MountOptions}},
+		Class:  strings.TrimSuffix(campaign.Fs+"."+race.Field, "."),
+		Name:   race.Id + " " + strings.Join(race.Functions, " / "),
+		Output: output, Properties: junitProperties(campaign, kernel),
 	}
+}
+
+func crashTest(crash actors.Crash) junitCase {
+	return junitCase{
+		Class: crash.Campaign.Fs + ".crash", Name: crash.Id + " " + crash.Title,
+		Output: crash.Console, Properties: junitProperties(crash.Campaign, crash.Campaign.KernelRelease),
+	}
+}
+
+func junitProperties(c *messages.Campaign, kernel string) []junitProperty {
+	return []junitProperty{{"kernel", kernel}, {"FSTYP", c.Fs}, {"mkfs", c.Mkfs}, {"MOUNT_OPTIONS", c.MountOptions}}
 }
 
 // junit makes an error of a race that was not reached: as a skipped test, it would pass for fixed.
 func (r replayJSON) junit() junitCase {
-	test := newJUnitCase(r.race.Race, r.race.Campaign, r.Kernel, r.sentence())
+	test := raceTest(r.race.Race, r.race.Campaign, r.Kernel, r.sentence())
 	test.Seconds = r.took.Round(time.Millisecond).Seconds()
 	switch fault := (&junitFault{r.Verdict, r.Reason}); actors.Verdict(r.Verdict) {
 	case actors.Fixed:

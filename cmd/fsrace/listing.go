@@ -14,8 +14,8 @@ import (
 	"github.com/fsrace/fsrace/analysis"
 )
 
-// raceJSON is a contract: add keys, and never change one.
-type raceJSON struct {
+// findingJSON is a contract: add keys, and never change one. A crash has all the keys of a race.
+type findingJSON struct {
 	ID           string     `json:"id"`
 	FS           string     `json:"fs"`
 	Status       string     `json:"status"`
@@ -29,6 +29,8 @@ type raceJSON struct {
 	AllLocations [][]string `json:"all_locations"`
 	Campaign     string     `json:"campaign"`
 	RunID        uint64     `json:"run_id"`
+	Kind         string     `json:"kind"`
+	Title        string     `json:"title"`
 }
 
 func printJSON[Row any](w io.Writer, rows []Row) (err error) {
@@ -43,29 +45,49 @@ func printFindings(w io.Writer, findings actors.Findings, asJSON bool) error {
 	if !asJSON {
 		return printList(w, findings)
 	}
-	var rows []raceJSON
-	for _, r := range findings.Races {
-		row := raceJSON{
-			ID: r.Id, FS: r.Fs, Status: r.Status(), Functions: r.Functions, Field: r.Field, HiddenBy: r.HiddenBy,
-			Finding: r.Finding, Evidence: []string{}, AllLocations: [][]string{}, Triage: r.Triage.GetVerdict(),
-			Locations: []string{r.First.Location(), r.Second.Location()}, Campaign: r.Campaign.Id, RunID: r.RunId,
-		}
-		for _, lines := range r.CollidedLines {
-			row.AllLocations = append(row.AllLocations, strings.Fields(lines))
-		}
-		for _, evidence := range r.Evidence {
-			row.Evidence = append(row.Evidence, evidence.Kind)
-		}
-		rows = append(rows, row)
+	var rows []findingJSON
+	for _, crash := range findings.Crashes {
+		rows = append(rows, crashRow(crash))
+	}
+	for _, race := range findings.Races {
+		rows = append(rows, raceRow(race))
 	}
 	return printJSON(w, rows)
+}
+
+func crashRow(c actors.Crash) findingJSON {
+	return findingJSON{
+		Kind: "crash", Title: c.Title, ID: c.Id, Finding: c.Id, FS: c.Campaign.Fs, Status: "crashed",
+		Functions: []string{}, Evidence: []string{}, Locations: []string{}, AllLocations: [][]string{},
+		Campaign: c.Campaign.Id, RunID: c.Request.GetRunId(),
+	}
+}
+
+func raceRow(r analysis.Race) findingJSON {
+	row := findingJSON{
+		Kind: "race", Title: "data race in " + strings.Join(r.Functions, " / "),
+		ID: r.Id, FS: r.Fs, Status: r.Status(), Functions: r.Functions, Field: r.Field, HiddenBy: r.HiddenBy,
+		Finding: r.Finding, Evidence: []string{}, AllLocations: [][]string{}, Triage: r.Triage.GetVerdict(),
+		Locations: []string{r.First.Location(), r.Second.Location()}, Campaign: r.Campaign.Id, RunID: r.RunId,
+	}
+	for _, lines := range r.CollidedLines {
+		row.AllLocations = append(row.AllLocations, strings.Fields(lines))
+	}
+	for _, evidence := range r.Evidence {
+		row.Evidence = append(row.Evidence, evidence.Kind)
+	}
+	return row
+}
+
+func crashLine(c actors.Crash) string {
+	return fmt.Sprintf("%s  %s  crash: %s", c.Id, c.Campaign.Fs, strings.Map(printable, c.Title))
 }
 
 // printList gives a line to each crash and each finding, and below that one to each of its races.
 func printList(w io.Writer, findings actors.Findings) error {
 	var list strings.Builder
 	for _, c := range findings.Crashes {
-		fmt.Fprintf(&list, "%s  %s  crash: %s\n", c.Id, c.Campaign.Fs, c.Title)
+		fmt.Fprintln(&list, crashLine(c))
 	}
 	for _, finding := range analysis.Group(findings.Races) {
 		head, reopened := finding[0], ""
@@ -111,17 +133,17 @@ type ruleJSON struct {
 }
 
 func printRules(findings actors.Findings, asJSON bool) error {
+	confirmed, predicted := map[string]int{}, map[string]int{} // by rule
+	for _, race := range findings.Races {
+		if race.Confirmed {
+			confirmed[race.HiddenBy]++
+		} else {
+			predicted[race.HiddenBy]++
+		}
+	}
 	var rows []ruleJSON
 	for _, rule := range findings.Rules {
-		row := ruleJSON{Rule: rule.Name, Reason: rule.Reason}
-		for _, race := range findings.Races {
-			if race.HiddenBy == rule.Name && race.Confirmed {
-				row.Confirmed++
-			} else if race.HiddenBy == rule.Name {
-				row.Predicted++
-			}
-		}
-		rows = append(rows, row)
+		rows = append(rows, ruleJSON{rule.Name, confirmed[rule.Name], predicted[rule.Name], rule.Reason})
 	}
 	return printRows(rows, asJSON, "RULE\tCONFIRMED\tPREDICTED\tREASON", func(r ruleJSON) string {
 		return fmt.Sprintf("%s\t%d\t%d\t%s", r.Rule, r.Confirmed, r.Predicted, r.Reason)

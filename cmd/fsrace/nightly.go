@@ -17,7 +17,7 @@ import (
 	"github.com/fsrace/fsrace/vmhost"
 )
 
-// A nightly is a campaign whose races are held against a baseline.
+// A nightly is a campaign whose races and crashes are held against a baseline.
 type nightly struct {
 	file, junit string
 	failOnNew   bool
@@ -28,9 +28,11 @@ type nightly struct {
 
 func (n *nightly) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&n.file, "baseline", "", "list only the races that this `file` lacks, and steer toward the code that has changed since it was written")
-	flags.BoolVar(&n.failOnNew, "fail-on-new", false, "exit with status 1 for a race on a new field, with a new writer or for a dropped lock")
-	flags.StringVar(&n.junit, "junit", "", "also write each race as a test to this `file`, as JUnit XML")
+	flags.StringVar(&n.file, "baseline", "",
+		"list only the races and crashes that this `file` lacks, and steer toward the code that has changed")
+	flags.BoolVar(&n.failOnNew, "fail-on-new", false,
+		"exit with status 1 for a new crash, or for a race on a new field, with a new writer or for a dropped lock")
+	flags.StringVar(&n.junit, "junit", "", junitUsage)
 }
 
 func (n *nightly) wanted() bool { return n.file != "" || n.junit != "" || n.failOnNew }
@@ -88,25 +90,19 @@ func (a *app) nightly(ctx context.Context, f *campaignFlags, n *nightly) error {
 }
 
 func (a *app) holdAgainst(n *nightly, shown actors.Findings, p *plan) error {
-	added, notes, tests := shown, []string{""}, []junitCase{}
-	added.Races = nil
+	report := &blameReport{}
 	for _, race := range shown.Races {
-		blame := n.baseline.Blame(race.Race, n.changed)
-		note := strings.Map(printable, fmt.Sprintf("%s: %s, %s / %s", blame, race.Id, race.First.Location(), race.Second.Location()))
-		test := newJUnitCase(race.Race, race.Campaign, p.guest.Release, note)
-		if blame.Fails() {
-			added.Races, notes, test.Failure = append(added.Races, race), append(notes, note), &junitFault{string(blame), note}
-		} else if blame != actors.Old {
-			notes = slices.Insert(notes, 1, "note: "+note)
-		}
-		tests = append(tests, test)
+		report.addRace(race, n.baseline.Blame(race.Race, n.changed), "")
 	}
-	if n.failOnNew && len(added.Races) > 0 {
+	for _, crash := range shown.Crashes {
+		report.addCrash(crash, n.baseline.BlameCrash(crash.Campaign, crash.Title, p.sites, n.changed))
+	}
+	if n.failOnNew && report.fails() {
 		a.verdict = exitRace
 	}
-	err := errors.Join(printFindings(os.Stdout, added, p.asJSON), writeJUnit(n.junit, tests))
-	a.progress.note(strings.Join(append(notes, fmt.Sprintf("%d of %s new to the baseline", len(added.Races), plural(len(shown.Races), "race"))), "\n"))
-	return err
+	return a.printBlames(report, n.junit, p.asJSON, fmt.Sprintf("%d of %s and %d of %s new to the baseline",
+		len(report.added.Races), plural(len(shown.Races), "race"),
+		len(report.added.Crashes), plural(len(shown.Crashes), "crash")))
 }
 
 // exportBaseline takes the campaigns of the newest kernel. What an older baseline knows stays, verdicts and all.
@@ -135,6 +131,7 @@ func (a *app) exportBaseline(ctx context.Context, older, fs string) error {
 			return err
 		}
 		baseline.SetCode(sites, others)
+		baseline.SetBuild(newest.Kernel)
 		return baseline.Write(os.Stdout)
 	})
 }

@@ -29,7 +29,7 @@ func (a *app) racesCommand() *cobra.Command {
 				case all:
 					return printFindings(os.Stdout, findings, asJSON)
 				case !asJSON:
-					defer a.progress.note(tally(findings) + "; --all lists them all")
+					defer a.progress.note(tally(findings) + "; --all lists them all" + crashNotice(findings.Crashes))
 				}
 				return printFindings(os.Stdout, findings.Shown(), asJSON)
 			})

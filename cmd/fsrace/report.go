@@ -112,6 +112,13 @@ func (a *app) seek(ctx context.Context, store *storage.Store, p *plan, report an
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
+	findings, err := actors.ReadFindings(ctx, store, nil, p.campaigns...)
+	if err != nil {
+		return err
+	}
+	if len(findings.Crashes) > 0 {
+		a.progress.note(strings.TrimSpace(crashNotice(findings.Crashes)))
+	}
 	if status.Found == nil {
 		judgement, err := actors.JudgeReport(ctx, store, p.campaigns[0], p.sites, reported)
 		row.Verdict, row.Reason, row.KeptBy = string(judgement.Verdict), judgement.Reason, append(row.KeptBy, judgement.FixedBy...)

@@ -65,9 +65,6 @@ func (a *app) summary(s actors.Status, findings actors.Findings, blocks coverage
 		fmt.Sprintf("reached: %d of the file system's %d basic blocks, %s", blocks.Reached, blocks.Blocks, percent(blocks.Reached, blocks.Blocks)),
 		"races: " + tally(findings),
 	}
-	if len(findings.Crashes) > 0 {
-		lines = append(lines, fmt.Sprintf("the kernel crashed or hung in %s", plural(len(findings.Crashes), "way")))
-	}
 	if s.Incomplete > 0 {
 		lines = append(lines, fmt.Sprintf("%s left a truncated or corrupt trace, and may hide races", plural(s.Incomplete, "run")))
 	}
@@ -78,7 +75,19 @@ func (a *app) summary(s actors.Status, findings actors.Findings, blocks coverage
 	if len(findings.Shown().Races)+len(findings.Crashes) > 0 {
 		lines = append(lines, "`"+a.commandLine("show", "ID")+"` prints a report")
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n") + crashNotice(findings.Crashes)
+}
+
+// crashNotice is a last paragraph that names the crashes again, since a long list of races pushes them off the screen.
+func crashNotice(crashes []actors.Crash) string {
+	if len(crashes) == 0 {
+		return ""
+	}
+	notice := fmt.Sprintf("\n\nthe kernel crashed or hung in %s:", plural(len(crashes), "way"))
+	for _, crash := range crashes {
+		notice += "\n  " + crashLine(crash)
+	}
+	return notice
 }
 
 // commandLine writes a command on this work folder, for the user to paste into a shell.

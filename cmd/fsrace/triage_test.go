@@ -36,8 +36,8 @@ func triageFolder(t *testing.T) folder {
 			Stack: []*messages.Frame{{Function: function, File: "fs/demo.c", Line: 1}},
 		}
 	}
-	campaign := &messages.Campaign{Id: "c1", Fs: "ext4"}
-	record(messages.SchedulerJournal, &messages.Event{Change: &messages.Event_CampaignStarted{CampaignStarted: campaign}})
+	started := &messages.Event_CampaignStarted{CampaignStarted: &messages.Campaign{Id: "c1", Fs: "ext4"}}
+	record(messages.SchedulerJournal, &messages.Event{Change: started})
 	for id, reader := range map[string]string{statRace: "demo_stat", seekRace: "demo_seek", readRace: "demo_read"} {
 		race := &messages.Race{
 			Id: id, Finding: sizeFinding, Fs: "ext4", Field: "inode.i_size", Functions: []string{reader, "demo_write"},
@@ -86,10 +86,13 @@ func TestTriageLosesNoVerdictAndNoNote(t *testing.T) {
 	f.expectOutput("as reported.*\n    first line\n    second line\nit was bug$", "triage", statRace, "reported")
 	f.expectOutput("^a2 has no verdict\nit was benign\n    only a hint$", "triage", seekRace, "none")
 	f.expectVerdicts("taking back a race's", "reported", "", "benign")
+	f.run("triage", sizeFinding, "benign")
+	f.expectVerdicts("the finding's again", "reported", "benign", "benign")
 	f.run("triage", sizeFinding, "none")
 	f.expectVerdicts("taking back the finding's", "reported", "", "")
 	f.expectOutput(`^\S+Z  race a1  bug\n    first line\n    second line\n\S+  finding f1  benign\n    only a hint\n`+
-		`\S+  race a1  reported\n.*\n.*\n\S+  race a2  none\n\S+  finding f1  none$`, "triage", sizeFinding)
+		`\S+  race a1  reported\n.*\n.*\n\S+  race a2  none\n\S+  finding f1  benign\n.*\n\S+  finding f1  none$`,
+		"triage", sizeFinding)
 
 	var together sync.WaitGroup
 	for _, race := range []string{statRace, seekRace, readRace} {
@@ -113,7 +116,8 @@ func TestTheDashboardLosesNoVerdictAndNoNote(t *testing.T) {
 		}
 	}
 	press := func(form, verdict, note string) {
-		b.do(chromedp.SetValue(chromedp.CSS(form+" textarea"), note), chromedp.Click(chromedp.CSS(form+" [value="+verdict+"]")))
+		b.do(chromedp.SetValue(chromedp.CSS(form+" textarea"), note),
+			chromedp.Click(chromedp.CSS(form+" [value="+verdict+"]")))
 	}
 
 	const note = markup + "\nsecond line"

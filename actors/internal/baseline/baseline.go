@@ -1,4 +1,4 @@
-// Package baseline is what a team knows of a kernel's races, as a text file to commit.
+// Package baseline is what a team knows of a kernel's races and crashes, as a text file to commit.
 //
 // Each line stands alone, their order is of no account, and a line that is there twice counts
 // once. So any merge of two baselines is a baseline, and one that keeps both sides loses nothing.
@@ -31,9 +31,11 @@ var verdicts = slices.Concat([]string{predicted, open}, analysis.Verdicts)
 
 // A Baseline knows nothing as its zero value.
 type Baseline struct {
-	races map[race]verdict
-	locks map[guard]bool
-	code  map[stamp]bool
+	races   map[race]verdict
+	locks   map[guard]bool
+	code    map[stamp]bool
+	builds  map[string]bool
+	crashes map[crash]string // their notes
 }
 
 type field struct{ fs, name string }
@@ -69,14 +71,30 @@ func raceOf(r *messages.Race) race {
 
 func (b *Baseline) init() {
 	if b.races == nil {
-		*b = Baseline{map[race]verdict{}, map[guard]bool{}, map[stamp]bool{}}
+		*b = Baseline{
+			races: map[race]verdict{}, locks: map[guard]bool{}, code: map[stamp]bool{},
+			builds: map[string]bool{}, crashes: map[crash]string{},
+		}
 	}
 }
 
-// add keeps the verdict that says more.
+// add keeps the verdict that says more, and both notes.
 func (b *Baseline) add(r race, v verdict) {
-	if slices.Index(verdicts, v.word) >= slices.Index(verdicts, b.races[r].word) {
-		b.races[r] = verdict{v.word, cmp.Or(v.note, b.races[r].note)}
+	old := b.races[r]
+	if slices.Index(verdicts, v.word) < slices.Index(verdicts, old.word) {
+		v.word = old.word
+	}
+	b.races[r] = verdict{v.word, joinNotes(old.note, v.note)}
+}
+
+func joinNotes(older, newer string) string {
+	switch {
+	case strings.Contains(older, newer):
+		return older
+	case strings.Contains(newer, older):
+		return newer
+	default:
+		return older + "; " + newer
 	}
 }
 
@@ -93,32 +111,48 @@ func (b *Baseline) Read(name string, r io.Reader) error {
 }
 
 func (b *Baseline) readLine(line string) (problem string) {
-	line, note, _ := strings.Cut(" "+strings.ReplaceAll(line, "\t", " "), " #")
-	switch w := strings.Fields(line); {
-	case len(w) == 0:
-	case w[0] == "code" && len(w) > 2:
+	line, note := textfile.CutRemark(line)
+	w := strings.Fields(line)
+	if len(w) == 0 {
+		return ""
+	}
+	switch kind := strings.ToLower(w[0]); {
+	case kind == "code" && len(w) > 2:
 		for _, hash := range w[2:] {
 			b.code[stamp{w[1], hash}] = true
 		}
-	case w[0] == "lock" && len(w) > 4:
+	case kind == "build" && len(w) == 2:
+		b.builds[w[1]] = true
+	case kind == "crash" && len(w) > 2:
+		b.addCrash(crashOf(w[1], strings.Join(w[2:], " "), nil), note)
+	case kind == "lock" && len(w) > 4:
 		for _, function := range w[4:] {
 			b.locks[guard{field{w[1], w[2]}, w[3], function}] = true
 		}
-	case w[0] == "race" && len(w) == 6 && isSide(w[3]) && isSide(w[4]):
+	case kind == "race" && len(w) == 6 && sideOf(w[3]) != "" && sideOf(w[4]) != "":
 		if !slices.Contains(verdicts, strings.ToLower(w[5])) {
 			return fmt.Sprintf("%.40q is no verdict: write one of %s", w[5], strings.Join(verdicts, ", "))
 		}
-		b.add(race{field{w[1], w[2]}, [2]string{min(w[3], w[4]), max(w[3], w[4])}}, verdict{strings.ToLower(w[5]), strings.TrimSpace(note)})
+		first, second := sideOf(w[3]), sideOf(w[4])
+		key := race{field{w[1], w[2]}, [2]string{min(first, second), max(first, second)}}
+		b.add(key, verdict{strings.ToLower(w[5]), note})
 	case strings.Trim(w[0], "<=>|") == "":
 		return "a merge has left its marker: delete the markers, and keep the lines of both sides"
 	default:
-		return `this is no line of a baseline: write "race FS FIELD read:FUNCTION write:FUNCTION VERDICT # note", or give a file that "fsrace export --format baseline" wrote`
+		return fmt.Sprintf(`this is no line of a baseline (%.40q): write "race FS FIELD read:FUNCTION write:FUNCTION `+
+			`VERDICT # note" or "crash FS TITLE", or give a file that "fsrace export --format baseline" wrote`, line)
 	}
 	return ""
 }
 
-func isSide(text string) bool {
-	return strings.HasPrefix(text, "read:") || strings.HasPrefix(text, "write:")
+// sideOf returns a side as it is written, such as read:f, or "" if the text is none.
+func sideOf(text string) string {
+	access, function, found := strings.Cut(text, ":")
+	access = strings.ToLower(access)
+	if !found || access != "read" && access != "write" {
+		return ""
+	}
+	return access + ":" + function
 }
 
 // Write writes the lines in order.
@@ -132,13 +166,22 @@ func (b *Baseline) Write(w io.Writer) error {
 		lists[head] = append(lists[head], g.function)
 	}
 	for r, v := range b.races {
-		lists[strings.Join([]string{"race", r.fs, r.name, r.sides[0], r.sides[1]}, " ")] = []string{strings.TrimSuffix(v.word+" # "+v.note, " # ")}
+		head := strings.Join([]string{"race", r.fs, r.name, r.sides[0], r.sides[1]}, " ")
+		lists[head] = []string{withNote(v.word, v.note)}
+	}
+	for c, note := range b.crashes {
+		lists[withNote("crash "+c.fs+" "+string(c.signature), note)] = nil
+	}
+	for id := range b.builds {
+		lists["build "+id] = nil
 	}
 	text := []string{header}
 	for _, head := range slices.Sorted(maps.Keys(lists)) {
 		slices.Sort(lists[head])
-		text = append(text, head+" "+strings.Join(lists[head], " "))
+		text = append(text, strings.Join(append([]string{head}, lists[head]...), " "))
 	}
 	_, err := fmt.Fprintln(w, strings.Join(text, "\n"))
 	return err
 }
+
+func withNote(text, note string) string { return strings.TrimSuffix(text+" # "+note, " # ") }

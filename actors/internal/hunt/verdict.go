@@ -54,3 +54,16 @@ func (t Trail) Judge(q *messages.Quarry, sameKernel bool) Judgement {
 	fixed.FixedBy, fixed.Reason = slices.Compact(slices.Sorted(slices.Values(fixed.FixedBy))), strings.Join(reasons, "; ")
 	return fixed
 }
+
+// Given weighs the title of a failure of the kernel in one of the runs, if there was one. A run that is cut short may
+// never come to the race, and a fix that deadlocks is none. What kept the accesses apart is still a fact.
+func (j Judgement) Given(failure string) Judgement {
+	if failure == "" || j.Verdict == StillRaces {
+		return j
+	}
+	if j.Verdict == Fixed {
+		j.Verdict = Inconclusive
+	}
+	j.Reason += "; the kernel failed in a run: " + failure
+	return j
+}

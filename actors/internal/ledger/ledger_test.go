@@ -11,7 +11,7 @@ import (
 
 // The folds of a resumed campaign share the events that were read at its start.
 func TestAFoldLeavesItsEventsAsTheyAre(t *testing.T) {
-	race := &messages.Race{Id: "r", Confirmed: true, Lines: "a.c:1 a.c:2", First: &messages.Side{}, Second: &messages.Side{}}
+	race := &messages.Race{Id: "r", Confirmed: true, Lines: "1 2", First: &messages.Side{}, Second: &messages.Side{}}
 	event := &messages.Event{Change: &messages.Event_RaceConfirmed{RaceConfirmed: race}}
 	var folds sync.WaitGroup
 	for range 2 {

@@ -24,7 +24,7 @@ func TestAMinimisationWhoseLastRunIsLostKeepsItsResult(t *testing.T) {
 				continue
 			}
 			events := w.scheduler.Settle(w.merger.Judge(guest(request)), w.now)
-			if slices.ContainsFunc(events, func(e *messages.Event) bool { return e.GetRaceMinimised().GetId() == "true" }) {
+			if slices.ContainsFunc(events, func(e *messages.Event) bool { return e.GetRaceMinimised() != nil }) {
 				return
 			}
 			w.append(events)

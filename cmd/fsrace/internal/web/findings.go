@@ -89,7 +89,8 @@ func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 	}
 	fs := choose(query, "fs", "File system", append([]string{anything}, slices.Sorted(maps.Keys(names))...)...)
 	status := choose(query, "status", "Status", "confirmed", "predicted", "hidden", anything)
-	verdict := choose(query, "verdict", "Verdict", append([]string{anything, analysis.NoVerdict}, analysis.Verdicts...)...)
+	verdict := choose(query, "verdict", "Verdict",
+		append([]string{anything, analysis.NoVerdict}, analysis.Verdicts...)...)
 	order := choose(query, "sort", "Sort by", "evidence", "field", "races")
 	races := slices.DeleteFunc(all.Races, func(race analysis.Race) bool {
 		// Whoever asks for the benign races wants them, though that verdict hides them.
