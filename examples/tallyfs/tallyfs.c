@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A file system with a planted race, to show `fsrace fuzz --module`. Its disk says only
- * how many inodes it may have, and its files live in the page cache. Written for Linux 6.12.
+ * how many inodes it may have, and its files live in the page cache. It builds with Linux 6.12 to 7.3.
  */
 
 #include <linux/buffer_head.h>
@@ -10,6 +10,7 @@
 #include <linux/pagemap.h>
 #include <linux/slab.h>
 #include <linux/statfs.h>
+#include <linux/version.h>
 
 #define TALLYFS_MAGIC 0x746c6c79
 
@@ -74,14 +75,46 @@ static void tallyfs_evict_inode(struct inode *inode)
 	info->free_inodes++;
 }
 
+/* The dentry is all that names a file, so it stays until the file is unlinked or the file system unmounted. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0)
+static void tallyfs_pin(struct dentry *dentry, struct inode *inode)
+{
+	d_make_persistent(dentry, inode);
+}
+
+static void tallyfs_unpin_all(struct dentry *root)
+{
+}
+#else
+static void tallyfs_pin(struct dentry *dentry, struct inode *inode)
+{
+	d_instantiate(dentry, inode);
+	dget(dentry);
+}
+
+static void tallyfs_unpin_all(struct dentry *root)
+{
+	struct dentry *dentry;
+	struct hlist_node *next;
+
+	hlist_for_each_entry_safe(dentry, next, &root->d_children, d_sib) {
+		if (simple_positive(dentry))
+			dput(dentry);
+	}
+}
+#endif
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0)
+static int tallyfs_create(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry, umode_t mode)
+#else
 static int tallyfs_create(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry, umode_t mode, bool excl)
+#endif
 {
 	struct inode *inode = tallyfs_new_inode(dir->i_sb, dir, mode | S_IFREG);
 
 	if (!inode)
 		return -ENOSPC;
-	d_instantiate(dentry, inode);
-	dget(dentry); /* the dentry is all that names the file */
+	tallyfs_pin(dentry, inode);
 	return 0;
 }
 
@@ -103,9 +136,15 @@ static int tallyfs_statfs(struct dentry *dentry, struct kstatfs *stats)
 	return simple_statfs(dentry, stats);
 }
 
+/* Nothing could find an unused inode again. */
+static int tallyfs_drop_inode(struct inode *inode)
+{
+	return 1;
+}
+
 static const struct super_operations tallyfs_super_operations = {
 	.statfs = tallyfs_statfs,
-	.drop_inode = generic_delete_inode,
+	.drop_inode = tallyfs_drop_inode,
 	.evict_inode = tallyfs_evict_inode,
 };
 
@@ -153,15 +192,8 @@ static int tallyfs_init_fs_context(struct fs_context *fc)
 
 static void tallyfs_kill_sb(struct super_block *sb)
 {
-	struct dentry *dentry;
-	struct hlist_node *next;
-
-	if (sb->s_root) {
-		hlist_for_each_entry_safe(dentry, next, &sb->s_root->d_children, d_sib) {
-			if (simple_positive(dentry))
-				dput(dentry);
-		}
-	}
+	if (sb->s_root)
+		tallyfs_unpin_all(sb->s_root);
 	kill_block_super(sb);
 	kfree(sb->s_fs_info);
 }
