@@ -18,7 +18,7 @@ func aged(fs, profile string) actors.Target {
 }
 
 func benchOn(t *testing.T, target actors.Target) bench {
-	return benchOf(t, must(guest().Machine(t.Context(), target.FileSystem, vmhost.TCG)), target.Name)
+	return benchOf(t, must(guest().Machine(t.Context(), target.FileSystem)), target.Name)
 }
 
 // The programs are the generator's own, so this also shows that it can make each call succeed.
@@ -67,7 +67,7 @@ func TestEveryProfileMountsAndPassesFsck(t *testing.T) {
 		for _, profile := range catalog.Profiles(name)[1:] {
 			t.Run(name+"/"+profile, func(t *testing.T) {
 				t.Parallel()
-				machine := must(guest().Machine(t.Context(), must(catalog.Find(name, profile)), vmhost.TCG))
+				machine := must(guest().Machine(t.Context(), must(catalog.Find(name, profile))))
 				if complaint, err := machine.Rehearse(t.Context()); complaint != "" || err != nil {
 					t.Error(complaint, err)
 				}
@@ -104,7 +104,7 @@ func TestAPowerCutEndsInARecovery(t *testing.T) {
 	program := parse(busyProgram + "\n1: power_cut()")
 	for fs, replays := range map[string]string{"ext4": "do_one_pass", "btrfs": "btrfs_recover_log_trees", "xfs": "xlog_recover_commit_trans"} {
 		result, fsck, err := newBench(t, fs).RunAndCheck(t.Context(), must(corpus.Flatten(program)), nil)
-		if err != nil || fsck == nil || fsck.Complaint != "" {
+		if err != nil || !fsck.IsClean() {
 			t.Errorf("%s: fsck says %v (%v)", fs, fsck, err)
 		}
 		if !slices.ContainsFunc(result.Trace, func(r trace.Record) bool { return r.Kind == trace.Edge && sites().Function(uint32(r.PC)) == replays }) {

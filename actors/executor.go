@@ -23,7 +23,9 @@ func (c *crew) newExecutor(ctx context.Context) (behaviour, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.machine.Accel() == vmhost.TCG && !vm.FastReset() {
+	if !c.machine.Repeats() {
+		c.warn("runs do not repeat under this QEMU, so few races will be confirmed or replay: docs/guest.md names those that work")
+	} else if !vm.FastReset() {
 		c.warn("the fast reset failed its check with this QEMU, so runs use the plain one, which is slower")
 	}
 	return &executor{crew: c, vm: vm}, nil

@@ -38,7 +38,7 @@ var (
 
 	cache = must(vmhost.DefaultCache())
 	guest = sync.OnceValue(func() *vmhost.Guest {
-		return must(vmhost.Host{Cache: cache, Progress: func(string) {}}.BuildWith(context.Background(), *kernel,
+		return must(vmhost.Host{Cache: cache, Progress: func(string) {}}.Build(context.Background(), *kernel,
 			vmhost.BuildOptions{Compiler: *compiler, Kconfig: strings.Fields(*kconfig)}))
 	})
 	sites = sync.OnceValue(func() *messages.SiteTable { return must(guest().Sites()) })
@@ -47,7 +47,7 @@ var (
 func parse(text string) *messages.Program { return must(corpus.Parse("test", strings.NewReader(text))) }
 
 func machine(t *testing.T, fs string) *vmhost.Machine {
-	return must(guest().Machine(t.Context(), must(vmhost.FindFileSystem(fs)), vmhost.TCG))
+	return must(guest().Machine(t.Context(), must(vmhost.FindFileSystem(fs))))
 }
 
 // A bench is the real guest and the checker, with nothing between them.

@@ -172,7 +172,7 @@ func (w *worker) serve(ctx context.Context, offer *messages.Coordinator, vms int
 	if err != nil {
 		return err
 	}
-	w.Warn(fmt.Sprintf("joined campaign %s: %s on Linux %s, VMs: %d under %s", c.identity.Id, c.identity.Fs, c.identity.KernelRelease, vms, c.machine.Accel()))
+	w.Warn(fmt.Sprintf("joined campaign %s: %s on Linux %s, VMs: %d", c.identity.Id, c.identity.Fs, c.identity.KernelRelease, vms))
 	working, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer supervise(ctx, w.post, giveUp, c.executors(vms), c.checkers(vms))()

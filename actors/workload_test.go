@@ -15,7 +15,7 @@ func TestAWorkloadComesInWindowsThatRepeatAndConfirm(t *testing.T) {
 	const script = `for t in a b; do (i=0; while [ $((i += 1)) -lt 120 ]; do echo $i >>shared; test -s shared; : >$t$i; done) & done; wait; echo done; exit 3`
 	host := vmhost.Host{Cache: cache, Progress: func(string) {}}
 	fs := must(host.WithWorkload(t.Context(), must(vmhost.FindFileSystem("ext4")), vmhost.Workload{Command: []string{"sh", "-c", script}}))
-	b, program := benchOf(t, must(guest().Machine(t.Context(), fs, vmhost.TCG)), "ext4"), corpus.Workload()
+	b, program := benchOf(t, must(guest().Machine(t.Context(), fs)), "ext4"), corpus.Workload()
 
 	var windows []vmhost.Result
 	var schedules []*messages.Schedule

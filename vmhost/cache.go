@@ -26,12 +26,14 @@ func DefaultCache() (string, error) {
 	return filepath.Join(dir, "fsrace"), nil
 }
 
+const lockSuffix = ".lock"
+
 // lock waits until no other process works on name.
 func lock(ctx context.Context, name string, progress func(string)) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return nil, err
 	}
-	l := flock.New(name + ".lock")
+	l := flock.New(name + lockSuffix)
 	locked, err := l.TryLock()
 	if err == nil && !locked {
 		progress("waiting for another fsrace, which is working on " + name)
@@ -76,6 +78,9 @@ func load[T any](name string) (value T, err error) {
 }
 
 func store[T any](name string, value T) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
 	file, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)))
 	if err != nil {
 		return err

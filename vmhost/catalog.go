@@ -103,6 +103,9 @@ func (c *Catalog) Find(name, profile string) (FileSystem, error) {
 		Name: name, Profile: profile, Mkfs: entry.Mkfs.Words, Fsck: entry.Fsck.Words, Size: entry.Size.Bytes, DiskSize: entry.DiskSize.Bytes,
 		Kconfig: entry.Kconfig, Folders: entry.Folders, Remounts: entry.Remounts,
 	}
+	for _, option := range entry.MkfsDefaults {
+		fs.MkfsDefaults = append(fs.MkfsDefaults, option.Words)
+	}
 	if len(fs.Folders) == 0 {
 		fs.Folders = []string{"fs/" + name}
 	}

@@ -21,7 +21,7 @@ func (g *Guest) DebugFile() (name string, kept bool) {
 
 // keepDebugFile moves the kernel out of the build folder, where the next build would link it anew anyway.
 func (g *Guest) keepDebugFile(vmlinux string) error {
-	all, _ := filepath.Glob(filepath.Join(g.host.Cache, "guests", "*", debugPart)) // a cache whose name is a bad pattern keeps them all
+	all, _ := filepath.Glob(filepath.Join(g.host.Cache, guestsDir, "*", debugPart)) // a cache whose name is a bad pattern keeps them all
 	built := map[string]int64{}
 	for _, name := range all {
 		if info, err := os.Stat(name); err == nil {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -22,9 +22,7 @@ import (
 // Ageing takes a few seconds on an idle machine.
 const ageingLimit = 5 * time.Minute
 
-func (h Host) imageFile(hash string) string {
-	return filepath.Join(h.Cache, "images", filepath.Base(hash))
-}
+func (h Host) imageFile(hash string) string { return h.find(imageName(hash)) }
 
 func (h Host) loadImage(hash string) (shm.Disk, error) {
 	disk, err := load[shm.Disk](h.imageFile(hash))
@@ -70,8 +68,8 @@ func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
 		m.parts[diskPart] = g.host.imageFile(fs.Image)
 		m.disk, err = g.host.loadImage(fs.Image)
 	case len(fs.Mkfs) > 0:
-		m.parts[diskPart] = g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.Size)))
-		m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) { return image.Make(ctx, fs.Mkfs, fs.Size) })
+		m.parts[diskPart] = g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.MkfsDefaults, fs.Size)))
+		m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) { return fs.makeImage(ctx) })
 		if errors.Is(err, image.ErrRefused) {
 			err = fmt.Errorf("%w: %w\ncheck the profile and the mkfs options", ErrBadTarget, err)
 		}
@@ -80,9 +78,28 @@ func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
 	return err
 }
 
+// makeImage gives a recipe one meaning under every version of mkfs. Only mkfs can say which of the defaults apply:
+// it refuses one for a feature that it is too old to have, and one that the recipe's own options contradict.
+func (fs FileSystem) makeImage(ctx context.Context) (shm.Disk, error) {
+	command := fs.Mkfs
+	disk, err := image.Make(ctx, command, fs.Size)
+	for _, option := range fs.MkfsDefaults {
+		if err != nil {
+			break
+		}
+		// Where mkfs takes both, the later one counts.
+		longer := slices.Insert(slices.Clone(command), 1, option...)
+		made, refusal := image.Make(ctx, longer, fs.Size)
+		if !errors.Is(refusal, image.ErrRefused) {
+			command, disk, err = longer, made, refusal
+		}
+	}
+	return disk, err
+}
+
 // age replaces the machine's image with what the ageing program leaves of it.
 func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
-	recipe := []string{fmt.Sprint(m.fs.Mkfs, m.fs.Size, m.disk.Size), m.fs.Image, m.fs.MountOptions}
+	recipe := []string{fmt.Sprint(m.fs.Mkfs, m.fs.MkfsDefaults, m.fs.Size, m.disk.Size), m.fs.Image, m.fs.MountOptions}
 	for _, call := range m.fs.Ageing {
 		packed, err := proto.MarshalOptions{Deterministic: true}.Marshal(call)
 		if err != nil {
@@ -100,7 +117,8 @@ func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
 		defer v.Close()
 		result, err := v.run(ctx, vm.Job{Instructions: m.fs.Ageing, KeepDisk: true, Limit: ageingLimit})
 		if err == nil && result.Outcome.IsKernelFailure() {
-			err = fmt.Errorf("the kernel %s while it aged the image, which --fresh leaves out:\n%s", result.Outcome.Word(), result.Console)
+			err = vm.KernelFailure(fmt.Errorf("the kernel %s while it aged the image, which --fresh leaves out:\n%s",
+				result.Outcome.Word(), result.Console))
 		}
 		return result.Disk, err
 	})

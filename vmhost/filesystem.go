@@ -18,8 +18,9 @@ import (
 type FileSystem struct {
 	Name         string
 	Profile      string
-	Mkfs         []string // the command line, less the image; empty if it needs no disk
-	Fsck         []string // likewise; it changes nothing, and fails if the image is damaged
+	Mkfs         []string   // the command line, less the image; empty if it needs no disk
+	MkfsDefaults [][]string // options that undo what newer versions of mkfs do unasked
+	Fsck         []string   // like Mkfs; it changes nothing, and fails if the image is damaged
 	Size         int64
 	DiskSize     int64 // if more than Size, the file system has room to grow
 	MountOptions string

@@ -14,21 +14,9 @@ import (
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
 )
 
-// An Accel says how QEMU runs the guest.
-type Accel string
-
-// Only under TCG do runs repeat exactly.
 const (
-	Auto Accel = "auto" // KVM if it boots the guest, and TCG if not
-	TCG  Accel = "tcg"
-	KVM  Accel = "kvm"
-)
-
-const (
-	// An emulated boot takes about two seconds on an idle machine.
+	// A boot takes about two seconds on an idle machine.
 	bootLimit = 3 * time.Minute
-	// In a nested VM, KVM may start and make no progress. A working one boots in a second.
-	kvmBootLimit = 8 * time.Second
 	// A run that fills the whole trace buffer takes about three seconds.
 	runLimit = 30 * time.Second
 )
@@ -47,7 +35,7 @@ type Machine struct {
 }
 
 // Machine boots the guest and makes the image, unless they are cached.
-func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Machine, err error) {
+func (g *Guest) Machine(ctx context.Context, fs FileSystem) (m *Machine, err error) {
 	if err := CheckRunTools(fs); err != nil {
 		return nil, err
 	}
@@ -58,29 +46,25 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem, accel Accel) (m *Mac
 	if err := m.loadDisk(ctx, g); err != nil {
 		return nil, err
 	}
-	if err = m.boot(ctx, g, accel); err == nil && len(fs.Ageing) > 0 {
+	if err = m.boot(ctx, g); err == nil && len(fs.Ageing) > 0 {
 		err = m.age(ctx, g)
 	}
 	return m, err
 }
 
-func (m *Machine) boot(ctx context.Context, g *Guest, accel Accel) (err error) {
-	if accel == Auto {
-		if accel, err = g.probeAccel(ctx); err != nil {
-			return err
-		}
-	}
-	if m.recipe, err = qemuRecipe(ctx, accel == KVM); err != nil {
+func (m *Machine) boot(ctx context.Context, g *Guest) (err error) {
+	if m.recipe, err = qemuRecipe(ctx); err != nil {
 		return err
 	}
 	if m.parts[snapshotPart] = g.snapshotFile(m.recipe, m.fs.Workload); m.fs.Workload != "" {
 		m.parts[workloadPart] = g.host.workloadFile(m.fs.Workload)
 	}
-	if m.snapshot, err = g.snapshot(ctx, accel == KVM, m.recipe, m.fs.Workload); err != nil && accel == KVM {
-		return fmt.Errorf("KVM does not work here, so use --accel tcg: %w", err)
-	}
+	m.snapshot, err = g.snapshot(ctx, m.recipe, m.fs.Workload)
 	return err
 }
+
+// Repeats reports whether this QEMU gave one trace for two runs of one job.
+func (m *Machine) Repeats() bool { return !m.snapshot.Varies }
 
 // Rehearse mounts the image once, so that options which the kernel refuses are an
 // error before a campaign begins. If fsck objects even then, it could blame no race,
@@ -92,36 +76,16 @@ func (m *Machine) Rehearse(ctx context.Context) (complaint string, err error) {
 	}
 	defer v.Close()
 	_, fsck, err := v.RunAndCheck(ctx, nil, nil)
-	return fsck.GetComplaint(), err
-}
-
-// probeAccel tries KVM by booting, since /dev/kvm may open and still not work,
-// and remembers the answer for this guest.
-func (g *Guest) probeAccel(ctx context.Context) (Accel, error) {
-	device, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
-	if err != nil {
-		return TCG, nil
-	}
-	device.Close()
-	return cached(ctx, g.file("accel"), g.host.Progress, func() (Accel, error) {
-		recipe, err := qemuRecipe(ctx, true)
-		if err != nil {
-			return TCG, err
-		}
-		if _, err := g.snapshot(ctx, true, recipe, ""); err != nil {
-			return TCG, ctx.Err()
-		}
-		return KVM, nil
-	})
+	return fsck.Output(), err
 }
 
 // qemuRecipe is a hash of all that a saved state depends on in this host's QEMU.
-func qemuRecipe(ctx context.Context, kvm bool) (string, error) {
+func qemuRecipe(ctx context.Context) (string, error) {
 	version, err := exec.CommandContext(ctx, qemu.Binary, "--version").Output()
 	if err != nil {
 		return "", fmt.Errorf("%s does not run: %w", qemu.Binary, err)
 	}
-	return messages.ID(append(qemu.Config{KVM: kvm}.Recipe(), string(version))...), nil
+	return messages.ID(append(qemu.Config{}.Recipe(), string(version))...), nil
 }
 
 func (g *Guest) snapshotFile(recipe, workload string) string {
@@ -131,8 +95,8 @@ func (g *Guest) snapshotFile(recipe, workload string) string {
 	return g.file("snapshot-" + recipe)
 }
 
-func (g *Guest) snapshot(ctx context.Context, kvm bool, recipe, workload string) (*vm.Snapshot, error) {
-	config := qemu.Config{KVM: kvm, Large: workload != "", Kernel: g.file(kernelPart), Initrd: g.file(initrdPart)}
+func (g *Guest) snapshot(ctx context.Context, recipe, workload string) (*vm.Snapshot, error) {
+	config := qemu.Config{Large: workload != "", Kernel: g.file(kernelPart), Initrd: g.file(initrdPart)}
 	return cached(ctx, g.snapshotFile(recipe, workload), g.host.Progress, func() (_ *vm.Snapshot, err error) {
 		if config.Large {
 			if config.Initrd, err = g.initrdWith(workload); err != nil {
@@ -140,19 +104,7 @@ func (g *Guest) snapshot(ctx context.Context, kvm bool, recipe, workload string)
 			}
 			defer os.Remove(config.Initrd)
 		}
-		if kvm {
-			g.host.Progress("trying to boot the guest under KVM")
-			return vm.Boot(ctx, config, kvmBootLimit)
-		}
 		g.host.Progress("booting the guest")
 		return vm.Boot(ctx, config, bootLimit)
 	})
-}
-
-// Accel is TCG or KVM.
-func (m *Machine) Accel() Accel {
-	if m.snapshot.KVM {
-		return KVM
-	}
-	return TCG
 }

@@ -2,6 +2,7 @@ package vmhost
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -22,7 +23,10 @@ func (h Host) Recipients(ctx context.Context, source string, files ...string) (l
 		return nil, err
 	}
 	build := h.build(found, BuildOptions{})
-	unlock, err := lock(ctx, build.Dir, h.Progress)
+	if _, ready := build.Unpacked(); !ready && source == "" {
+		return nil, errors.New("there is no kernel tree at hand: give one with --kernel")
+	}
+	unlock, err := lock(ctx, build.SourceDir, h.Progress)
 	if err != nil {
 		return nil, err
 	}

@@ -100,13 +100,3 @@ func require(needs []Need) error {
 	}
 	return nil
 }
-
-// CheckSource returns the kernel source that Build would use. For a tree it
-// also checks that every hook has its place; a tarball's are checked as it builds.
-func CheckSource(source string) (path string, err error) {
-	found, err := kernel.Find(source)
-	if err != nil || found.Tarball {
-		return found.Path, err
-	}
-	return found.Path, kernel.CheckHooks(found.Path)
-}

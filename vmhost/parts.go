@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -27,9 +26,6 @@ const (
 	workloadPart = "workload"
 )
 
-// A worker meets a new kernel every day or so, and each takes some 50 MB.
-const keepPartsFor = 7 * 24 * time.Hour
-
 var hexadecimal = regexp.MustCompile(`^[0-9a-f]+$`)
 
 func hashOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
@@ -39,7 +35,7 @@ func (m *Machine) Spec() (spec *messages.MachineSpec, files map[string]string, e
 	if m.borrowed != nil {
 		return m.borrowed, nil, nil // its parts are where they came from
 	}
-	spec = &messages.MachineSpec{Parts: map[string]string{}, Kvm: m.snapshot.KVM, Qemu: m.recipe, CheckImages: len(m.fs.Fsck) > 0}
+	spec = &messages.MachineSpec{Parts: map[string]string{}, Qemu: m.recipe, CheckImages: len(m.fs.Fsck) > 0}
 	files = map[string]string{}
 	for role, name := range m.parts {
 		data, err := os.ReadFile(name)
@@ -66,7 +62,7 @@ func CheckWorkerTools() error { return require(vmTools[:1]) }
 
 // Borrow returns another host's machine, and fetches the parts that the cache lacks.
 func (h Host) Borrow(ctx context.Context, loan Loan) (m *Machine, sites *messages.SiteTable, err error) {
-	h.sweepParts()
+	h.evict()
 	c := loan.Campaign
 	m = &Machine{RunLimit: runLimit, borrowed: loan.Spec, fs: FileSystem{Name: c.Fs, MountOptions: c.MountOptions, Fsck: loan.fsck()}}
 	if sites, err = h.BorrowSites(ctx, loan); err != nil {
@@ -101,17 +97,15 @@ func (l Loan) fsck() []string {
 // borrowSnapshot boots the guest anew only where it must. A confirmation repeats
 // the run that predicted its race, which it can only do from the same snapshot.
 func (h Host) borrowSnapshot(ctx context.Context, loan Loan) (*vm.Snapshot, error) {
-	accel := Auto // under KVM no run repeats anyway
-	if !loan.Spec.Kvm {
-		recipe, err := qemuRecipe(ctx, false)
-		if err != nil {
-			return nil, err
-		}
-		if accel = TCG; recipe == loan.Spec.Qemu {
-			return borrow[*vm.Snapshot](ctx, h, loan, snapshotPart)
-		}
-		loan.Warn("this host's QEMU is not the coordinator's version, so its runs will not repeat those of other hosts, and fewer will confirm their race")
+	recipe, err := qemuRecipe(ctx)
+	if err != nil {
+		return nil, err
 	}
+	if recipe == loan.Spec.Qemu {
+		return borrow[*vm.Snapshot](ctx, h, loan, snapshotPart)
+	}
+	loan.Warn("this host's QEMU is not the coordinator's version, so its runs will not repeat those of other hosts, " +
+		"and fewer will confirm their race")
 	if !hexadecimal.MatchString(loan.Campaign.Kernel) {
 		return nil, fmt.Errorf("%q is no kernel's id", loan.Campaign.Kernel)
 	}
@@ -123,7 +117,7 @@ func (h Host) borrowSnapshot(ctx context.Context, loan Loan) (*vm.Snapshot, erro
 		}
 		data, err := os.ReadFile(name)
 		if err == nil {
-			err = errors.Join(require(vmTools), os.MkdirAll(g.file(""), 0o755), renameio.WriteFile(g.file(role), data, 0o644))
+			err = errors.Join(require(vmTools), g.makeFolder(), renameio.WriteFile(g.file(role), data, 0o644))
 		}
 		if err != nil {
 			return nil, err
@@ -139,7 +133,7 @@ func (h Host) borrowSnapshot(ctx context.Context, loan Loan) (*vm.Snapshot, erro
 			return nil, err
 		}
 	}
-	err := m.boot(ctx, g, accel)
+	err = m.boot(ctx, g)
 	return m.snapshot, err
 }
 
@@ -157,9 +151,10 @@ func (h Host) part(ctx context.Context, loan Loan, role string) (string, error) 
 	if !hexadecimal.MatchString(hash) {
 		return "", fmt.Errorf("the coordinator names no %s", role)
 	}
-	name := filepath.Join(h.Cache, "parts", hash)
+	name := filepath.Join(h.Cache, partsDir, hash)
 	if data, err := os.ReadFile(name); err == nil && hashOf(data) == hash {
-		return name, os.Chtimes(name, time.Now(), time.Now())
+		markUsed(name)
+		return name, nil
 	}
 	h.Progress("fetching: the " + role)
 	data, err := loan.Fetch(ctx, hash)
@@ -170,15 +165,4 @@ func (h Host) part(ctx context.Context, loan Loan, role string) (string, error) 
 		return "", fmt.Errorf("the %s on the bus does not have the hash %.12s", role, hash)
 	}
 	return name, errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), renameio.WriteFile(name, data, 0o644))
-}
-
-// sweepParts can do no harm: a part that is needed again is fetched again.
-func (h Host) sweepParts() {
-	dir := filepath.Join(h.Cache, "parts")
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepPartsFor {
-			os.Remove(filepath.Join(dir, entry.Name()))
-		}
-	}
 }

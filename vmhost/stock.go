@@ -35,7 +35,7 @@ type StockVM struct {
 // StartStock boots a guest that was built with the option Stock. It gets the machine's image and workload.
 func (m *Machine) StartStock(ctx context.Context, stock *Guest, k KCSAN) (_ *StockVM, err error) {
 	config := qemu.Config{
-		KVM: m.snapshot.KVM, Large: m.snapshot.Large, Parallel: k.Parallel, Kernel: stock.file(kernelPart), Initrd: stock.file(initrdPart),
+		Large: m.snapshot.Large, Parallel: k.Parallel, Kernel: stock.file(kernelPart), Initrd: stock.file(initrdPart),
 		// A report counts as a warning, which must not end the guest. KCSAN divides by a quarter of each delay.
 		Parameters: fmt.Sprintf("panic_on_warn=0 kcsan.skip_watch=%d kcsan.udelay_task=%d kcsan.udelay_interrupt=%d", k.SkipWatch, k.DelayUS, max(k.DelayUS/4, 4)),
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
@@ -15,9 +14,7 @@ import (
 // A Workload is a command of the user's own, which the call workload() runs.
 type Workload = workload.Workload
 
-func (h Host) workloadFile(hash string) string {
-	return filepath.Join(h.Cache, "workloads", filepath.Base(hash))
-}
+func (h Host) workloadFile(hash string) string { return h.find(workloadName(hash)) }
 
 // WithWorkload returns a file system whose guest holds a copy of a workload. It gets the
 // variables of xfstests, and a copy is cached so that races replay without its files.

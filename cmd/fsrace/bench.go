@@ -37,7 +37,7 @@ func (a *app) benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			guest, err := a.host().Build(ctx, kernel)
+			guest, err := a.buildOn(ctx, a.host(), kernel, vmhost.BuildOptions{})
 			if err != nil {
 				return err
 			}

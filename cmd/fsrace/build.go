@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,7 @@ func (a *app) buildCommand() *cobra.Command {
 		Short: "Get the ClickHouse engine and build the guest, as other commands do when needed",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if _, err := vmhost.CheckSource(kernel); err != nil {
+			if _, err := vmhost.FindSource(kernel); err != nil {
 				return err
 			}
 			guest, err := a.build(command.Context(), kernel, a.withFileSystem(options, vmhost.FileSystem{}))
@@ -43,5 +44,20 @@ func (a *app) build(ctx context.Context, kernel string, options vmhost.BuildOpti
 			return nil, err
 		}
 	}
-	return a.host().BuildWith(ctx, kernel, options)
+	return a.buildOn(ctx, a.host(), kernel, options)
+}
+
+func (a *app) buildOn(
+	ctx context.Context, host vmhost.Host, kernel string, options vmhost.BuildOptions,
+) (*vmhost.Guest, error) {
+	guest, err := host.Build(ctx, kernel, options)
+	if err == nil && len(guest.Unseen) > 0 {
+		a.progress.note(describeUnseen(guest.Unseen))
+	}
+	return guest, err
+}
+
+func describeUnseen(unseen []string) string {
+	return "in this kernel fsrace does not see, or cannot turn on: " + strings.Join(unseen, "; ") + "\n" +
+		"What it reports is still true, but it reaches less, or more of its predictions fail to collide."
 }

@@ -73,7 +73,7 @@ func (p *plan) machine(ctx context.Context, target *actors.Target) (*vmhost.Mach
 	if p.borrowed != nil {
 		return p.borrowed, nil
 	}
-	machine, err := p.guest.Machine(ctx, target.FileSystem, vmhost.Accel(p.accel.choice))
+	machine, err := p.guest.Machine(ctx, target.FileSystem)
 	if err == nil && p.execution != nil {
 		machine.RunLimit = p.execution.timeout
 	}
@@ -105,7 +105,7 @@ func (a *app) prepare(ctx context.Context, f *campaignFlags, program *messages.P
 		return nil, badInput{err}
 	}
 	options := a.withFileSystem(f.build, first.FileSystem)
-	_, err = vmhost.CheckSource(f.kernel)
+	_, err = vmhost.FindSource(f.kernel)
 	if err = errors.Join(err, options.Check()); err != nil {
 		return nil, err
 	}
@@ -169,6 +169,9 @@ func (a *app) takeTurns(ctx context.Context, store *storage.Store, p *plan) (tot
 
 func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int, turn time.Duration) (actors.Status, error) {
 	target, identity := p.targets[i], p.campaigns[i]
+	if err := a.host().Keep(identity); err != nil {
+		return actors.Status{}, err
+	}
 	machine, err := p.machine(ctx, &target)
 	if err != nil {
 		return actors.Status{}, err
@@ -177,8 +180,8 @@ func (a *app) takeTurn(ctx context.Context, store *storage.Store, p *plan, i int
 	if target.Profile != vmhost.DefaultProfile && target.Profile != "" {
 		name += " (" + target.Profile + ")"
 	}
-	a.progress.note(fmt.Sprintf("campaign %s: %s on Linux %s, %s under %s, seed %d",
-		identity.Id, name, identity.KernelRelease, plural(p.vms.n, "VM"), machine.Accel(), p.seed))
+	a.progress.note(fmt.Sprintf("campaign %s: %s on Linux %s, %s, seed %d",
+		identity.Id, name, identity.KernelRelease, plural(p.vms.n, "VM"), p.seed))
 	options := actors.Options{
 		Identity: identity, Store: store, Machine: machine, Sites: p.sites, Siblings: slices.Delete(slices.Clone(p.campaigns), i, i+1),
 		Policy: p.policy(target), Focus: p.focus, Empty: p.empty && i == 0, Share: p.share,

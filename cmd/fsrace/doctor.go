@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,35 +29,54 @@ var (
 
 func (a *app) doctorCommand() *cobra.Command {
 	var kernel string
+	var options vmhost.BuildOptions
 	var aptOnly bool
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Say what this machine lacks, and how to get it",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			needs := vmhost.Needs()
-			if !storage.HasEngine(a.cache) {
-				needs = append(needs, npm)
-			}
-			missing := slices.DeleteFunc(slices.Clone(needs), vmhost.Need.Met)
-			source, sourceErr := vmhost.CheckSource(kernel)
-			if kernel == "" && source == "" {
-				missing, sourceErr = append(missing, defaultKernel), nil
-			}
-			if aptOnly {
-				fmt.Println(strings.Join(packages(missing, packageManagers[0].name), " "))
-				return nil
-			}
-			printDiagnosis(needs, missing)
-			if source != "" && sourceErr == nil {
-				fmt.Println("ok      ", source)
-			}
-			return errors.Join(sourceErr, prescribe(missing))
+		Short: "Say what this machine lacks, and whether fsrace can build the kernel",
+		Long: "Say what this machine lacks, and how to get it. If it lacks nothing, make the first part of the\n" +
+			"build, which shows whether fsrace suits the kernel. For a new kernel that takes a minute or two.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.doctor(command.Context(), kernel, a.withFileSystem(options, vmhost.FileSystem{}), aptOnly)
 		},
 	}
 	kernelFlag(command, &kernel)
+	buildFlags(command, &options)
 	command.Flags().BoolVar(&aptOnly, "apt-packages", false, "print only the Debian packages that are missing, for a script to install")
 	return command
+}
+
+func (a *app) doctor(ctx context.Context, kernel string, options vmhost.BuildOptions, aptOnly bool) error {
+	needs := vmhost.Needs()
+	if !storage.HasEngine(a.cache) {
+		needs = append(needs, npm)
+	}
+	missing := slices.DeleteFunc(slices.Clone(needs), vmhost.Need.Met)
+	source, sourceErr := vmhost.FindSource(kernel)
+	if kernel == "" && sourceErr != nil {
+		missing, sourceErr = append(missing, defaultKernel), nil
+	}
+	if aptOnly {
+		fmt.Println(strings.Join(packages(missing, packageManagers[0].name), " "))
+		return nil
+	}
+	printDiagnosis(needs, missing)
+	if len(missing) > 0 || sourceErr != nil {
+		return errors.Join(sourceErr, prescribe(missing))
+	}
+	unseen, err := a.host().TryBuild(ctx, source, options)
+	if err != nil {
+		return err
+	}
+	a.progress.clear()
+	fmt.Println("ok      ", source.Path)
+	if len(unseen) > 0 {
+		fmt.Println("\nNo tool is missing, but", describeUnseen(unseen))
+	} else {
+		fmt.Println("\nNothing is missing.")
+	}
+	return nil
 }
 
 func printDiagnosis(needs, missing []vmhost.Need) {
@@ -72,7 +92,6 @@ func printDiagnosis(needs, missing []vmhost.Need) {
 
 func prescribe(missing []vmhost.Need) error {
 	if len(missing) == 0 {
-		fmt.Println("\nNothing is missing.")
 		return nil
 	}
 	fmt.Println("\nInstall what is missing with one of:")

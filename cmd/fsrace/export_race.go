@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -69,6 +70,9 @@ func (a *app) exportRaces(ctx context.Context, e *exporter, ids []string, fs str
 			if err == nil && race.Minimised == nil && !e.asFound {
 				race.Minimised, err = a.minimise(ctx, store, race)
 			}
+			if errors.Is(err, vmhost.ErrGuestGone) {
+				e.warnings["exported as found, which replays as well, since "+err.Error()], err = true, nil
+			}
 			if err != nil {
 				return err
 			}
@@ -88,7 +92,7 @@ func (a *app) exportRaces(ctx context.Context, e *exporter, ids []string, fs str
 func (a *app) minimise(ctx context.Context, store *storage.Store, race analysis.Race) (minimised *messages.Minimised, err error) {
 	guest, err := a.host().Guest(race.Campaign)
 	if err != nil {
-		return nil, fmt.Errorf("%w, or export with --as-found", err)
+		return nil, err
 	}
 	catalog, err := a.catalog()
 	if err != nil {
@@ -122,6 +126,9 @@ func (a *app) writeRace(ctx context.Context, w io.Writer, e *exporter, store *st
 			return err
 		}
 		recipients, err := a.host().Recipients(ctx, e.kernel, slices.Compact([]string{race.First.GuiltyFile(), race.Second.GuiltyFile()})...)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		if err != nil {
 			e.warnings["the report names no recipients: "+err.Error()] = true
 		}

@@ -17,7 +17,6 @@ import (
 	"github.com/fsrace/fsrace/actors"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/vmhost"
 )
 
 const maxVMs = 1024
@@ -31,7 +30,6 @@ type campaignFlags struct {
 	runs     countFlag
 	vms      countFlag
 	repeats  countFlag
-	accel    choiceFlag
 	maxDisk  budgetFlag
 	asJSON   bool
 	share    bool               // the machine, for workers
@@ -41,7 +39,6 @@ type campaignFlags struct {
 func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration time.Duration) *campaignFlags {
 	f := &campaignFlags{
 		runs: countFlag{0, math.MaxInt32}, vms: countFlag{runtime.NumCPU(), maxVMs}, maxDisk: 10 * humanize.GByte,
-		accel: choiceFlag{string(vmhost.Auto), []string{string(vmhost.Auto), string(vmhost.TCG), string(vmhost.KVM)}},
 	}
 	f.targetFlags.add(command)
 	flags := command.Flags()
@@ -49,7 +46,6 @@ func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration 
 	flags.Var(&f.runs, "runs", "stop each campaign after at least this many runs")
 	flags.Uint64Var(&f.seed, "seed", 0, "seed the choice of programs and delays (default: at random)")
 	flags.Var(&f.vms, "vms", "how many VMs to run, at about 400 MB each")
-	flags.Var(&f.accel, "accel", "how to run the guest; only under tcg do runs repeat exactly")
 	flags.Var(&f.maxDisk, "max-disk", "the work folder's disk budget; old traces go to keep within it")
 	jsonFlag(command, &f.asJSON)
 	command.PreRunE = func(*cobra.Command, []string) error {

@@ -124,8 +124,6 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
-func (a *app) host() vmhost.Host { return vmhost.Host{Cache: a.cache, Progress: a.progress.update} }
-
 func (a *app) storageOptions(create bool) storage.Options {
 	return storage.Options{
 		Dir: a.workdir, Create: create, Cache: a.cache, Progress: a.progress.update,

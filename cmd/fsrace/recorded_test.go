@@ -29,7 +29,7 @@ func BenchmarkReplays(b *testing.B) {
 	for _, race := range races {
 		byRun[race.RunId] = append(byRun[race.RunId], race)
 	}
-	vm := must(must(guest.Machine(ctx, must(actors.Recall(vmhost.Builtin(), campaign)).FileSystem, vmhost.TCG)).Start(ctx))
+	vm := must(must(guest.Machine(ctx, must(actors.Recall(vmhost.Builtin(), campaign)).FileSystem)).Start(ctx))
 	defer vm.Close()
 	for run, races := range byRun {
 		stored := must(store.ArchivedTrace(ctx, campaign.Id, run))

@@ -108,8 +108,9 @@ func (a *app) replayAll(ctx context.Context, f *replayFlags, args []string) erro
 func (a *app) guestFor(ctx context.Context, f *replayFlags, target actors.Target, campaign *messages.Campaign) (*vmhost.Guest, error) {
 	host := a.host()
 	host.Debug = f.gdb
-	source, unusable := vmhost.CheckSource(f.kernel)
-	if info, err := os.Stat(source); f.kernel+a.module+f.build.Compiler == "" && (err != nil || !info.IsDir()) && len(f.build.Kconfig)+len(f.build.Instrument) == 0 {
+	source, unusable := vmhost.FindSource(f.kernel)
+	inTree := unusable == nil && !source.Tarball
+	if !inTree && f.kernel+a.module+f.build.Compiler == "" && len(f.build.Kconfig)+len(f.build.Instrument) == 0 {
 		if guest, err := host.Guest(campaign); err == nil {
 			return guest, nil
 		}
@@ -117,7 +118,7 @@ func (a *app) guestFor(ctx context.Context, f *replayFlags, target actors.Target
 	if unusable != nil {
 		return nil, unusable
 	}
-	return host.BuildWith(ctx, f.kernel, a.withFileSystem(f.build, target.FileSystem))
+	return a.buildOn(ctx, host, f.kernel, a.withFileSystem(f.build, target.FileSystem))
 }
 
 // replay takes races of one campaign.
@@ -187,9 +188,8 @@ func (a *app) withHunter(ctx context.Context, guest *vmhost.Guest, target actors
 	})
 }
 
-// withVM emulates the guest, since only then do runs repeat.
 func withVM(ctx context.Context, guest *vmhost.Guest, fs vmhost.FileSystem, use func(*vmhost.VM) error) error {
-	machine, err := guest.Machine(ctx, fs, vmhost.TCG)
+	machine, err := guest.Machine(ctx, fs)
 	if err != nil {
 		return err
 	}

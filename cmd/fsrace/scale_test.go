@@ -175,7 +175,7 @@ func simulate(b *testing.B, s *simulation, vms int) {
 	ended := make(chan error)
 	go func() {
 		_, err := actors.Run(coordinating, actors.Options{
-			Identity: s.campaign, Store: store, Machine: must(guest.Machine(b.Context(), target.FileSystem, vmhost.TCG)), Sites: must(guest.Sites()),
+			Identity: s.campaign, Store: store, Machine: must(guest.Machine(b.Context(), target.FileSystem)), Sites: must(guest.Sites()),
 			Policy: corpus.Policy{Target: target.Programs()}, Share: true, Seed: 1, MaxDisk: 10 << 30, Report: func(actors.Status) {}, Warn: func(line string) { b.Log(line) },
 		})
 		ended <- err

@@ -37,7 +37,7 @@ func (a *app) serveCommand() *cobra.Command {
 	vms.Value, vms.DefValue = orNone{&f.vms}, "0"
 	doorFlags(command, &door, natsAddress, "the `HOST:PORT` at which workers reach the work folder's NATS, or none")
 	command.Flags().StringVar(&resume, "campaign", "", "resume the campaign of this `ID` with the kernel and the image on the bus, and build nothing")
-	for _, recipe := range []string{"fs", "kernel", "profile", "mkfs-options", "mount-options", "image", "fresh", "instrument", "kconfig", "accel", "empty"} {
+	for _, recipe := range []string{"fs", "kernel", "profile", "mkfs-options", "mount-options", "image", "fresh", "instrument", "kconfig", "empty"} {
 		command.MarkFlagsMutuallyExclusive("campaign", recipe)
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {

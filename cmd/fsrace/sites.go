@@ -6,13 +6,18 @@ import (
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
 )
 
-// sitesOf looks in the cache, and then on the bus.
+func (a *app) host() vmhost.Host {
+	return vmhost.Host{Cache: a.cache, Kept: storage.KeptDir(a.workdir), Progress: a.progress.update}
+}
+
+// sitesOf looks in the work folder, in the cache, and then on the bus.
 func (a *app) sitesOf(ctx context.Context, store *storage.Store, campaign *messages.Campaign) (*messages.SiteTable, error) {
-	guest, missing := a.host().Guest(campaign)
-	if missing == nil {
-		return guest.Sites()
+	sites, missing := a.host().Sites(campaign)
+	if !errors.Is(missing, vmhost.ErrNoSites) {
+		return sites, missing
 	}
 	loan, err := a.loan(ctx, store, campaign)
 	if errors.Is(err, errNotShared) {

@@ -5,8 +5,8 @@ package guest
 import "embed"
 
 // Source holds the kernel runtime in runtime/, the init process in executor/,
-// and the kernel's options in kernel.config. For a kernel that keeps KCSAN, the
+// and the kernel's options in the .config files. For a kernel that keeps KCSAN, the
 // files in stock/ take the place of the runtime's.
 //
-//go:embed runtime executor stock kernel.config
+//go:embed runtime executor stock needed.config optional.config
 var Source embed.FS

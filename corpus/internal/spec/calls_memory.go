@@ -26,7 +26,7 @@ var mappingCalls = []*Syscall{
 	call("msync", 3, sys(unix.SYS_MSYNC, mapping, fixed(window), oneOf("flags", c("MS_SYNC", 4), c("MS_SYNC", 4), c("MS_ASYNC", 1)))).follows("store"),
 	call("madvise", 3, sys(unix.SYS_MADVISE, mapping, number("count", window, 4096, 16384, window), oneOf("advice",
 		c("MADV_RANDOM", 1), c("MADV_SEQUENTIAL", 2), c("MADV_WILLNEED", 3), c("MADV_DONTNEED", 4), c("MADV_REMOVE", 9),
-		c("MADV_PAGEOUT", 21), c("MADV_POPULATE_READ", 22), c("MADV_POPULATE_WRITE", 23)))),
+		c("MADV_HUGEPAGE", 14), c("MADV_COLD", 20), c("MADV_PAGEOUT", 21), c("MADV_POPULATE_READ", 22), c("MADV_POPULATE_WRITE", 23)))),
 	call("mprotect", 1, sys(unix.SYS_MPROTECT, mapping, fixed(window), oneOf("protection", writable, c("PROT_READ", 1)))),
 	call("mincore", 1, sys(unix.SYS_MINCORE, mapping, fixed(window), buffer)),
 	call("munmap", 2, sys(unix.SYS_MUNMAP, mapping.removed(), fixed(window))),

@@ -87,7 +87,7 @@ struct fsrace_hold {
 	__u32 tries;
 	__u32 patience_us;
 	__u32 mode;
-	__u32 padding;
+	__u32 skip_high;	/* what the site's countdown_high starts from */
 };
 
 /* Give up the processor @length times, then let @gap units pass. */
@@ -230,7 +230,7 @@ struct fsrace_shared {
 	struct fsrace_program program;
 	__u8 disk_present[FSRACE_DISK_PAGES];	/* an absent page reads as zeros */
 	__u64 edges[FSRACE_EDGE_SLOTS];		/* edges recorded lately */
-	__u16 countdown[FSRACE_SITE_SLOTS];	/* visits left until a hold */
+	__u16 countdown[FSRACE_SITE_SLOTS];	/* visits left until a hold: the low half */
 	struct fsrace_record records[FSRACE_MAX_RECORDS];
 	struct fsrace_pace pace;
 	struct fsrace_stream stream;
@@ -241,6 +241,7 @@ struct fsrace_shared {
 	__u8 scratch_present[FSRACE_DISK_PAGES];
 	__u64 untraced;		/* every hook is to return at once, which shows what tracing costs */
 	__u64 deadline;		/* if not 0, the run may end after this many records, though holds are left */
+	__u16 countdown_high[FSRACE_SITE_SLOTS];
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");

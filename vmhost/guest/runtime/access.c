@@ -86,7 +86,7 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 	struct fsrace_context *ctx = fsrace_recording();
 	bool due, watched;
 	u64 value;
-	u32 slot;
+	u32 slot, visits;
 
 	if (!ctx || !size)
 		return;
@@ -100,7 +100,9 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 	 * executes the very instructions of the run that predicted the race, and
 	 * so comes to the same interleaving.
 	 */
-	due = !--fsrace_shared->countdown[FSRACE_SITE_SLOT(pc)];
+	visits = fsrace_countdown(pc) - 1;
+	fsrace_set_countdown(pc, visits);
+	due = !visits;
 	fsrace_pass(ctx, FSRACE_PER_ACCESS);
 	watched = unlikely(due || atomic_read(&fsrace_open_holds)) && meet(ctx, access, due);
 
@@ -229,6 +231,30 @@ HOOK(void, kcsan_set_access_mask, unsigned long mask)
 /* ASSERT_EXCLUSIVE_BITS() calls this outside the scope too, where no read uses it up. */
 HOOK(void, kcsan_atomic_next, int n)
 {
+}
+
+/*
+ * These regions are for sequence counts. Those in <linux/seqlock.h> have hooks of
+ * their own, so only code that builds on a count by hand comes here.
+ */
+HOOK(void, kcsan_nestable_atomic_begin, void)
+{
+	fsrace_current()->seq_writer++;
+}
+
+HOOK(void, kcsan_nestable_atomic_end, void)
+{
+	fsrace_current()->seq_writer--;
+}
+
+HOOK(void, kcsan_flat_atomic_begin, void)
+{
+	fsrace_current()->seq_reader = true;
+}
+
+HOOK(void, kcsan_flat_atomic_end, void)
+{
+	fsrace_current()->seq_reader = false;
 }
 
 HOOK(void, kcsan_disable_current, void)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The interfaces that differ between kernels. The build writes features.h from
- * the table in vmhost/internal/kernel/versions.go.
+ * the table in vmhost/internal/kernel/features.go.
  */
 #ifndef FSRACE_COMPAT_H
 #define FSRACE_COMPAT_H

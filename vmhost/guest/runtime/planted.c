@@ -14,6 +14,7 @@
 #include <linux/bit_spinlock.h>
 #include <linux/blkdev.h>
 #include <linux/delay.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/fs_context.h>
 #include <linux/interrupt.h>
@@ -37,7 +38,7 @@ struct planted_node {
 
 struct planted {
 	long spinlock, mutex, rwlock, rwsem, downgrade, trylock, percpu_rwsem, bit_lock, folio_lock;
-	long semaphore, seqcount, grace_period, rcu_callback, srcu, refcount, last_put, drain;
+	long semaphore, seqcount, grace_period, rcu_callback, srcu, refcount, last_put, drain, put_unless, file_put;
 	long release, barriers, wait_event, wait_bit, completion, work_item, flush, kthread;
 	long kthread_work, timer, tasklet, ipi, io, interrupts_off;
 	long lost_update, double_read, assertion, same_value, other_bits, decides_store;
@@ -65,6 +66,7 @@ struct planted {
 		struct kthread_work kthread_work;
 		struct timer_list timer;
 		struct tasklet_struct tasklet;
+		struct file *file;
 		struct folio *folio;
 		struct kmem_cache *cache;
 		struct planted_node __rcu *node;
@@ -208,7 +210,24 @@ HAND_OVER(refcount, refcount_dec(&p->with.refcount),
 	  POLL(refcount_read(&p->with.refcount) == 1); keep(refcount_dec_and_test(&p->with.refcount)))
 HAND_OVER(last_put, keep(atomic_dec_and_test(&p->with.count)),
 	  POLL(atomic_read(&p->with.count) == 1); keep(atomic_dec_and_test(&p->with.count)))
+HAND_OVER(put_unless, keep(atomic_add_unless(&p->with.count, -1, 1)),
+	  POLL(atomic_read(&p->with.count) == 1); keep(atomic_dec_and_test(&p->with.count)))
 HAND_OVER(drain, keep(atomic_sub_and_test(2, &p->with.count)), POLL(!atomic_read(&p->with.count)))
+
+/* Whatever counts the references to a file in this kernel, the last put comes after the others. */
+SIDE(file_put, a)
+{
+	await_step(p, 1);
+	AROUND(fput(p->with.file), p->file_put = 1);
+}
+SIDE(file_put, b)
+{
+	p->with.file = get_file(filp_open("/", O_RDONLY, 0));
+	step_to(p, 1);
+	POLL(file_count(p->with.file) == 1);
+	fput(p->with.file);
+	keep(p->file_put);
+}
 
 SIDE(published, a)
 {
@@ -246,10 +265,12 @@ SIDE(rcu_callback, a) { await_step(p, 1); call_rcu(&p->with.rcu, planted_rcu_cal
 	SIDE(name, a) { AROUND(start, p->name = 1); }				\
 	SIDE(name, b) { }
 
+static struct workqueue_struct *unbound_queue;
+
 static bool start_work(struct work_struct *work, work_func_t function)
 {
 	INIT_WORK(work, function);
-	return queue_work(system_unbound_wq, work);
+	return queue_work(unbound_queue, work);
 }
 
 static void planted_work_item(struct work_struct *work) { keep(planted_of(work, work)->work_item); }
@@ -470,21 +491,63 @@ static const struct {
 	CASE(last_put), CASE(drain), CASE(published), CASE(grace_period), CASE(srcu),
 	CASE(rcu_callback), CASE(work_item), CASE(kthread), CASE(kthread_work), CASE(timer),
 	CASE(tasklet), CASE(ipi), CASE(io), CASE(flush), CASE(semaphore), CASE(on_stack),
-	CASE(stack_reuse),
+	CASE(stack_reuse), CASE(put_unless), CASE(file_put),
 	CASE(per_cpu), CASE(interrupts_off), CASE(slab_reuse), CASE(page_reuse), CASE(global),
 	CASE(old_object), CASE(nested), CASE(bit_field), CASE(lost_update), CASE(double_read),
 	CASE(pointer), CASE(decides_store), CASE(assertion), CASE(same_value), CASE(other_bits),
 	CASE(lock_word),
 };
 
-/* "crash", "hang" and "spin" test what the host makes of a kernel that fails. */
+/* A deadlock of two, and a third that only waits behind them. */
+static noinline void cross_left(struct planted *p)
+{
+	mutex_lock(&p->with.mutex);
+	step_to(p, 1);
+	await_step(p, 2);
+	mutex_lock(&p->with.other_mutex);
+}
+
+static noinline void cross_right(struct planted *p)
+{
+	await_step(p, 1);
+	mutex_lock(&p->with.other_mutex);
+	step_to(p, 2);
+	mutex_lock(&p->with.mutex);
+}
+
+static noinline void queue_behind(struct planted *p)
+{
+	await_step(p, 1);
+	mutex_lock(&p->with.mutex);
+}
+
+/* One site, with more visits than 16 bits can count. */
+static noinline void write_often(struct planted *p)
+{
+	for (int i = 0; i < 70000; i++)
+		WRITE_ONCE(p->with.result, i);
+}
+
+/* A request of one word tests what the host makes of a kernel that fails, or of a long run. */
 static int run_side(const struct xattr_handler *handler, struct dentry *dentry, struct inode *inode,
 		    const char *request, void *buffer, size_t size)
 {
 	struct planted *p = inode->i_sb->s_fs_info;
 	char name[32], side, form[8];
+	u16 *nowhere = NULL;
 
+	OPTIMIZER_HIDE_VAR(nowhere);
 	WARN_ON(!strcmp(request, "crash"));
+	if (!strcmp(request, "oops"))
+		keep(*nowhere); /* through NULL */
+	if (!strcmp(request, "left"))
+		cross_left(p);
+	if (!strcmp(request, "right"))
+		cross_right(p);
+	if (!strcmp(request, "behind"))
+		queue_behind(p);
+	if (!strcmp(request, "often"))
+		write_often(p);
 	if (!strcmp(request, "hang"))
 		wait_for_completion(&p->with.completion);
 	while (!strcmp(request, "spin"))
@@ -567,6 +630,7 @@ static int __init register_planted(void)
 	};
 
 	made_at_boot = kzalloc(sizeof(*made_at_boot), GFP_KERNEL | __GFP_NOFAIL);
-	return register_filesystem(&type);
+	unbound_queue = alloc_workqueue("planted", WQ_UNBOUND, 0);
+	return unbound_queue ? register_filesystem(&type) : -ENOMEM;
 }
 fs_initcall(register_planted);

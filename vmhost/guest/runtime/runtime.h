@@ -137,9 +137,22 @@ static __always_inline u64 fsrace_peek(unsigned long addr, u32 size)
 		return READ_ONCE(*(u64 *)addr);
 	if (size == sizeof(u32))
 		return READ_ONCE(*(u32 *)addr);
-	while (size--)
-		value = value << 8 | READ_ONCE(((u8 *)addr)[size]);
+	/* Upwards, so that a fault has the address of the access. */
+	for (u32 i = 0; i < size; i++)
+		value |= (u64)READ_ONCE(((u8 *)addr)[i]) << BITS_PER_BYTE * i;
 	return value;
+}
+
+static __always_inline void fsrace_set_countdown(u32 pc, u32 visits)
+{
+	fsrace_shared->countdown[FSRACE_SITE_SLOT(pc)] = visits;
+	fsrace_shared->countdown_high[FSRACE_SITE_SLOT(pc)] = visits >> 16;
+}
+
+static __always_inline u32 fsrace_countdown(u32 pc)
+{
+	return fsrace_shared->countdown[FSRACE_SITE_SLOT(pc)] |
+	       (u32)fsrace_shared->countdown_high[FSRACE_SITE_SLOT(pc)] << 16;
 }
 
 /* control.c */

@@ -255,7 +255,7 @@ bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access)
 		return false;
 	hold = &fsrace_shared->holds[i];
 	/* Come here again at the next visit, until the tries are used up. */
-	fsrace_shared->countdown[FSRACE_SITE_SLOT(access.pc)] = 1;
+	fsrace_set_countdown(access.pc, 1);
 	if ((hold->addr && hold->addr != access.addr) || is_awaited(access) ||
 	    atomic_xchg(&watches[i].taken, 1))
 		return false;

@@ -53,12 +53,12 @@ static void arm_holds(bool due)
 
 	for (int i = 0; i < FSRACE_MAX_HOLDS; i++) {
 		const struct fsrace_hold *hold[] = { &shared->holds[i], &stream->holds[i] };
-		u16 *countdown = &shared->countdown[FSRACE_SITE_SLOT(stream->holds[i].pc)];
-		const u16 *visits[] = { countdown, &stream->countdown[i] };
+		u32 pc = stream->holds[i].pc;
+		u32 visits[] = { fsrace_countdown(pc), stream->holds[i].skip_high << 16 | stream->countdown[i] };
 
 		OPTIMIZER_HIDE_VAR(due);
 		shared->holds[i] = *hold[due];
-		*countdown = *visits[due];
+		fsrace_set_countdown(pc, visits[due]);
 	}
 }
 

@@ -25,6 +25,7 @@ type Entries map[string]Entry
 // An Entry is the table of one file system.
 type Entry struct {
 	Mkfs         Command            `toml:"mkfs"`
+	MkfsDefaults []Command          `toml:"mkfs_defaults"`
 	Fsck         Command            `toml:"fsck"`
 	Size         Size               `toml:"size"`
 	DiskSize     Size               `toml:"disk_size"`
@@ -95,8 +96,8 @@ func (e Entries) Read(name string, r io.Reader) error {
 func locate(name string, lines []string, err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("%s:%d: %.60q is no key: a file system has mkfs, fsck, size, disk_size, mount_options, kconfig, folders, "+
-			"remounts and profiles, and a profile has mkfs_options and mount_options", name, line, strings.Join(unknown.Errors[0].Key(), "."))
+		return fmt.Errorf("%s:%d: %.60q is no key: a file system has mkfs, mkfs_defaults, fsck, size, disk_size, mount_options, "+
+			"kconfig, folders, remounts and profiles, and a profile has mkfs_options and mount_options", name, line, strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	line := 1
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -130,6 +131,9 @@ func (e Entry) updated(by Entry) Entry {
 		if given != nil {
 			*old = given
 		}
+	}
+	if by.MkfsDefaults != nil {
+		e.MkfsDefaults = by.MkfsDefaults
 	}
 	if by.Size.Bytes != 0 {
 		e.Size = by.Size

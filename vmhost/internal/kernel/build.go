@@ -17,97 +17,66 @@ import (
 	"time"
 )
 
-// A Build is the lasting build folder of one source. The caller keeps two
-// processes from using it at once.
+// A Build makes the kernel of one source.
 type Build struct {
-	Source   Source
-	Options  Options
-	Dir      string
-	Undo     *Patch // if set, the source is built as it was before this
-	Progress func(line string)
+	Source    Source
+	Options   Options
+	Undo      *Patch // if set, the source is built as it was before this
+	SourceDir string // keeps what has been read of the source
+	Dir       string // the build folder, which no other process may use meanwhile
+	Progress  func(line string)
+
+	source *contents // once it has been read
 }
 
 // Mirror is the source as it is compiled.
-func (b Build) Mirror() string { return filepath.Join(b.Dir, "mirror") }
+func (b *Build) Mirror() string { return filepath.Join(b.Dir, "mirror") }
 
 // Vmlinux is the kernel that Make leaves, with its debug information.
-func (b Build) Vmlinux() string { return filepath.Join(b.objects(), "vmlinux") }
+func (b *Build) Vmlinux() string { return filepath.Join(b.objects(), "vmlinux") }
 
-func (b Build) objects() string { return filepath.Join(b.Dir, "objects") }
+func (b *Build) objects() string { return filepath.Join(b.Dir, "objects") }
 
-func (b Build) undone() map[string][]byte {
-	if b.Undo == nil {
-		return nil
+// Prepare does all of a build that can show fsrace to be unfit for the source: it places the hooks, configures the
+// kernel, and compiles the hooks and the runtime. It returns what the guest will not see, or will lack.
+func (b *Build) Prepare(ctx context.Context) (unseen []string, err error) {
+	source, err := b.read(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return b.Undo.before
+	if _, err := b.Options.scope(source.tree); err != nil {
+		return nil, err
+	}
+	return b.placeHooks(ctx, source)
 }
 
-// Tree returns the source as a folder, unpacking a tarball if need be.
-func (b Build) Tree(ctx context.Context) (string, error) {
-	if !b.Source.Tarball {
-		return b.Source.Path, nil
-	}
-	tree, record := filepath.Join(b.Dir, "unpacked"), filepath.Join(b.Dir, "unpacked.stamp")
-	info, err := os.Stat(b.Source.Path)
-	if err != nil {
-		return "", err
-	}
-	if old, err := os.ReadFile(record); err == nil && string(old) == stamp(info) {
-		return tree, nil
-	}
-	b.Progress("unpacking " + b.Source.Path)
-	if err := errors.Join(os.RemoveAll(record), os.RemoveAll(tree)); err != nil {
-		return "", err
-	}
-	if err := unpack(ctx, b.Source.Path, tree); err != nil {
-		return "", err
-	}
-	return tree, os.WriteFile(record, []byte(stamp(info)), 0o644)
+// Make follows Prepare, and brings Vmlinux up to date. After an interruption it goes on from there.
+func (b *Build) Make(ctx context.Context) error {
+	return b.compile(ctx, newEstimate(b.objects(), b.Progress), "vmlinux")
 }
 
-// Make brings Vmlinux up to date. After an interruption it goes on from there.
-func (b Build) Make(ctx context.Context) error {
-	tree, err := b.Tree(ctx)
+func (b *Build) compile(ctx context.Context, watch func(string), args ...string) error {
+	scope, err := b.Options.scope(b.source.tree)
 	if err != nil {
 		return err
 	}
-	scope, err := b.Options.scope(tree)
-	if err != nil {
-		return err
-	}
-	b.Progress("mirroring the kernel source")
-	files, err := scan(ctx, tree)
-	if err != nil {
-		return err
-	}
-	module, err := moduleFiles(ctx, b.Options.Module)
-	if err != nil {
-		return err
-	}
-	if err := (mirror{tree, b.Mirror(), b.undone(), module, b.Options.Stock}).update(files); err != nil {
-		return err
-	}
-	b.Progress("configuring the kernel")
-	if err := b.configure(ctx); err != nil {
-		return err
-	}
-	return b.make(ctx, newEstimate(b.objects(), b.Progress), fmt.Sprint("-j", runtime.NumCPU()), "FSRACE_INSTRUMENT="+scope, "vmlinux")
+	return b.make(ctx, watch, append(args, fmt.Sprint("-j", runtime.NumCPU()), "FSRACE_INSTRUMENT="+scope)...)
 }
 
 // variables are what make is told at every step.
-func (b Build) variables() []string {
-	dir, module := runtimeDir, ""
-	if b.Options.Stock {
-		dir = stockDir
-	}
+func (b *Build) variables() []string {
+	module := ""
 	if b.Options.Module != "" {
 		module = ModuleDir + "/"
 	}
-	return []string{"-C", b.Mirror(), "O=" + b.objects(), "ARCH=x86_64", "CC=" + b.Options.CC(), "FSRACE_RUNTIME=" + dir, "FSRACE_MODULE=" + module}
+	return []string{
+		"-C", b.Mirror(), "O=" + b.objects(), "ARCH=x86_64", "CC=" + b.Options.CC(),
+		"FSRACE_RUNTIME=" + b.Options.runtimeDir(), "FSRACE_MODULE=" + module,
+	}
 }
 
 // make runs the kernel's make, and hands each line of its output to watch.
-func (b Build) make(ctx context.Context, watch func(string), args ...string) error {
+func (b *Build) make(ctx context.Context, watch func(string), args ...string) error {
 	logName := filepath.Join(b.Dir, "build.log")
 	log, err := os.Create(logName)
 	if err != nil {
@@ -148,7 +117,7 @@ func (b Build) make(ctx context.Context, watch func(string), args ...string) err
 // ErrBadModule marks a build that failed in the user's module.
 var ErrBadModule = errors.New("the module does not build")
 
-func (b Build) failure(complaints, log string) error {
+func (b *Build) failure(complaints, log string) error {
 	cause := errors.New("the kernel build failed")
 	if b.Options.Module != "" && strings.Contains(complaints, ModuleDir+"/") {
 		cause, complaints = ErrBadModule, strings.ReplaceAll(complaints, ModuleDir+"/", filepath.Clean(b.Options.Module)+"/")
@@ -173,7 +142,7 @@ func command(ctx context.Context, name string, args ...string) *exec.Cmd {
 }
 
 // Release is the version of the kernel that Make built.
-func (b Build) Release() (string, error) {
+func (b *Build) Release() (string, error) {
 	text, err := os.ReadFile(filepath.Join(b.objects(), "include/config/kernel.release"))
 	return string(bytes.TrimSpace(text)), err
 }

@@ -1,8 +1,11 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,47 +20,64 @@ var stockOptions = []string{
 	"CONFIG_KCSAN_REPORT_ONCE_IN_MS=600000",
 }
 
+// newNames has what later kernels call an option.
+var newNames = map[string]string{"CONFIG_PROC_SYSCTL=y": "CONFIG_SYSCTL=y"}
+
 // configure does what tinyconfig and merge_config.sh do, in one pass of Kconfig.
-func (b Build) configure(ctx context.Context) error {
-	ours, err := b.defaults()
-	if err != nil {
-		return err
+// It returns the lines of optional.config that the tree does not allow.
+func (b *Build) configure(ctx context.Context) (dropped []string, err error) {
+	tiny, _ := os.ReadFile(filepath.Join(b.Mirror(), "kernel/configs/tiny-base.config")) // verify reports what it lacks
+	needed, neededErr := guest.Source.ReadFile("needed.config")
+	optional, optionalErr := guest.Source.ReadFile("optional.config")
+	if err := errors.Join(neededErr, optionalErr); err != nil {
+		return nil, err
 	}
+	must, may := b.Options.leave(string(tiny)+string(needed)), b.Options.leave(string(optional))
+	if b.Options.Stock {
+		// KCSAN has no use for lockdep's annotations.
+		must = slices.DeleteFunc(must, func(line string) bool { return line == "CONFIG_DEBUG_LOCK_ALLOC=y" })
+		must = append(must, stockOptions...)
+	}
+	wanted := slices.Concat(must, may, slices.Sorted(maps.Values(newNames)), b.Options.Kconfig)
 	fragment := filepath.Join(b.Dir, "wanted.config")
-	if err := os.WriteFile(fragment, []byte(strings.Join(slices.Concat(ours, b.Options.Kconfig), "\n")+"\n"), 0o644); err != nil {
-		return err
+	if err := os.WriteFile(fragment, []byte(strings.Join(wanted, "\n")+"\n"), 0o644); err != nil {
+		return nil, err
 	}
 	if err := b.make(ctx, func(string) {}, "KCONFIG_ALLCONFIG="+fragment, "allnoconfig"); err != nil {
-		return err
+		return nil, err
 	}
 	text, err := os.ReadFile(filepath.Join(b.objects(), ".config"))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return b.Options.verify(ours, strings.Split(string(text), "\n"))
+	got := strings.Split(string(text), "\n")
+	return lacked(may, got), b.Options.verify(must, got)
 }
 
-// defaults returns the lines of the tree's smallest configuration and of the guest's,
-// less those that the user turns off. Turning CONFIG_XFS_FS off takes CONFIG_XFS_QUOTA along.
-func (b Build) defaults() ([]string, error) {
-	tiny, _ := os.ReadFile(filepath.Join(b.Mirror(), "kernel/configs/tiny-base.config")) // what its absence breaks, verify reports
-	ours, err := guest.Source.ReadFile("kernel.config")
-	lines := strings.Split(string(tiny)+string(ours), "\n")
-	for _, line := range b.Options.Kconfig {
+// leave returns the lines of a configuration that the user has not set otherwise.
+// Turning CONFIG_XFS_FS off takes CONFIG_XFS_QUOTA along.
+func (o Options) leave(config string) []string {
+	lines := strings.Split(config, "\n")
+	for _, line := range o.Kconfig {
 		name, value, _ := strings.Cut(line, "=")
 		lines = slices.DeleteFunc(lines, func(ours string) bool {
-			return strings.HasPrefix(ours, name+"=") || value == "n" && strings.HasPrefix(ours, strings.TrimSuffix(name, "_FS")+"_")
+			return strings.HasPrefix(ours, name+"=") ||
+				value == "n" && strings.HasPrefix(ours, strings.TrimSuffix(name, "_FS")+"_")
 		})
 	}
-	if b.Options.Stock {
-		// KCSAN has no use for lockdep's annotations.
-		lines = append(slices.DeleteFunc(lines, func(line string) bool { return line == "CONFIG_DEBUG_LOCK_ALLOC=y" }), stockOptions...)
-	}
-	return lines, err
+	return lines
+}
+
+// lacked returns the options that were asked for and that Kconfig dropped.
+func lacked(asked, got []string) []string {
+	return slices.DeleteFunc(slices.Clone(asked), func(line string) bool {
+		return !strings.HasPrefix(line, "CONFIG_") ||
+			slices.Contains(got, line) || slices.Contains(got, cmp.Or(newNames[line], line))
+	})
 }
 
 // verify compares what was asked for with what Kconfig made of it.
-func (o Options) verify(ours, got []string) error {
+func (o Options) verify(needed, got []string) error {
 	for _, line := range o.Kconfig {
 		name, off := strings.CutSuffix(line, "=n")
 		if off && slices.ContainsFunc(got, func(line string) bool { return strings.HasPrefix(line, name+"=") }) {
@@ -66,10 +86,9 @@ func (o Options) verify(ours, got []string) error {
 			return fmt.Errorf("%w: Kconfig dropped %s: check its spelling, and add the options that it depends on", ErrBadOption, line)
 		}
 	}
-	for _, line := range ours {
-		if strings.HasPrefix(line, "CONFIG_") && !slices.Contains(got, line) {
-			return fmt.Errorf("%w: this tree, %s and your options do not allow %s, which the guest needs: docs/guest.md says what has been run", ErrBadOption, o.CC(), line)
-		}
+	if dropped := lacked(needed, got); len(dropped) > 0 {
+		return fmt.Errorf("%w: this tree, %s and your options do not allow %s, which the guest needs: "+
+			"docs/guest.md says what has been run", ErrBadOption, o.CC(), strings.Join(dropped, ", "))
 	}
 	return nil
 }

@@ -1,100 +1,94 @@
 package kernel
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 )
 
-// A hook is one edit to the mirror of the kernel source. It is anchored on
-// what the code says, not on a version or a line, and it moves no line, so
-// that reports match the user's tree.
+// A hook lets the runtime see one thing that the kernel does.
 type hook struct {
-	purpose string
-	file    string
-	edits   []edit // each must have a place
+	subject string // unique, and as users are told of it
+	edit    edit
 }
 
-type edit struct{ pattern, replacement string }
-
-// replace rewrites every match of pattern. The replacement may use $0, $1…
-func replace(purpose, file, pattern, replacement string) hook {
-	return hook{purpose, file, []edit{{pattern, replacement}}}
+// A hookSet says what a build does when a hook has no place, or does not compile there.
+type hookSet struct {
+	// Without one of these there is no guest, or a finding could be false. The build refuses.
+	needed []hook
+	// Without one of these the checker predicts races that then fail to collide. The build goes on, and says so.
+	optional []hook
 }
 
-// before puts code ahead of every statement that matches pattern.
-func before(purpose, file, pattern, code string) hook {
-	return replace(purpose, file, pattern, code+" $0")
+// ErrMissingHook marks a kernel that lacks the code that a needed hook attaches to.
+var ErrMissingHook = errors.New("fsrace cannot run on this kernel yet")
+
+// A place is a line of a file.
+type place struct {
+	file string
+	line int
 }
 
-// onEntry puts code at the top of each of some functions, named with spaces between them.
-func onEntry(purpose, file, functions, code string) hook {
-	h := hook{purpose: purpose, file: file}
-	for _, name := range strings.Fields(functions) {
-		h.edits = append(h.edits, edit{`(?m)^(?:\w.*[ *])?` + name + `\([^;{]*\)\n\{`, "$0 " + code})
+// hooked is a tree with its hooks in place.
+type hooked struct {
+	files  map[string][]byte // those that changed
+	unseen []string          // the subjects of the optional hooks that are left out
+	owners map[place]string  // the subject of the optional hook on each line that has one
+}
+
+// owner returns the subject of the optional hook that is in place on a line, if any is.
+func (h hooked) owner(file string, line int) string {
+	subject := h.owners[place{file, line}]
+	if file == runtimeDir+"/planted.c" {
+		subject = plantedCases
 	}
-	return h
+	if slices.Contains(h.unseen, subject) {
+		return ""
+	}
+	return subject
 }
 
-// and adds the edits of another hook on the same file.
-func (h hook) and(other hook) hook {
-	h.edits = slices.Concat(h.edits, other.edits)
-	return h
-}
-
-func (h hook) apply(text []byte) (_ []byte, placed bool) {
-	for _, e := range h.edits {
-		anchor := regexp.MustCompile(e.pattern)
-		if !anchor.Match(text) {
-			return nil, false
+// apply places every hook but the optional ones whose subjects are skipped.
+func (s hookSet) apply(read func(name string) []byte, skipped []string) (hooked, error) {
+	d := &draft{read, map[string][]byte{}}
+	var missing []string
+	for _, h := range s.needed {
+		if !h.edit.apply(d) {
+			missing = append(missing, h.subject)
 		}
-		text = anchor.ReplaceAll(text, []byte(e.replacement))
 	}
-	return text, true
-}
-
-// A MissingHookError says that a kernel lacks the code that a hook attaches to.
-type MissingHookError struct {
-	Purpose, File string
-}
-
-func (e *MissingHookError) Error() string {
-	return fmt.Sprintf("no place in %s for the hook on %s: use Linux 6.1 or 6.12, or port the hook (docs/guest.md)", e.File, e.Purpose)
-}
-
-// A reader returns a file of a kernel tree.
-type reader func(name string) ([]byte, error)
-
-// applyHooks returns the files that get a hook, with all their hooks in place. Its error names every one that has no place.
-func applyHooks(hooks []hook, read reader) (map[string][]byte, error) {
-	hooked := map[string][]byte{}
-	var missing, failed error
-	place := func(h hook) (placed bool) {
-		text, known := hooked[h.file]
-		if !known {
-			var err error
-			if text, err = read(h.file); err != nil {
-				if !errors.Is(err, fs.ErrNotExist) {
-					failed = err
-				}
-				return false
+	if len(missing) > 0 {
+		return hooked{}, fmt.Errorf("%w: it has no place for the hooks on %s, without which a finding could be false: "+
+			"use a newer fsrace, or port them as docs/guest.md says", ErrMissingHook, strings.Join(missing, "; "))
+	}
+	result := hooked{owners: map[place]string{}}
+	for _, h := range s.optional {
+		earlier := &draft{read, maps.Clone(d.edited)}
+		if slices.Contains(skipped, h.subject) || !h.edit.apply(d) {
+			result.unseen = append(result.unseen, h.subject)
+		}
+		for file, text := range d.edited {
+			for _, line := range changedLines(earlier.read(file), text) {
+				result.owners[place{file, line}] = h.subject
 			}
 		}
-		if text, placed = h.apply(text); placed {
-			hooked[h.file] = text
+	}
+	result.files = d.edited
+	return result, nil
+}
+
+func changedLines(before, after []byte) (lines []int) {
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	old := bytes.Split(before, []byte("\n"))
+	for i, line := range bytes.Split(after, []byte("\n")) {
+		if i >= len(old) || !bytes.Equal(line, old[i]) {
+			lines = append(lines, i+1)
 		}
-		return placed
 	}
-	for _, h := range hooks {
-		if !place(h) && !slices.ContainsFunc(standIns, func(other hook) bool { return other.purpose == h.purpose && place(other) }) {
-			missing = errors.Join(missing, &MissingHookError{h.purpose, h.file})
-		}
-	}
-	for _, h := range workarounds {
-		place(h)
-	}
-	return hooked, errors.Join(failed, missing)
+	return lines
 }

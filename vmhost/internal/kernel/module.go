@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"regexp"
 )
 
@@ -26,7 +25,7 @@ func moduleFiles(ctx context.Context, dir string) (map[string][]byte, error) {
 	}
 	builds := false
 	for name := range files {
-		text, err := contents(filepath.Join(dir, name))
+		text, err := readEntry(dir, name)
 		if err != nil {
 			return nil, err
 		}

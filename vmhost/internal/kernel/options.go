@@ -25,6 +25,28 @@ type Options struct {
 // CC is the compiler's name.
 func (o Options) CC() string { return cmp.Or(o.Compiler, "gcc") }
 
+// toolchain names the options that change every object.
+func (o Options) toolchain() string {
+	if o.Stock {
+		return filepath.Base(o.CC()) + "-stock"
+	}
+	return filepath.Base(o.CC())
+}
+
+func (o Options) hooks() hookSet {
+	if o.Stock {
+		return stockHooks
+	}
+	return hooks
+}
+
+func (o Options) runtimeDir() string {
+	if o.Stock {
+		return stockDir
+	}
+	return runtimeDir
+}
+
 // ErrBadOption marks Options that no build can meet.
 var ErrBadOption = errors.New("cannot build this kernel")
 

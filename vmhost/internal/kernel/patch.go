@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -19,6 +20,16 @@ type Patch struct {
 	Tree, Base string // the base is a commit's hash
 	Hunks      []messages.Hunk
 	before     map[string][]byte // the files that it changes or deletes, as the base has them
+}
+
+// sources returns the source files as they were before the patch, which may be nil.
+func (p *Patch) sources() map[string][]byte {
+	if p == nil {
+		return nil
+	}
+	files := maps.Clone(p.before)
+	maps.DeleteFunc(files, func(name string, _ []byte) bool { return isBuildProduct(name) })
+	return files
 }
 
 var hunkHeader = regexp.MustCompile(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)

@@ -3,14 +3,10 @@
 package kernel
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
-	"path"
 	"path/filepath"
 	"strings"
 )
@@ -76,10 +72,35 @@ func lacking(dir string) string {
 	return ""
 }
 
-// CheckHooks reports the hooks that have no place in a tree.
-func CheckHooks(tree string) error {
-	_, err := mirror{tree: tree}.ownFiles()
-	return err
+// Tree returns the source as a folder, unpacking a tarball if need be. The caller keeps others from doing so too.
+func (b *Build) Tree(ctx context.Context) (string, error) {
+	if tree, ready := b.Unpacked(); ready {
+		return tree, nil
+	}
+	info, err := os.Stat(b.Source.Path)
+	if err != nil {
+		return "", err
+	}
+	b.Progress("unpacking " + b.Source.Path)
+	tree := filepath.Join(b.SourceDir, "tree")
+	if err := errors.Join(os.RemoveAll(tree+".stamp"), os.RemoveAll(tree)); err != nil {
+		return "", err
+	}
+	if err := unpack(ctx, b.Source.Path, tree); err != nil {
+		return "", err
+	}
+	return tree, os.WriteFile(tree+".stamp", []byte(stamp(info)), 0o644)
+}
+
+// Unpacked returns the source as a folder, if that takes no work.
+func (b *Build) Unpacked() (tree string, ready bool) {
+	if !b.Source.Tarball {
+		return b.Source.Path, true
+	}
+	tree = filepath.Join(b.SourceDir, "tree")
+	unpacked, _ := os.ReadFile(tree + ".stamp")
+	info, err := os.Stat(b.Source.Path)
+	return tree, err == nil && string(unpacked) == stamp(info)
 }
 
 // unpack extracts a tarball into dir. An interrupted extraction leaves no dir.
@@ -100,66 +121,4 @@ func unpack(ctx context.Context, tarball, dir string) error {
 		return notKernel(tarball, "it has no "+lacks)
 	}
 	return os.Rename(partial, dir)
-}
-
-// A manifest maps each source file to its size and time of change.
-type manifest map[string]string
-
-func stamp(info fs.FileInfo) string {
-	return fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano())
-}
-
-// scan lists the sources of a tree, without what an in-tree build left there.
-func scan(ctx context.Context, tree string) (manifest, error) {
-	ignored := gitIgnored(ctx, tree)
-	files := manifest{}
-	err := fs.WalkDir(os.DirFS(tree), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
-		}
-		skip := ignored[name] || isBuildProduct(name)
-		if entry.IsDir() && (skip || isWorkFolder(tree, name)) {
-			return fs.SkipDir
-		}
-		if entry.IsDir() || skip {
-			return ctx.Err()
-		}
-		info, err := entry.Info()
-		if err == nil {
-			files[name] = stamp(info)
-		}
-		return err
-	})
-	return files, err
-}
-
-// gitIgnored is empty unless tree is the top of a git checkout.
-func gitIgnored(ctx context.Context, tree string) map[string]bool {
-	ignored := map[string]bool{}
-	if _, err := os.Stat(filepath.Join(tree, ".git")); err != nil {
-		return ignored
-	}
-	// Without git, or if it fails, isBuildProduct still covers what matters.
-	out, _ := exec.CommandContext(ctx, "git", "-C", tree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").Output()
-	for name := range bytes.SplitSeq(out, []byte{0}) {
-		ignored[strings.TrimSuffix(string(name), "/")] = true
-	}
-	return ignored
-}
-
-func isBuildProduct(name string) bool {
-	base := path.Base(name)
-	switch path.Ext(base) {
-	case ".o", ".a", ".ko", ".mod", ".order", ".symvers":
-		return true
-	}
-	return base[0] == '.' || strings.HasSuffix(base, ".mod.c") || name == base && strings.HasPrefix(base, "vmlinux") ||
-		name == "include/config" || strings.HasSuffix(name, "include/generated")
-}
-
-// isWorkFolder spots a folder that tags itself as data, as work folders do.
-// One inside the tree changes all the time, and must not cause a rebuild.
-func isWorkFolder(tree, name string) bool {
-	_, err := os.Lstat(filepath.Join(tree, name, "fsrace-workdir"))
-	return err == nil
 }

@@ -20,7 +20,6 @@ const consoleSize = 64 << 10
 // A Config describes the machine. Its files reach QEMU as descriptors, so they
 // need no names, and nothing is left behind when we are killed.
 type Config struct {
-	KVM                bool
 	Large              bool   // for a workload
 	Parallel           bool   // each emulated processor has a thread, so that runs do not repeat
 	Parameters         string // more for the kernel
@@ -46,7 +45,7 @@ func (c Config) machine(sharedSize int64) []string {
 	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4", "-m", fmt.Sprint(c.RAMSize() >> 20),
-		"-chardev", "socket,id=qmp,fd=3", "-mon", "chardev=qmp,mode=control",
+		"-chardev", "socket,id=qmp,fd=3", "-qmp", "chardev:qmp",
 		"-object", fmt.Sprintf("memory-backend-file,id=ram,share=on,size=%d,mem-path=/proc/self/fd/4", c.RAMSize()),
 		"-object", fmt.Sprintf("memory-backend-file,id=shared,share=on,size=%d,mem-path=/proc/self/fd/5", sharedSize),
 		"-device", "ivshmem-plain,id=ivshmem,memdev=shared,master=on",
@@ -58,9 +57,6 @@ func (c Config) machine(sharedSize int64) []string {
 		// which is before we restore the memory.
 		"-global", "apic-common.vapic=off",
 	}
-	if c.KVM {
-		return append(args, "-accel", "kvm")
-	}
 	if c.Parallel {
 		return append(args, "-accel", "tcg,thread=multi,tb-size=192")
 	}
@@ -71,11 +67,14 @@ func (c Config) machine(sharedSize int64) []string {
 
 func (c Config) commandLine() string {
 	// An NMI reaches only the first processor, so a panic prints the stacks of the others too.
-	line := "console=ttyS0 loglevel=5 nokaslr oops=panic panic_on_warn=1 unknown_nmi_panic panic_print=64 initcall_blacklist=raid6_select_algo"
+	line := "console=ttyS0 loglevel=5 nokaslr oops=panic panic_on_warn=1 unknown_nmi_panic panic_print=64"
+	// The first are benchmarks, and the second would wake a thread twice in each second of a hold.
+	line += " initcall_blacklist=raid6_select_algo,calibrate_xor_blocks sysctl.vm.compaction_proactiveness=0"
 	if c.Large { // or the workload's own files would be on tmpfs, which is under test
 		line += " rootfstype=ramfs"
 	}
-	if line = strings.TrimSpace(line + " " + c.Parameters); c.KVM || c.Parallel {
+	line = strings.TrimSpace(line + " " + c.Parameters)
+	if c.Parallel {
 		return line
 	}
 	// The emulated clocks are known, and calibrating them would quadruple the boot.

@@ -81,6 +81,7 @@ type shared struct {
 	scratchPresent [diskPages]uint8
 	untraced       uint64
 	deadline       uint64
+	countdownHigh  [siteSlots]uint16
 }
 
 type stream struct {
@@ -90,8 +91,8 @@ type stream struct {
 }
 
 type hold struct {
-	addr                                    uint64
-	pc, partner, tries, patienceUS, mode, _ uint32
+	addr                                           uint64
+	pc, partner, tries, patienceUS, mode, skipHigh uint32
 }
 
 type delay struct{ gap, length uint32 }

@@ -24,12 +24,12 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		members string
 	}{
 		"record":      {trace.Record{}, "addr pc size context kind flags depth cpu"},
-		"hold":        {hold{}, "addr pc partner tries patience_us mode padding"},
+		"hold":        {hold{}, "addr pc partner tries patience_us mode skip_high"},
 		"delay":       {delay{}, "gap length"},
 		"operand":     {operand{}, "kind value"},
 		"instruction": {instruction{}, "thread syscall nr_after op flags after operands"},
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
-		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced deadline"},
+		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced deadline countdown_high"},
 		"stream":      {stream{}, "on window countdown holds"},
 		"pace":        {pace{}, "unit delayed nap_us coda"},
 	} {

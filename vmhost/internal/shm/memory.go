@@ -42,13 +42,18 @@ func (m Memory) Clear() {
 	s := m.shared()
 	clear(m.recorded())
 	clear(s.edges[:])
-	clear(s.countdown[:])
+	s.clearCountdowns()
 	clear(s.holds[:])
 	s.status, s.goAhead, s.nrRecords, s.untraced = uint32(Ready), 1, 0, 0
 	if s.stream, s.pauseAt, s.outputSize = (stream{}), 0, 0; len(m.Bytes) == LargeSize {
 		s.scratchPages = diskPages
 		clear(s.scratchPresent[:])
 	}
+}
+
+func (s *shared) clearCountdowns() {
+	clear(s.countdown[:])
+	clear(s.countdownHigh[:])
 }
 
 // TraceNothing follows Clear.

@@ -115,8 +115,9 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 		}
 	}
 	for i, h := range schedule.GetHolds() {
-		s.holds[i] = hold{addr: h.Address, pc: h.Pc, partner: h.Partner, tries: h.Tries, patienceUS: h.PatienceUs, mode: uint32(h.Mode)}
-		s.countdown[siteSlot(h.Pc)] = uint16(min(h.Skip, math.MaxUint16-1) + 1)
+		visits := h.Skip + 1
+		s.holds[i] = hold{h.Address, h.Pc, h.Partner, h.Tries, h.PatienceUs, uint32(h.Mode), visits >> 16}
+		s.countdown[siteSlot(h.Pc)], s.countdownHigh[siteSlot(h.Pc)] = uint16(visits), uint16(visits>>16)
 	}
 	return nil
 }

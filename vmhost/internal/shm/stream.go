@@ -15,7 +15,7 @@ func (m Memory) Stream(window uint32) {
 		s.stream.countdown[i] = s.countdown[siteSlot(h.pc)]
 	}
 	clear(s.holds[:])
-	clear(s.countdown[:])
+	s.clearCountdowns()
 }
 
 // Claimed counts the records so far. It may be read while the guest runs.

@@ -81,7 +81,7 @@ func (in *instance) close() {
 // resume starts an instance that can load state. A load fails until the
 // firmware has mapped the shared memory where the state expects it.
 func resume(ctx context.Context, snapshot *Snapshot, state []byte) (*instance, error) {
-	in, err := newInstance(qemu.Config{KVM: snapshot.KVM, Large: snapshot.Large}, state)
+	in, err := newInstance(qemu.Config{Large: snapshot.Large}, state)
 	if err != nil {
 		return nil, err
 	}
@@ -219,7 +219,7 @@ func (in *instance) probe(ctx context.Context, snapshot *Snapshot) ([sha256.Size
 	}
 	result, err := in.run(ctx, snapshot, job)
 	if err == nil && result.Outcome != messages.Outcome_OUTCOME_COMPLETE {
-		err = fmt.Errorf("the guest cannot run the simplest program; its console says:\n%s", result.Console)
+		err = KernelFailure(fmt.Errorf("the guest cannot run the simplest program; its console says:\n%s", result.Console))
 	}
 	return sha256.Sum256(result.Trace.Bytes()), err
 }

@@ -18,12 +18,13 @@ import (
 // A Snapshot is a booted guest that waits for its program. No two boots are
 // alike, so it is kept: all runs from one snapshot repeat byte for byte.
 type Snapshot struct {
-	KVM   bool
 	Large bool
 	RAM   shm.Pages         // the pages that are not all zeros
 	Plain []byte            // the state as QEMU saved it
 	Fast  []byte            // the same for the fast reset; nil if there is none
 	Probe [sha256.Size]byte // the probe's trace after a plain reset
+	// Varies says that a second plain reset gave another trace, so that no run can be trusted to repeat.
+	Varies bool
 }
 
 // Boot boots a guest and takes its snapshot.
@@ -36,15 +37,18 @@ func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapsh
 	err = poll(ctx, limit, func() (bool, error) {
 		stopped, err := in.AwaitStop(ctx, 0)
 		if stopped {
-			err = errors.New("it crashed")
+			err = KernelFailure(errors.New("it crashed"))
 		}
 		return in.shared.Status() == shm.Ready, err
 	})
+	if errors.Is(err, errTimeout) {
+		err = KernelFailure(err)
+	}
 	if err != nil {
 		console, _ := in.Console()
 		return nil, fmt.Errorf("the guest did not boot: %w\n%s", err, console)
 	}
-	snapshot := &Snapshot{KVM: config.KVM, Large: config.Large}
+	snapshot := &Snapshot{Large: config.Large}
 	if err := in.save(snapshot); err != nil {
 		return nil, err
 	}
@@ -53,7 +57,11 @@ func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapsh
 		return nil, err
 	}
 	defer plain.close()
-	snapshot.Probe, err = plain.probe(ctx, snapshot)
+	if snapshot.Probe, err = plain.probe(ctx, snapshot); err != nil {
+		return nil, err
+	}
+	again, err := plain.probe(ctx, snapshot)
+	snapshot.Varies = again != snapshot.Probe
 	return snapshot, err
 }
 
@@ -67,9 +75,7 @@ func (in *instance) save(snapshot *Snapshot) (err error) {
 		if snapshot.Plain, err = io.ReadAll(io.NewSectionReader(in.state.File, 0, math.MaxInt64)); err != nil {
 			return err
 		}
-		if !snapshot.KVM {
-			snapshot.Fast, err = qemu.KeepTranslations(snapshot.Plain)
-		}
+		snapshot.Fast, err = qemu.KeepTranslations(snapshot.Plain)
 		if !errors.Is(err, qemu.ErrNotQuiet) || try == tries {
 			snapshot.RAM, err = shm.ReadPages(in.ram.File)
 			return err

@@ -1,0 +1,9 @@
+package storage
+
+import "path/filepath"
+
+// KeptDir returns the absolute path at which a work folder keeps its copies of what its campaigns need of the cache.
+func KeptDir(workdir string) string {
+	dir, _ := filepath.Abs(workdir) // Open reports a failure
+	return filepath.Join(dir, "store", "kept")
+}
