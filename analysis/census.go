@@ -178,7 +178,8 @@ func (c *Checker) LockSites(t trace.Trace, seqs []int) (sites []*messages.LockSi
 		if taken < 0 {
 			taken = seq
 		}
-		sites = append(sites, &messages.LockSite{Pc: uint32(t[seq].PC), Class: t[seq].Size, Name: run.LockName(taken)})
+		name := run.LockNameAt(t[seq].PC, taken)
+		sites = append(sites, &messages.LockSite{Pc: uint32(t[seq].PC), Class: t[seq].Size, Name: name})
 	}
 	return sites
 }

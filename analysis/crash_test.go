@@ -44,13 +44,13 @@ func crashOf(outcome messages.Outcome, console string, t trace.Trace) *messages.
 	return analysis.NewChecker("demo", failing).Crash(run, t)
 }
 
-func reportOf(t *testing.T, crash *messages.Crash) (beforeConsole string) {
+func reportOf(t *testing.T, crash *messages.Crash) (beforeProgram string) {
 	var text strings.Builder
 	if err := analysis.WriteCrashReport(&text, &messages.Campaign{}, crash, nil); err != nil {
 		t.Fatal(err)
 	}
-	beforeConsole, _, _ = strings.Cut(text.String(), "Console:")
-	return beforeConsole
+	beforeProgram, _, _ = strings.Cut(text.String(), "Program:")
+	return beforeProgram
 }
 
 func TestCrashesThatAreAlikeHaveOneTitle(t *testing.T) {

@@ -53,3 +53,18 @@ func TestDroppingABitLockChangesNoOtherBit(t *testing.T) {
 		t.Errorf("got %v", races)
 	}
 }
+
+func TestASharedHelperDoesNotNameEveryBitLockAfterItsFirst(t *testing.T) {
+	lines := []string{"a alloc x", "a write x", "a write x +4", "a write x +8", "a lock x bit0", "a unlock x bit0"}
+	sites := sitesFor(len(lines))
+	copy(sites.LineText[2:], []string{
+		"b->state = 0;", "b->size = 0;", "b->count = 0;", "bit_spin_lock(0, &b->state);", "clear_bit_unlock(bit, word);",
+	})
+	sites.Structs = []*messages.Struct{{}, {Name: "buffer", Size: 12, Members: []*messages.Member{
+		{Name: "state", Size: 4}, {Name: "size", Offset: 4, Size: 4}, {Name: "count", Offset: 8, Size: 4},
+	}}}
+	got := analysis.NewChecker("test", sites).LockSites(transcribe(t, lines), []int{5, 6})
+	if got[0].Name != "buffer.state bit 0" || got[1].Name != "bit 0 of a word" {
+		t.Errorf("got %v", got)
+	}
+}

@@ -3,9 +3,11 @@ package scene
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
@@ -21,7 +23,7 @@ func (r *Run) LockName(seq int) string {
 	case lock.Kind == trace.BitLock && field != "":
 		return fmt.Sprintf("%s bit %d", field, lock.Bit)
 	case lock.Kind == trace.BitLock:
-		return fmt.Sprintf("bit %d of a word", lock.Bit)
+		return bitOfAWord(lock)
 	case lock.Kind == trace.SeqLock && field == "":
 		return "a sequence count"
 	case lock.Kind == trace.SeqLock, field != "" && !withinLock.MatchString(field) && !strings.Contains(r.Field(seq).Name, "[]"):
@@ -32,3 +34,17 @@ func (r *Run) LockName(seq int) string {
 	}
 	return "a lock"
 }
+
+// LockNameAt is LockName for all the locks that pass through one place, of which the record takes one. A shared
+// helper handles the bit locks of many fields, so a bit lock has its field's name only where the source mentions it.
+func (r *Run) LockNameAt(place trace.PC, seq int) string {
+	lock, field := lockset.LockOf(&r.Trace[seq]), r.Field(seq).Outer
+	member := strings.TrimSuffix(field[strings.LastIndex(field, ".")+1:], "[]")
+	mentions := func(frame *messages.Frame) bool { return strings.Contains(frame.Text, member) }
+	if lock.Kind == trace.BitLock && !slices.ContainsFunc(r.Sites.Frames(uint32(place)), mentions) {
+		return bitOfAWord(lock)
+	}
+	return r.LockName(seq)
+}
+
+func bitOfAWord(lock lockset.Lock) string { return fmt.Sprintf("bit %d of a word", lock.Bit) }
