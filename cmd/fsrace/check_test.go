@@ -94,7 +94,7 @@ func TestCheck(t *testing.T) {
 	t.Run("a patch that only oopses", func(t *testing.T) {
 		tree.write(t, oops)
 		tree.expect(folder{t, oopsed}, outcome{
-			exitRace, `\A.*"kind":"crash","title":"` + title + `"\}\n\z`,
+			exitRace, `\A.*"functions":\["shmem_statfs"\].*"kind":"crash","title":"` + title + `"\}\n\z`,
 			`^the patch adds 0 races and 1 crash; reached 1 of 1 hunk`, `<failure type="new crash"`,
 		}, append(check, "--json")...)
 	})

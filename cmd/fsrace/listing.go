@@ -56,16 +56,20 @@ func printFindings(w io.Writer, findings actors.Findings, asJSON bool) error {
 }
 
 func crashRow(c actors.Crash) findingJSON {
-	return findingJSON{
-		Kind: "crash", Title: c.Title, ID: c.Id, Finding: c.Id, FS: c.Campaign.Fs, Status: "crashed",
+	row := findingJSON{
+		Kind: "crash", Title: c.Title, ID: c.Id, Finding: c.Id, FS: c.Campaign.Fs, Status: "confirmed",
 		Functions: []string{}, Evidence: []string{}, Locations: []string{}, AllLocations: [][]string{},
 		Campaign: c.Campaign.Id, RunID: c.Request.GetRunId(),
 	}
+	if site := analysis.CrashSite(c.Crash); site.File != "" {
+		row.Functions, row.Locations = []string{site.Function}, []string{site.Location()}
+	}
+	return row
 }
 
 func raceRow(r analysis.Race) findingJSON {
 	row := findingJSON{
-		Kind: "race", Title: "data race in " + strings.Join(r.Functions, " / "),
+		Kind: "data-race", Title: "data race in " + strings.Join(r.Functions, " / "),
 		ID: r.Id, FS: r.Fs, Status: r.Status(), Functions: r.Functions, Field: r.Field, HiddenBy: r.HiddenBy,
 		Finding: r.Finding, Evidence: []string{}, AllLocations: [][]string{}, Triage: r.Triage.GetVerdict(),
 		Locations: []string{r.First.Location(), r.Second.Location()}, Campaign: r.Campaign.Id, RunID: r.RunId,

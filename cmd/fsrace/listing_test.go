@@ -18,7 +18,7 @@ func TestACrashIsALineOfJSONWithAllTheKeysOfARace(t *testing.T) {
 	}
 	crash, race := rows[0], rows[1]
 	if string(crash["kind"]) != `"crash"` || string(crash["title"]) != `"hang in demo_sync"` ||
-		string(race["kind"]) != `"race"` ||
+		string(race["kind"]) != `"data-race"` ||
 		!slices.Equal(slices.Sorted(maps.Keys(crash)), slices.Sorted(maps.Keys(race))) {
 		t.Errorf("got %s", rows)
 	}
