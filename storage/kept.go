@@ -7,3 +7,6 @@ func KeptDir(workdir string) string {
 	dir, _ := filepath.Abs(workdir) // Open reports a failure
 	return filepath.Join(dir, "store", "kept")
 }
+
+// HasWritableFolder reports whether the store is in a work folder that can take such copies.
+func (s *Store) HasWritableFolder() bool { return s.lease != nil && !s.ReadOnly() }

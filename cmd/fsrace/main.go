@@ -139,6 +139,9 @@ func (a *app) withStore(ctx context.Context, create bool, use func(*storage.Stor
 	}
 	defer store.Close()
 	a.progress.clear()
+	if err := a.keepCopies(ctx, store); err != nil {
+		a.progress.note(err.Error()) // the cache still has them, and a full disk must not keep anyone from reading
+	}
 	return use(store)
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -26,4 +27,17 @@ func (a *app) sitesOf(ctx context.Context, store *storage.Store, campaign *messa
 		return nil, err
 	}
 	return a.host().BorrowSites(ctx, loan)
+}
+
+// keepCopies has the work folder keep what its campaigns need of the cache. It does so at every opening, since the
+// folder may have moved, or its campaigns may have begun on another host or without such copies.
+func (a *app) keepCopies(ctx context.Context, store *storage.Store) error {
+	if !store.HasWritableFolder() {
+		return nil
+	}
+	campaigns, err := store.Campaigns(ctx)
+	for _, campaign := range campaigns {
+		err = cmp.Or(err, a.host().Keep(campaign))
+	}
+	return err
 }
