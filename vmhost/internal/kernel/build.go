@@ -37,6 +37,8 @@ func (b *Build) Vmlinux() string { return filepath.Join(b.objects(), "vmlinux") 
 
 func (b *Build) objects() string { return filepath.Join(b.Dir, "objects") }
 
+func (b *Build) log() string { return filepath.Join(b.Dir, "build.log") }
+
 // Prepare does all of a build that can show fsrace to be unfit for the source: it places the hooks, configures the
 // kernel, and compiles the hooks and the runtime. It returns what the guest will not see, or will lack.
 func (b *Build) Prepare(ctx context.Context) (unseen []string, err error) {
@@ -77,8 +79,7 @@ func (b *Build) variables() []string {
 
 // make runs the kernel's make, and hands each line of its output to watch.
 func (b *Build) make(ctx context.Context, watch func(string), args ...string) error {
-	logName := filepath.Join(b.Dir, "build.log")
-	log, err := os.Create(logName)
+	log, err := os.Create(b.log())
 	if err != nil {
 		return err
 	}
@@ -109,7 +110,7 @@ func (b *Build) make(ctx context.Context, watch func(string), args ...string) er
 	if err := cmd.Wait(); ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
-		return b.failure(strings.Join(complaints, "\n  "), logName)
+		return b.failure(strings.Join(complaints, "\n  "), b.log())
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ func (b *Build) Fingerprint(ctx context.Context) (string, error) {
 	sum := sha256.New()
 	options := b.Options
 	options.Module = "" // it counts by what it holds
-	fmt.Fprintf(sum, "%#v %#v %q %q %q\n", options, options.hooks(), features, newNames, stockOptions)
+	fmt.Fprintf(sum, "%+v %#v %q %q %q\n", options, options.hooks(), features, newNames, stockOptions)
 	err := fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

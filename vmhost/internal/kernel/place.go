@@ -1,8 +1,10 @@
 package kernel
 
 import (
+	"bytes"
 	"context"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -75,6 +77,10 @@ func (b *Build) placeHooks(ctx context.Context, source *contents) (unseen []stri
 			return nil, err
 		}
 		tried.Broken = append(tried.Broken, blamed...)
+		// Whoever ports those hooks needs the compiler's words.
+		if err := os.Rename(b.log(), filepath.Join(b.Dir, "hooks.log")); err != nil {
+			return nil, err
+		}
 	}
 }
 
@@ -100,8 +106,8 @@ func (b *Build) compileHooks(ctx context.Context, placed hooked) (blamed []strin
 	b.Progress("compiling the hooks")
 	args := []string{"--keep-going", b.Options.runtimeDir() + "/"}
 	for _, name := range slices.Sorted(maps.Keys(placed.files)) {
-		if stem, isSource := strings.CutSuffix(name, ".c"); isSource && path.Dir(name) != b.Options.runtimeDir() {
-			args = append(args, stem+".o")
+		if path.Ext(name) == ".c" && path.Dir(name) != b.Options.runtimeDir() {
+			args = append(args, b.source.objectOf(name))
 		}
 	}
 	inError := false
@@ -118,4 +124,16 @@ func (b *Build) compileHooks(ctx context.Context, placed hooked) (blamed []strin
 		}
 	}, args...)
 	return blamed, err
+}
+
+// objectOf returns the object that a C file goes into. The scheduler's files include each other, and some of those
+// do not compile alone.
+func (c *contents) objectOf(name string) string {
+	include := []byte(`include "` + path.Base(name) + `"`)
+	for other := range c.files {
+		if path.Ext(other) == ".c" && path.Dir(other) == path.Dir(name) && bytes.Contains(c.read(other), include) {
+			return strings.TrimSuffix(other, ".c") + ".o"
+		}
+	}
+	return strings.TrimSuffix(name, ".c") + ".o"
 }
