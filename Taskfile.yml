@@ -40,7 +40,7 @@ tasks:
       # One package at a time, since several of them keep every core busy with guests.
       - CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
       # What depends most on the kernel is tested on the newest too.
-      - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|RunsRepeat' {{.CLI_ARGS}} ./actors -kernel /usr/src/linux-source-7.3.tar.xz
+      - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|RunsRepeat|Console' {{.CLI_ARGS}} ./actors -kernel /usr/src/linux-source-7.3.tar.xz
 
   lint:
     desc: Run go vet and golangci-lint, and check that the .proto files break nothing and that generated code is current

@@ -1,7 +1,9 @@
 package actors_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fsrace/fsrace/actors"
@@ -55,5 +57,14 @@ func TestAHoldFindsAVisitPastSixteenBits(t *testing.T) {
 	}
 	if passed := len(slices.DeleteFunc(held, func(r trace.Record) bool { return !isVisit(r) })); passed != visit {
 		t.Errorf("the hold came after %d visits", passed)
+	}
+}
+
+func TestTheConsoleIsWholeWhenARunEnds(t *testing.T) {
+	fs := must(vmhost.FindFileSystem("tmpfs"))
+	fs.MountOptions = "nonsense"
+	_, err := must(guest().Machine(t.Context(), fs)).Rehearse(t.Context())
+	if !strings.Contains(fmt.Sprint(err), "Unknown parameter 'nonsense'") {
+		t.Errorf("got %v", err)
 	}
 }

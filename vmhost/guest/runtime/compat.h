@@ -7,6 +7,7 @@
 #define FSRACE_COMPAT_H
 
 #include <linux/blkdev.h>
+#include <linux/console.h>
 #include <linux/hrtimer.h>
 #include <linux/kthread.h>
 
@@ -23,6 +24,14 @@
 #else
 #define compat_run_worker(name) kthread_create_worker(0, name)
 #endif
+
+/* From now on this processor writes messages itself, and leaves none to the console's thread. */
+static inline void compat_print_directly(void)
+{
+#ifdef FSRACE_HAS_CONSOLE_THREADS
+	nbcon_cpu_emergency_enter();
+#endif
+}
 
 static inline void compat_hrtimer_setup(struct hrtimer *timer, enum hrtimer_restart (*function)(struct hrtimer *),
 					enum hrtimer_mode mode)

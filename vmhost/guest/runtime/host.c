@@ -33,6 +33,9 @@ void fsrace_pause(void)
 void __noreturn fsrace_stop(enum fsrace_status status)
 {
 	WRITE_ONCE(fsrace_tracing, false);
+	/* What an NMI printed, or what awaits the console's thread, is not on the console yet. */
+	compat_print_directly();
+	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
 	if (fsrace_shared)
 		smp_store_release(&fsrace_shared->status, status);
 	local_irq_disable();
@@ -52,6 +55,7 @@ static void hung(struct timer_list *timer)
 	}
 	WRITE_ONCE(fsrace_tracing, false);
 	console_verbose();
+	compat_print_directly(); /* the stacks may be more than the log holds */
 	pr_emerg("fsrace: the program hangs\n");
 	show_state_filter(TASK_UNINTERRUPTIBLE);
 	fsrace_stop(FSRACE_HUNG);
@@ -77,10 +81,9 @@ void fsrace_begin_run(void __user *program)
 	fsrace_feed_watchdog();
 }
 
-/* Dumpers run late in a panic. What an NMI printed is not on the console yet. */
+/* Dumpers run late in a panic. */
 static void crashed(struct kmsg_dumper *dumper, compat_dump_detail detail)
 {
-	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
 	fsrace_stop(FSRACE_CRASHED);
 }
 

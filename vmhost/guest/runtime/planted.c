@@ -218,14 +218,16 @@ HAND_OVER(drain, keep(atomic_sub_and_test(2, &p->with.count)), POLL(!atomic_read
 SIDE(file_put, a)
 {
 	await_step(p, 1);
-	AROUND(fput(p->with.file), p->file_put = 1);
+	AROUND(fput(READ_ONCE(p->with.file)), p->file_put = 1);
 }
 SIDE(file_put, b)
 {
-	p->with.file = get_file(filp_open("/", O_RDONLY, 0));
+	struct file *file = get_file(filp_open("/", O_RDONLY, 0));
+
+	WRITE_ONCE(p->with.file, file);
 	step_to(p, 1);
-	POLL(file_count(p->with.file) == 1);
-	fput(p->with.file);
+	POLL(file_count(file) == 1);
+	fput(file);
 	keep(p->file_put);
 }
 

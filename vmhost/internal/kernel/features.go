@@ -10,6 +10,7 @@ var features = []struct{ macro, file, sign string }{
 	{"DUMP_DETAIL", "include/linux/kmsg_dump.h", `struct kmsg_dump_detail \*`},
 	{"QUEUE_FEATURES", "include/linux/blkdev.h", `\bBLK_FEAT_WRITE_CACHE\b`},
 	{"QUEUE_LIMITS", "include/linux/blkdev.h", `#define blk_alloc_disk\(lim,`},
+	{"CONSOLE_THREADS", "include/linux/console.h", `\bnbcon_cpu_emergency_enter\(`},
 	{"HRTIMER_SETUP", "include/linux/hrtimer.h", `\bhrtimer_setup\(`},
 	{"KTHREAD_RUN_WORKER", "include/linux/kthread.h", `\bkthread_run_worker\(`},
 }
