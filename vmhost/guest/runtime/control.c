@@ -25,11 +25,14 @@ static void await_program(void __user *program)
 	smp_store_release(&fsrace_tracing, !fsrace_shared->untraced);
 }
 
-/* Another processor may have claimed a slot and not filled it yet. */
+/*
+ * Another processor may have claimed a slot and not filled it yet. It has preemption off
+ * meanwhile, so a grace period waits for it. An IPI would not: it can come in between.
+ */
 static void __noreturn finish(void)
 {
 	WRITE_ONCE(fsrace_tracing, false);
-	kick_all_cpus_sync();
+	synchronize_rcu_expedited();
 	fsrace_stop(FSRACE_DONE);
 }
 
