@@ -68,3 +68,25 @@ func TestASharedHelperDoesNotNameEveryBitLockAfterItsFirst(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestAUnionsArmIsTheOneWhoseMemberIsMentioned(t *testing.T) {
+	lines := []string{"a alloc x", "a write x", "a write x +4", "a write x +8", "a write x +8 +4", "b write x +8 +4"}
+	sites := sitesFor(len(lines))
+	copy(sites.LineText[2:], []string{"f->mode = 0;", "f->pos = 0;", "f->flags = 0;", "ra->size = 1;", "ra->size = 2;"})
+	common := &messages.Declaration{File: "include/fs.h"}
+	pair := func(first, second string) []*messages.Member {
+		return []*messages.Member{{Name: first, Size: 4, Declaration: common}, {Name: second, Offset: 4, Size: 4}}
+	}
+	sites.Structs = []*messages.Struct{
+		{},
+		{Name: "callback", Size: 8, Members: pair("next", "func")},
+		{Name: "readahead", Size: 8, Members: pair("size", "start")},
+		{Size: 8, Members: []*messages.Member{{Name: "work", Size: 8, Type: 1}, {Name: "ra", Size: 8, Type: 2}}},
+		{Name: "file", Size: 20, Members: append(pair("mode", "pos"),
+			&messages.Member{Name: "flags", Offset: 8, Size: 4}, &messages.Member{Offset: 12, Size: 8, Type: 3})},
+	}
+	races := analysis.NewChecker("test", sites).Check(transcribe(t, lines), all)
+	if len(races) != 1 || races[0].Field != "file.ra.size" {
+		t.Errorf("got %v", races)
+	}
+}

@@ -154,6 +154,7 @@ func (l *layouts) pick(s *messages.Struct, at span) *messages.Member {
 	}
 	for _, good := range []func(*messages.Member) bool{
 		func(m *messages.Member) bool { return (fits(m) || at.size <= 8) && l.mentions(m, at) },
+		func(m *messages.Member) bool { return fits(m) && l.mentionsWithin(m, at) },
 		func(m *messages.Member) bool { return len(there) == 1 && m.BitField },
 		func(m *messages.Member) bool { return fits(m) && !m.BitField },
 	} {
@@ -168,6 +169,17 @@ func (l *layouts) mentions(m *messages.Member, at span) bool {
 	if m.Name != "" {
 		return slices.Contains(at.mentioned, m.Name)
 	}
+	return l.anyWithin(m, at, l.mentions)
+}
+
+// mentionsWithin is for code that has a pointer to the member, and so names only what lies in it.
+func (l *layouts) mentionsWithin(m *messages.Member, at span) bool {
+	return l.anyWithin(m, at, l.mentions) || l.anyWithin(m, at, l.mentionsWithin)
+}
+
+func (l *layouts) anyWithin(m *messages.Member, at span, holds func(*messages.Member, span) bool) bool {
 	at = at.within(m)
-	return slices.ContainsFunc(l.structs[m.Type].Members, func(inner *messages.Member) bool { return at.overlaps(inner) && l.mentions(inner, at) })
+	return slices.ContainsFunc(l.structs[m.Type].Members, func(inner *messages.Member) bool {
+		return at.overlaps(inner) && holds(inner, at)
+	})
 }
