@@ -274,6 +274,8 @@ var memoryHooks = []hook{
 		},
 		before(slub, `kmsan_slab_free\(s, x\);`, "fsrace_free(x, s->object_size, s->flags & SLAB_TYPESAFE_BY_RCU, _RET_IP_);"),
 	}},
+	{"the reuse of bios", replace{"block/bio.c", `cache->nr--;\n\tput_cpu\(\);`,
+		"$0 fsrace_alloc((void *)bio - bs->front_pad, kmem_cache_size(bs->bio_slab), _RET_IP_);"}},
 	{"the allocation of pages", all{
 		onEntry("mm/page_alloc.c", "post_alloc_hook", "fsrace_alloc_pages(page, order);"),
 		before("mm/page_alloc.c", `trace_mm_page_free\(page, order\);`, "fsrace_free_pages(page, order);"),
