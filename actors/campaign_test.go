@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -90,14 +91,27 @@ func TestATruncatedTraceIsCounted(t *testing.T) {
 }
 
 func TestACorruptTraceIsCounted(t *testing.T) {
-	o := options(t, "tmpfs", parse("1: sync()"))
-	must(actors.Run(t.Context(), o)) // which leaves the queues, for the next start to find this in
-	run := &messages.RunFinished{Request: &messages.RunRequested{RunId: 1 << 20, Program: o.Identity.Program}, Outcome: messages.Outcome_OUTCOME_COMPLETE}
-	damaged := newBench(t, "tmpfs").trace(t, o.Identity.Program, nil)
+	const id = 1 << 20
+	o, program := options(t, "tmpfs", nil), parse("1: sync()")
+	damaged := newBench(t, "tmpfs").trace(t, program, nil)
 	damaged[100].Kind = 0
-	run.Records, run.TraceBlocks = uint32(len(damaged)), must(o.Store.PutTrace(t.Context(), o.ID(), run.Request.RunId, damaged))
-	must(o.Store.Publish(t.Context(), o.ID(), messages.Finished, run.Request.RunId, run))
-	if status := must(actors.Run(t.Context(), o)); status.Incomplete != 1 || query(t, o, "SELECT run_id FROM runs WHERE outcome = 'corrupt'") != "1048576" {
+	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer stop()
+	// The queues are there only while the campaign runs.
+	publish := sync.OnceFunc(func() {
+		must(o.Store.Publish(ctx, o.ID(), messages.Finished, id, &messages.RunFinished{
+			Request: &messages.RunRequested{RunId: id, Program: program}, Outcome: messages.Outcome_OUTCOME_COMPLETE,
+			Records: uint32(len(damaged)), TraceBlocks: must(o.Store.PutTrace(ctx, o.ID(), id, damaged)),
+		}))
+	})
+	o.VMs, o.Report = 1, func(s actors.Status) {
+		publish()
+		if s.Incomplete > 0 {
+			stop()
+		}
+	}
+	status := must(actors.Run(ctx, o))
+	if status.Incomplete != 1 || query(t, o, "SELECT run_id FROM runs WHERE outcome = 'corrupt'") != "1048576" {
 		t.Errorf("got %+v", status)
 	}
 }
