@@ -68,6 +68,8 @@ func (c Config) machine(sharedSize int64) []string {
 func (c Config) commandLine() string {
 	// An NMI reaches only the first processor, so a panic prints the stacks of the others too.
 	line := "console=ttyS0 loglevel=5 nokaslr oops=panic panic_on_warn=1 unknown_nmi_panic panic_print=64"
+	// A panic that comes before the runtime can report it reboots, at which QEMU pauses.
+	line += " panic=-1"
 	// The first are benchmarks, and the second would wake a thread twice in each second of a hold.
 	line += " initcall_blacklist=raid6_select_algo,calibrate_xor_blocks sysctl.vm.compaction_proactiveness=0"
 	if c.Large { // or the workload's own files would be on tmpfs, which is under test
