@@ -39,6 +39,8 @@ tasks:
       - sh .ci/install-kernel 7.3
       # One package at a time, since several of them keep every core busy with guests.
       - CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
+      # The race detector needs cgo.
+      - CGO_ENABLED=1 go test -race {{.CLI_ARGS}} ./actors/internal/...
       # What depends most on the kernel is tested on the newest too.
       - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|RunsRepeat|Console' {{.CLI_ARGS}} ./actors -kernel /usr/src/linux-source-7.3.tar.xz
 
@@ -83,7 +85,7 @@ tasks:
     cmds:
       - rm -rf dist/fsrace
       - CGO_ENABLED=0 go build -trimpath -ldflags=-s -o dist/fsrace/fsrace ./cmd/fsrace
-      - cp -r README.md LICENSE docs examples deploy dist/fsrace
+      - cp -r README.md CHANGELOG.md LICENSE docs examples deploy dist/fsrace
       - rm -rf dist/fsrace/deploy/secrets
       - cp vmhost/guest/COPYING dist/fsrace/LICENSE.guest
       - tar -C dist --owner=0 --group=0 -czf dist/fsrace-linux-amd64.tar.gz fsrace
