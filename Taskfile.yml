@@ -39,10 +39,11 @@ tasks:
       - sh .ci/install-kernel 7.3
       # One package at a time, since several of them keep every core busy with guests.
       - CGO_ENABLED=0 go test -p 1 -timeout 60m {{.CLI_ARGS}} ./...
-      # The race detector needs cgo.
-      - CGO_ENABLED=1 go test -race {{.CLI_ARGS}} ./actors/internal/...
+      # The race detector needs cgo, and slows the checker down, so it gets only one real campaign.
+      - CGO_ENABLED=1 go test -race -p 1 {{.CLI_ARGS}} $(go list ./actors/... ./storage/... | grep -v guesttest)
+      - CGO_ENABLED=1 go test -race -run TestACampaignResumes {{.CLI_ARGS}} ./actors/guesttest
       # What depends most on the kernel is tested on the newest too.
-      - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|RunsRepeat|Console' {{.CLI_ARGS}} ./actors -kernel /usr/src/linux-source-7.3.tar.xz
+      - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|RunsRepeat|Console' {{.CLI_ARGS}} ./actors/guesttest -kernel /usr/src/linux-source-7.3.tar.xz
 
   lint:
     desc: Run go vet and golangci-lint, and check that the .proto files break nothing and that generated code is current

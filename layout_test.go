@@ -13,17 +13,18 @@ import (
 
 const module = "github.com/fsrace/fsrace/"
 
-// mayImport is the layout table of docs/architecture.md.
+// mayImport is the layout table of docs/design/architecture.md.
 var mayImport = map[string][]string{
 	"messages": {},
 	"corpus":   {"messages"},
 	"coverage": {"messages"},
-	"analysis": {"messages"},
+	"analysis": {"messages", "corpus", "coverage"},
 	"vmhost":   {"messages"},
 	"storage":  {"messages"},
 	"actors":   {"messages", "corpus", "coverage", "analysis", "vmhost", "storage"},
+	"bench":    {"messages", "corpus", "coverage", "analysis", "vmhost", "storage", "actors"},
 	"examples": {"messages"},
-	"cmd":      {"messages", "corpus", "coverage", "analysis", "vmhost", "storage", "actors"},
+	"cmd":      {"messages", "corpus", "coverage", "analysis", "vmhost", "storage", "actors", "bench"},
 }
 
 // owners says which folder alone may know of a technology.
@@ -81,7 +82,8 @@ func TestImportsFollowTheLayout(t *testing.T) {
 }
 
 func TestBreachesAreNoticed(t *testing.T) {
-	for _, bad := range [][2]string{{"analysis", module + "storage"}, {"messages", module + "corpus"}, {"corpus", "github.com/nats-io/nats.go"}} {
+	for _, bad := range [][2]string{{"analysis", module + "storage"}, {"messages", module + "corpus"},
+		{"corpus", "github.com/nats-io/nats.go"}} {
 		if !breach(bad[0], bad[1]) {
 			t.Errorf("%s may import %s", bad[0], bad[1])
 		}

@@ -11,10 +11,25 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
 )
 
-func parse(text string) (*messages.Program, error) { return corpus.Parse("p", strings.NewReader(text)) }
+func parse(text string) (*messages.Program, error) {
+	imported, err := read(text)
+	if err != nil {
+		return nil, err
+	}
+	return imported.One("p")
+}
+
+func newEvolution(t *testing.T, fs string) *evolve.Evolution {
+	e, err := evolve.New(evolve.Policy{Target: corpus.Target{FS: fs}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
 
 func mustParse(t *testing.T, text string) *messages.Program {
 	program, err := parse(text)
@@ -45,11 +60,15 @@ func typings(text string) map[string]string {
 }
 
 func TestEvolvedProgramsAreValidAndSurviveText(t *testing.T) {
-	var c corpus.Corpus
+	e := newEvolution(t, "")
 	used := map[string]bool{}
 	for seed := range uint64(600) {
-		program := c.Next(rand.New(rand.NewPCG(seed, 0)))
-		c.Add(program)
+		request := e.Next(rand.New(rand.NewPCG(seed, 0)), seed)
+		program := request.Program
+		e.Add(&messages.SeedAdded{Program: program})
+		e.Learn(&messages.RunJudged{
+			Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE, Results: make([]int64, len(program.Calls)),
+		})
 		lines, err := corpus.Format(program)
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
@@ -88,11 +107,40 @@ func TestCallsWaitForWhatTheyUse(t *testing.T) {
 	}
 }
 
-func TestPruningDropsFailedCallsAndTheirUsers(t *testing.T) {
-	program, _ := parse(example)
-	pruned, _ := corpus.Prune(program, []int64{0, -2, 0, 0})
-	if lines, _ := corpus.Format(pruned); !slices.Equal(lines, []string{`1: mkdir("d", 0755)`, `3: stat("d/a")`}) {
-		t.Errorf("got %q", lines)
+func TestOnOneThreadLeavesTheOriginal(t *testing.T) {
+	program := mustParse(t, example)
+	serial := corpus.OnOneThread(program)
+	if want := strings.NewReplacer("2:", "1:", "3:", "1:").Replace(example); format(t, serial) != want {
+		t.Errorf("got\n%s", format(t, serial))
+	}
+	if format(t, program) != example {
+		t.Errorf("the original became\n%s", format(t, program))
+	}
+}
+
+func TestMinimisingNeedsNoEssentialCall(t *testing.T) {
+	for needed, want := range map[string]string{
+		"":      "",
+		"stat":  `3: stat("d/a")`,
+		"write": "2: fd1 = open(\"d/a\", O_RDWR|O_CREAT, 0644)\n3: write(fd1, 4096)",
+		"never": example,
+	} {
+		best := example
+		empty := 0
+		corpus.Minimise(mustParse(t, example), nil, func(smaller *messages.Program) bool {
+			text := format(t, smaller) // which fails if an argument names a call that is gone
+			if text == "" {
+				empty++
+			}
+			if !strings.Contains(text, needed) {
+				return false
+			}
+			best = text
+			return true
+		})
+		if best != want || empty != 1 {
+			t.Errorf("for %q, the empty program was offered %d times, and the best is\n%s", needed, empty, best)
+		}
 	}
 }
 
@@ -105,30 +153,6 @@ func TestTypingChangesNothing(t *testing.T) {
 	}
 }
 
-func TestErrorsNameTheLineAndTheCause(t *testing.T) {
-	for text, want := range map[string]string{
-		"":                                       "p: no calls",
-		"\nsync()":                               "p:2: a line starts with its thread",
-		"9: sync()":                              "p:1: there is no thread 9",
-		"1: sink()":                              `p:1: "sink" is not a known call`,
-		"1: sync()\n1: write(fd, 1)":             `p:2: "fd" is not a descriptor`,
-		`1: mkdir("../d", 0)`:                    "p:1: the path of mkdir must be a relative path",
-		`1: mkdir("d")`:                          "write mkdir(path, mode)",
-		`1: open("a", O_WRITE, 0)`:               "O_RDWR",
-		"1: sync()\n---\n1: sync()":              "p: 2 programs",
-		"1: a = open(\"a\", 0, 0)\n1: munmap(a)": "p:2: the map of munmap must be a mapping",
-		`1: btrfs_subvolume("d/v")`:              "must be a name in the root folder",
-		strings.Repeat("1: drop_caches(\"1\")\n", 400): "p:342: a program may have 1024 calls",
-		"1: sync() sync()":                    "write one call a line",
-		strings.Repeat("1: sync()\n", 1025):   "p:1025: a program may have 1024 calls",
-		strings.Repeat("# comment\n", 200000): "limit of 1 MiB",
-	} {
-		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.30q: got %v, want %q", text, err, want)
-		}
-	}
-}
-
 // Stored programs and users' files have these calls.
 func TestReleasedCallsKeepTheirArguments(t *testing.T) {
 	released, err := os.ReadFile("testdata/calls.txt")
@@ -137,5 +161,22 @@ func TestReleasedCallsKeepTheirArguments(t *testing.T) {
 	}
 	if got := strings.Join(slices.Sorted(slices.Values(corpus.Calls())), "\n") + "\n"; got != string(released) {
 		t.Errorf("a new call goes into testdata/calls.txt, and none there may change:\n%s", got)
+	}
+}
+
+func TestOnlyAProgramThatLooksForAgedFilesNeedsThem(t *testing.T) {
+	for text, want := range map[string]bool{
+		example: false, `1: stat("aged/data")`: true, `1: mkdir("aged/new", 0)`: true, `1: stat("aged-volume")`: true,
+		"1: mkdir(\"aged\", 0)\n1: stat(\"aged\")": false,
+	} {
+		if corpus.NeedsAgeing(mustParse(t, text), "btrfs") != want {
+			t.Errorf("%s: not %v", text, want)
+		}
+	}
+}
+
+func TestOneRefusesSeveralPrograms(t *testing.T) {
+	if _, err := parse("1: sync()\n---\n1: sync()"); err == nil || !strings.Contains(err.Error(), "p: 2 programs") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -52,22 +52,24 @@ func fits(program *messages.Program) bool {
 }
 
 func TestAReproducerMakesItsCalls(t *testing.T) {
-	program, err := corpus.Parse("test", strings.NewReader(`
+	program, err := parse(`
 		1: fd = open("*/ \"??/\\é", O_RDWR|O_CREAT, 0644)
 		1: fd = open("*\"??\\é", O_RDWR|O_CREAT, 0644)
 		2: write(fd, 5000)
 		2: pread(fd, 8192, 0)
 		3: stat("aged")
-		3: rmdir("missing")`))
+		3: rmdir("missing")`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	binary := compile(t, corpus.Ageing("ext4"), program)
 	// In namespaces of its own, where /mnt is a new tmpfs.
-	run := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-ec", `mount -t tmpfs none /mnt; "$0" 2; ls /mnt`, binary)
+	const script = `mount -t tmpfs none /mnt; "$0" 2; ls /mnt`
+	run := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-ec", script, binary)
 	run.Env = append(os.Environ(), "VERBOSE=1")
 	out, err := run.CombinedOutput()
-	if results := strings.Fields(string(out)); err != nil || len(results) != 12 || results[6] != "-2" || strings.Join(results[8:], " ") != "5000 5000 0 -2" {
+	results := strings.Fields(string(out))
+	if err != nil || len(results) != 12 || results[6] != "-2" || strings.Join(results[8:], " ") != "5000 5000 0 -2" {
 		t.Errorf("two rounds give %q: %v", results, err)
 	}
 }

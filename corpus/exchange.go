@@ -65,9 +65,11 @@ func Import(name string, r io.Reader) (Imported, error) {
 
 func isSyz(lines []string) bool {
 	for _, line := range lines {
-		if line = strings.TrimSpace(line); syzCall.MatchString(line) {
+		line = strings.TrimSpace(line)
+		if syzCall.MatchString(line) {
 			return true
-		} else if line != "" && line[0] != '#' {
+		}
+		if line != "" && line[0] != '#' {
 			return false
 		}
 	}

@@ -1,5 +1,4 @@
-// Package corpus makes, changes, reads and writes programs, and chooses which
-// to run next.
+// Package corpus makes, changes, reads and writes programs.
 package corpus
 
 import (
@@ -7,26 +6,17 @@ import (
 	"io"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/fsrace/fsrace/corpus/internal/csource"
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/corpus/internal/text"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/textfile"
 )
 
-// Parse reads the text form of a program. An error names the file and the line.
-func Parse(name string, r io.Reader) (*messages.Program, error) {
-	lines, err := textfile.Lines(name, r)
-	if err != nil {
-		return nil, err
-	}
-	programs, err := text.Parse(name, lines)
-	if err != nil {
-		return nil, err
-	}
-	return Imported{Programs: packed(programs)}.One(name)
-}
+// MaxThreads is the most that a program can have.
+const MaxThreads = prog.MaxThreads
 
 // Format returns the text form of a program, a line for each call.
 func Format(program *messages.Program) ([]string, error) {
@@ -40,10 +30,13 @@ func Flatten(program *messages.Program) ([]*messages.Instruction, error) {
 	return p.Flatten(), err
 }
 
-// Prune returns a program without the calls that failed, given their results.
-func Prune(program *messages.Program, results []int64) (*messages.Program, error) {
-	p, err := prog.FromMessage(program)
-	return p.Prune(results).Message(), err
+// OnOneThread returns a copy of a program with every call on the first thread.
+func OnOneThread(program *messages.Program) *messages.Program {
+	serial := proto.CloneOf(program)
+	for _, call := range serial.GetCalls() {
+		call.Thread = 0
+	}
+	return serial
 }
 
 // Calls lists how each known call is written, such as "write(fd, count)".
@@ -55,7 +48,8 @@ func Calls() (usages []string) {
 }
 
 // Minimise offers ever smaller and plainer forms of a program to still, and goes on
-// from each that it accepts. The calls of the essential indexes stay.
+// from each that it accepts. The calls of the essential indexes stay. With none,
+// it also offers the empty program, at most once.
 func Minimise(program *messages.Program, essential []int, still func(*messages.Program) bool) {
 	p, _ := prog.Unpack(program) // one that does not unpack has nothing to offer
 	var calls []*prog.Call

@@ -2,13 +2,10 @@ package corpus
 
 import (
 	"embed"
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
-	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/corpus/internal/text"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -37,34 +34,15 @@ func (t Target) Generate(random *rand.Rand, calls int) (*messages.Program, error
 	p := prog.Generator{Rand: random, Target: target, Threads: 1}.Generate(calls)
 	var size prog.Size
 	for i, call := range p {
-		if size.Add(call); size.Check() != nil {
+		size.Add(call)
+		if size.Check() != nil {
 			return p[:i].Message(), nil
 		}
 	}
 	return p.Message(), nil
 }
 
-func (t Target) resolve() (*prog.Target, error) {
-	done, err := prog.FromMessage(t.Ageing)
-	if err != nil {
-		return nil, err
-	}
-	target := &prog.Target{FS: t.FS, Remounts: t.Remounts, Image: prog.EmptyTree.After(done).Aged()}
-	for _, name := range t.Calls {
-		if s := spec.Find(name); s == nil || !s.Suits(t.FS) {
-			return nil, fmt.Errorf("%s has no call %.40q: `fsrace run --help` lists the calls", t.FS, name)
-		}
-	}
-	for _, s := range spec.Syscalls {
-		if s.Suits(t.FS) && (len(t.Calls) == 0 || slices.Contains(t.Calls, s.Name)) {
-			target.Calls = append(target.Calls, s)
-			if slices.ContainsFunc(t.Favoured, s.Makes) {
-				target.Favoured = append(target.Favoured, s)
-			}
-		}
-	}
-	return target, nil
-}
+func (t Target) resolve() (*prog.Target, error) { return prog.NewTarget(prog.Description(t)) }
 
 var (
 	//go:embed ageing

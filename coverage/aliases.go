@@ -46,7 +46,8 @@ type lastWrites struct {
 const several = ^trace.ContextID(0)
 
 func (f *flow) access(seq int, r *trace.Record) {
-	for addr, end := r.Addr&^7, r.Addr+trace.Addr(r.Size); addr < end; addr += 8 {
+	end := r.Addr + trace.Addr(r.Size)
+	for addr := r.Addr &^ 7; addr < end; addr += 8 {
 		word := f.memory.At(addr)
 		if word.author != 0 && word.author != r.Context && r.Flags.Has(trace.Read) {
 			f.read(seq, word, r.MaskOf(addr))
@@ -67,7 +68,8 @@ func (f *flow) read(seq int, word *lastWrites, mask trace.Mask) {
 		write := &f.trace[last-1]
 		pair := Pair(write.PC, r.PC)
 		if recent := &f.recent[trace.Spread(pair, 12)]; *recent != pair && write.Context != r.Context {
-			*recent, f.found = pair, append(f.found, alias{seq, pair})
+			*recent = pair
+			f.found = append(f.found, alias{seq, pair})
 		}
 		seen = last
 	}
@@ -75,13 +77,15 @@ func (f *flow) read(seq int, word *lastWrites, mask trace.Mask) {
 
 func (w *lastWrites) write(last uint32, context trace.ContextID, mask trace.Mask) {
 	if mask == 0xff {
-		w.bytes, w.author = [8]uint32{last, last, last, last, last, last, last, last}, context
+		w.bytes = [8]uint32{last, last, last, last, last, last, last, last}
+		w.author = context
 		return
 	}
 	if w.author != 0 && w.author != context {
 		context = several
 	}
-	for w.author = context; mask != 0; mask &= mask - 1 {
+	w.author = context
+	for ; mask != 0; mask &= mask - 1 {
 		w.bytes[firstByte(mask)] = last
 	}
 }

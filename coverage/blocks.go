@@ -23,7 +23,8 @@ type Tally struct {
 // of its code. What is inlined counts for the function that it is inlined into.
 // Functions that run only during boot are left out.
 func (s *Set) Blocks(sites *messages.SiteTable) (tallies []Tally) {
-	reached, index := s.reached(), map[Tally]int{}
+	reached := s.reached()
+	index := map[Tally]int{}
 	for _, pc := range BlockSites(sites) {
 		frames := sites.Frames(pc)
 		if len(frames) == 0 {
@@ -32,9 +33,11 @@ func (s *Set) Blocks(sites *messages.SiteTable) (tallies []Tally) {
 		outermost := frames[len(frames)-1]
 		key := Tally{File: outermost.File, Function: outermost.Function}
 		if _, known := index[key]; !known {
-			index[key], tallies = len(tallies), append(tallies, key)
+			index[key] = len(tallies)
+			tallies = append(tallies, key)
 		}
-		if tallies[index[key]].Blocks++; reached[pc] {
+		tallies[index[key]].Blocks++
+		if reached[pc] {
 			tallies[index[key]].Reached++
 		}
 	}
@@ -51,14 +54,17 @@ func (s *Set) reached() map[uint32]bool {
 
 // Within reports whether a function lies in one of some folders or files of the kernel tree.
 func (t Tally) Within(places ...string) bool {
-	return slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(t.File+"/", path.Clean(place)+"/") })
+	return slices.ContainsFunc(places, func(place string) bool {
+		return strings.HasPrefix(t.File+"/", path.Clean(place)+"/")
+	})
 }
 
 // Sum adds up the tallies that lie in some places.
 func Sum(tallies []Tally, places ...string) (sum Tally) {
 	for _, t := range tallies {
 		if t.Within(places...) {
-			sum.Reached, sum.Blocks = sum.Reached+t.Reached, sum.Blocks+t.Blocks
+			sum.Reached += t.Reached
+			sum.Blocks += t.Blocks
 		}
 	}
 	return sum
@@ -69,12 +75,18 @@ func Sum(tallies []Tally, places ...string) (sum Tally) {
 func BlockSites(sites *messages.SiteTable) (pcs []uint32) {
 	const call, callSize = 0xe8, 5
 	hook := slices.IndexFunc(sites.RangeStart, func(start uint32) bool { return sites.Function(start+1) == blockHook })
-	for at, code := 0, sites.Code; hook >= 0; at++ {
+	if hook < 0 {
+		return nil
+	}
+	code := sites.Code
+	for at := 0; ; at++ {
 		next := bytes.IndexByte(code[at:], call)
-		if at += next; next < 0 || at+callSize > len(code) {
+		at += next
+		if next < 0 || at+callSize > len(code) {
 			break
 		}
-		if pc := sites.CodeStart + uint32(at+callSize); pc+binary.LittleEndian.Uint32(code[at+1:]) == sites.RangeStart[hook] {
+		pc := sites.CodeStart + uint32(at+callSize)
+		if pc+binary.LittleEndian.Uint32(code[at+1:]) == sites.RangeStart[hook] {
 			pcs = append(pcs, pc)
 		}
 	}

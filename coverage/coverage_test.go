@@ -60,7 +60,8 @@ func TestMergingIgnoresOrderAndRepeats(t *testing.T) {
 	distinct := map[uint64]bool{}
 	for range 50 {
 		element := random.Uint64N(40)
-		distinct[element], runs = true, append(runs, &messages.Coverage{Branches: []uint64{element}, Aliases: []uint64{7}})
+		distinct[element] = true
+		runs = append(runs, &messages.Coverage{Branches: []uint64{element}, Aliases: []uint64{7}})
 	}
 	for range 10 {
 		random.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
@@ -71,7 +72,8 @@ func TestMergingIgnoresOrderAndRepeats(t *testing.T) {
 			set.Add(run)
 		}
 		if branches, aliases := set.Len(); branches != len(distinct) || fresh != branches || aliases != 1 {
-			t.Fatalf("%d branches, %d of them fresh, and %d aliases, from %d and 1", branches, fresh, aliases, len(distinct))
+			t.Fatalf("%d branches, %d of them fresh, and %d aliases, from %d and 1",
+				branches, fresh, aliases, len(distinct))
 		}
 	}
 }

@@ -13,13 +13,15 @@ import (
 func Credits(t trace.Trace, fresh *messages.Coverage) []*messages.Credit {
 	var wanted Set
 	wanted.Add(fresh)
-	branchAt, aliasesAt := map[int]uint32{}, map[int]uint32{}
+	branchAt := map[int]uint32{}
+	aliasesAt := map[int]uint32{}
 	wanted.branches.claim(branches(t), branchAt)
 	wanted.aliases.claim(aliases(t), aliasesAt)
 
 	var calls trace.Calls
 	credits := map[uint32]*messages.Credit{}
-	next, seqs := 0, slices.AppendSeq(slices.Collect(maps.Keys(branchAt)), maps.Keys(aliasesAt))
+	next := 0
+	seqs := slices.AppendSeq(slices.Collect(maps.Keys(branchAt)), maps.Keys(aliasesAt))
 	slices.Sort(seqs)
 	for _, seq := range seqs {
 		for ; next <= seq; next++ {

@@ -9,7 +9,9 @@ import (
 // Hunks sorts those that have code in a kernel by whether any of it was reached.
 // Code counts as reached if the basic block that begins last before it was.
 func (s *Set) Hunks(sites *messages.SiteTable, hunks []messages.Hunk) (reached, missed []messages.Hunk) {
-	touched, blocks, hit := map[string]bool{}, BlockSites(sites), s.reached()
+	touched := map[string]bool{}
+	blocks := BlockSites(sites)
+	hit := s.reached()
 	for _, hunk := range hunks {
 		touched[hunk.File] = true
 	}

@@ -25,7 +25,8 @@ type sourceFunction struct {
 // tree. It has the lines on which a basic block starts, and each count is 0 or 1.
 // A block of an inlined function counts for that function, and for the line that calls it.
 func (s *Set) WriteLcov(w io.Writer, test string, sites *messages.SiteTable) error {
-	files, out := s.byFile(sites), bufio.NewWriter(w)
+	files := s.byFile(sites)
+	out := bufio.NewWriter(w)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(out, "TN:%s\nSF:%s\n", test, name)
 		files[name].write(out)
@@ -35,7 +36,8 @@ func (s *Set) WriteLcov(w io.Writer, test string, sites *messages.SiteTable) err
 }
 
 func (s *Set) byFile(sites *messages.SiteTable) map[string]sourceFile {
-	reached, files := s.reached(), map[string]sourceFile{}
+	reached := s.reached()
+	files := map[string]sourceFile{}
 	for _, pc := range BlockSites(sites) {
 		for _, frame := range sites.Frames(pc) {
 			if frame.Line == 0 {
@@ -47,14 +49,17 @@ func (s *Set) byFile(sites *messages.SiteTable) map[string]sourceFile {
 			file := files[frame.File]
 			function := file.functions[frame.Function]
 			file.lines[frame.Line] = file.lines[frame.Line] || reached[pc]
-			file.functions[frame.Function] = sourceFunction{min(cmp.Or(function.line, frame.Line), frame.Line), function.reached || reached[pc]}
+			function.line = min(cmp.Or(function.line, frame.Line), frame.Line)
+			function.reached = function.reached || reached[pc]
+			file.functions[frame.Function] = function
 		}
 	}
 	return files
 }
 
 func (f sourceFile) write(w io.Writer) {
-	count, hits := map[bool]int{true: 1}, 0
+	count := map[bool]int{true: 1}
+	hits := 0
 	names := slices.Sorted(maps.Keys(f.functions))
 	for _, name := range names {
 		fmt.Fprintf(w, "FN:%d,%s\n", f.functions[name].line, name)

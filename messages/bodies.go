@@ -33,9 +33,11 @@ func (t *SiteTable) enclosing(frame uint32) string {
 
 // Bodies returns those of the named functions, or of all. Functions of one name count as one.
 func (t *SiteTable) Bodies(functions ...string) map[string]*Body {
-	bodies, codes := map[string]*Body{}, map[uint32]string{}
+	bodies := map[string]*Body{}
+	codes := map[uint32]string{}
 	for f := 1; f < len(t.FrameLine); f++ {
-		name, line := t.enclosing(uint32(f)), t.FrameLine[f]
+		name := t.enclosing(uint32(f))
+		line := t.FrameLine[f]
 		if len(functions) > 0 && !slices.Contains(functions, name) {
 			continue
 		}

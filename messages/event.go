@@ -36,16 +36,21 @@ func (e *Event) Summary() string {
 		return fmt.Sprint("run ", change.ConfirmationTried.RunId)
 	case *Event_CoverageGrew:
 		grew := change.CoverageGrew
-		return fmt.Sprintf("run %d: branch +%d, alias +%d", grew.RunId, len(grew.Coverage.GetBranches()), len(grew.Coverage.GetAliases()))
+		return fmt.Sprintf("run %d: branch +%d, alias +%d",
+			grew.RunId, len(grew.Coverage.GetBranches()), len(grew.Coverage.GetAliases()))
 	case *Event_RacePredicted:
 		return change.RacePredicted.summary()
 	case *Event_RaceConfirmed:
 		return change.RaceConfirmed.summary()
 	case *Event_RaceMinimised:
 		m := change.RaceMinimised
-		return fmt.Sprintf("%s from %d calls to %d", m.Id, m.CallsBefore, len(m.Race.GetProgram().GetCalls()))
+		return fmt.Sprintf("%s from %d calls to %d", m.Id, m.CallsBefore, len(m.Smallest().GetProgram().GetCalls()))
 	case *Event_KernelCrashed:
 		return change.KernelCrashed.Id + " " + change.KernelCrashed.Title
+	case *Event_FindingSeen:
+		return change.FindingSeen.Id + " " + change.FindingSeen.Title
+	case *Event_LearningSaved:
+		return fmt.Sprint("loops: ", len(change.LearningSaved.Evolution.GetLoops()))
 	case *Event_OrderForced:
 		return change.OrderForced.Race + " with " + change.OrderForced.FirstSide() + " first"
 	case *Event_Triaged:

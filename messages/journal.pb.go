@@ -44,6 +44,8 @@ type Event struct {
 	//	*Event_MachineShared
 	//	*Event_RaceMinimised
 	//	*Event_LossAccepted
+	//	*Event_FindingSeen
+	//	*Event_LearningSaved
 	Change        isEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -228,6 +230,24 @@ func (x *Event) GetLossAccepted() *LossAccepted {
 	return nil
 }
 
+func (x *Event) GetFindingSeen() *Finding {
+	if x != nil {
+		if x, ok := x.Change.(*Event_FindingSeen); ok {
+			return x.FindingSeen
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetLearningSaved() *Learning {
+	if x != nil {
+		if x, ok := x.Change.(*Event_LearningSaved); ok {
+			return x.LearningSaved
+		}
+	}
+	return nil
+}
+
 type isEvent_Change interface {
 	isEvent_Change()
 }
@@ -301,6 +321,16 @@ type Event_LossAccepted struct {
 	LossAccepted *LossAccepted `protobuf:"bytes,20,opt,name=loss_accepted,json=lossAccepted,proto3,oneof"`
 }
 
+type Event_FindingSeen struct {
+	// The ledger's, for a finding that is neither a data race nor a crash.
+	FindingSeen *Finding `protobuf:"bytes,21,opt,name=finding_seen,json=findingSeen,proto3,oneof"`
+}
+
+type Event_LearningSaved struct {
+	// The scheduler's. Only the last counts.
+	LearningSaved *Learning `protobuf:"bytes,22,opt,name=learning_saved,json=learningSaved,proto3,oneof"`
+}
+
 func (*Event_CampaignStarted) isEvent_Change() {}
 
 func (*Event_RunsReserved) isEvent_Change() {}
@@ -330,6 +360,10 @@ func (*Event_MachineShared) isEvent_Change() {}
 func (*Event_RaceMinimised) isEvent_Change() {}
 
 func (*Event_LossAccepted) isEvent_Change() {}
+
+func (*Event_FindingSeen) isEvent_Change() {}
+
+func (*Event_LearningSaved) isEvent_Change() {}
 
 // A Campaign is a kernel, a file system and the way it is made and mounted.
 type Campaign struct {
@@ -1194,8 +1228,8 @@ var File_journal_proto protoreflect.FileDescriptor
 
 const file_journal_proto_rawDesc = "" +
 	"\n" +
-	"\rjournal.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\trun.proto\x1a\vsites.proto\"\xc7\a\n" +
+	"\rjournal.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x0elearning.proto\x1a\rprogram.proto\x1a\n" +
+	"race.proto\x1a\trun.proto\x1a\vsites.proto\"\xbe\b\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12@\n" +
 	"\x10campaign_started\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignH\x00R\x0fcampaignStarted\x12>\n" +
@@ -1215,7 +1249,9 @@ const file_journal_proto_rawDesc = "" +
 	"\tset_aside\x18\r \x01(\v2\x13.fsrace.v1.SetAsideH\x00R\bsetAside\x12?\n" +
 	"\x0emachine_shared\x18\x0e \x01(\v2\x16.fsrace.v1.MachineSpecH\x00R\rmachineShared\x12=\n" +
 	"\x0erace_minimised\x18\x0f \x01(\v2\x14.fsrace.v1.MinimisedH\x00R\rraceMinimised\x12>\n" +
-	"\rloss_accepted\x18\x14 \x01(\v2\x17.fsrace.v1.LossAcceptedH\x00R\flossAcceptedB\b\n" +
+	"\rloss_accepted\x18\x14 \x01(\v2\x17.fsrace.v1.LossAcceptedH\x00R\flossAccepted\x127\n" +
+	"\ffinding_seen\x18\x15 \x01(\v2\x12.fsrace.v1.FindingH\x00R\vfindingSeen\x12<\n" +
+	"\x0elearning_saved\x18\x16 \x01(\v2\x13.fsrace.v1.LearningH\x00R\rlearningSavedB\b\n" +
 	"\x06change\"\xad\x03\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
@@ -1322,10 +1358,12 @@ var file_journal_proto_goTypes = []any{
 	(*Crash)(nil),                 // 16: fsrace.v1.Crash
 	(*Trial)(nil),                 // 17: fsrace.v1.Trial
 	(*Minimised)(nil),             // 18: fsrace.v1.Minimised
-	(*Program)(nil),               // 19: fsrace.v1.Program
-	(*Touch)(nil),                 // 20: fsrace.v1.Touch
-	(*Coverage)(nil),              // 21: fsrace.v1.Coverage
-	(*Frame)(nil),                 // 22: fsrace.v1.Frame
+	(*Finding)(nil),               // 19: fsrace.v1.Finding
+	(*Learning)(nil),              // 20: fsrace.v1.Learning
+	(*Program)(nil),               // 21: fsrace.v1.Program
+	(*Touch)(nil),                 // 22: fsrace.v1.Touch
+	(*Coverage)(nil),              // 23: fsrace.v1.Coverage
+	(*Frame)(nil),                 // 24: fsrace.v1.Frame
 }
 var file_journal_proto_depIdxs = []int32{
 	14, // 0: fsrace.v1.Event.time:type_name -> google.protobuf.Timestamp
@@ -1344,21 +1382,23 @@ var file_journal_proto_depIdxs = []int32{
 	12, // 13: fsrace.v1.Event.machine_shared:type_name -> fsrace.v1.MachineSpec
 	18, // 14: fsrace.v1.Event.race_minimised:type_name -> fsrace.v1.Minimised
 	10, // 15: fsrace.v1.Event.loss_accepted:type_name -> fsrace.v1.LossAccepted
-	19, // 16: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
-	19, // 17: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
-	19, // 18: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
-	20, // 19: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
-	5,  // 20: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
-	21, // 21: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
-	0,  // 22: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
-	22, // 23: fsrace.v1.Snapshot.frames:type_name -> fsrace.v1.Frame
-	19, // 24: fsrace.v1.Snapshot.programs:type_name -> fsrace.v1.Program
-	13, // 25: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	19, // 16: fsrace.v1.Event.finding_seen:type_name -> fsrace.v1.Finding
+	20, // 17: fsrace.v1.Event.learning_saved:type_name -> fsrace.v1.Learning
+	21, // 18: fsrace.v1.Campaign.program:type_name -> fsrace.v1.Program
+	21, // 19: fsrace.v1.Campaign.ageing:type_name -> fsrace.v1.Program
+	21, // 20: fsrace.v1.SeedAdded.program:type_name -> fsrace.v1.Program
+	22, // 21: fsrace.v1.SeedAdded.touches:type_name -> fsrace.v1.Touch
+	5,  // 22: fsrace.v1.ConfirmationTried.predictions:type_name -> fsrace.v1.Prediction
+	23, // 23: fsrace.v1.CoverageGrew.coverage:type_name -> fsrace.v1.Coverage
+	0,  // 24: fsrace.v1.Snapshot.events:type_name -> fsrace.v1.Event
+	24, // 25: fsrace.v1.Snapshot.frames:type_name -> fsrace.v1.Frame
+	21, // 26: fsrace.v1.Snapshot.programs:type_name -> fsrace.v1.Program
+	13, // 27: fsrace.v1.MachineSpec.parts:type_name -> fsrace.v1.MachineSpec.PartsEntry
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_journal_proto_init() }
@@ -1366,6 +1406,7 @@ func file_journal_proto_init() {
 	if File_journal_proto != nil {
 		return
 	}
+	file_learning_proto_init()
 	file_program_proto_init()
 	file_race_proto_init()
 	file_run_proto_init()
@@ -1386,6 +1427,8 @@ func file_journal_proto_init() {
 		(*Event_MachineShared)(nil),
 		(*Event_RaceMinimised)(nil),
 		(*Event_LossAccepted)(nil),
+		(*Event_FindingSeen)(nil),
+		(*Event_LearningSaved)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

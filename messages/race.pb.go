@@ -21,6 +21,241 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// A Finding is one bug of any kind, as one run showed it. Data races and crashes travel as
+// Race and Crash, and finding.go converts between the forms.
+type Finding struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`     // the same in every build of the kernel
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"` // data-race, crash…
+	Fs            string                 `protobuf:"bytes,3,opt,name=fs,proto3" json:"fs,omitempty"`
+	Title         string                 `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
+	Group         string                 `protobuf:"bytes,5,opt,name=group,proto3" json:"group,omitempty"`                       // an id for all findings with one cause, such as the races on a field; else its own
+	Functions     []string               `protobuf:"bytes,6,rep,name=functions,proto3" json:"functions,omitempty"`               // at fault
+	Field         string                 `protobuf:"bytes,7,opt,name=field,proto3" json:"field,omitempty"`                       // struct.member, if it concerns one
+	HiddenBy      string                 `protobuf:"bytes,8,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"` // the rule that hides it, or empty
+	Confirmed     bool                   `protobuf:"varint,9,opt,name=confirmed,proto3" json:"confirmed,omitempty"`              // it happened; if not, it is only predicted
+	RunId         uint64                 `protobuf:"varint,10,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Program       *Program               `protobuf:"bytes,11,opt,name=program,proto3" json:"program,omitempty"`
+	Schedule      *Schedule              `protobuf:"bytes,12,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	Sites         []*Frame               `protobuf:"bytes,13,rep,name=sites,proto3" json:"sites,omitempty"` // the lines at fault
+	Backtraces    []*Backtrace           `protobuf:"bytes,14,rep,name=backtraces,proto3" json:"backtraces,omitempty"`
+	Evidence      []*Evidence            `protobuf:"bytes,15,rep,name=evidence,proto3" json:"evidence,omitempty"` // the most telling first
+	Console       string                 `protobuf:"bytes,16,opt,name=console,proto3" json:"console,omitempty"`
+	Race          *Race                  `protobuf:"bytes,17,opt,name=race,proto3" json:"race,omitempty"` // what only a data race has
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finding) Reset() {
+	*x = Finding{}
+	mi := &file_race_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finding) ProtoMessage() {}
+
+func (x *Finding) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finding.ProtoReflect.Descriptor instead.
+func (*Finding) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Finding) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Finding) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Finding) GetFs() string {
+	if x != nil {
+		return x.Fs
+	}
+	return ""
+}
+
+func (x *Finding) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Finding) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Finding) GetFunctions() []string {
+	if x != nil {
+		return x.Functions
+	}
+	return nil
+}
+
+func (x *Finding) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *Finding) GetHiddenBy() string {
+	if x != nil {
+		return x.HiddenBy
+	}
+	return ""
+}
+
+func (x *Finding) GetConfirmed() bool {
+	if x != nil {
+		return x.Confirmed
+	}
+	return false
+}
+
+func (x *Finding) GetRunId() uint64 {
+	if x != nil {
+		return x.RunId
+	}
+	return 0
+}
+
+func (x *Finding) GetProgram() *Program {
+	if x != nil {
+		return x.Program
+	}
+	return nil
+}
+
+func (x *Finding) GetSchedule() *Schedule {
+	if x != nil {
+		return x.Schedule
+	}
+	return nil
+}
+
+func (x *Finding) GetSites() []*Frame {
+	if x != nil {
+		return x.Sites
+	}
+	return nil
+}
+
+func (x *Finding) GetBacktraces() []*Backtrace {
+	if x != nil {
+		return x.Backtraces
+	}
+	return nil
+}
+
+func (x *Finding) GetEvidence() []*Evidence {
+	if x != nil {
+		return x.Evidence
+	}
+	return nil
+}
+
+func (x *Finding) GetConsole() string {
+	if x != nil {
+		return x.Console
+	}
+	return ""
+}
+
+func (x *Finding) GetRace() *Race {
+	if x != nil {
+		return x.Race
+	}
+	return nil
+}
+
+// A Backtrace is a stack, with its source lines and without fsrace's runtime.
+type Backtrace struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`     // its name, if it sleeps
+	Pid           uint32                 `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`      // likewise
+	Frames        []*Frame               `protobuf:"bytes,3,rep,name=frames,proto3" json:"frames,omitempty"` // innermost first
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Backtrace) Reset() {
+	*x = Backtrace{}
+	mi := &file_race_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Backtrace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Backtrace) ProtoMessage() {}
+
+func (x *Backtrace) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Backtrace.ProtoReflect.Descriptor instead.
+func (*Backtrace) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Backtrace) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *Backtrace) GetPid() uint32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *Backtrace) GetFrames() []*Frame {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
 // A Race is a pair of functions that race on one field, with the run that shows it.
 type Race struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -54,7 +289,7 @@ type Race struct {
 
 func (x *Race) Reset() {
 	*x = Race{}
-	mi := &file_race_proto_msgTypes[0]
+	mi := &file_race_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -66,7 +301,7 @@ func (x *Race) String() string {
 func (*Race) ProtoMessage() {}
 
 func (x *Race) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[0]
+	mi := &file_race_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -79,7 +314,7 @@ func (x *Race) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Race.ProtoReflect.Descriptor instead.
 func (*Race) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{0}
+	return file_race_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Race) GetId() string {
@@ -249,7 +484,7 @@ type Gate struct {
 
 func (x *Gate) Reset() {
 	*x = Gate{}
-	mi := &file_race_proto_msgTypes[1]
+	mi := &file_race_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -261,7 +496,7 @@ func (x *Gate) String() string {
 func (*Gate) ProtoMessage() {}
 
 func (x *Gate) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[1]
+	mi := &file_race_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -274,7 +509,7 @@ func (x *Gate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gate.ProtoReflect.Descriptor instead.
 func (*Gate) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{1}
+	return file_race_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Gate) GetPc() uint32 {
@@ -301,7 +536,7 @@ func (x *Gate) GetPartnerVisit() uint32 {
 // Evidence is one thing that was seen at a collision, or after it.
 type Evidence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"` // docs/findings.md lists them
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"` // docs/reference/evidence.md lists them
 	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -309,7 +544,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -321,7 +556,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -334,7 +569,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{2}
+	return file_race_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Evidence) GetKind() string {
@@ -363,7 +598,7 @@ type Allocation struct {
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -375,7 +610,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -388,7 +623,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{3}
+	return file_race_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Allocation) GetSite() *Frame {
@@ -430,7 +665,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_race_proto_msgTypes[4]
+	mi := &file_race_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +677,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[4]
+	mi := &file_race_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +690,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{4}
+	return file_race_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Step) GetSecond() bool {
@@ -490,7 +725,7 @@ type Trial struct {
 
 func (x *Trial) Reset() {
 	*x = Trial{}
-	mi := &file_race_proto_msgTypes[5]
+	mi := &file_race_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +737,7 @@ func (x *Trial) String() string {
 func (*Trial) ProtoMessage() {}
 
 func (x *Trial) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[5]
+	mi := &file_race_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +750,7 @@ func (x *Trial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trial.ProtoReflect.Descriptor instead.
 func (*Trial) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{5}
+	return file_race_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Trial) GetRace() string {
@@ -585,7 +820,7 @@ type Fsck struct {
 
 func (x *Fsck) Reset() {
 	*x = Fsck{}
-	mi := &file_race_proto_msgTypes[6]
+	mi := &file_race_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +832,7 @@ func (x *Fsck) String() string {
 func (*Fsck) ProtoMessage() {}
 
 func (x *Fsck) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[6]
+	mi := &file_race_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +845,7 @@ func (x *Fsck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fsck.ProtoReflect.Descriptor instead.
 func (*Fsck) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{6}
+	return file_race_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Fsck) GetComplaint() string {
@@ -644,7 +879,7 @@ type SiteStat struct {
 
 func (x *SiteStat) Reset() {
 	*x = SiteStat{}
-	mi := &file_race_proto_msgTypes[7]
+	mi := &file_race_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +891,7 @@ func (x *SiteStat) String() string {
 func (*SiteStat) ProtoMessage() {}
 
 func (x *SiteStat) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[7]
+	mi := &file_race_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +904,7 @@ func (x *SiteStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SiteStat.ProtoReflect.Descriptor instead.
 func (*SiteStat) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{7}
+	return file_race_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SiteStat) GetPc() uint32 {
@@ -740,7 +975,7 @@ type LockSite struct {
 
 func (x *LockSite) Reset() {
 	*x = LockSite{}
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -752,7 +987,7 @@ func (x *LockSite) String() string {
 func (*LockSite) ProtoMessage() {}
 
 func (x *LockSite) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -765,7 +1000,7 @@ func (x *LockSite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockSite.ProtoReflect.Descriptor instead.
 func (*LockSite) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{8}
+	return file_race_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LockSite) GetPc() uint32 {
@@ -812,7 +1047,7 @@ type Side struct {
 
 func (x *Side) Reset() {
 	*x = Side{}
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1059,7 @@ func (x *Side) String() string {
 func (*Side) ProtoMessage() {}
 
 func (x *Side) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1072,7 @@ func (x *Side) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Side.ProtoReflect.Descriptor instead.
 func (*Side) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{9}
+	return file_race_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Side) GetPc() uint32 {
@@ -943,7 +1178,7 @@ type Cause struct {
 
 func (x *Cause) Reset() {
 	*x = Cause{}
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -955,7 +1190,7 @@ func (x *Cause) String() string {
 func (*Cause) ProtoMessage() {}
 
 func (x *Cause) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -968,7 +1203,7 @@ func (x *Cause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cause.ProtoReflect.Descriptor instead.
 func (*Cause) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{10}
+	return file_race_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Cause) GetHow() string {
@@ -1006,7 +1241,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1253,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1266,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{11}
+	return file_race_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Context) GetId() uint32 {
@@ -1080,7 +1315,7 @@ type HeldLock struct {
 
 func (x *HeldLock) Reset() {
 	*x = HeldLock{}
-	mi := &file_race_proto_msgTypes[12]
+	mi := &file_race_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1327,7 @@ func (x *HeldLock) String() string {
 func (*HeldLock) ProtoMessage() {}
 
 func (x *HeldLock) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[12]
+	mi := &file_race_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1340,7 @@ func (x *HeldLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldLock.ProtoReflect.Descriptor instead.
 func (*HeldLock) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{12}
+	return file_race_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *HeldLock) GetName() string {
@@ -1129,20 +1364,27 @@ func (x *HeldLock) GetTakenAt() *Frame {
 	return nil
 }
 
-// A Quarry is a known race, as a run that seeks it needs to know it.
+// A Quarry describes a known finding, so that a run can tell whether it happens again.
 type Quarry struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Race          string                 `protobuf:"bytes,1,opt,name=race,proto3" json:"race,omitempty"`
-	Field         string                 `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
-	HiddenBy      string                 `protobuf:"bytes,3,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"`
-	Sides         []*QuarrySide          `protobuf:"bytes,4,rep,name=sides,proto3" json:"sides,omitempty"` // two
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Race     string                 `protobuf:"bytes,1,opt,name=race,proto3" json:"race,omitempty"` // the finding's id
+	Field    string                 `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
+	HiddenBy string                 `protobuf:"bytes,3,opt,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"`
+	Sides    []*QuarrySide          `protobuf:"bytes,4,rep,name=sides,proto3" json:"sides,omitempty"` // two for a data race, and else none
+	Kind     string                 `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`   // empty for a data race
+	Title    string                 `protobuf:"bytes,6,opt,name=title,proto3" json:"title,omitempty"`
+	// For another build of the kernel than the one that it was found in.
+	Signature     string   `protobuf:"bytes,7,opt,name=signature,proto3" json:"signature,omitempty"`                     // the title, with a hash of a line's code in place of its number
+	KnownLines    []string `protobuf:"bytes,8,rep,name=known_lines,json=knownLines,proto3" json:"known_lines,omitempty"` // the text of every line that the function at fault had
+	Functions     []string `protobuf:"bytes,9,rep,name=functions,proto3" json:"functions,omitempty"`                     // on its stack, from the one at fault outwards
+	Places        []*Place `protobuf:"bytes,10,rep,name=places,proto3" json:"places,omitempty"`                          // of its schedule's holds
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Quarry) Reset() {
 	*x = Quarry{}
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1396,7 @@ func (x *Quarry) String() string {
 func (*Quarry) ProtoMessage() {}
 
 func (x *Quarry) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1409,7 @@ func (x *Quarry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarry.ProtoReflect.Descriptor instead.
 func (*Quarry) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{13}
+	return file_race_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Quarry) GetRace() string {
@@ -1198,6 +1440,117 @@ func (x *Quarry) GetSides() []*QuarrySide {
 	return nil
 }
 
+func (x *Quarry) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Quarry) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Quarry) GetSignature() string {
+	if x != nil {
+		return x.Signature
+	}
+	return ""
+}
+
+func (x *Quarry) GetKnownLines() []string {
+	if x != nil {
+		return x.KnownLines
+	}
+	return nil
+}
+
+func (x *Quarry) GetFunctions() []string {
+	if x != nil {
+		return x.Functions
+	}
+	return nil
+}
+
+func (x *Quarry) GetPlaces() []*Place {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
+// A Place describes a site by its source, so that it can be found in another build.
+type Place struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pc            uint32                 `protobuf:"fixed32,1,opt,name=pc,proto3" json:"pc,omitempty"`           // in the build that it is from
+	Function      string                 `protobuf:"bytes,2,opt,name=function,proto3" json:"function,omitempty"` // that encloses it
+	Lines         []string               `protobuf:"bytes,3,rep,name=lines,proto3" json:"lines,omitempty"`       // its line of code, and those that this is inlined into
+	Offset        uint32                 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`    // from the first machine code that the function has for that line
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Place) Reset() {
+	*x = Place{}
+	mi := &file_race_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Place) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Place) ProtoMessage() {}
+
+func (x *Place) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Place.ProtoReflect.Descriptor instead.
+func (*Place) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Place) GetPc() uint32 {
+	if x != nil {
+		return x.Pc
+	}
+	return 0
+}
+
+func (x *Place) GetFunction() string {
+	if x != nil {
+		return x.Function
+	}
+	return ""
+}
+
+func (x *Place) GetLines() []string {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *Place) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
 type QuarrySide struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Function      string                 `protobuf:"bytes,1,opt,name=function,proto3" json:"function,omitempty"` // that encloses the access
@@ -1212,7 +1565,7 @@ type QuarrySide struct {
 
 func (x *QuarrySide) Reset() {
 	*x = QuarrySide{}
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1224,7 +1577,7 @@ func (x *QuarrySide) String() string {
 func (*QuarrySide) ProtoMessage() {}
 
 func (x *QuarrySide) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1237,7 +1590,7 @@ func (x *QuarrySide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuarrySide.ProtoReflect.Descriptor instead.
 func (*QuarrySide) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{14}
+	return file_race_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *QuarrySide) GetFunction() string {
@@ -1290,13 +1643,16 @@ type Sighting struct {
 	Predicted     bool                   `protobuf:"varint,3,opt,name=predicted,proto3" json:"predicted,omitempty"`    // nothing ordered those two
 	Reached       []bool                 `protobuf:"varint,4,rep,packed,name=reached,proto3" json:"reached,omitempty"` // for each side
 	Guards        []*Guard               `protobuf:"bytes,5,rep,name=guards,proto3" json:"guards,omitempty"`
+	Finding       *Finding               `protobuf:"bytes,6,opt,name=finding,proto3" json:"finding,omitempty"`                                                                       // in place of collision, for other kinds than data races
+	Failure       string                 `protobuf:"bytes,7,opt,name=failure,proto3" json:"failure,omitempty"`                                                                       // the title of a failure of the kernel that is not the quarry
+	Pcs           map[uint32]uint32      `protobuf:"bytes,8,rep,name=pcs,proto3" json:"pcs,omitempty" protobuf_key:"fixed32,1,opt,name=key" protobuf_val:"fixed32,2,opt,name=value"` // this build's sites, for those of the quarry's places that the run came to
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +1664,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1677,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{15}
+	return file_race_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Sighting) GetCollision() *Race {
@@ -1359,6 +1715,27 @@ func (x *Sighting) GetGuards() []*Guard {
 	return nil
 }
 
+func (x *Sighting) GetFinding() *Finding {
+	if x != nil {
+		return x.Finding
+	}
+	return nil
+}
+
+func (x *Sighting) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+func (x *Sighting) GetPcs() map[uint32]uint32 {
+	if x != nil {
+		return x.Pcs
+	}
+	return nil
+}
+
 // A Guard kept the two sides of a quarry from racing where they met.
 type Guard struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1370,7 +1747,7 @@ type Guard struct {
 
 func (x *Guard) Reset() {
 	*x = Guard{}
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1759,7 @@ func (x *Guard) String() string {
 func (*Guard) ProtoMessage() {}
 
 func (x *Guard) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1395,7 +1772,7 @@ func (x *Guard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guard.ProtoReflect.Descriptor instead.
 func (*Guard) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{16}
+	return file_race_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Guard) GetKind() string {
@@ -1412,21 +1789,23 @@ func (x *Guard) GetText() string {
 	return ""
 }
 
-// Minimised is the smallest program and schedule that were found to make a race collide.
+// Minimised is the smallest program and schedule that were found to bring a finding about.
 type Minimised struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`     // of the race
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`     // of the finding
 	Race          *Race                  `protobuf:"bytes,2,opt,name=race,proto3" json:"race,omitempty"` // as it collides in them
 	CallsBefore   uint32                 `protobuf:"varint,3,opt,name=calls_before,json=callsBefore,proto3" json:"calls_before,omitempty"`
-	Runs          uint32                 `protobuf:"varint,4,opt,name=runs,proto3" json:"runs,omitempty"` // with its holds, and other delays
-	Hits          uint32                 `protobuf:"varint,5,opt,name=hits,proto3" json:"hits,omitempty"` // of those
+	Runs          uint32                 `protobuf:"varint,4,opt,name=runs,proto3" json:"runs,omitempty"`         // with its holds, and other delays
+	Hits          uint32                 `protobuf:"varint,5,opt,name=hits,proto3" json:"hits,omitempty"`         // of those
+	Finding       *Finding               `protobuf:"bytes,6,opt,name=finding,proto3" json:"finding,omitempty"`    // in place of race, for other kinds
+	Failures      uint32                 `protobuf:"varint,7,opt,name=failures,proto3" json:"failures,omitempty"` // of those runs, the ones in which the kernel failed in some other way
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Minimised) Reset() {
 	*x = Minimised{}
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1817,7 @@ func (x *Minimised) String() string {
 func (*Minimised) ProtoMessage() {}
 
 func (x *Minimised) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1830,7 @@ func (x *Minimised) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Minimised.ProtoReflect.Descriptor instead.
 func (*Minimised) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{17}
+	return file_race_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Minimised) GetId() string {
@@ -1489,12 +1868,51 @@ func (x *Minimised) GetHits() uint32 {
 	return 0
 }
 
+func (x *Minimised) GetFinding() *Finding {
+	if x != nil {
+		return x.Finding
+	}
+	return nil
+}
+
+func (x *Minimised) GetFailures() uint32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
 var File_race_proto protoreflect.FileDescriptor
 
 const file_race_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\x85\x06\n" +
+	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\x9c\x04\n" +
+	"\aFinding\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x0e\n" +
+	"\x02fs\x18\x03 \x01(\tR\x02fs\x12\x14\n" +
+	"\x05title\x18\x04 \x01(\tR\x05title\x12\x14\n" +
+	"\x05group\x18\x05 \x01(\tR\x05group\x12\x1c\n" +
+	"\tfunctions\x18\x06 \x03(\tR\tfunctions\x12\x14\n" +
+	"\x05field\x18\a \x01(\tR\x05field\x12\x1b\n" +
+	"\thidden_by\x18\b \x01(\tR\bhiddenBy\x12\x1c\n" +
+	"\tconfirmed\x18\t \x01(\bR\tconfirmed\x12\x15\n" +
+	"\x06run_id\x18\n" +
+	" \x01(\x04R\x05runId\x12,\n" +
+	"\aprogram\x18\v \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
+	"\bschedule\x18\f \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\x12&\n" +
+	"\x05sites\x18\r \x03(\v2\x10.fsrace.v1.FrameR\x05sites\x124\n" +
+	"\n" +
+	"backtraces\x18\x0e \x03(\v2\x14.fsrace.v1.BacktraceR\n" +
+	"backtraces\x12/\n" +
+	"\bevidence\x18\x0f \x03(\v2\x13.fsrace.v1.EvidenceR\bevidence\x12\x18\n" +
+	"\aconsole\x18\x10 \x01(\tR\aconsole\x12#\n" +
+	"\x04race\x18\x11 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\"[\n" +
+	"\tBacktrace\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x12\x10\n" +
+	"\x03pid\x18\x02 \x01(\rR\x03pid\x12(\n" +
+	"\x06frames\x18\x03 \x03(\v2\x10.fsrace.v1.FrameR\x06frames\"\x85\x06\n" +
 	"\x04Race\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
 	"\x02fs\x18\x02 \x01(\tR\x02fs\x12\x1c\n" +
@@ -1594,12 +2012,25 @@ const file_race_proto_rawDesc = "" +
 	"\bHeldLock\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06shared\x18\x02 \x01(\bR\x06shared\x12+\n" +
-	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"|\n" +
+	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"\xad\x02\n" +
 	"\x06Quarry\x12\x12\n" +
 	"\x04race\x18\x01 \x01(\tR\x04race\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x1b\n" +
 	"\thidden_by\x18\x03 \x01(\tR\bhiddenBy\x12+\n" +
-	"\x05sides\x18\x04 \x03(\v2\x15.fsrace.v1.QuarrySideR\x05sides\"\x99\x01\n" +
+	"\x05sides\x18\x04 \x03(\v2\x15.fsrace.v1.QuarrySideR\x05sides\x12\x12\n" +
+	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05title\x18\x06 \x01(\tR\x05title\x12\x1c\n" +
+	"\tsignature\x18\a \x01(\tR\tsignature\x12\x1f\n" +
+	"\vknown_lines\x18\b \x03(\tR\n" +
+	"knownLines\x12\x1c\n" +
+	"\tfunctions\x18\t \x03(\tR\tfunctions\x12(\n" +
+	"\x06places\x18\n" +
+	" \x03(\v2\x10.fsrace.v1.PlaceR\x06places\"a\n" +
+	"\x05Place\x12\x0e\n" +
+	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x1a\n" +
+	"\bfunction\x18\x02 \x01(\tR\bfunction\x12\x14\n" +
+	"\x05lines\x18\x03 \x03(\tR\x05lines\x12\x16\n" +
+	"\x06offset\x18\x04 \x01(\rR\x06offset\"\x99\x01\n" +
 	"\n" +
 	"QuarrySide\x12\x1a\n" +
 	"\bfunction\x18\x01 \x01(\tR\bfunction\x12\x16\n" +
@@ -1608,22 +2039,30 @@ const file_race_proto_rawDesc = "" +
 	"\vknown_lines\x18\x04 \x03(\tR\n" +
 	"knownLines\x12\x12\n" +
 	"\x04call\x18\x05 \x01(\tR\x04call\x12\x0e\n" +
-	"\x02pc\x18\x06 \x01(\aR\x02pc\"\xc0\x01\n" +
+	"\x02pc\x18\x06 \x01(\aR\x02pc\"\xf0\x02\n" +
 	"\bSighting\x12-\n" +
 	"\tcollision\x18\x01 \x01(\v2\x0f.fsrace.v1.RaceR\tcollision\x12#\n" +
 	"\x04lead\x18\x02 \x01(\v2\x0f.fsrace.v1.RaceR\x04lead\x12\x1c\n" +
 	"\tpredicted\x18\x03 \x01(\bR\tpredicted\x12\x18\n" +
 	"\areached\x18\x04 \x03(\bR\areached\x12(\n" +
-	"\x06guards\x18\x05 \x03(\v2\x10.fsrace.v1.GuardR\x06guards\"/\n" +
+	"\x06guards\x18\x05 \x03(\v2\x10.fsrace.v1.GuardR\x06guards\x12,\n" +
+	"\afinding\x18\x06 \x01(\v2\x12.fsrace.v1.FindingR\afinding\x12\x18\n" +
+	"\afailure\x18\a \x01(\tR\afailure\x12.\n" +
+	"\x03pcs\x18\b \x03(\v2\x1c.fsrace.v1.Sighting.PcsEntryR\x03pcs\x1a6\n" +
+	"\bPcsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\aR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\aR\x05value:\x028\x01\"/\n" +
 	"\x05Guard\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\x8b\x01\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xd5\x01\n" +
 	"\tMinimised\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12#\n" +
 	"\x04race\x18\x02 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x12!\n" +
 	"\fcalls_before\x18\x03 \x01(\rR\vcallsBefore\x12\x12\n" +
 	"\x04runs\x18\x04 \x01(\rR\x04runs\x12\x12\n" +
-	"\x04hits\x18\x05 \x01(\rR\x04hitsB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\x04hits\x18\x05 \x01(\rR\x04hits\x12,\n" +
+	"\afinding\x18\x06 \x01(\v2\x12.fsrace.v1.FindingR\afinding\x12\x1a\n" +
+	"\bfailures\x18\a \x01(\rR\bfailuresB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_race_proto_rawDescOnce sync.Once
@@ -1637,64 +2076,79 @@ func file_race_proto_rawDescGZIP() []byte {
 	return file_race_proto_rawDescData
 }
 
-var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_race_proto_goTypes = []any{
-	(*Race)(nil),        // 0: fsrace.v1.Race
-	(*Gate)(nil),        // 1: fsrace.v1.Gate
-	(*Evidence)(nil),    // 2: fsrace.v1.Evidence
-	(*Allocation)(nil),  // 3: fsrace.v1.Allocation
-	(*Step)(nil),        // 4: fsrace.v1.Step
-	(*Trial)(nil),       // 5: fsrace.v1.Trial
-	(*Fsck)(nil),        // 6: fsrace.v1.Fsck
-	(*SiteStat)(nil),    // 7: fsrace.v1.SiteStat
-	(*LockSite)(nil),    // 8: fsrace.v1.LockSite
-	(*Side)(nil),        // 9: fsrace.v1.Side
-	(*Cause)(nil),       // 10: fsrace.v1.Cause
-	(*Context)(nil),     // 11: fsrace.v1.Context
-	(*HeldLock)(nil),    // 12: fsrace.v1.HeldLock
-	(*Quarry)(nil),      // 13: fsrace.v1.Quarry
-	(*QuarrySide)(nil),  // 14: fsrace.v1.QuarrySide
-	(*Sighting)(nil),    // 15: fsrace.v1.Sighting
-	(*Guard)(nil),       // 16: fsrace.v1.Guard
-	(*Minimised)(nil),   // 17: fsrace.v1.Minimised
-	(*Program)(nil),     // 18: fsrace.v1.Program
-	(*Schedule)(nil),    // 19: fsrace.v1.Schedule
-	(*Declaration)(nil), // 20: fsrace.v1.Declaration
-	(*Frame)(nil),       // 21: fsrace.v1.Frame
-	(*Hold)(nil),        // 22: fsrace.v1.Hold
+	(*Finding)(nil),     // 0: fsrace.v1.Finding
+	(*Backtrace)(nil),   // 1: fsrace.v1.Backtrace
+	(*Race)(nil),        // 2: fsrace.v1.Race
+	(*Gate)(nil),        // 3: fsrace.v1.Gate
+	(*Evidence)(nil),    // 4: fsrace.v1.Evidence
+	(*Allocation)(nil),  // 5: fsrace.v1.Allocation
+	(*Step)(nil),        // 6: fsrace.v1.Step
+	(*Trial)(nil),       // 7: fsrace.v1.Trial
+	(*Fsck)(nil),        // 8: fsrace.v1.Fsck
+	(*SiteStat)(nil),    // 9: fsrace.v1.SiteStat
+	(*LockSite)(nil),    // 10: fsrace.v1.LockSite
+	(*Side)(nil),        // 11: fsrace.v1.Side
+	(*Cause)(nil),       // 12: fsrace.v1.Cause
+	(*Context)(nil),     // 13: fsrace.v1.Context
+	(*HeldLock)(nil),    // 14: fsrace.v1.HeldLock
+	(*Quarry)(nil),      // 15: fsrace.v1.Quarry
+	(*Place)(nil),       // 16: fsrace.v1.Place
+	(*QuarrySide)(nil),  // 17: fsrace.v1.QuarrySide
+	(*Sighting)(nil),    // 18: fsrace.v1.Sighting
+	(*Guard)(nil),       // 19: fsrace.v1.Guard
+	(*Minimised)(nil),   // 20: fsrace.v1.Minimised
+	nil,                 // 21: fsrace.v1.Sighting.PcsEntry
+	(*Program)(nil),     // 22: fsrace.v1.Program
+	(*Schedule)(nil),    // 23: fsrace.v1.Schedule
+	(*Frame)(nil),       // 24: fsrace.v1.Frame
+	(*Declaration)(nil), // 25: fsrace.v1.Declaration
+	(*Hold)(nil),        // 26: fsrace.v1.Hold
 }
 var file_race_proto_depIdxs = []int32{
-	9,  // 0: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
-	9,  // 1: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	18, // 2: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	19, // 3: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	20, // 4: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
-	1,  // 5: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
-	2,  // 6: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
-	3,  // 7: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
-	4,  // 8: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
-	5,  // 9: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
-	21, // 10: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
-	22, // 11: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
-	6,  // 12: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
-	21, // 13: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
-	11, // 14: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	21, // 15: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
-	12, // 16: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
-	10, // 17: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
-	11, // 18: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
-	21, // 19: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
-	21, // 20: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
-	14, // 21: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
-	0,  // 22: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
-	0,  // 23: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
-	16, // 24: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
-	0,  // 25: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	22, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
+	23, // 1: fsrace.v1.Finding.schedule:type_name -> fsrace.v1.Schedule
+	24, // 2: fsrace.v1.Finding.sites:type_name -> fsrace.v1.Frame
+	1,  // 3: fsrace.v1.Finding.backtraces:type_name -> fsrace.v1.Backtrace
+	4,  // 4: fsrace.v1.Finding.evidence:type_name -> fsrace.v1.Evidence
+	2,  // 5: fsrace.v1.Finding.race:type_name -> fsrace.v1.Race
+	24, // 6: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
+	11, // 7: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
+	11, // 8: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
+	22, // 9: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	23, // 10: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	25, // 11: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	3,  // 12: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
+	4,  // 13: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
+	5,  // 14: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
+	6,  // 15: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
+	7,  // 16: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
+	24, // 17: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	26, // 18: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	8,  // 19: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
+	24, // 20: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	13, // 21: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
+	24, // 22: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	14, // 23: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
+	12, // 24: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
+	13, // 25: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
+	24, // 26: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	24, // 27: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	17, // 28: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
+	16, // 29: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
+	2,  // 30: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
+	2,  // 31: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
+	19, // 32: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
+	0,  // 33: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
+	21, // 34: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
+	2,  // 35: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
+	0,  // 36: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }
@@ -1704,15 +2158,15 @@ func file_race_proto_init() {
 	}
 	file_program_proto_init()
 	file_sites_proto_init()
-	file_race_proto_msgTypes[9].OneofWrappers = []any{}
 	file_race_proto_msgTypes[11].OneofWrappers = []any{}
+	file_race_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_race_proto_rawDesc), len(file_race_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

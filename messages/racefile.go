@@ -3,7 +3,6 @@ package messages
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -26,8 +25,11 @@ var plainID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 func (f *RaceFile) Write(w io.Writer) error {
 	f.FsraceRaceFile = raceFileVersion
 	packed, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(f)
+	if err != nil {
+		return err
+	}
 	var text bytes.Buffer
-	if err = errors.Join(err, json.Indent(&text, packed, "", " ")); err != nil {
+	if err := json.Indent(&text, packed, "", " "); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(w, &text)
@@ -42,28 +44,50 @@ func ReadRaceFile(name string, r io.Reader) (*RaceFile, error) {
 		return nil, err
 	}
 	f := &RaceFile{}
-	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal([]byte(strings.Join(lines, "\n")), f); err != nil {
+	lenient := protojson.UnmarshalOptions{DiscardUnknown: true}
+	if err := lenient.Unmarshal([]byte(strings.Join(lines, "\n")), f); err != nil {
 		return nil, fmt.Errorf("%s is no race file (%w): %s", name, err, advice)
 	}
 	if f.FsraceRaceFile > raceFileVersion {
-		return nil, fmt.Errorf("%s is of version %d, and this fsrace reads up to %d: use a newer one", name, f.FsraceRaceFile, raceFileVersion)
+		return nil, fmt.Errorf("%s is of version %d, and this fsrace reads up to %d: use a newer one",
+			name, f.FsraceRaceFile, raceFileVersion)
 	}
-	if f.FsraceRaceFile == 0 || !plainID.MatchString(f.Campaign.GetKernel()) || len(f.Quarry.GetSides()) != 2 ||
-		!f.Race.isWhole() || f.Minimised != nil && !f.Minimised.Race.isWhole() {
+	if !f.isWhole() {
 		return nil, fmt.Errorf("%s is no whole race file: %s", name, advice)
 	}
 	return f, nil
 }
 
-func (r *Race) isWhole() bool {
-	return plainID.MatchString(r.GetId()) && r.First.GetContext() != nil && r.Second.GetContext() != nil
+func (f *RaceFile) isWhole() bool {
+	if f.FsraceRaceFile == 0 || !plainID.MatchString(f.Campaign.GetKernel()) || f.Quarry == nil {
+		return false
+	}
+	kind := f.Quarry.FindingKind()
+	if kind == KindDataRace && len(f.Quarry.Sides) != 2 {
+		return false
+	}
+	return f.Found().isWhole(kind) && (f.Minimised == nil || f.Minimised.Smallest().isWhole(kind))
+}
+
+func (f *Finding) isWhole(kind string) bool {
+	if !plainID.MatchString(f.GetId()) || f.Kind != kind {
+		return false
+	}
+	if kind != KindDataRace {
+		return f.Race == nil
+	}
+	return f.Race.GetFirst().GetContext() != nil && f.Race.GetSecond().GetContext() != nil
 }
 
 // Summary says how much timing the minimised program needs.
 func (m *Minimised) Summary() string {
+	verb := "happens"
 	delays := "no delays"
-	if m.Race.GetSchedule().GetMeanGap() > 0 {
+	if m.Race != nil {
+		verb = "collides"
+	}
+	if m.Smallest().GetSchedule().GetMeanGap() > 0 {
 		delays = "its delays"
 	}
-	return fmt.Sprintf("collides with %s, and in %d of %d runs with random ones", delays, m.Hits, m.Runs)
+	return fmt.Sprintf("%s with %s, and in %d of %d runs with random ones", verb, delays, m.Hits, m.Runs)
 }

@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A RaceFile is all that it takes to replay a race with no work folder. On disk it
+// A RaceFile is all that it takes to replay a finding with no work folder. On disk it
 // is this message's JSON form.
 type RaceFile struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -29,9 +29,10 @@ type RaceFile struct {
 	Campaign       *Campaign              `protobuf:"bytes,2,opt,name=campaign,proto3" json:"campaign,omitempty"`                                      // the kernel's identity and the image's recipe
 	Race           *Race                  `protobuf:"bytes,3,opt,name=race,proto3" json:"race,omitempty"`                                              // as it was found
 	Minimised      *Minimised             `protobuf:"bytes,4,opt,name=minimised,proto3" json:"minimised,omitempty"`
-	Quarry         *Quarry                `protobuf:"bytes,5,opt,name=quarry,proto3" json:"quarry,omitempty"`     // how to know its two sites in another kernel
+	Quarry         *Quarry                `protobuf:"bytes,5,opt,name=quarry,proto3" json:"quarry,omitempty"`     // how to know it in another kernel
 	Image          []byte                 `protobuf:"bytes,6,opt,name=image,proto3" json:"image,omitempty"`       // the user's own, if the campaign had one, in Zstandard
 	Workload       []byte                 `protobuf:"bytes,7,opt,name=workload,proto3" json:"workload,omitempty"` // likewise, as a cpio archive
+	Finding        *Finding               `protobuf:"bytes,8,opt,name=finding,proto3" json:"finding,omitempty"`   // in place of race, for other kinds
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -115,12 +116,19 @@ func (x *RaceFile) GetWorkload() []byte {
 	return nil
 }
 
+func (x *RaceFile) GetFinding() *Finding {
+	if x != nil {
+		return x.Finding
+	}
+	return nil
+}
+
 var File_replay_proto protoreflect.FileDescriptor
 
 const file_replay_proto_rawDesc = "" +
 	"\n" +
 	"\freplay.proto\x12\tfsrace.v1\x1a\rjournal.proto\x1a\n" +
-	"race.proto\"\x9b\x02\n" +
+	"race.proto\"\xc9\x02\n" +
 	"\bRaceFile\x12(\n" +
 	"\x10fsrace_race_file\x18\x01 \x01(\rR\x0efsraceRaceFile\x12/\n" +
 	"\bcampaign\x18\x02 \x01(\v2\x13.fsrace.v1.CampaignR\bcampaign\x12#\n" +
@@ -128,7 +136,8 @@ const file_replay_proto_rawDesc = "" +
 	"\tminimised\x18\x04 \x01(\v2\x14.fsrace.v1.MinimisedR\tminimised\x12)\n" +
 	"\x06quarry\x18\x05 \x01(\v2\x11.fsrace.v1.QuarryR\x06quarry\x12\x14\n" +
 	"\x05image\x18\x06 \x01(\fR\x05image\x12\x1a\n" +
-	"\bworkload\x18\a \x01(\fR\bworkloadB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\bworkload\x18\a \x01(\fR\bworkload\x12,\n" +
+	"\afinding\x18\b \x01(\v2\x12.fsrace.v1.FindingR\afindingB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_replay_proto_rawDescOnce sync.Once
@@ -149,17 +158,19 @@ var file_replay_proto_goTypes = []any{
 	(*Race)(nil),      // 2: fsrace.v1.Race
 	(*Minimised)(nil), // 3: fsrace.v1.Minimised
 	(*Quarry)(nil),    // 4: fsrace.v1.Quarry
+	(*Finding)(nil),   // 5: fsrace.v1.Finding
 }
 var file_replay_proto_depIdxs = []int32{
 	1, // 0: fsrace.v1.RaceFile.campaign:type_name -> fsrace.v1.Campaign
 	2, // 1: fsrace.v1.RaceFile.race:type_name -> fsrace.v1.Race
 	3, // 2: fsrace.v1.RaceFile.minimised:type_name -> fsrace.v1.Minimised
 	4, // 3: fsrace.v1.RaceFile.quarry:type_name -> fsrace.v1.Quarry
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	5, // 4: fsrace.v1.RaceFile.finding:type_name -> fsrace.v1.Finding
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_replay_proto_init() }

@@ -16,18 +16,34 @@ const (
 	Minimise = "minimise"
 )
 
-// Purpose says why a run was asked for.
-func (r *RunRequested) Purpose() string {
+var purposes = map[Goal]string{
+	Goal_GOAL_EXPLORE: Explore, Goal_GOAL_CONFIRM: Confirm, Goal_GOAL_TRIAL: Try, Goal_GOAL_MINIMISE: Minimise,
+}
+
+// Purpose returns the run's goal as SQL spells it.
+func (r *RunRequested) Purpose() string { return purposes[cmp.Or(r.GetGoal(), r.goalInFormat1())] }
+
+// goalInFormat1 is for the requests that a stopped campaign of that format has left on the bus, which name no goal.
+func (r *RunRequested) goalInFormat1() Goal {
 	switch {
 	case r.GetQuarry() != nil:
-		return Minimise
+		return Goal_GOAL_MINIMISE
 	case r.GetTrial() != nil:
-		return Try
+		return Goal_GOAL_TRIAL
 	case r.GetOrigin() == Origin_ORIGIN_UNSPECIFIED && len(r.GetSchedule().GetHolds()) > 0:
-		return Confirm
+		return Goal_GOAL_CONFIRM
 	default:
-		return Explore
+		return Goal_GOAL_EXPLORE
 	}
+}
+
+// Threads counts the threads that have a call.
+func (p *Program) Threads() int {
+	threads := map[uint32]bool{}
+	for _, call := range p.GetCalls() {
+		threads[call.Thread] = true
+	}
+	return len(threads)
 }
 
 // Word returns the origin as SQL spells it: merge, extend… It is empty if there is none.

@@ -22,6 +22,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// A Goal is what a run is for.
+type Goal int32
+
+const (
+	Goal_GOAL_UNSPECIFIED Goal = 0 // only in requests of format 1
+	Goal_GOAL_EXPLORE     Goal = 1 // new coverage and new predictions
+	Goal_GOAL_CONFIRM     Goal = 2 // to make predictions happen
+	Goal_GOAL_TRIAL       Goal = 3 // to repeat a collision with its order forced
+	Goal_GOAL_MINIMISE    Goal = 4 // to see whether a finding happens in a smaller program
+)
+
+// Enum value maps for Goal.
+var (
+	Goal_name = map[int32]string{
+		0: "GOAL_UNSPECIFIED",
+		1: "GOAL_EXPLORE",
+		2: "GOAL_CONFIRM",
+		3: "GOAL_TRIAL",
+		4: "GOAL_MINIMISE",
+	}
+	Goal_value = map[string]int32{
+		"GOAL_UNSPECIFIED": 0,
+		"GOAL_EXPLORE":     1,
+		"GOAL_CONFIRM":     2,
+		"GOAL_TRIAL":       3,
+		"GOAL_MINIMISE":    4,
+	}
+)
+
+func (x Goal) Enum() *Goal {
+	p := new(Goal)
+	*p = x
+	return p
+}
+
+func (x Goal) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Goal) Descriptor() protoreflect.EnumDescriptor {
+	return file_run_proto_enumTypes[0].Descriptor()
+}
+
+func (Goal) Type() protoreflect.EnumType {
+	return &file_run_proto_enumTypes[0]
+}
+
+func (x Goal) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Goal.Descriptor instead.
+func (Goal) EnumDescriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{0}
+}
+
 // An Origin is the move that made an exploring run.
 type Origin int32
 
@@ -74,11 +130,11 @@ func (x Origin) String() string {
 }
 
 func (Origin) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[0].Descriptor()
+	return file_run_proto_enumTypes[1].Descriptor()
 }
 
 func (Origin) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[0]
+	return &file_run_proto_enumTypes[1]
 }
 
 func (x Origin) Number() protoreflect.EnumNumber {
@@ -87,7 +143,7 @@ func (x Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Origin.Descriptor instead.
 func (Origin) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{0}
+	return file_run_proto_rawDescGZIP(), []int{1}
 }
 
 type Outcome int32
@@ -132,11 +188,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[1].Descriptor()
+	return file_run_proto_enumTypes[2].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[1]
+	return &file_run_proto_enumTypes[2]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -145,7 +201,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{1}
+	return file_run_proto_rawDescGZIP(), []int{2}
 }
 
 type RunRequested struct {
@@ -154,9 +210,10 @@ type RunRequested struct {
 	Program       *Program               `protobuf:"bytes,2,opt,name=program,proto3" json:"program,omitempty"`
 	Schedule      *Schedule              `protobuf:"bytes,3,opt,name=schedule,proto3" json:"schedule,omitempty"`
 	Trial         *Trial                 `protobuf:"bytes,4,opt,name=trial,proto3" json:"trial,omitempty"`                          // set if the run forces an order
-	Origin        Origin                 `protobuf:"varint,5,opt,name=origin,proto3,enum=fsrace.v1.Origin" json:"origin,omitempty"` // a run that has none, and holds, is a confirmation
+	Origin        Origin                 `protobuf:"varint,5,opt,name=origin,proto3,enum=fsrace.v1.Origin" json:"origin,omitempty"` // set if the run explores, and the fuzzer made its program
 	Survey        bool                   `protobuf:"varint,6,opt,name=survey,proto3" json:"survey,omitempty"`                       // its checker is to look for reversals
-	Quarry        *Quarry                `protobuf:"bytes,7,opt,name=quarry,proto3" json:"quarry,omitempty"`                        // set if the run is part of minimising a race
+	Quarry        *Quarry                `protobuf:"bytes,7,opt,name=quarry,proto3" json:"quarry,omitempty"`                        // set if the run seeks a known finding
+	Goal          Goal                   `protobuf:"varint,8,opt,name=goal,proto3,enum=fsrace.v1.Goal" json:"goal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -238,6 +295,13 @@ func (x *RunRequested) GetQuarry() *Quarry {
 		return x.Quarry
 	}
 	return nil
+}
+
+func (x *RunRequested) GetGoal() Goal {
+	if x != nil {
+		return x.Goal
+	}
+	return Goal_GOAL_UNSPECIFIED
 }
 
 // A Reversal would repeat a run with two of its accesses in the other order.
@@ -685,7 +749,7 @@ func (x *Window) GetOutputLost() uint64 {
 	return 0
 }
 
-// RunAnalysed carries only the coverage, races and crash that its checker did not know.
+// RunAnalysed carries only the coverage and the findings that its checker did not know.
 type RunAnalysed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           *RunFinished           `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -698,6 +762,7 @@ type RunAnalysed struct {
 	Leads         *Leads                 `protobuf:"bytes,8,opt,name=leads,proto3" json:"leads,omitempty"`
 	Sighting      *Sighting              `protobuf:"bytes,9,opt,name=sighting,proto3" json:"sighting,omitempty"`
 	Chances       []*Chance              `protobuf:"bytes,10,rep,name=chances,proto3" json:"chances,omitempty"`
+	Findings      []*Finding             `protobuf:"bytes,11,rep,name=findings,proto3" json:"findings,omitempty"` // of other kinds than data races and crashes
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -798,6 +863,13 @@ func (x *RunAnalysed) GetSighting() *Sighting {
 func (x *RunAnalysed) GetChances() []*Chance {
 	if x != nil {
 		return x.Chances
+	}
+	return nil
+}
+
+func (x *RunAnalysed) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
 	}
 	return nil
 }
@@ -1056,6 +1128,8 @@ type Crash struct {
 	Console       string                 `protobuf:"bytes,3,opt,name=console,proto3" json:"console,omitempty"`
 	Request       *RunRequested          `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
 	Backtraces    []*Backtrace           `protobuf:"bytes,5,rep,name=backtraces,proto3" json:"backtraces,omitempty"` // of the task that failed, or of each that sleeps in a hang
+	Fs            string                 `protobuf:"bytes,6,opt,name=fs,proto3" json:"fs,omitempty"`                 // empty in format 1
+	Sites         []*Frame               `protobuf:"bytes,7,rep,name=sites,proto3" json:"sites,omitempty"`           // the line at fault, or those at which the tasks wait that hold up the rest
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1125,63 +1199,16 @@ func (x *Crash) GetBacktraces() []*Backtrace {
 	return nil
 }
 
-// A Backtrace is a stack of the console's, with its source lines and without fsrace's runtime.
-type Backtrace struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`     // its name, if it sleeps
-	Pid           uint32                 `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`      // likewise
-	Frames        []*Frame               `protobuf:"bytes,3,rep,name=frames,proto3" json:"frames,omitempty"` // innermost first
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Backtrace) Reset() {
-	*x = Backtrace{}
-	mi := &file_run_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Backtrace) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Backtrace) ProtoMessage() {}
-
-func (x *Backtrace) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[12]
+func (x *Crash) GetFs() string {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Backtrace.ProtoReflect.Descriptor instead.
-func (*Backtrace) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *Backtrace) GetTask() string {
-	if x != nil {
-		return x.Task
+		return x.Fs
 	}
 	return ""
 }
 
-func (x *Backtrace) GetPid() uint32 {
+func (x *Crash) GetSites() []*Frame {
 	if x != nil {
-		return x.Pid
-	}
-	return 0
-}
-
-func (x *Backtrace) GetFrames() []*Frame {
-	if x != nil {
-		return x.Frames
+		return x.Sites
 	}
 	return nil
 }
@@ -1191,7 +1218,7 @@ var File_run_proto protoreflect.FileDescriptor
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\vsites.proto\"\x9a\x02\n" +
+	"race.proto\x1a\vsites.proto\"\xbf\x02\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
@@ -1199,7 +1226,8 @@ const file_run_proto_rawDesc = "" +
 	"\x05trial\x18\x04 \x01(\v2\x10.fsrace.v1.TrialR\x05trial\x12)\n" +
 	"\x06origin\x18\x05 \x01(\x0e2\x11.fsrace.v1.OriginR\x06origin\x12\x16\n" +
 	"\x06survey\x18\x06 \x01(\bR\x06survey\x12)\n" +
-	"\x06quarry\x18\a \x01(\v2\x11.fsrace.v1.QuarryR\x06quarry\"y\n" +
+	"\x06quarry\x18\a \x01(\v2\x11.fsrace.v1.QuarryR\x06quarry\x12#\n" +
+	"\x04goal\x18\b \x01(\x0e2\x0f.fsrace.v1.GoalR\x04goal\"y\n" +
 	"\bReversal\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\aR\x05first\x12\x16\n" +
 	"\x06second\x18\x02 \x01(\aR\x06second\x12%\n" +
@@ -1236,7 +1264,7 @@ const file_run_proto_rawDesc = "" +
 	"\brecalled\x18\x03 \x01(\rR\brecalled\x12\x16\n" +
 	"\x06output\x18\x04 \x01(\fR\x06output\x12\x1f\n" +
 	"\voutput_lost\x18\x05 \x01(\x04R\n" +
-	"outputLost\"\x9b\x03\n" +
+	"outputLost\"\xcb\x03\n" +
 	"\vRunAnalysed\x12(\n" +
 	"\x03run\x18\x01 \x01(\v2\x16.fsrace.v1.RunFinishedR\x03run\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1a\n" +
@@ -1248,7 +1276,8 @@ const file_run_proto_rawDesc = "" +
 	"\x05leads\x18\b \x01(\v2\x10.fsrace.v1.LeadsR\x05leads\x12/\n" +
 	"\bsighting\x18\t \x01(\v2\x13.fsrace.v1.SightingR\bsighting\x12+\n" +
 	"\achances\x18\n" +
-	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\"\x87\x01\n" +
+	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\x12.\n" +
+	"\bfindings\x18\v \x03(\v2\x12.fsrace.v1.FindingR\bfindings\"\x87\x01\n" +
 	"\x06Chance\x12\x12\n" +
 	"\x04race\x18\x01 \x01(\tR\x04race\x12\x16\n" +
 	"\x06hidden\x18\x02 \x01(\bR\x06hidden\x12#\n" +
@@ -1270,7 +1299,7 @@ const file_run_proto_rawDesc = "" +
 	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\"@\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
-	"\aaliases\x18\x02 \x03(\x06R\aaliases\"\xb0\x01\n" +
+	"\aaliases\x18\x02 \x03(\x06R\aaliases\"\xe8\x01\n" +
 	"\x05Crash\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
@@ -1278,11 +1307,16 @@ const file_run_proto_rawDesc = "" +
 	"\arequest\x18\x04 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x124\n" +
 	"\n" +
 	"backtraces\x18\x05 \x03(\v2\x14.fsrace.v1.BacktraceR\n" +
-	"backtraces\"[\n" +
-	"\tBacktrace\x12\x12\n" +
-	"\x04task\x18\x01 \x01(\tR\x04task\x12\x10\n" +
-	"\x03pid\x18\x02 \x01(\rR\x03pid\x12(\n" +
-	"\x06frames\x18\x03 \x03(\v2\x10.fsrace.v1.FrameR\x06frames*\xba\x01\n" +
+	"backtraces\x12\x0e\n" +
+	"\x02fs\x18\x06 \x01(\tR\x02fs\x12&\n" +
+	"\x05sites\x18\a \x03(\v2\x10.fsrace.v1.FrameR\x05sites*c\n" +
+	"\x04Goal\x12\x14\n" +
+	"\x10GOAL_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fGOAL_EXPLORE\x10\x01\x12\x10\n" +
+	"\fGOAL_CONFIRM\x10\x02\x12\x0e\n" +
+	"\n" +
+	"GOAL_TRIAL\x10\x03\x12\x11\n" +
+	"\rGOAL_MINIMISE\x10\x04*\xba\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fORIGIN_GENERATE\x10\x01\x12\x10\n" +
@@ -1313,24 +1347,24 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_run_proto_goTypes = []any{
-	(Origin)(0),                   // 0: fsrace.v1.Origin
-	(Outcome)(0),                  // 1: fsrace.v1.Outcome
-	(*RunRequested)(nil),          // 2: fsrace.v1.RunRequested
-	(*Reversal)(nil),              // 3: fsrace.v1.Reversal
-	(*Touch)(nil),                 // 4: fsrace.v1.Touch
-	(*Credit)(nil),                // 5: fsrace.v1.Credit
-	(*Leads)(nil),                 // 6: fsrace.v1.Leads
-	(*RunFinished)(nil),           // 7: fsrace.v1.RunFinished
-	(*Window)(nil),                // 8: fsrace.v1.Window
-	(*RunAnalysed)(nil),           // 9: fsrace.v1.RunAnalysed
-	(*Chance)(nil),                // 10: fsrace.v1.Chance
-	(*RunJudged)(nil),             // 11: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 12: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 13: fsrace.v1.Crash
-	(*Backtrace)(nil),             // 14: fsrace.v1.Backtrace
+	(Goal)(0),                     // 0: fsrace.v1.Goal
+	(Origin)(0),                   // 1: fsrace.v1.Origin
+	(Outcome)(0),                  // 2: fsrace.v1.Outcome
+	(*RunRequested)(nil),          // 3: fsrace.v1.RunRequested
+	(*Reversal)(nil),              // 4: fsrace.v1.Reversal
+	(*Touch)(nil),                 // 5: fsrace.v1.Touch
+	(*Credit)(nil),                // 6: fsrace.v1.Credit
+	(*Leads)(nil),                 // 7: fsrace.v1.Leads
+	(*RunFinished)(nil),           // 8: fsrace.v1.RunFinished
+	(*Window)(nil),                // 9: fsrace.v1.Window
+	(*RunAnalysed)(nil),           // 10: fsrace.v1.RunAnalysed
+	(*Chance)(nil),                // 11: fsrace.v1.Chance
+	(*RunJudged)(nil),             // 12: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 13: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 14: fsrace.v1.Crash
 	(*Program)(nil),               // 15: fsrace.v1.Program
 	(*Schedule)(nil),              // 16: fsrace.v1.Schedule
 	(*Trial)(nil),                 // 17: fsrace.v1.Trial
@@ -1341,47 +1375,51 @@ var file_run_proto_goTypes = []any{
 	(*Fsck)(nil),                  // 22: fsrace.v1.Fsck
 	(*Race)(nil),                  // 23: fsrace.v1.Race
 	(*Sighting)(nil),              // 24: fsrace.v1.Sighting
-	(*Frame)(nil),                 // 25: fsrace.v1.Frame
+	(*Finding)(nil),               // 25: fsrace.v1.Finding
+	(*Backtrace)(nil),             // 26: fsrace.v1.Backtrace
+	(*Frame)(nil),                 // 27: fsrace.v1.Frame
 }
 var file_run_proto_depIdxs = []int32{
 	15, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
 	16, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
 	17, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
-	0,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
+	1,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
 	18, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
-	19, // 5: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	20, // 6: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
-	5,  // 7: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
-	4,  // 8: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
-	3,  // 9: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
-	2,  // 10: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	1,  // 11: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	21, // 12: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	22, // 13: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	8,  // 14: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
-	7,  // 15: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	12, // 16: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	23, // 17: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	13, // 18: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	17, // 19: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	6,  // 20: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	24, // 21: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	10, // 22: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
-	19, // 23: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
-	2,  // 24: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	1,  // 25: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	6,  // 26: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	24, // 27: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	8,  // 28: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
-	10, // 29: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
-	2,  // 30: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	14, // 31: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
-	25, // 32: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	0,  // 5: fsrace.v1.RunRequested.goal:type_name -> fsrace.v1.Goal
+	19, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	20, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	6,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
+	5,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
+	4,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
+	3,  // 11: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	2,  // 12: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	21, // 13: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	22, // 14: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	9,  // 15: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
+	8,  // 16: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	13, // 17: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	23, // 18: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	14, // 19: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	17, // 20: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	7,  // 21: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	24, // 22: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	11, // 23: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
+	25, // 24: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
+	19, // 25: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	3,  // 26: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	2,  // 27: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	7,  // 28: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	24, // 29: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	9,  // 30: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	11, // 31: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
+	3,  // 32: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	26, // 33: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
+	27, // 34: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1397,8 +1435,8 @@ func file_run_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   13,
+			NumEnums:      3,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

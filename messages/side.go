@@ -96,7 +96,8 @@ func (r *Race) Shown() bool { return r.Confirmed && r.HiddenBy == "" }
 
 // Kind says what the access is: a plain read, a marked write…
 func (s *Side) Kind() string {
-	flags, kind := trace.Flags(s.Flags), "read"
+	flags := trace.Flags(s.Flags)
+	kind := "read"
 	if flags.Has(trace.Write) && flags.Has(trace.Read) {
 		kind = "read-write"
 	} else if flags.Has(trace.Write) {
@@ -128,7 +129,14 @@ func (r *Race) ContextName(c *Context) string {
 	}
 }
 
-var verbs = map[string]string{"task": "started", "wake-up": "woken", "timer": "armed", "softirq": "raised", "ipi": "called", "io": "submitted"}
+var verbs = map[string]string{
+	"task":    "started",
+	"wake-up": "woken",
+	"timer":   "armed",
+	"softirq": "raised",
+	"ipi":     "called",
+	"io":      "submitted",
+}
 
 // Verb says what the cause did to the context that it caused: started, woken, queued…
 func (c *Cause) Verb() string { return cmp.Or(verbs[c.How], "queued") }

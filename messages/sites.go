@@ -53,7 +53,8 @@ func (t *SiteTable) chain(pc uint32) iter.Seq[uint32] {
 func (t *SiteTable) Symbol(name string, size uint32) (start uint32, found bool) {
 	for i, other := range t.SymbolName {
 		if other == name && (!found || slices.Contains(t.SymbolStart[i:], t.SymbolStart[i]+size)) {
-			start, found = t.SymbolStart[i], true
+			start = t.SymbolStart[i]
+			found = true
 		}
 	}
 	return start, found
@@ -103,6 +104,6 @@ func (f *Frame) Location() string {
 }
 
 func isPrimitive(file string) bool {
-	return slices.ContainsFunc([]string{"arch/", "include/asm-generic/", "include/linux/atomic/", "include/linux/instrumented.h"},
-		func(prefix string) bool { return strings.HasPrefix(file, prefix) })
+	places := []string{"arch/", "include/asm-generic/", "include/linux/atomic/", "include/linux/instrumented.h"}
+	return slices.ContainsFunc(places, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
 }

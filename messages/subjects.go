@@ -32,7 +32,7 @@ const (
 // AsideJournal holds the messages that always failed. Any of a coordinator's actors may append to it.
 const AsideJournal Topic = "journal.aside"
 
-// MinimiserJournal holds minimised races. The scheduler and `fsrace export` both append to it.
+// MinimiserJournal holds minimised findings. The scheduler and `fsrace export` both append to it.
 const MinimiserJournal Topic = "journal.minimiser"
 
 // MachineJournal says which parts on the bus make up the campaign's machine.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fsrace/fsrace/storage/internal/helper"
+	"github.com/fsrace/fsrace/storage/internal/embedded"
 )
 
 // MinBudget leaves room for the bus's files and a few partitions of traces.
@@ -36,15 +36,23 @@ func (s *Store) Usage() (bytes uint64) {
 }
 
 // Stored returns the space that the budget is for: Usage, and what external servers hold for us.
-func (s *Store) Stored(ctx context.Context) (bytes uint64, err error) {
-	var streams, tables uint64
+func (s *Store) Stored(ctx context.Context) (uint64, error) {
+	bytes := s.Usage()
 	if s.options.NATS.URL != "" {
-		streams, err = s.StreamBytes(ctx)
+		streams, err := s.Bus.StreamBytes(ctx)
+		if err != nil {
+			return 0, err
+		}
+		bytes += streams
 	}
-	if err == nil && s.options.ClickHouse.URL != "" {
-		tables, err = s.TableBytes(ctx)
+	if s.options.ClickHouse.URL != "" {
+		tables, err := s.DB.TableBytes(ctx)
+		if err != nil {
+			return 0, err
+		}
+		bytes += tables
 	}
-	return s.Usage() + streams + tables, err
+	return bytes, nil
 }
 
 // FreeSpace returns the bytes that are left on the disk of the work folder's own
@@ -53,7 +61,7 @@ func (s *Store) FreeSpace() (bytes uint64, dir string) {
 	if s.lease == nil {
 		return math.MaxUint64, s.dir
 	}
-	return helper.FreeSpace(s.dir), s.dir
+	return embedded.FreeSpace(s.dir), s.dir
 }
 
 // KeepWithin drops old traces as the store nears its budget. Runs, journals
@@ -65,7 +73,7 @@ func (s *Store) KeepWithin(ctx context.Context, budget uint64) error {
 	if err != nil || used <= goal {
 		return err
 	}
-	freed, err := s.Evict(ctx, used-goal)
+	freed, err := s.DB.Evict(ctx, used-goal)
 	if err == nil && used > budget+freed {
 		return fmt.Errorf("%w: runs, findings and their evidence take more than %s; run again with a larger --max-disk",
 			ErrOverBudget, humanize.Bytes(budget))

@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/storage/internal/bus"
-	"github.com/fsrace/fsrace/storage/internal/db"
+	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/db"
 )
 
 // ErrDamaged says that a store lacks something that it had acknowledged.
@@ -29,11 +29,11 @@ func (s *Store) findDamage(ctx context.Context) (d damage, err error) {
 	if s.ownsNATS() {
 		mark = s.lease.Mark()
 	}
-	d.journals, err = s.Loss(ctx, mark)
+	d.journals, err = s.Bus.Loss(ctx, mark)
 	if err != nil {
 		return d, err
 	}
-	d.parts, err = s.LostParts(ctx)
+	d.parts, err = s.DB.LostParts(ctx)
 	return d, err
 }
 
@@ -57,8 +57,8 @@ func (d damage) restorable() bool {
 func (d damage) refusal() error {
 	step := "`fsrace rebuild` restores all of that from the journals"
 	if !d.restorable() {
-		step = "put back a copy of the store if you have one; if not, `fsrace rebuild --accept-loss` restores what it can, " +
-			"and lets you go on with what is left"
+		step = "put back a copy of the store if you have one; if not, " +
+			"`fsrace rebuild --accept-loss` restores what it can, and lets you go on with what is left"
 	}
 	return fmt.Errorf("%w:\n  %s\n%s", ErrDamaged, strings.Join(d.lines(), "\n  "), step)
 }
@@ -87,7 +87,7 @@ func (d damage) lines() (lines []string) {
 func (s *Store) accept(ctx context.Context, d damage) error {
 	what := strings.Join(d.lines(), "; ")
 	if d.journals.Events > 0 {
-		if err := s.RescueSnapshots(ctx, what); err != nil {
+		if err := s.Bus.RescueSnapshots(ctx, what); err != nil {
 			return err
 		}
 		if err := s.spendLostRuns(ctx, d.journals.Events); err != nil {
@@ -99,24 +99,26 @@ func (s *Store) accept(ctx context.Context, d damage) error {
 			return err
 		}
 	}
-	return s.AcceptLoss(ctx, what)
+	return s.Bus.AcceptLoss(ctx, what)
 }
 
 // spendLostRuns reserves every run id that lost events may have. Each may have been a scheduler's usual
 // reservation. A large cluster's is more, but of those ids it had used no more than its queues hold.
 func (s *Store) spendLostRuns(ctx context.Context, lostEvents uint64) error {
 	const reservation, queued = 256, 1 << 15
-	spent, err := s.SpentRuns(ctx)
+	spent, err := s.DB.SpentRuns(ctx)
 	if err != nil {
 		return err
 	}
-	campaigns, err := s.JournalledCampaigns(ctx)
+	campaigns, err := s.Bus.JournalledCampaigns(ctx)
 	if err != nil {
 		return err
 	}
-	for _, campaign := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(campaigns, maps.Keys(spent))))) {
+	campaigns = slices.AppendSeq(campaigns, maps.Keys(spent))
+	slices.Sort(campaigns)
+	for _, campaign := range slices.Compact(campaigns) {
 		limit := spent[campaign]
-		journal := s.Journal(campaign, messages.SchedulerJournal, func(event *messages.Event) {
+		journal := s.Bus.Journal(campaign, messages.SchedulerJournal, func(event *messages.Event) {
 			limit = max(limit, event.GetRunsReserved().GetLimit())
 		})
 		if err := journal.Restore(ctx); err != nil {
@@ -133,11 +135,11 @@ func (s *Store) spendLostRuns(ctx context.Context, lostEvents uint64) error {
 
 // unstarted returns the campaigns that have lost their first event, without which nothing of them is listed.
 func (s *Store) unstarted(ctx context.Context) ([]string, error) {
-	ids, err := s.JournalledCampaigns(ctx)
+	ids, err := s.Bus.JournalledCampaigns(ctx)
 	if err != nil {
 		return nil, err
 	}
-	started, err := s.Campaigns(ctx)
+	started, err := s.Bus.Campaigns(ctx)
 	for _, campaign := range started {
 		ids = slices.DeleteFunc(ids, func(id string) bool { return id == campaign.Id })
 	}

@@ -14,22 +14,24 @@ import (
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/db"
 )
 
 func verdict(note string) *messages.Event {
-	return &messages.Event{Change: &messages.Event_Triaged{Triaged: &messages.Triage{Id: "race", Verdict: "bug", Note: note}}}
+	triage := &messages.Triage{Id: "race", Verdict: "bug", Note: note}
+	return &messages.Event{Change: &messages.Event_Triaged{Triaged: triage}}
 }
 
 func judge(t *testing.T, store *storage.Store, note string) {
 	t.Helper()
-	check(t, store.Record(t.Context(), messages.EveryCampaign, messages.TriageJournal, verdict(note)))
+	check(t, store.Bus.Record(t.Context(), messages.EveryCampaign, messages.TriageJournal, verdict(note)))
 }
 
 func expectVerdicts(t *testing.T, store *storage.Store, want ...string) {
 	t.Helper()
 	var notes []string
 	note := func(event *messages.Event) { notes = append(notes, event.GetTriaged().GetNote()) }
-	check(t, store.Journal(messages.EveryCampaign, messages.TriageJournal, note).CatchUp(t.Context()))
+	check(t, store.Bus.Journal(messages.EveryCampaign, messages.TriageJournal, note).CatchUp(t.Context()))
 	if !slices.Equal(notes, want) {
 		t.Errorf("the verdicts are %.20q, want %q", notes, want)
 	}
@@ -38,7 +40,8 @@ func expectVerdicts(t *testing.T, store *storage.Store, want ...string) {
 func ignore(*messages.Event) {}
 
 func crash(id int, console string) *messages.Event {
-	return &messages.Event{Change: &messages.Event_KernelCrashed{KernelCrashed: &messages.Crash{Id: fmt.Sprint(id), Console: console}}}
+	crashed := &messages.Crash{Id: fmt.Sprint(id), Console: console}
+	return &messages.Event{Change: &messages.Event_KernelCrashed{KernelCrashed: crashed}}
 }
 
 // everything counts what fill stores, which is whole.
@@ -51,24 +54,28 @@ const (
 func fill(t *testing.T, store *storage.Store) { fillWithConsoles(t, store, "short") }
 
 func fillWithConsoles(t *testing.T, store *storage.Store, console string) {
-	ctx, identity := t.Context(), &messages.Campaign{Id: campaign}
-	scheduler, ledger := store.Journal(campaign, messages.SchedulerJournal, ignore), store.Journal(campaign, messages.LedgerJournal, ignore)
-	check(t, scheduler.Append(ctx, &messages.Event{Change: &messages.Event_CampaignStarted{CampaignStarted: identity}}, reserved(256)))
+	ctx := t.Context()
+	identity := &messages.Campaign{Id: campaign}
+	scheduler := store.Bus.Journal(campaign, messages.SchedulerJournal, ignore)
+	ledger := store.Bus.Journal(campaign, messages.LedgerJournal, ignore)
+	started := &messages.Event{Change: &messages.Event_CampaignStarted{CampaignStarted: identity}}
+	check(t, scheduler.Append(ctx, started, reserved(256)))
 	for id := range 20 {
 		check(t, ledger.Append(ctx, crash(id, console)))
 	}
 	check(t, scheduler.Append(ctx, reserved(512)))
 	judge(t, store, "first")
-	run := storage.Run{RunAnalysed: &messages.RunAnalysed{Run: &messages.RunFinished{Request: &messages.RunRequested{RunId: 1}}}}
-	check(t, store.CatchUpProjections(ctx), store.ArchiveTrace(ctx, campaign, 1, noise(1000), false))
-	check(t, store.PutRuns(ctx, identity, []storage.Run{run}))
+	finished := &messages.RunFinished{Request: &messages.RunRequested{RunId: 1}}
+	run := db.Run{RunAnalysed: &messages.RunAnalysed{Run: finished}}
+	check(t, store.CatchUpProjections(ctx), store.DB.ArchiveTrace(ctx, campaign, 1, noise(1000), false))
+	check(t, store.DB.PutRuns(ctx, identity, []db.Run{run}))
 }
 
 // parts returns the folders of those of a table that meet a condition.
 func parts(t *testing.T, store *storage.Store, table, condition string) []string {
 	var out strings.Builder
 	query := "SELECT path FROM system.parts WHERE table = '" + table + "' AND " + condition
-	check(t, store.Query(t.Context(), query, "TSVRaw", &out))
+	check(t, store.DB.Query(t.Context(), query, "TSVRaw", &out))
 	return strings.Fields(out.String())
 }
 
@@ -104,22 +111,22 @@ func expectDamage(t *testing.T, dir string, phrases ...string) {
 	expectError(t, err, append(phrases, storage.ErrDamaged.Error())...)
 }
 
-func rebuild(t *testing.T, dir string, acceptLoss bool) (storage.Rebuilt, error) {
+func rebuild(t *testing.T, dir string, acceptLoss bool) error {
 	o := options(t, dir)
 	o.Damaged = true
 	store := openWith(t, o)
 	defer store.Close()
-	return store.Rebuild(t.Context(), acceptLoss)
+	_, err := store.Rebuild(t.Context(), acceptLoss)
+	return err
 }
 
 // goOn accepts a loss that rebuild alone must refuse.
 func goOn(t *testing.T, dir string) *storage.Store {
 	t.Helper()
-	if _, err := rebuild(t, dir, false); !errors.Is(err, storage.ErrDamaged) {
+	if err := rebuild(t, dir, false); !errors.Is(err, storage.ErrDamaged) {
 		t.Fatalf("a rebuild gives %v", err)
 	}
-	_, err := rebuild(t, dir, true)
-	check(t, err)
+	check(t, rebuild(t, dir, true))
 	return open(t, dir)
 }
 
@@ -132,11 +139,21 @@ func TestDamagedJournalsAreNamedAndTakeNothingElseWithThem(t *testing.T) {
 		damage func(t *testing.T, dir string)
 		says   string
 	}{
-		"the tail is cut":        {func(t *testing.T, dir string) { change(t, journalBlock(dir, 2), cutTail) }, "lost 2 events, with 1 verdict\n"},
-		"the first file is cut":  {func(t *testing.T, dir string) { change(t, journalBlock(dir, 1), halve) }, "lost 7 events\n"},
-		"a bit is flipped":       {func(t *testing.T, dir string) { change(t, journalBlock(dir, 1), flipBit) }, "lost 7 events\n"},
-		"the first file is gone": {func(t *testing.T, dir string) { check(t, os.Remove(journalBlock(dir, 1))) }, "lost 15 events\n"},
-		"all are gone":           {func(t *testing.T, dir string) { check(t, os.RemoveAll(dir+"/store/nats")) }, "lost 24 events, with 1 verdict\n"},
+		"the tail is cut": {func(t *testing.T, dir string) {
+			change(t, journalBlock(dir, 2), cutTail)
+		}, "lost 2 events, with 1 verdict\n"},
+		"the first file is cut": {func(t *testing.T, dir string) {
+			change(t, journalBlock(dir, 1), halve)
+		}, "lost 7 events\n"},
+		"a bit is flipped": {func(t *testing.T, dir string) {
+			change(t, journalBlock(dir, 1), flipBit)
+		}, "lost 7 events\n"},
+		"the first file is gone": {func(t *testing.T, dir string) {
+			check(t, os.Remove(journalBlock(dir, 1)))
+		}, "lost 15 events\n"},
+		"all are gone": {func(t *testing.T, dir string) {
+			check(t, os.RemoveAll(dir+"/store/nats"))
+		}, "lost 24 events, with 1 verdict\n"},
 		"the tail is cut and there is no mark": {func(t *testing.T, dir string) {
 			check(t, os.Remove(dir+"/store/journals.synced"))
 			change(t, journalBlock(dir, 2), cutTail)
@@ -152,31 +169,33 @@ func TestDamagedJournalsAreNamedAndTakeNothingElseWithThem(t *testing.T) {
 
 			var limit uint64
 			reserve := func(event *messages.Event) { limit = max(limit, event.GetRunsReserved().GetLimit()) }
-			check(t, store.Journal(campaign, messages.SchedulerJournal, reserve).Restore(t.Context()))
+			check(t, store.Bus.Journal(campaign, messages.SchedulerJournal, reserve).Restore(t.Context()))
 			if limit < 512 {
 				t.Errorf("the run ids from %d on would be used again", limit)
 			}
-			check(t, store.Record(t.Context(), campaign, messages.LedgerJournal, crash(20, "")), store.CatchUpProjections(t.Context()))
+			check(t, store.Bus.Record(t.Context(), campaign, messages.LedgerJournal, crash(20, "")),
+				store.CatchUpProjections(t.Context()))
 			expect(t, store, "SELECT count() FROM crashes", "21")
 		})
 	}
 }
 
 func TestSnapshotsRestoreWhatTheJournalsHaveLost(t *testing.T) {
-	dir, ctx := t.TempDir(), t.Context()
+	ctx := t.Context()
+	dir := t.TempDir()
 	store := open(t, dir)
 	fill(t, store)
 	for _, topic := range []messages.Topic{messages.SchedulerJournal, messages.LedgerJournal} {
-		check(t, store.Snapshot(ctx, campaign, topic, slices.Clone))
+		check(t, store.Bus.Snapshot(ctx, campaign, topic, slices.Clone))
 	}
 	store.Close()
 	check(t, os.Remove(journalBlock(dir, 1)))
 
 	store = goOn(t, dir)
 	crashes := 0
-	ledger := store.Journal(campaign, messages.LedgerJournal, func(*messages.Event) { crashes++ })
+	ledger := store.Bus.Journal(campaign, messages.LedgerJournal, func(*messages.Event) { crashes++ })
 	check(t, ledger.Restore(ctx), ledger.Append(ctx, crash(20, "")))
-	if campaigns, err := store.Campaigns(ctx); len(campaigns) != 1 || crashes != 21 {
+	if campaigns, err := store.Bus.Campaigns(ctx); len(campaigns) != 1 || crashes != 21 {
 		t.Errorf("there are %d campaigns and %d crashes: %v", len(campaigns), crashes, err)
 	}
 }
@@ -187,8 +206,7 @@ func TestARebuildFromOtherJournalsTakesNothingAway(t *testing.T) {
 	fill(t, store)
 	store.Close()
 	check(t, os.RemoveAll(dir+"/store/nats"), os.Remove(dir+"/store/journals.synced"))
-	_, err := rebuild(t, dir, false)
-	check(t, err)
+	check(t, rebuild(t, dir, false))
 	expect(t, open(t, dir), everything, whole)
 }
 
@@ -197,7 +215,7 @@ func TestDamagedPartsAreNamedAndRestoredWhereTheyCanBe(t *testing.T) {
 	store := open(t, original)
 	fill(t, store)
 	paths := map[string]string{}
-	for _, table := range []string{"crash_log", "traces", "run_log", "goose_db_version"} {
+	for _, table := range []string{"crash_log", "finding_log", "traces", "run_log", "goose_db_version"} {
 		paths[table] = strings.TrimPrefix(parts(t, store, table, "active")[0], original)
 	}
 	store.Close()
@@ -207,14 +225,14 @@ func TestDamagedPartsAreNamedAndRestoredWhereTheyCanBe(t *testing.T) {
 		return dir
 	}
 	restored := func(t *testing.T, dir string) {
-		_, err := rebuild(t, dir, false)
-		check(t, err)
+		check(t, rebuild(t, dir, false))
 		expect(t, open(t, dir), everything, whole)
 	}
 	t.Run("a projection's is cut", func(t *testing.T) {
 		dir := copied(t)
 		change(t, dir+paths["crash_log"]+"data.bin", halve)
-		expectDamage(t, dir, "crash_log", "`fsrace rebuild` restores")
+		change(t, dir+paths["finding_log"]+"data.bin", halve)
+		expectDamage(t, dir, "crash_log", "finding_log", "`fsrace rebuild` restores")
 		restored(t, dir)
 	})
 	t.Run("the runs' is detached", func(t *testing.T) {
@@ -244,15 +262,17 @@ func TestDamagedPartsAreNamedAndRestoredWhereTheyCanBe(t *testing.T) {
 
 // A power cut may leave any of this of the files that are not synced.
 func TestLosingWhatWasNotAcknowledgedIsNoDamage(t *testing.T) {
-	dir, ctx := t.TempDir(), t.Context()
+	ctx := t.Context()
+	dir := t.TempDir()
 	handOver := func(store *storage.Store, queue string, run uint64) {
 		t.Helper()
-		q, err := store.Queue(ctx, campaign, queue, messages.Finished)
+		q, err := store.Bus.Queue(ctx, campaign, queue, messages.Finished)
 		check(t, err)
-		_, err = store.Publish(ctx, campaign, messages.Finished, run, &messages.RunFinished{})
+		_, err = store.Bus.Publish(ctx, campaign, messages.Finished, run, &messages.RunFinished{})
 		check(t, err)
 		got, err := q.Take(10, 10*time.Second)
-		if check(t, err); len(got) == 0 {
+		check(t, err)
+		if len(got) == 0 {
 			t.Fatalf("run %d does not reach the queue %s", run, queue)
 		}
 		check(t, got.Handle(func() error { return nil }))
@@ -265,7 +285,7 @@ func TestLosingWhatWasNotAcknowledgedIsNoDamage(t *testing.T) {
 	}
 	store.Close()
 	store = open(t, dir)
-	check(t, unix.Kill(helperOf(t, dir), unix.SIGKILL))
+	check(t, unix.Kill(serverPID(t, dir), unix.SIGKILL))
 	store.Close()
 
 	queueFile := func(queue, name string) string {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/storage/internal/bus"
+	"github.com/fsrace/fsrace/storage/bus"
 )
 
 // marker tells a work folder from any other, and holds the version of its layout.
@@ -25,32 +25,49 @@ const (
 
 // Prepare does the part of Open that is quick: it checks the settings, and checks
 // the folder or makes it. A reader of two external servers needs no folder.
-func Prepare(o Options) (err error) {
-	if o.NATS.URL != "" {
-		_, err = resolveNATS(o.NATS)
-	}
-	if err == nil && o.ClickHouse.URL != "" {
-		_, err = resolveClickHouse(o.ClickHouse)
-	}
-	if err != nil || !o.Embedded() && !o.Create {
+func Prepare(o Options) error {
+	if err := o.checkServices(); err != nil {
 		return err
 	}
-	name := filepath.Join(o.Dir, marker)
-	version, err := os.ReadFile(name)
+	if !o.Embedded() && !o.Create {
+		return nil
+	}
+	version, err := os.ReadFile(filepath.Join(o.Dir, marker))
 	switch {
 	case err == nil && (string(version) == layout || len(version) == 0):
 		return nil // a full disk could leave it empty
 	case err == nil:
 		return fmt.Errorf("%w that this fsrace can read at %s: a newer one wrote it", ErrNoWorkFolder, o.Dir)
 	case !o.Create && errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w at %s: run `fsrace fuzz` first, name yours with --workdir, or give both --nats and --clickhouse", ErrNoWorkFolder, o.Dir)
+		return fmt.Errorf("%w at %s: run `fsrace fuzz` first, name yours with --workdir, "+
+			"or give both --nats and --clickhouse", ErrNoWorkFolder, o.Dir)
 	case errors.Is(err, fs.ErrNotExist):
-		err = cmp.Or(os.MkdirAll(o.Dir, 0o755), renameio.WriteFile(name, []byte(layout), 0o644, renameio.WithTempDir(o.Dir)))
+		err = makeFolder(o.Dir)
 	}
 	if err != nil {
 		return fmt.Errorf("%w can be had at %s, so give another --workdir: %w", ErrNoWorkFolder, o.Dir, err)
 	}
 	return nil
+}
+
+func (o Options) checkServices() error {
+	if o.NATS.URL != "" {
+		if _, err := resolveNATS(o.NATS); err != nil {
+			return err
+		}
+	}
+	if o.ClickHouse.URL == "" {
+		return nil
+	}
+	_, err := resolveClickHouse(o.ClickHouse)
+	return err
+}
+
+func makeFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(dir, marker), []byte(layout), 0o644, renameio.WithTempDir(dir))
 }
 
 // ReadOnly reports whether the work folder cannot be written. What is read then is a temporary copy.
@@ -63,16 +80,13 @@ func (s *Store) readOnlyError() error {
 // freeze keeps a temporary copy from taking what would be lost with it, and from growing.
 func (s *Store) freeze(ctx context.Context) error {
 	if s.ownsNATS() {
-		s.RefuseAppends(s.readOnlyError())
+		s.Bus.RefuseAppends(s.readOnlyError())
 	}
 	if s.options.ClickHouse.URL == "" {
-		return s.StopMerges(ctx)
+		return s.DB.StopMerges(ctx)
 	}
 	return nil
 }
-
-// LeaseLife is how long a dead coordinator keeps one on another host waiting.
-const LeaseLife = bus.EntryLife
 
 // Coordinate makes this process the work folder's one coordinator of a campaign,
 // until it calls release or dies. Between folders, it is Claim that decides.
@@ -90,7 +104,8 @@ func (s *Store) Coordinate(campaign string) (release func(), err error) {
 	}
 	if !locked {
 		pid, _ := os.ReadFile(lock.Path())
-		return nil, fmt.Errorf("%w in %s, as process %s: stop that one, or give this one another --workdir", ErrBusy, s.dir, pid)
+		return nil, fmt.Errorf("%w in %s, as process %s: stop that one, or give this one another --workdir",
+			bus.ErrBusy, s.dir, pid)
 	}
 	return func() { lock.Close() }, os.WriteFile(lock.Path(), fmt.Append(nil, os.Getpid()), 0o600)
 }
@@ -107,3 +122,17 @@ func (s *Store) FolderName(campaign string) (string, error) {
 	host, _ := os.Hostname()
 	return messages.ID(string(random), host, s.dir), err
 }
+
+// private returns a path in the part of the work folder that only its owner may read.
+func (s *Store) private(name string) string {
+	return filepath.Join(cmp.Or(s.copy, filepath.Join(s.dir, "store")), name)
+}
+
+// KeptDir returns the absolute path at which a work folder keeps its copies of what its campaigns need of the cache.
+func KeptDir(workdir string) string {
+	dir, _ := filepath.Abs(workdir) // Open reports a failure
+	return filepath.Join(dir, "store", "kept")
+}
+
+// HasWritableFolder reports whether the store is in a work folder that can take such copies.
+func (s *Store) HasWritableFolder() bool { return s.lease != nil && !s.ReadOnly() }

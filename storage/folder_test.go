@@ -37,7 +37,8 @@ func TestACopyOpensHoweverItWasMade(t *testing.T) {
 }
 
 func TestAReadOnlyFolderCanBeRead(t *testing.T) {
-	d, temporary := newDisk(t), t.TempDir()
+	d := newDisk(t)
+	temporary := t.TempDir()
 	o := options(t, filepath.Join(d.mountPoint, "work"))
 	store := openWith(t, o)
 	fill(t, store)
@@ -53,7 +54,8 @@ func TestAReadOnlyFolderCanBeRead(t *testing.T) {
 	expect(t, store, everything, whole)
 	expectTraces(t, store, 1000, 1)
 	expectVerdicts(t, store, "first")
-	if err := store.Record(t.Context(), messages.EveryCampaign, messages.TriageJournal, verdict("")); !errors.Is(err, storage.ErrReadOnly) {
+	err := store.Bus.Record(t.Context(), messages.EveryCampaign, messages.TriageJournal, verdict(""))
+	if !errors.Is(err, storage.ErrReadOnly) {
 		t.Errorf("a verdict gets %v", err)
 	}
 	store.Close()
@@ -81,15 +83,18 @@ func openIfAsked() {
 func TestAFolderIsItsOwnersAgainAfterRootHasUsedIt(t *testing.T) {
 	const nobody = 65534
 	home := t.TempDir()
-	dir, cache := filepath.Join(home, "work"), filepath.Join(home, "cache")
+	dir := filepath.Join(home, "work")
+	cache := filepath.Join(home, "cache")
 	ours, _ := engine.Library(options(t, dir).Cache)
 	theirs, _ := engine.Library(cache)
-	check(t, os.Chmod(filepath.Dir(home), 0o755), os.Chown(home, nobody, nobody), os.MkdirAll(filepath.Dir(theirs), 0o755))
+	check(t, os.Chmod(filepath.Dir(home), 0o755), os.Chown(home, nobody, nobody))
+	check(t, os.MkdirAll(filepath.Dir(theirs), 0o755))
 	check(t, os.WriteFile(theirs, nil, 0o644), unix.Mount(ours, theirs, "", unix.MS_BIND, ""))
 	t.Cleanup(func() { check(t, unix.Unmount(theirs, unix.MNT_DETACH)) })
 	asOwner := func() error {
 		command := exec.Command("/proc/self/exe", openCommand, dir, cache)
-		command.Dir, command.SysProcAttr = home, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		command.Dir = home
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		if out, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, out)
 		}

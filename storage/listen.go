@@ -5,46 +5,22 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fsrace/fsrace/storage/internal/access"
-	"github.com/fsrace/fsrace/storage/internal/bus"
+	"github.com/fsrace/fsrace/storage/access"
+	"github.com/fsrace/fsrace/storage/internal/embedded"
 	"github.com/fsrace/fsrace/storage/internal/gateway"
-	"github.com/fsrace/fsrace/storage/internal/helper"
-)
-
-type (
-	// A Door is an address to listen on, with the files of its certificate if it has one.
-	Door = access.Door
-	// Credentials are a user and a password, or a token with no user.
-	Credentials = access.Credentials
-)
-
-// IsLoopback reports whether a host, which may have a port, is this machine by definition.
-func IsLoopback(host string) bool { return access.IsLoopback(host) }
-
-// ReadCredentials reads a file whose one line is USER:PASSWORD or a token.
-func ReadCredentials(name string) (Credentials, error) { return access.ReadCredentials(name) }
-
-// A Role is what a connection to NATS may do.
-type Role = bus.Role
-
-// A consumer only reads. A worker also takes runs and hands in their results. Only the owner writes to a journal.
-const (
-	ConsumerRole = bus.Consumer
-	WorkerRole   = bus.Worker
-	OwnerRole    = bus.Owner
 )
 
 // NATSAccess says how each role reaches the work folder's NATS.
-type NATSAccess struct{ Owner, Worker, Consumer Service }
+type NATSAccess struct{ Owner, Worker, Consumer access.Service }
 
-// ListenNATS lets others reach the work folder's own NATS through a door, until
-// ctx ends. It returns what they need, with the port that the door got.
-func (s *Store) ListenNATS(ctx context.Context, door Door) (NATSAccess, error) {
+// ListenNATS lets others reach the work folder's own NATS at an address, until
+// ctx ends. It returns what they need, with the port that it got.
+func (s *Store) ListenNATS(ctx context.Context, listen access.Listen) (NATSAccess, error) {
 	if s.options.NATS.URL != "" {
 		return NATSAccess{}, fmt.Errorf("%w: with --nats the work folder's own NATS is not used, "+
-			"so connect to that server", ErrBadSettings)
+			"so connect to that server", access.ErrBad)
 	}
-	listener, secure, err := door.Open()
+	listener, secure, err := listen.Open()
 	if err != nil {
 		return NATSAccess{}, err
 	}
@@ -53,11 +29,11 @@ func (s *Store) ListenNATS(ctx context.Context, door Door) (NATSAccess, error) {
 	if secure != nil {
 		scheme = "tls://"
 	}
-	service := func(account helper.Account) Service {
-		credentials := helper.CredentialsFile(s.private(""), account)
-		return Service{URL: scheme + listener.Addr().String(), Credentials: credentials}
+	service := func(account embedded.Account) access.Service {
+		credentials := embedded.CredentialsFile(s.private(""), account)
+		return access.Service{URL: scheme + listener.Addr().String(), Credentials: credentials}
 	}
-	return NATSAccess{service(helper.NATS), service(helper.Worker), service(helper.Consumer)}, nil
+	return NATSAccess{service(embedded.NATS), service(embedded.Worker), service(embedded.Consumer)}, nil
 }
 
 // SQLAccess says how ClickHouse's own clients reach the work folder's engine.
@@ -69,21 +45,25 @@ type SQLAccess struct {
 // ListenSQL gives the work folder's own ClickHouse two addresses, until ctx ends.
 func (s *Store) ListenSQL(ctx context.Context, http, native string) (a SQLAccess, err error) {
 	if s.options.ClickHouse.URL != "" {
-		return a, fmt.Errorf("%w: with --clickhouse the work folder's own engine is not used, so connect to that server", ErrBadSettings)
+		return a, fmt.Errorf("%w: with --clickhouse the work folder's own engine is not used, "+
+			"so connect to that server", access.ErrBad)
 	}
-	a.Reader, a.Writer = helper.CredentialsFile(s.private(""), helper.Reader), helper.CredentialsFile(s.private(""), helper.Writer)
-	if a.HTTP, err = forwardSQL(ctx, http, s.lease.ClickHouse.HTTP); err == nil {
-		a.Native, err = forwardSQL(ctx, native, s.lease.ClickHouse.Native)
+	a.Reader = embedded.CredentialsFile(s.private(""), embedded.Reader)
+	a.Writer = embedded.CredentialsFile(s.private(""), embedded.Writer)
+	a.HTTP, err = forwardSQL(ctx, http, s.lease.ClickHouse.HTTP)
+	if err != nil {
+		return a, err
 	}
+	a.Native, err = forwardSQL(ctx, native, s.lease.ClickHouse.Native)
 	return a, err
 }
 
 func forwardSQL(ctx context.Context, address, server string) (string, error) {
-	if !IsLoopback(address) {
+	if !access.IsLoopback(address) {
 		return "", fmt.Errorf("%w: %q is no HOST:PORT on loopback. The embedded engine has no TLS, "+
-			"so reach it through an SSH tunnel, or use a ClickHouse server with --clickhouse", ErrBadSettings, address)
+			"so reach it through an SSH tunnel, or use a ClickHouse server with --clickhouse", access.ErrBad, address)
 	}
-	listener, _, err := Door{Address: address}.Open()
+	listener, _, err := access.Listen{Address: address}.Open()
 	if err != nil {
 		return "", err
 	}

@@ -56,7 +56,8 @@ func (d disk) cutPower() {
 	// On any other file system than our own, this would take the machine down.
 	var stat unix.Stat_t
 	check(d.t, unix.Fstat(int(root.Fd()), &stat))
-	image, err := os.ReadFile(fmt.Sprintf("/sys/dev/block/%d:%d/loop/backing_file", unix.Major(stat.Dev), unix.Minor(stat.Dev)))
+	device := fmt.Sprintf("/sys/dev/block/%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))
+	image, err := os.ReadFile(device + "/loop/backing_file")
 	if err != nil || strings.TrimSpace(string(image)) != d.image {
 		d.t.Fatalf("%s is not on the image %s, but on %q: %v", d.mountPoint, d.image, image, err)
 	}
@@ -64,14 +65,17 @@ func (d disk) cutPower() {
 }
 
 func TestWhatWasAcknowledgedSurvivesAPowerCut(t *testing.T) {
-	d, ctx := newDisk(t), t.Context()
-	dir, unsynced := filepath.Join(d.mountPoint, "new", "work"), filepath.Join(d.mountPoint, "unsynced")
+	ctx := t.Context()
+	d := newDisk(t)
+	dir := filepath.Join(d.mountPoint, "new", "work")
+	unsynced := filepath.Join(d.mountPoint, "unsynced")
 	store := open(t, dir)
 	check(t, os.WriteFile(unsynced, []byte("lost"), 0o600))
 	fill(t, store)
-	check(t, store.ArchiveTrace(ctx, campaign, 2, noise(1000), false))
+	check(t, store.DB.ArchiveTrace(ctx, campaign, 2, noise(1000), false))
 	writer := asWriter(t, store)
-	// Dropping a partition, even one that is not there, deletes the parts that were merged, as a while of running would.
+	// Dropping a partition, even one that is not there, deletes the parts that were merged,
+	// as a while of running would.
 	for _, statement := range []string{
 		"ALTER TABLE traces MODIFY SETTING old_parts_lifetime = 0", "OPTIMIZE TABLE traces FINAL",
 		"ALTER TABLE traces DROP PARTITION ('none', false, 0)",
@@ -79,13 +83,13 @@ func TestWhatWasAcknowledgedSurvivesAPowerCut(t *testing.T) {
 		check(t, writer.Exec(ctx, statement))
 	}
 	eventually(t, "only the merged part is left", func() bool { return len(parts(t, store, "traces", "true")) == 1 })
-	check(t, store.ArchiveTrace(ctx, campaign, 3, noise(1000), false))
+	check(t, store.DB.ArchiveTrace(ctx, campaign, 3, noise(1000), false))
 	judge(t, store, "last")
 
-	helper := helperOf(t, dir)
-	check(t, unix.Kill(helper, unix.SIGSTOP))
+	pid := serverPID(t, dir)
+	check(t, unix.Kill(pid, unix.SIGSTOP))
 	d.cutPower()
-	check(t, unix.Kill(helper, unix.SIGKILL))
+	check(t, unix.Kill(pid, unix.SIGKILL))
 	store.Close()
 	d.remount("rw")
 	if text, _ := os.ReadFile(unsynced); string(text) == "lost" {

@@ -12,66 +12,31 @@ import (
 	"testing"
 	"time"
 
-	server "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/access"
+	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/internal/storagetest"
+	"github.com/fsrace/fsrace/storage/outage"
 )
-
-func startServer(t *testing.T, config, storeDir string) *server.Server {
-	options, err := server.ProcessConfigFile(config)
-	check(t, err)
-	options.Host, options.Port, options.HTTPPort, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, 0, storeDir
-	options.NoSigs = true
-	s, err := server.NewServer(options)
-	check(t, err)
-	s.Start()
-	t.Cleanup(s.Shutdown)
-	if !s.ReadyForConnections(time.Minute) {
-		t.Fatal("NATS did not start")
-	}
-	return s
-}
 
 // deployed starts NATS as deploy/ does.
 func deployed(t *testing.T, storeDir string) storage.NATSAccess {
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, os.DirFS("../deploy")))
 	check(t, exec.Command(dir+"/make-secrets").Run(), exec.Command(dir+"/start-nats", storeDir, "true").Run())
-	url := startServer(t, dir+"/nats.conf", storeDir).ClientURL()
-	service := func(name string) storage.Service {
-		return storage.Service{URL: url, Credentials: filepath.Join(dir, "secrets", name)}
+	url := storagetest.StartNATS(t, dir+"/nats.conf", storeDir).ClientURL()
+	service := func(name string) access.Service {
+		return access.Service{URL: url, Credentials: filepath.Join(dir, "secrets", name)}
 	}
 	return storage.NATSAccess{Owner: service("nats"), Worker: service("worker"), Consumer: service("consumer")}
 }
 
-func join(t *testing.T, service storage.Service, role storage.Role) *storage.Bus {
-	bus, err := storage.Join(t.Context(), service, role)
-	check(t, err)
-	t.Cleanup(bus.Close)
-	return bus
-}
-
-// client is any program that has a role's credentials.
-func client(t *testing.T, service storage.Service) (*nats.Conn, jetstream.JetStream) {
-	credentials, err := storage.ReadCredentials(service.Credentials)
-	check(t, err)
-	login := nats.UserInfo(credentials.User, credentials.Secret)
-	if credentials.User == "" {
-		login = nats.Token(credentials.Secret)
-	}
-	conn, err := nats.Connect(service.URL, login, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-	check(t, err)
-	t.Cleanup(conn.Close)
-	js, err := jetstream.New(conn)
-	check(t, err)
-	return conn, js
-}
-
 func TestEachRoleHasOnlyItsOwnRights(t *testing.T) {
-	own, err := open(t, t.TempDir()).ListenNATS(t.Context(), storage.Door{Address: "127.0.0.1:0"})
+	own, err := open(t, t.TempDir()).ListenNATS(t.Context(), access.Listen{Address: "127.0.0.1:0"})
 	check(t, err)
 	for name, roles := range map[string]storage.NATSAccess{"work folder": own, "deploy": deployed(t, t.TempDir())} {
 		t.Run(name, func(t *testing.T) {
@@ -86,15 +51,15 @@ func TestEachRoleHasOnlyItsOwnRights(t *testing.T) {
 
 func testAWorkerCanWork(t *testing.T, roles storage.NATSAccess) {
 	ctx := t.Context()
-	owner, worker := join(t, roles.Owner, storage.OwnerRole), join(t, roles.Worker, storage.WorkerRole)
+	owner, worker := join(t, roles.Owner, bus.OwnerRole), join(t, roles.Worker, bus.WorkerRole)
 	part := strings.Repeat("three chunks ", 200_000)
 	keepLast := func(events []*messages.Event) []*messages.Event { return events[1:] }
 	journal := owner.Journal(campaign, messages.LedgerJournal, func(*messages.Event) {})
 	check(t, journal.Append(ctx, reserved(1), reserved(2)))
 	check(t, owner.Snapshot(ctx, campaign, messages.LedgerJournal, keepLast))
 	check(t, owner.PutPart(ctx, "part", write(t, part)))
-	queue := func(bus *storage.Bus, name string, topic messages.Topic) *storage.Queue {
-		q, err := bus.Queue(ctx, campaign, name, topic)
+	queue := func(b *bus.Bus, name string, topic messages.Topic) *bus.Queue {
+		q, err := b.Queue(ctx, campaign, name, topic)
 		check(t, err)
 		return q
 	}
@@ -119,7 +84,7 @@ func testAWorkerCanWork(t *testing.T, roles storage.NATSAccess) {
 		_, asideErr := taken[0].SetAside(ctx, errors.New("it fails"))
 		return errors.Join(putErr, fetchErr, finishErr, analyseErr, asideErr)
 	}))
-	for q, want := range map[*storage.Queue]int{requested: 0, failed: 1} {
+	for q, want := range map[*bus.Queue]int{requested: 0, failed: 1} {
 		if progress, err := q.Progress(ctx); err != nil || progress.Backlog != want {
 			t.Errorf("a queue holds %d messages, want %d: %v", progress.Backlog, want, err)
 		}
@@ -135,14 +100,15 @@ func testAWorkerCanWork(t *testing.T, roles storage.NATSAccess) {
 
 func testAConsumerCanRead(t *testing.T, roles storage.NATSAccess) {
 	events := 0
-	count := func(storage.Entry) error { events++; return nil }
-	if check(t, join(t, roles.Consumer, storage.ConsumerRole).Entries(t.Context(), 1, 2, count)); events != 2 {
+	count := func(bus.Entry) error { events++; return nil }
+	check(t, join(t, roles.Consumer, bus.ConsumerRole).Entries(t.Context(), 1, 2, count))
+	if events != 2 {
 		t.Errorf("it reads %d events", events)
 	}
 	conn, _ := client(t, roles.Consumer)
 	runs, err := conn.SubscribeSync(messages.Finished.In(messages.AnyCampaign))
 	check(t, err, conn.Flush())
-	worker := join(t, roles.Worker, storage.WorkerRole)
+	worker := join(t, roles.Worker, bus.WorkerRole)
 	_, err = worker.Publish(t.Context(), campaign, messages.Finished, 8, &messages.RunFinished{})
 	check(t, err)
 	_, err = runs.NextMsg(10 * time.Second)
@@ -190,7 +156,7 @@ var (
 	}
 )
 
-func testNothingChanges(t *testing.T, owner, guest storage.Service, lists ...map[string]string) {
+func testNothingChanges(t *testing.T, owner, guest access.Service, lists ...map[string]string) {
 	_, js := client(t, owner)
 	conn, _ := client(t, guest)
 	before := describe(t, js)
@@ -216,7 +182,7 @@ func testNothingChanges(t *testing.T, owner, guest storage.Service, lists ...map
 }
 
 // testTheOwnersAnswersAreStored shows that it is the accounts that keep the others' answers out of the journals.
-func testTheOwnersAnswersAreStored(t *testing.T, owner storage.Service) {
+func testTheOwnersAnswersAreStored(t *testing.T, owner access.Service) {
 	conn, js := client(t, owner)
 	before := describe(t, js)
 	check(t, conn.PublishRequest(readTrace, ledger, []byte(firstBlock)))
@@ -229,7 +195,8 @@ func testTheOwnersAnswersAreStored(t *testing.T, owner storage.Service) {
 
 // describe leaves out the size of the roster, whose entries run out by themselves.
 func describe(t *testing.T, js jetstream.JetStream) map[string]string {
-	streams, list := map[string]string{}, js.ListStreams(t.Context())
+	streams := map[string]string{}
+	list := js.ListStreams(t.Context())
 	for info := range list.Info() {
 		if info.Config.Name == "FSRACE_ROSTER" {
 			info.State.Msgs = 0
@@ -240,33 +207,21 @@ func describe(t *testing.T, js jetstream.JetStream) map[string]string {
 	return streams
 }
 
-const plainServer = "max_payload: 8MB, jetstream {}\n"
-
 func TestADeploymentKeepsTheStreamsThatItHadBeforeAccounts(t *testing.T) {
 	storeDir := t.TempDir()
 	t.Run("no accounts", func(t *testing.T) {
-		s := startServer(t, write(t, plainServer), storeDir)
-		bus := join(t, storage.Service{URL: s.ClientURL()}, storage.OwnerRole)
-		check(t, bus.Record(t.Context(), campaign, messages.LedgerJournal, reserved(1)))
+		s := storagetest.StartNATS(t, write(t, storagetest.PlainNATS), storeDir)
+		b := join(t, access.Service{URL: s.ClientURL()}, bus.OwnerRole)
+		check(t, b.Record(t.Context(), campaign, messages.LedgerJournal, reserved(1)))
 	})
-	if last, err := join(t, deployed(t, storeDir).Owner, storage.OwnerRole).LastSequence(t.Context()); last != 1 {
+	if last, err := join(t, deployed(t, storeDir).Owner, bus.OwnerRole).LastSequence(t.Context()); last != 1 {
 		t.Errorf("the journals have %d events: %v", last, err)
 	}
 }
 
 func TestAWorkerWaitsForStreamsThatItMayNotCreate(t *testing.T) {
-	_, err := storage.Join(t.Context(), deployed(t, t.TempDir()).Worker, storage.WorkerRole)
-	if !storage.IsOutage(err) {
+	_, err := storage.Join(t.Context(), deployed(t, t.TempDir()).Worker, bus.WorkerRole)
+	if !outage.Is(err) {
 		t.Errorf("it gets %v", err)
 	}
-}
-
-func TestANamedLeafNodeIsNoCluster(t *testing.T) {
-	hub := startServer(t, write(t, `leafnodes { listen: "127.0.0.1:-1" }`), t.TempDir())
-	varz, err := hub.Varz(nil)
-	check(t, err)
-	remote := fmt.Sprintf(`server_name: leaf, leafnodes { remotes: [{url: "nats://127.0.0.1:%d"}] }`,
-		varz.LeafNode.Port)
-	leaf := storage.Service{URL: startServer(t, write(t, plainServer+remote), t.TempDir()).ClientURL()}
-	check(t, join(t, leaf, storage.OwnerRole).Record(t.Context(), campaign, messages.LedgerJournal, reserved(1)))
 }

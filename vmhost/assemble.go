@@ -42,7 +42,8 @@ func (g *Guest) assemble(ctx context.Context, build *kernel.Build) error {
 		return err
 	}
 	// The kernel holds a hash of its debug information, so a shift of lines gives a new id.
-	g.ID, g.Release = messages.ID(fmt.Sprintf("%x %x", sha256.Sum256(vmlinux), sha256.Sum256(initrd))), release
+	g.ID = messages.ID(fmt.Sprintf("%x %x", sha256.Sum256(vmlinux), sha256.Sum256(initrd)))
+	g.Release = release
 	err = errors.Join(g.makeFolder(),
 		renameio.WriteFile(g.file(kernelPart), vmlinux, 0o644), renameio.WriteFile(g.file(initrdPart), initrd, 0o644))
 	if err != nil {
@@ -57,7 +58,8 @@ func (g *Guest) assemble(ctx context.Context, build *kernel.Build) error {
 }
 
 // The guest's processor has only the first x86-64 instructions, and a distribution's gcc may assume later ones.
-const executorFlags = "-march=x86-64 -static -no-pie -nostdlib -ffreestanding -fno-stack-protector -O2 -s -Wall -Wextra -Werror"
+const executorFlags = "-march=x86-64 -static -no-pie -nostdlib -ffreestanding -fno-stack-protector " +
+	"-O2 -s -Wall -Wextra -Werror"
 
 // buildInitrd compiles the executor in dir, and packs it as /init.
 func buildInitrd(ctx context.Context, dir string) ([]byte, error) {
@@ -66,7 +68,10 @@ func buildInitrd(ctx context.Context, dir string) ([]byte, error) {
 	}
 	binary := filepath.Join(dir, "init")
 	flags := strings.Fields(executorFlags + " -o")
-	sources := []string{filepath.Join(dir, "executor", "executor.c"), filepath.Join(dir, "executor", "interpret.c"), filepath.Join(dir, "executor", "workload.c")}
+	var sources []string
+	for _, name := range []string{"executor.c", "interpret.c", "workload.c"} {
+		sources = append(sources, filepath.Join(dir, "executor", name))
+	}
 	if err := run(ctx, "gcc", slices.Concat(flags, []string{binary}, sources)...); err != nil {
 		return nil, err
 	}
@@ -79,7 +84,8 @@ func buildInitrd(ctx context.Context, dir string) ([]byte, error) {
 	for _, name := range []string{"mnt", "proc"} {
 		err = errors.Join(err, w.WriteHeader(&cpio.Header{Name: name, Mode: cpio.TypeDir | 0o755}))
 	}
-	err = errors.Join(err, w.WriteHeader(&cpio.Header{Name: "init", Mode: cpio.TypeReg | 0o755, Size: int64(len(executor))}))
+	header := &cpio.Header{Name: "init", Mode: cpio.TypeReg | 0o755, Size: int64(len(executor))}
+	err = errors.Join(err, w.WriteHeader(header))
 	_, writeErr := w.Write(executor)
 	err = errors.Join(err, writeErr, w.Close())
 	return archive.Bytes(), err

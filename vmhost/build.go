@@ -86,7 +86,8 @@ func (h Host) make(
 		return g, err
 	}
 	g := &Guest{host: h}
-	if g.Unseen, err = build.Prepare(ctx); err != nil {
+	g.Unseen, err = build.Prepare(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return g, finish(ctx, build, g)

@@ -54,10 +54,12 @@ func cached[T any](ctx context.Context, name string, progress func(string), crea
 		return value, err
 	}
 	defer unlock()
-	if value, err = load[T](name); err == nil {
+	value, err = load[T](name)
+	if err == nil {
 		return value, nil
 	}
-	if value, err = create(); err != nil {
+	value, err = create()
+	if err != nil {
 		return value, err
 	}
 	return value, store(name, value)

@@ -54,11 +54,13 @@ func TestWhatIsOldLeavesTheCacheUnlessItIsNeeded(t *testing.T) {
 
 func TestAWorkFolderOutlastsTheCache(t *testing.T) {
 	h := Host{Cache: t.TempDir(), Kept: t.TempDir(), Progress: func(string) {}}
-	campaign, image := storeGuest(t, h, "kernel"), filepath.Join(t.TempDir(), "image")
+	campaign := storeGuest(t, h, "kernel")
+	image := filepath.Join(t.TempDir(), "image")
 	check(t, os.WriteFile(image, []byte("an image"), 0o644))
 	fs, imageErr := h.WithImage(t.Context(), FileSystem{}, image)
 	fs, err := h.withArchive(t.Context(), fs, []byte("a workload"))
-	campaign.Image, campaign.Workload = fs.Image, fs.Workload
+	campaign.Image = fs.Image
+	campaign.Workload = fs.Workload
 	check(t, imageErr, err, h.Keep(campaign), os.RemoveAll(h.Cache))
 
 	file := &messages.RaceFile{Campaign: campaign}

@@ -46,10 +46,12 @@ func (c *Catalog) Read(name string, r io.Reader) error { return c.entries.Read(n
 // ReadModule adds the file systems that a module's folder describes in its fsrace.toml. A mkfs or a fsck
 // that is given by a relative path, such as ./mkfs.myfs, is in that folder.
 func (c *Catalog) ReadModule(dir string) error {
-	name, own := filepath.Join(dir, "fsrace.toml"), config.Entries{}
+	name := filepath.Join(dir, "fsrace.toml")
+	own := config.Entries{}
 	file, err := os.Open(name)
 	if err != nil {
-		return fmt.Errorf("%w: --module needs a folder with such a file, which says how to make and mount the file system; the least is one line, [NAME]", err)
+		return fmt.Errorf("%w: --module needs a folder with such a file, "+
+			"which says how to make and mount the file system; the least is one line, [NAME]", err)
 	}
 	defer file.Close()
 	if err := own.Read(name, file); err != nil {
@@ -60,7 +62,8 @@ func (c *Catalog) ReadModule(dir string) error {
 	for fs, entry := range own {
 		for _, command := range [][]string{entry.Mkfs.Words, entry.Fsck.Words} {
 			if len(command) > 0 && strings.Contains(command[0], "/") && !filepath.IsAbs(command[0]) {
-				if command[0], err = filepath.Abs(filepath.Join(dir, command[0])); err != nil {
+				command[0], err = filepath.Abs(filepath.Join(dir, command[0]))
+				if err != nil {
 					return err
 				}
 			}
@@ -83,12 +86,14 @@ func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.entries)) 
 // Profiles lists those of a file system, the default first.
 func (c *Catalog) Profiles(name string) []string {
 	others := slices.Sorted(maps.Keys(c.entries[strings.ToLower(name)].Profiles))
-	return slices.Insert(slices.DeleteFunc(others, func(p string) bool { return p == DefaultProfile }), 0, DefaultProfile)
+	others = slices.DeleteFunc(others, func(p string) bool { return p == DefaultProfile })
+	return slices.Insert(others, 0, DefaultProfile)
 }
 
 // Find looks a file system up by its name, in any case, and by one of its profiles.
 func (c *Catalog) Find(name, profile string) (FileSystem, error) {
-	if name = strings.ToLower(name); name == planted.Name {
+	name = strings.ToLower(name)
+	if name == planted.Name {
 		return planted, nil
 	}
 	entry, known := c.entries[name]
@@ -97,11 +102,19 @@ func (c *Catalog) Find(name, profile string) (FileSystem, error) {
 			ErrUnknownFileSystem, name, strings.Join(c.Names(), ", "))
 	}
 	if profiles := c.Profiles(name); !slices.Contains(profiles, profile) {
-		return FileSystem{}, fmt.Errorf("%w: %s has no profile %q: give --profile one of %s", ErrBadTarget, name, profile, strings.Join(profiles, ", "))
+		return FileSystem{}, fmt.Errorf("%w: %s has no profile %q: give --profile one of %s",
+			ErrBadTarget, name, profile, strings.Join(profiles, ", "))
 	}
 	fs := FileSystem{
-		Name: name, Profile: profile, Mkfs: entry.Mkfs.Words, Fsck: entry.Fsck.Words, Size: entry.Size.Bytes, DiskSize: entry.DiskSize.Bytes,
-		Kconfig: entry.Kconfig, Folders: entry.Folders, Remounts: entry.Remounts,
+		Name:     name,
+		Profile:  profile,
+		Mkfs:     entry.Mkfs.Words,
+		Fsck:     entry.Fsck.Words,
+		Size:     entry.Size.Bytes,
+		DiskSize: entry.DiskSize.Bytes,
+		Kconfig:  entry.Kconfig,
+		Folders:  entry.Folders,
+		Remounts: entry.Remounts,
 	}
 	for _, option := range entry.MkfsDefaults {
 		fs.MkfsDefaults = append(fs.MkfsDefaults, option.Words)
@@ -122,11 +135,17 @@ func (c *Catalog) Recall(campaign *messages.Campaign) (FileSystem, error) {
 	}
 	mkfs, err := shlex.Split(campaign.Mkfs)
 	if err != nil || len(mkfs) > 0 && (len(fs.Mkfs) == 0 || filepath.Base(mkfs[0]) != filepath.Base(fs.Mkfs[0])) {
-		return fs, fmt.Errorf("%w: campaign %s was made by %q, so give the --config that it had", ErrBadTarget, campaign.Id, campaign.Mkfs)
+		return fs, fmt.Errorf("%w: campaign %s was made by %q, so give the --config that it had",
+			ErrBadTarget, campaign.Id, campaign.Mkfs)
 	}
 	copy(mkfs, fs.Mkfs[:min(1, len(fs.Mkfs))]) // a module's folder may be elsewhere by now
-	fs.Profile, fs.Mkfs, fs.MountOptions, fs.Image = campaign.Profile, mkfs, campaign.MountOptions, campaign.Image
-	fs.Size, fs.DiskSize = cmp.Or(campaign.Size, fs.Size), campaign.DiskSize
-	fs.Workload, fs.Command = campaign.Workload, campaign.Command
+	fs.Profile = campaign.Profile
+	fs.Mkfs = mkfs
+	fs.MountOptions = campaign.MountOptions
+	fs.Image = campaign.Image
+	fs.Size = cmp.Or(campaign.Size, fs.Size)
+	fs.DiskSize = campaign.DiskSize
+	fs.Workload = campaign.Workload
+	fs.Command = campaign.Command
 	return fs, nil
 }

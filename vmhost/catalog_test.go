@@ -28,8 +28,10 @@ func example(t testing.TB) string {
 func TestAFileSystemIsAddedHoweverItIsTyped(t *testing.T) {
 	text := example(t)
 	want := vmhost.FileSystem{
-		Name: "exfat", Profile: "discard", Mkfs: []string{"mkfs.exfat", "--cluster-size", "32K"}, Fsck: []string{"fsck.exfat", "-n"}, Size: 32 << 20,
-		MountOptions: "discard", Kconfig: []string{"CONFIG_EXFAT_FS=y", "CONFIG_NLS_UTF8=y"}, Folders: []string{"fs/exfat"},
+		Name: "exfat", Profile: "discard", Mkfs: []string{"mkfs.exfat", "--cluster-size", "32K"},
+		Fsck: []string{"fsck.exfat", "-n"}, Size: 32 << 20,
+		MountOptions: "discard", Kconfig: []string{"CONFIG_EXFAT_FS=y", "CONFIG_NLS_UTF8=y"},
+		Folders: []string{"fs/exfat"},
 	}
 	for name, text := range map[string]string{
 		"plain": text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text,
@@ -45,7 +47,9 @@ func TestAFileSystemIsAddedHoweverItIsTyped(t *testing.T) {
 func TestAProfileIsAddedToAKnownFileSystem(t *testing.T) {
 	catalog, err := with("[xfs.profiles.mine]\nmkfs_options = \"-L 'a b'\"\nmount_options = \"-o wsync -o noalign,\"")
 	fs, _ := catalog.Find("xfs", "mine")
-	if got := vmhost.Quote(fs.Mkfs...) + " " + fs.MountOptions; err != nil || got != "mkfs.xfs -q -f -L 'a b' wsync,noalign" || !slices.Contains(catalog.Profiles("xfs"), "quota") {
+	got := vmhost.Quote(fs.Mkfs...) + " " + fs.MountOptions
+	if err != nil || got != "mkfs.xfs -q -f -L 'a b' wsync,noalign" ||
+		!slices.Contains(catalog.Profiles("xfs"), "quota") {
 		t.Errorf("got %s, %v", got, err)
 	}
 	recalled, err := catalog.Recall(&messages.Campaign{Fs: "xfs", Mkfs: vmhost.Quote(fs.Mkfs...)})
@@ -55,31 +59,9 @@ func TestAProfileIsAddedToAKnownFileSystem(t *testing.T) {
 }
 
 func TestAWorkFolderCannotChooseWhatRuns(t *testing.T) {
-	if _, err := vmhost.Builtin().Recall(&messages.Campaign{Fs: "xfs", Mkfs: "touch elsewhere"}); !vmhost.IsBadInput(err) {
+	_, err := vmhost.Builtin().Recall(&messages.Campaign{Fs: "xfs", Mkfs: "touch elsewhere"})
+	if !vmhost.IsBadInput(err) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestConfigurationErrorsNameTheLineAndTheCause(t *testing.T) {
-	for text, want := range map[string]string{
-		"[a]\n\nmkfs = mkfs.a":                       "c:3: ",
-		"[a]\nmfks = \"x\"":                          `c:2: "a.mfks" is no key`,
-		"[a]\nsize = \"1 GiB\"":                      `c:2: give a size from "1 MiB" to "384 MiB"`,
-		"[a]\nsize = 64":                             "c:2: ",
-		"[a]\nkconfig = \"CONFIG_A=y\"":              "c:2: a TOML string does not fit here",
-		"# a\n[a]\nmkfs = \"x\"":                     "c:3: a has a mkfs and no size",
-		"[a]\nmkfs = \"x 'y\"":                       "c:2: the command leaves a quote open",
-		"[a]\nkconfig = [\n\"CONFIG_A=m\"]":          `c:3: "CONFIG_A=m" is no kernel option that can be built in`,
-		"[a]\nfolders = [\"../x\"]":                  `c:2: "../x" is not within the kernel tree`,
-		"\n[Big]":                                    `c:2: "Big" cannot be a name`,
-		"[xfs.profiles]\n\nall = {}":                 `c:3: "all" cannot be a name`,
-		"[tmpfs.profiles.p]\nmkfs_options = \"-x\"":  "c:1: the mkfs_options of p",
-		"[a]\n[a]":                                   "c:2: ",
-		strings.Repeat("# comment\n", 200_000) + "x": "limit of 1 MiB",
-	} {
-		if catalog, err := with(text); err == nil || !strings.Contains(err.Error(), want) || !slices.Equal(catalog.Names(), vmhost.FileSystemNames()) {
-			t.Errorf("%.40q: got %v, want %q", text, err, want)
-		}
 	}
 }
 
@@ -95,10 +77,19 @@ func FuzzConfiguration(f *testing.F) {
 		}
 		for _, name := range catalog.Names() {
 			for _, profile := range catalog.Profiles(name) {
-				if fs, err := catalog.Find(name, profile); err != nil && !vmhost.IsBadInput(err) || err == nil && len(fs.Mkfs) > 0 && fs.Size == 0 {
+				fs, err := catalog.Find(name, profile)
+				if err != nil && !vmhost.IsBadInput(err) || err == nil && len(fs.Mkfs) > 0 && fs.Size == 0 {
 					t.Fatalf("%+v, %v", fs, err)
 				}
 			}
 		}
 	})
+}
+
+// A campaign's id is made of what Quote gives.
+func TestQuoteKeepsItsForm(t *testing.T) {
+	got := vmhost.Quote("mkfs.ext4", "-O", "^has_journal,quota", "stride=4", "", "a b", "it's", "$x")
+	if want := `mkfs.ext4 -O ^has_journal,quota stride=4 '' 'a b' 'it'\''s' '$x'`; got != want {
+		t.Errorf("got %s", got)
+	}
 }

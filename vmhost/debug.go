@@ -21,7 +21,8 @@ func (g *Guest) DebugFile() (name string, kept bool) {
 
 // keepDebugFile moves the kernel out of the build folder, where the next build would link it anew anyway.
 func (g *Guest) keepDebugFile(vmlinux string) error {
-	all, _ := filepath.Glob(filepath.Join(g.host.Cache, guestsDir, "*", debugPart)) // a cache whose name is a bad pattern keeps them all
+	// A cache whose name is a bad pattern keeps them all.
+	all, _ := filepath.Glob(filepath.Join(g.host.Cache, guestsDir, "*", debugPart))
 	built := map[string]int64{}
 	for _, name := range all {
 		if info, err := os.Stat(name); err == nil {
@@ -37,7 +38,10 @@ func (g *Guest) keepDebugFile(vmlinux string) error {
 
 // Debug repeats a run up to a record of its result, and then waits for gdb on
 // a Unix socket. After that the VM is good only for Close.
-func (v *VM) Debug(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule, of Result, seq uint32, socket string) error {
+func (v *VM) Debug(
+	ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule,
+	of Result, seq uint32, socket string,
+) error {
 	slot := of.Window.GetFirst() + seq - of.Window.GetRecalled()
 	return v.vm.Debug(ctx, v.machine.job(vm.Job{Instructions: program, Schedule: schedule}), slot, socket)
 }

@@ -42,7 +42,8 @@ func (h Host) WithImage(ctx context.Context, fs FileSystem, name string) (FileSy
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > shm.MaxDisk {
-		return fs, fmt.Errorf("%w: %s is no image: give --image a plain file, of at most %s", ErrBadTarget, name, humanize.IBytes(shm.MaxDisk))
+		return fs, fmt.Errorf("%w: %s is no image: give --image a plain file, of at most %s",
+			ErrBadTarget, name, humanize.IBytes(shm.MaxDisk))
 	}
 	return h.withImage(ctx, fs, file, info.Size())
 }
@@ -52,7 +53,10 @@ func (h Host) withImage(ctx context.Context, fs FileSystem, file *os.File, size 
 	if _, err := io.Copy(sum, file); err != nil {
 		return fs, err
 	}
-	fs.Image, fs.Mkfs, fs.Size, fs.DiskSize = fmt.Sprintf("%x", sum.Sum(nil)), nil, shm.WholePages(size), 0
+	fs.Image = fmt.Sprintf("%x", sum.Sum(nil))
+	fs.Mkfs = nil
+	fs.Size = shm.WholePages(size)
+	fs.DiskSize = 0
 	_, err := cached(ctx, h.imageFile(fs.Image), h.Progress, func() (shm.Disk, error) {
 		pages, err := shm.ReadPages(file)
 		return shm.Disk{Size: fs.Size, Pages: pages}, err
@@ -69,7 +73,9 @@ func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
 		m.disk, err = g.host.loadImage(fs.Image)
 	case len(fs.Mkfs) > 0:
 		m.parts[diskPart] = g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.MkfsDefaults, fs.Size)))
-		m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) { return fs.makeImage(ctx) })
+		m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) {
+			return fs.makeImage(ctx)
+		})
 		if errors.Is(err, image.ErrRefused) {
 			err = fmt.Errorf("%w: %w\ncheck the profile and the mkfs options", ErrBadTarget, err)
 		}
@@ -91,7 +97,9 @@ func (fs FileSystem) makeImage(ctx context.Context) (shm.Disk, error) {
 		longer := slices.Insert(slices.Clone(command), 1, option...)
 		made, refusal := image.Make(ctx, longer, fs.Size)
 		if !errors.Is(refusal, image.ErrRefused) {
-			command, disk, err = longer, made, refusal
+			command = longer
+			disk = made
+			err = refusal
 		}
 	}
 	return disk, err

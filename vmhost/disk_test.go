@@ -50,9 +50,11 @@ inode_ratio = 4096
 
 // A distribution sets its baseline as if by an option that comes before all others.
 func TestTheExecutorIgnoresTheCompilersBaseline(t *testing.T) {
-	args := slices.Concat([]string{"-march=x86-64-v3"}, strings.Fields(executorFlags), []string{"-dM", "-E", "-xc", os.DevNull})
+	args := slices.Concat([]string{"-march=x86-64-v3"}, strings.Fields(executorFlags),
+		[]string{"-dM", "-E", "-xc", os.DevNull})
 	macros, err := exec.Command("gcc", args...).Output()
-	if check(t, err); !strings.Contains(string(macros), "__SSE2__") || strings.Contains(string(macros), "__AVX") {
+	check(t, err)
+	if !strings.Contains(string(macros), "__SSE2__") || strings.Contains(string(macros), "__AVX") {
 		t.Error("the executor may use instructions that the guest's processor lacks")
 	}
 }

@@ -48,9 +48,6 @@ var (
 // FileSystemNames lists the file systems that can be tested with no configuration.
 func FileSystemNames() []string { return Builtin().Names() }
 
-// FindFileSystem looks one of those up by its name, in any case.
-func FindFileSystem(name string) (FileSystem, error) { return Builtin().Find(name, DefaultProfile) }
-
 // With adds options as people give them to mkfs and to mount(8). No shell is
 // involved, but quotes keep words together.
 func (fs FileSystem) With(mkfsOptions, mountOptions string) (FileSystem, error) {
@@ -63,7 +60,8 @@ func (fs FileSystem) With(mkfsOptions, mountOptions string) (FileSystem, error) 
 	}
 	options := []string{fs.MountOptions}
 	for word := range strings.FieldsSeq(mountOptions) {
-		if word = strings.TrimPrefix(word, "-o"); strings.HasPrefix(word, "-") {
+		word = strings.TrimPrefix(word, "-o")
+		if strings.HasPrefix(word, "-") {
 			return fs, fmt.Errorf("%w: %q is no mount option: write them as a,b=c or as -o a,b=c", ErrBadTarget, word)
 		}
 		options = append(options, strings.Trim(word, ","))
@@ -78,8 +76,16 @@ func (fs FileSystem) With(mkfsOptions, mountOptions string) (FileSystem, error) 
 
 // The options that mount(8) turns into flags, since the kernel does not parse them.
 var mountFlags = map[string]uint64{
-	"noatime": unix.MS_NOATIME, "nodiratime": unix.MS_NODIRATIME, "strictatime": unix.MS_STRICTATIME, "relatime": unix.MS_RELATIME,
-	"nosuid": unix.MS_NOSUID, "nodev": unix.MS_NODEV, "noexec": unix.MS_NOEXEC, "nosymfollow": unix.MS_NOSYMFOLLOW, "iversion": unix.MS_I_VERSION,
+	"noatime":     unix.MS_NOATIME,
+	"nodiratime":  unix.MS_NODIRATIME,
+	"strictatime": unix.MS_STRICTATIME,
+	"relatime":    unix.MS_RELATIME,
+	"nosuid":      unix.MS_NOSUID,
+	"nodev":       unix.MS_NODEV,
+	"noexec":      unix.MS_NOEXEC,
+	"nosymfollow": unix.MS_NOSYMFOLLOW,
+	"iversion":    unix.MS_I_VERSION,
+
 	"defaults": 0, "atime": 0, "diratime": 0, "suid": 0, "dev": 0, "exec": 0,
 }
 

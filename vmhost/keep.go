@@ -76,7 +76,10 @@ func copyIfLacking(from, to string) error {
 		return nil
 	}
 	data, err := os.ReadFile(from)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o700)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
 	return renameio.WriteFile(to, data, 0o600, renameio.WithTempDir(filepath.Dir(to)))

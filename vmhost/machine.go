@@ -30,7 +30,7 @@ type Machine struct {
 	snapshot *vm.Snapshot
 	recipe   string            // of the QEMU that the snapshot needs
 	parts    map[string]string // the files that it was loaded from, by role
-	borrowed *messages.MachineSpec
+	fetched  *messages.MachineSpec
 	parked   atomic.Pointer[vm.VM] // in the midst of a workload
 }
 
@@ -46,17 +46,22 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem) (m *Machine, err err
 	if err := m.loadDisk(ctx, g); err != nil {
 		return nil, err
 	}
-	if err = m.boot(ctx, g); err == nil && len(fs.Ageing) > 0 {
+	if err := m.boot(ctx, g); err != nil {
+		return nil, err
+	}
+	if len(fs.Ageing) > 0 {
 		err = m.age(ctx, g)
 	}
 	return m, err
 }
 
 func (m *Machine) boot(ctx context.Context, g *Guest) (err error) {
-	if m.recipe, err = qemuRecipe(ctx); err != nil {
+	m.recipe, err = qemuRecipe(ctx)
+	if err != nil {
 		return err
 	}
-	if m.parts[snapshotPart] = g.snapshotFile(m.recipe, m.fs.Workload); m.fs.Workload != "" {
+	m.parts[snapshotPart] = g.snapshotFile(m.recipe, m.fs.Workload)
+	if m.fs.Workload != "" {
 		m.parts[workloadPart] = g.host.workloadFile(m.fs.Workload)
 	}
 	m.snapshot, err = g.snapshot(ctx, m.recipe, m.fs.Workload)
@@ -99,7 +104,8 @@ func (g *Guest) snapshot(ctx context.Context, recipe, workload string) (*vm.Snap
 	config := qemu.Config{Large: workload != "", Kernel: g.file(kernelPart), Initrd: g.file(initrdPart)}
 	return cached(ctx, g.snapshotFile(recipe, workload), g.host.Progress, func() (_ *vm.Snapshot, err error) {
 		if config.Large {
-			if config.Initrd, err = g.initrdWith(workload); err != nil {
+			config.Initrd, err = g.initrdWith(workload)
+			if err != nil {
 				return nil, err
 			}
 			defer os.Remove(config.Initrd)

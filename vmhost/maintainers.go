@@ -32,22 +32,27 @@ func (h Host) Recipients(ctx context.Context, source string, files ...string) (l
 	}
 	defer unlock()
 	// Recent committers would take git minutes to find, and are a poor guess.
-	script := exec.CommandContext(ctx, "perl", "scripts/get_maintainer.pl", "--no-tree", "--no-git", "--no-git-fallback", "--rolestats")
+	script := exec.CommandContext(ctx, "perl", "scripts/get_maintainer.pl", "--no-tree", "--no-git",
+		"--no-git-fallback", "--rolestats")
 	for _, file := range files {
 		if filepath.IsLocal(file) {
 			script.Args = append(script.Args, "-f", "./"+file)
 		}
 	}
-	if script.Dir, err = build.Tree(ctx); err != nil {
+	script.Dir, err = build.Tree(ctx)
+	if err != nil {
 		return nil, err
 	}
 	out, err := script.Output()
 	if err != nil {
-		return nil, fmt.Errorf("get_maintainer.pl fails in %s for %s: %w", script.Dir, strings.Join(files, " and "), err)
+		return nil, fmt.Errorf("get_maintainer.pl fails in %s for %s: %w",
+			script.Dir, strings.Join(files, " and "), err)
 	}
 	for _, match := range recipient.FindAllStringSubmatch(string(out), -1) {
-		header, role := "Cc: ", match[2]
-		if strings.HasPrefix(role, "maintainer") || strings.HasPrefix(role, "supporter") || strings.Contains(role, "list:") {
+		header := "Cc: "
+		role := match[2]
+		if strings.HasPrefix(role, "maintainer") || strings.HasPrefix(role, "supporter") ||
+			strings.Contains(role, "list:") {
 			header = "To: "
 		}
 		lines = append(lines, header+match[1])

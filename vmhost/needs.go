@@ -71,7 +71,8 @@ func CheckRunTools(fs FileSystem) error {
 		}
 		need := Need{Name: command[0]}
 		if !need.Met() && !slices.ContainsFunc(imageTools, func(n Need) bool { return n.Name == need.Name }) {
-			return fmt.Errorf("this machine lacks %s, which the configuration names for %s: install it", need.Name, fs.Name)
+			return fmt.Errorf("this machine lacks %s, which the configuration names for %s: install it",
+				need.Name, fs.Name)
 		}
 		needs = append(needs, need)
 	}
@@ -80,7 +81,8 @@ func CheckRunTools(fs FileSystem) error {
 
 func requireCompiler(options BuildOptions) error {
 	if _, err := exec.LookPath(options.CC()); err != nil {
-		return fmt.Errorf("%w: this machine lacks the compiler %s: install it, or give --cc another", kernel.ErrBadOption, options.CC())
+		return fmt.Errorf("%w: this machine lacks the compiler %s: install it, or give --cc another",
+			kernel.ErrBadOption, options.CC())
 	}
 	return nil
 }

@@ -18,7 +18,9 @@ type KCSAN struct {
 
 // KCSANSettings lists those that are worth trying, first the one that mostly wins. The kernel's own are 4000 and 80.
 func KCSANSettings() []KCSAN {
-	return []KCSAN{{100, 4, false}, {50, 4, false}, {200, 4, false}, {1000, 10, false}, {4000, 80, false}, {4000, 80, true}}
+	return []KCSAN{
+		{100, 4, false}, {50, 4, false}, {200, 4, false}, {1000, 10, false}, {4000, 80, false}, {4000, 80, true},
+	}
 }
 
 func (k KCSAN) String() string {
@@ -37,10 +39,12 @@ func (m *Machine) StartStock(ctx context.Context, stock *Guest, k KCSAN) (_ *Sto
 	config := qemu.Config{
 		Large: m.snapshot.Large, Parallel: k.Parallel, Kernel: stock.file(kernelPart), Initrd: stock.file(initrdPart),
 		// A report counts as a warning, which must not end the guest. KCSAN divides by a quarter of each delay.
-		Parameters: fmt.Sprintf("panic_on_warn=0 kcsan.skip_watch=%d kcsan.udelay_task=%d kcsan.udelay_interrupt=%d", k.SkipWatch, k.DelayUS, max(k.DelayUS/4, 4)),
+		Parameters: fmt.Sprintf("panic_on_warn=0 kcsan.skip_watch=%d kcsan.udelay_task=%d kcsan.udelay_interrupt=%d",
+			k.SkipWatch, k.DelayUS, max(k.DelayUS/4, 4)),
 	}
 	if config.Large {
-		if config.Initrd, err = stock.initrdWith(m.fs.Workload); err != nil {
+		config.Initrd, err = stock.initrdWith(m.fs.Workload)
+		if err != nil {
 			return nil, err
 		}
 		defer os.Remove(config.Initrd)

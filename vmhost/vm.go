@@ -56,10 +56,13 @@ func (v *VM) RunUntraced(ctx context.Context, program []*messages.Instruction) (
 
 // RunAndCheck is Run, and then fsck on the image. It has no verdict if the file
 // system has no fsck, or was not unmounted.
-func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, *messages.Fsck, error) {
+func (v *VM) RunAndCheck(
+	ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule,
+) (Result, *messages.Fsck, error) {
 	fsck := v.machine.fs.Fsck
 	result, err := v.run(ctx, vm.Job{Instructions: program, Schedule: schedule, KeepDisk: len(fsck) > 0})
-	if unmount, returned := ownResult(result, trace.Unmount); err != nil || len(fsck) == 0 || !returned || unmount != 0 {
+	unmount, returned := ownResult(result, trace.Unmount)
+	if err != nil || len(fsck) == 0 || !returned || unmount != 0 {
 		return result, nil, err
 	}
 	verdict, err := image.Check(ctx, fsck, result.Disk)
@@ -68,12 +71,15 @@ func (v *VM) RunAndCheck(ctx context.Context, program []*messages.Instruction, s
 
 // job adds what the machine has to say.
 func (m *Machine) job(job vm.Job) vm.Job {
-	job.Mount, job.Disk, job.Limit = m.fs.mount(), m.disk, cmp.Or(job.Limit, m.RunLimit)
+	job.Mount = m.fs.mount()
+	job.Disk = m.disk
+	job.Limit = cmp.Or(job.Limit, m.RunLimit)
 	return job
 }
 
 func (v *VM) run(ctx context.Context, job vm.Job) (result Result, err error) {
-	if job = v.machine.job(job); job.Streams() {
+	job = v.machine.job(job)
+	if job.Streams() {
 		result, err = v.runWindow(ctx, job)
 	} else {
 		result, err = v.vm.Run(ctx, job)

@@ -24,7 +24,8 @@ func (h Host) WithWorkload(ctx context.Context, fs FileSystem, w Workload) (File
 		mountOptions = "-o " + fs.MountOptions
 	}
 	w.Environment = slices.Concat([]string{
-		"FSTYP=" + fs.Name, "TEST_DEV=/dev/fsrace", "TEST_DIR=/mnt", "SCRATCH_DEV=/dev/fsrace-scratch", "SCRATCH_MNT=" + workload.ScratchMount,
+		"FSTYP=" + fs.Name, "TEST_DEV=/dev/fsrace", "TEST_DIR=/mnt", "SCRATCH_DEV=/dev/fsrace-scratch",
+		"SCRATCH_MNT=" + workload.ScratchMount,
 		"MKFS_OPTIONS=" + Quote(fs.Mkfs[min(1, len(fs.Mkfs)):]...), "MOUNT_OPTIONS=" + mountOptions,
 	}, w.Environment)
 	archive, err := w.Pack(ctx)

@@ -29,10 +29,8 @@ func TestTheDashboardIsClosedToOtherUsers(t *testing.T) {
 		}
 	}
 	for _, path := range []string{"/", "/findings", "/metrics"} {
-		response := must(http.Get("http://" + closed + path))
-		response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			t.Errorf("the owner's %s gets %s", path, response.Status)
+		if status, _ := get(f, "http://"+closed+path, func(*http.Request) {}); status != http.StatusOK {
+			t.Errorf("the owner's %s gets %d", path, status)
 		}
 	}
 

@@ -1,118 +1,148 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"os"
-	"slices"
+	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fsrace/fsrace/actors"
-	"github.com/fsrace/fsrace/analysis"
-	"github.com/fsrace/fsrace/storage"
-	"github.com/fsrace/fsrace/vmhost"
+	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/bench"
+	"github.com/fsrace/fsrace/corpus/evolve"
 )
 
-// ablationJSON is a contract: add keys, and never change one.
-type ablationJSON struct {
-	FS      string `json:"fs"`
-	Without string `json:"without"`
-	Races   int    `json:"races"`
-	Removed int    `json:"removed"`
-}
-
 func (a *app) benchCommand() *cobra.Command {
-	var fsName, kernel string
-	var seed uint64
-	var asJSON bool
-	runs := countFlag{10, 100_000}
+	var o jobs.Options
 	command := &cobra.Command{
 		Use:   "bench",
 		Short: "Show how many predictions locksets and each family of ordering remove",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			fs, err := vmhost.FindFileSystem(fsName)
+			rows, err := bench.Ablate(command.Context(), &a.Env, o)
 			if err != nil {
 				return err
 			}
-			guest, err := a.buildOn(ctx, a.host(), kernel, vmhost.BuildOptions{})
-			if err != nil {
-				return err
-			}
-			sites, err := guest.Sites()
-			if err != nil {
-				return err
-			}
-			return withVM(ctx, guest, fs, func(vm *vmhost.VM) error {
-				ablations, err := actors.Ablate(ctx, vm, analysis.NewChecker(fs.Name, sites), runs.n, seed, a.progress.update)
-				if a.progress.clear(); err != nil {
-					return err
-				}
-				return printAblations(fs.Name, ablations, asJSON)
-			})
+			return printTable(a, rows, bench.AblationTable(rows))
 		},
 	}
-	command.Flags().StringVar(&fsName, "fs", "ext4", "the file system to run on")
-	command.Flags().Var(&runs, "runs", "how many random programs to check")
-	command.Flags().Uint64Var(&seed, "seed", 1, "seed the choice of programs and delays")
-	kernelFlag(command, &kernel)
-	jsonFlag(command, &asJSON)
+	flags := command.Flags()
+	flags.StringVar(&o.FS, "fs", "ext4", "the file system to run on")
+	flags.Var(count(&o.Runs, 10, 100_000), "runs", "how many random programs to check")
+	flags.Uint64Var(&o.Seed, "seed", 1, "seed the choice of programs and delays")
+	kernelFlag(flags, &o.Kernel)
+	a.jsonFlag(command)
 	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand(), a.benchCostsCommand(), a.benchEnduranceCommand())
 	return command
 }
 
-func printAblations(fs string, ablations []actors.Ablation, asJSON bool) error {
-	var rows []ablationJSON
-	for _, ablation := range ablations {
-		rows = append(rows, ablationJSON{fs, ablation.Without, ablation.Races, ablation.Races - ablations[0].Races})
-	}
-	return printRows(rows, asJSON, "WITHOUT\tRACES PREDICTED\tOF WHICH IT REMOVES", func(r ablationJSON) string {
-		return fmt.Sprintf("%s\t%d\t%d", r.Without, r.Races, r.Removed)
-	})
+// newBench adds the flags of a benchmark that runs a campaign for each seed.
+func (a *app) newBench(command *cobra.Command, length time.Duration) *bench.Bench {
+	b := &bench.Bench{Env: &a.Env, Options: jobs.Options{For: length, Seed: 1}}
+	b.Options.FS = "ext4"
+	command.Args = cobra.NoArgs
+	a.campaignFlags(command, &b.Options)
+	command.Flags().Lookup("seed").Usage = "the first seed of the choice of programs and delays"
+	return b
 }
 
-// seedsFlag returns the loop over a benchmark's seeds, which sets f.seed to each.
-func seedsFlag(command *cobra.Command, f *campaignFlags, seeds *countFlag) func(measure func() error) error {
-	command.Flags().Var(seeds, "seeds", "how many seeds to try, from --seed on (default there: 1)")
-	return func(measure func() error) (err error) {
-		if !command.Flags().Changed("seed") {
-			f.seed = 1
-		}
-		for last := f.seed + uint64(seeds.n); err == nil && f.seed < last; f.seed++ {
-			err = measure()
-		}
-		return err
-	}
+func seedsFlag(command *cobra.Command, b *bench.Bench) {
+	command.Flags().Var(count(&b.Seeds, 3, 100), "seeds", "how many seeds to try, from --seed on")
 }
 
-// inScratchFolder prepares a campaign in a work folder that is then deleted.
-func (a *app) inScratchFolder(ctx context.Context, f *campaignFlags, use func(*app, *storage.Store, *plan) error) (err error) {
-	scratch := *a
-	scratch.servers = serverFlags{}
-	if scratch.workdir, err = os.MkdirTemp("", "fsrace-bench-"); err != nil {
-		return err
+func (a *app) benchFuzzerCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "fuzzer",
+		Short: "Show what alias feedback, delays, merging and directed schedules are worth",
+		Long: "Run a campaign from an empty corpus for each seed and each part left out, one after\n" +
+			"another, each in a work folder that is then deleted. By default that takes 75 minutes.",
 	}
-	defer os.RemoveAll(scratch.workdir)
-	p, err := scratch.prepare(ctx, f, nil)
-	if err != nil {
-		return err
+	b := a.newBench(command, 5*time.Minute)
+	seedsFlag(command, b)
+	allowed := append([]evolve.Feature{bench.WholeFuzzer}, evolve.Features()...)
+	parts := allowed[:5]
+	command.Flags().Var(&partsFlag{chosen: &parts, allowed: allowed}, "without",
+		"the parts to leave out, one at a time")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		var rows []bench.Yield
+		err := b.Fuzzer(command.Context(), parts, func(row bench.Yield) error {
+			rows = append(rows, row)
+			return printRows(a, []bench.Yield{row})
+		})
+		if err != nil || a.asJSON {
+			return err
+		}
+		return printTable(a, rows, bench.YieldTable(rows))
 	}
-	return scratch.withStore(ctx, true, func(store *storage.Store) error { return use(&scratch, store, p) })
+	return command
 }
 
-// spread gives the mean of some figures and their range, with three digits or as whole numbers.
-func spread(values []float64) string {
-	text := func(value float64) string {
-		if value >= 100 {
-			return fmt.Sprintf("%.0f", value)
+func (a *app) benchKCSANCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "kcsan",
+		Short: "Compare fsrace with stock KCSAN, on equal cores and for equal times",
+		Long: "Build the same tree with KCSAN in it, try that under several settings, and then run the best of them\n" +
+			"and a campaign for each seed, one after another. By default that takes 65 minutes and a kernel build.",
+	}
+	b := a.newBench(command, 10*time.Minute)
+	seedsFlag(command, b)
+	var o bench.ContestOptions
+	flags := command.Flags()
+	flags.DurationVar(&o.Tune, "tune", 30*time.Second,
+		"how long to try each of KCSAN's settings; with 0 it takes the one that mostly wins")
+	flags.DurationVar(&o.KCSANFor, "kcsan-for", 0,
+		"let KCSAN go on for this long, and see when fsrace had nine in ten of all that it found")
+	flags.StringVar(&o.Reports, "reports", "", "write each of KCSAN's reports to a file in this `folder`")
+	flags.StringVar(&o.Keep, "keep", "",
+		"keep KCSAN's results in this `folder`, and do not run it for those that are there")
+	flags.StringVar(&o.Known, "known", "", "say when each side found each of the races in this `file`")
+	flags.StringVar(&o.Plot, "plot", "", "draw both sides' pairs over time in this SVG `file`")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		rounds, err := b.Contest(command.Context(), o)
+		if len(rounds) == 0 {
+			return err
 		}
-		return fmt.Sprintf("%.3g", value)
+		return errors.Join(err, printTable(a, rounds, bench.RoundTable(rounds)))
 	}
-	sum := 0.0
-	for _, value := range values {
-		sum += value
+	return command
+}
+
+func (a *app) benchCostsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "costs",
+		Short: "Show where a run's time goes, and what storing it takes",
+		Long: "For each seed, run a campaign in a new work folder and count the processor time of each process.\n" +
+			"Then take programs of 30 calls, and a tenth as many of up to 660,\n" +
+			"through the steps of a run, one at a time.",
 	}
-	return fmt.Sprintf("%s (%s-%s)", text(sum/float64(len(values))), text(slices.Min(values)), text(slices.Max(values)))
+	b := a.newBench(command, time.Minute)
+	seedsFlag(command, b)
+	var programs int
+	command.Flags().Var(count(&programs, 20, 10_000), "programs", "how many programs to time")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		rows, err := b.Costs(command.Context(), programs)
+		if err != nil {
+			return err
+		}
+		return printTable(a, rows, bench.CostTable(rows))
+	}
+	return command
+}
+
+func (a *app) benchEnduranceCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "endurance",
+		Short: "Show whether a long campaign keeps its speed and its memory",
+		Long:  "Run one campaign in a work folder that is then deleted, and print a line as each stretch of it ends.",
+	}
+	b := a.newBench(command, 2*time.Hour)
+	var stretches int
+	command.Flags().Var(count(&stretches, 12, 10_000), "stretches", "how many equal parts to measure")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		header := bench.StretchHeader + "\n"
+		return b.Endurance(command.Context(), stretches, func(s bench.Stretch) error {
+			defer func() { header = "" }()
+			return printRows(a, []bench.Stretch{s}, header+s.String())
+		})
+	}
+	return command
 }

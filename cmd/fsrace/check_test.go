@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -39,7 +40,7 @@ func newGitTree(t *testing.T) gitTree {
 func (g gitTree) file() string { return filepath.Join(g.dir, "mm/shmem.c") }
 
 // write leaves the file as it came, but for some statements.
-func (g gitTree) write(t *testing.T, statements ...statement) {
+func (g gitTree) write(t testing.TB, statements ...statement) {
 	text := g.original
 	for _, s := range statements {
 		start := regexp.MustCompile(`(?m)^static int ` + s.function + `\([^;{]*\{\n`).FindIndex(text)
@@ -94,21 +95,22 @@ func TestCheck(t *testing.T) {
 	t.Run("a patch that only oopses", func(t *testing.T) {
 		tree.write(t, oops)
 		tree.expect(folder{t, oopsed}, outcome{
-			exitRace, `\A.*"functions":\["shmem_statfs"\].*"kind":"crash","title":"` + title + `"\}\n\z`,
+			exitFound, `\A.*"functions":\["shmem_statfs"\].*"kind":"crash","title":"` + title + `".*\n\z`,
 			`^the patch adds 0 races and 1 crash; reached 1 of 1 hunk`, `<failure type="new crash"`,
 		}, append(check, "--json")...)
 	})
+	t.Run("that oops is a finding like any other", func(t *testing.T) { testCrash(folder{t, oopsed}, tree) })
 	t.Run("a patch that adds a race", func(t *testing.T) {
 		tree.write(t, counter)
 		tree.expect(folder{t, t.TempDir()}, outcome{
-			exitRace, `shmem_file_open / shmem_file_open`,
+			exitFound, `shmem_file_open / shmem_file_open`,
 			`^the patch adds 1 race and 0 crashes`, `<failure type="new field"`,
 		}, check...)
 	})
 	t.Run("a patch that breaks the mount", func(t *testing.T) {
 		tree.write(t, noMount)
 		tree.expect(folder{t, t.TempDir()}, outcome{
-			exitRace, `crash: the kernel does not boot, mount`, `^the base starts`, `<failure type="new crash"`,
+			exitFound, `crash: the kernel does not boot, mount`, `^the base starts`, `<failure type="new crash"`,
 		}, check...)
 	})
 
@@ -120,12 +122,19 @@ func TestCheck(t *testing.T) {
 		tree.expect(folder{t, shifted}, outcome{0, `\A\z`, `^note: old crash: \w+, ` + title, `failures="0"`},
 			"check", "--base", "HEAD", "--runs", "20")
 	})
+	t.Run("a crash has one id in both builds", func(t *testing.T) {
+		const query = "SELECT DISTINCT id FROM findings WHERE kind = 'crash'"
+		before, after := (folder{t, oopsed}).run("sql", query), (folder{t, shifted}).run("sql", query)
+		if before != after {
+			t.Errorf("it was %q, and is %q", before, after)
+		}
+	})
 	t.Run("a nightly job", func(t *testing.T) {
 		learnt := []byte(folder{t, oopsed}.run("export", "--format", "baseline"))
 		unaware := regexp.MustCompile(`(?m)^crash .*`).ReplaceAll(learnt, nil)
 		for text, want := range map[string]outcome{
 			string(learnt):  {0, `\A\z`, `^note: old crash: `, `failures="0"`},
-			string(unaware): {exitRace, `crash: ` + title, `1 of 1 crash new`, `<failure type="new crash"`},
+			string(unaware): {exitFound, `crash: ` + title, `1 of 1 crash new`, `<failure type="new crash"`},
 		} {
 			baseline := filepath.Join(t.TempDir(), "baseline")
 			if err := os.WriteFile(baseline, []byte(text), 0o644); err != nil {
@@ -134,4 +143,48 @@ func TestCheck(t *testing.T) {
 			tree.expect(folder{t, shifted}, want, "fuzz", "--runs", "1", "--baseline", baseline, "--fail-on-new")
 		}
 	})
+}
+
+// testCrash takes the oops of a tree from its listing to its checked fix.
+func testCrash(f folder, tree gitTree) {
+	expect := func(what, text string, patterns ...string) {
+		f.t.Helper()
+		for _, pattern := range patterns {
+			if !regexp.MustCompile("(?m)" + pattern).MatchString(text) {
+				f.t.Errorf("%s has no %s:\n%s", what, pattern, text)
+			}
+		}
+	}
+	id := f.run("races")[:12]
+	file := filepath.Join(f.t.TempDir(), "oops.race")
+	if err := os.WriteFile(file, []byte(f.run("export", id)), 0o644); err != nil {
+		f.t.Fatal(err)
+	}
+	report := f.run("show", id)
+	expect("the report", report, `\Akernel BUG at .*\ncrash \w+\n\nAt fault:\n  mm/shmem.c:\d+, in shmem_statfs\n +BUG_ON`+
+		`.*\n\nMinimised:\n(  1: .*\n){1,2}  # happens with no delays`, `^One thread is enough\.$`, `^Replay: `)
+	if strings.Count(report, "Stack:") != 1 || regexp.MustCompile(`__tsan|kcsan|Call Trace`).MatchString(report) {
+		f.t.Errorf("the report has not one clean stack:\n%s", report)
+	}
+	expect("the reproducer", f.run("export", id, "--format", "c"), `kernel BUG at`, `statfs`)
+	expect("the events", f.run("events"), ` kernel_crashed `+id, ` race_minimised `+id)
+
+	replay := func(status int, stdout string) {
+		f.t.Helper()
+		words := f.words("replay", file, "--kernel", tree.dir)
+		command := exec.CommandContext(f.t.Context(), words[0], words[1:]...)
+		said, _ := command.CombinedOutput()
+		if expect("the replay", string(said), stdout); command.ProcessState.ExitCode() != status {
+			f.t.Errorf("the replay's exit status is %d", command.ProcessState.ExitCode())
+		}
+	}
+	replay(exitFound, `: still happens, in 10 of 10 runs$`)
+	tree.write(f.t)
+	replay(0, `: fixed, in \d+ runs`)
+
+	f.run("triage", id, "reported", "--note", "on the list")
+	expect("the view", f.run("sql", "SELECT kind, triage, functions FROM findings WHERE id = '"+id+"'"),
+		`^crash\treported\t\['shmem_statfs'\]$`)
+	expect("the baseline", f.run("export", "--format", "baseline"),
+		`^crash tmpfs kernel BUG .* # reported: on the list$`)
 }

@@ -13,7 +13,7 @@ import (
 	nats "github.com/nats-io/nats-server/v2/server"
 	"golang.org/x/sys/unix"
 
-	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/access"
 )
 
 func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
@@ -33,16 +33,17 @@ func TestAWorkerOnAnotherHostJoinsAddsRunsAndLeaves(t *testing.T) {
 		t.Errorf("workers are told to run %s", printed)
 	}
 	eventually(t, "the worker confirms a race", func() bool {
-		return runs() >= 10 && number("fsrace", "sql", "--workdir", dir, "SELECT count() FROM races WHERE status = 'confirmed'") > 0
+		return runs() >= 10 && number("fsrace", "sql", "--workdir", dir,
+			"SELECT count() FROM races WHERE status = 'confirmed'") > 0
 	})
 	worker.stop()
-	if left := must(folder{t, dir}.open().Workers(t.Context())); len(left) > 0 {
+	if left := must(folder{t, dir}.open().Bus.Workers(t.Context())); len(left) > 0 {
 		t.Errorf("the roster still has %v", left)
 	}
 	serve.await("paused: no worker")
 	serve.stop()
 
-	token := must(storage.ReadCredentials(credentials)).Secret
+	token := must(access.ReadCredentials(credentials)).Secret
 	if strings.Contains(serve.output()+worker.output()+sh(t, "fsrace", "events", "--json", "--workdir", dir), token) {
 		t.Error("the token is in a log or an event")
 	}

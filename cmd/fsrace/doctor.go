@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -22,14 +22,8 @@ var packageManagers = []struct {
 	{"pacman -S", func(n vmhost.Need) string { return n.Pacman }},
 }
 
-var (
-	npm           = vmhost.Need{Name: "npm", Apt: "npm", Dnf: "nodejs-npm", Pacman: "npm"}
-	defaultKernel = vmhost.Need{Name: "a kernel source", Apt: "linux-source-6.12"}
-)
-
 func (a *app) doctorCommand() *cobra.Command {
-	var kernel string
-	var options vmhost.BuildOptions
+	var kernel jobs.Kernel
 	var aptOnly bool
 	command := &cobra.Command{
 		Use:   "doctor",
@@ -38,56 +32,38 @@ func (a *app) doctorCommand() *cobra.Command {
 			"build, which shows whether fsrace suits the kernel. For a new kernel that takes a minute or two.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.doctor(command.Context(), kernel, a.withFileSystem(options, vmhost.FileSystem{}), aptOnly)
+			return a.doctor(command.Context(), kernel, aptOnly)
 		},
 	}
-	kernelFlag(command, &kernel)
-	buildFlags(command, &options)
-	command.Flags().BoolVar(&aptOnly, "apt-packages", false, "print only the Debian packages that are missing, for a script to install")
+	buildFlags(command.Flags(), &kernel)
+	command.Flags().BoolVar(&aptOnly, "apt-packages", false,
+		"print only the Debian packages that are missing, for a script to install")
 	return command
 }
 
-func (a *app) doctor(ctx context.Context, kernel string, options vmhost.BuildOptions, aptOnly bool) error {
-	needs := vmhost.Needs()
-	if !storage.HasEngine(a.cache) {
-		needs = append(needs, npm)
-	}
-	missing := slices.DeleteFunc(slices.Clone(needs), vmhost.Need.Met)
-	source, sourceErr := vmhost.FindSource(kernel)
-	if kernel == "" && sourceErr != nil {
-		missing, sourceErr = append(missing, defaultKernel), nil
-	}
+func (a *app) doctor(ctx context.Context, kernel jobs.Kernel, aptOnly bool) error {
+	met, missing, err := a.Needs(kernel)
 	if aptOnly {
-		fmt.Println(strings.Join(packages(missing, packageManagers[0].name), " "))
-		return nil
+		return a.printLines(strings.Join(packages(missing, packageManagers[0].name), " "))
 	}
-	printDiagnosis(needs, missing)
-	if len(missing) > 0 || sourceErr != nil {
-		return errors.Join(sourceErr, prescribe(missing))
-	}
-	unseen, err := a.host().TryBuild(ctx, source, options)
-	if err != nil {
-		return err
-	}
-	a.progress.clear()
-	fmt.Println("ok      ", source.Path)
-	if len(unseen) > 0 {
-		fmt.Println("\nNo tool is missing, but", describeUnseen(unseen))
-	} else {
-		fmt.Println("\nNothing is missing.")
-	}
-	return nil
-}
-
-func printDiagnosis(needs, missing []vmhost.Need) {
-	for _, need := range needs {
-		if !slices.Contains(missing, need) {
-			fmt.Println("ok      ", need.Name)
-		}
+	for _, need := range met {
+		fmt.Println("ok      ", need.Name)
 	}
 	for _, need := range missing {
 		fmt.Println("missing ", need.Name)
 	}
+	if err = errors.Join(err, prescribe(missing)); err != nil {
+		return err
+	}
+	path, unseen, err := a.TryBuild(ctx, kernel)
+	if err != nil {
+		return err
+	}
+	conclusion := "Nothing is missing."
+	if len(unseen) > 0 {
+		conclusion = "No tool is missing, but " + jobs.DescribeUnseen(unseen)
+	}
+	return a.printLines("ok       "+path, "", conclusion)
 }
 
 func prescribe(missing []vmhost.Need) error {
@@ -100,7 +76,7 @@ func prescribe(missing []vmhost.Need) error {
 			fmt.Println("  sudo", manager.install, strings.Join(names, " "))
 		}
 	}
-	if slices.Contains(missing, defaultKernel) {
+	if slices.Contains(missing, jobs.DefaultKernel) {
 		fmt.Println("Elsewhere than on Debian, get a Linux tree or tarball and name it with --kernel.")
 	}
 	return fmt.Errorf("this machine lacks %s", plural(len(missing), "thing"))

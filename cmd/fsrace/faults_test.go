@@ -18,6 +18,8 @@ import (
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/access"
+	"github.com/fsrace/fsrace/storage/bus"
 )
 
 var (
@@ -30,7 +32,7 @@ var (
 type cluster struct {
 	t      *testing.T
 	random *rand.Rand
-	nats   storage.Service
+	nats   access.Service
 	fsrace []string // the command, with the flags for both servers
 
 	nodes, workers        []*daemon
@@ -61,13 +63,16 @@ func newCluster(t *testing.T) *cluster {
 	}
 	c.database = start(t, "fsrace", "listen", "--listen", "none", "--workdir", filepath.Join(dir, "database"))
 	bus := []string{"--nats", c.nats.URL, "--nats-credentials", c.nats.Credentials}
-	c.fsrace = slices.Concat([]string{"fsrace", "--clickhouse", "http://127.0.0.1:8123", "--clickhouse-credentials", c.database.await(`sql-writer +\S+ +(\S+)`)}, bus)
+	c.fsrace = slices.Concat([]string{"fsrace", "--clickhouse", "http://127.0.0.1:8123", "--clickhouse-credentials",
+		c.database.await(`sql-writer +\S+ +(\S+)`)}, bus)
 	eventually(t, "the nodes are a cluster", func() bool { return number(append(c.fsrace, "sql", "SELECT 1")...) == 1 })
 
-	c.coordinator = start(t, slices.Concat(c.fsrace, []string{"serve", "--fs", "tmpfs", "--seed", "1", "--workdir", filepath.Join(dir, "first")})...)
+	c.coordinator = start(t, slices.Concat(c.fsrace,
+		[]string{"serve", "--fs", "tmpfs", "--seed", "1", "--workdir", filepath.Join(dir, "first")})...)
 	campaign := c.coordinator.await(`campaign (\w+):`)
 	c.hosts = [][]string{
-		slices.Concat(bareHost(t), c.fsrace, []string{"serve", "--campaign", campaign, "--workdir", filepath.Join(dir, "second")}),
+		slices.Concat(bareHost(t), c.fsrace, []string{"serve", "--campaign", campaign, "--workdir",
+			filepath.Join(dir, "second")}),
 		c.coordinator.words,
 	}
 	c.witness.watch(t, c.nats, campaign)
@@ -83,15 +88,15 @@ type witness struct {
 	mutex     sync.Mutex
 	runs      map[uint64]bool
 	confirmed map[string]bool
-	queues    []*storage.Queue
+	queues    []*bus.Queue
 }
 
-func (w *witness) watch(t *testing.T, nats storage.Service, campaign string) {
+func (w *witness) watch(t *testing.T, nats access.Service, campaign string) {
 	w.runs, w.confirmed = map[uint64]bool{}, map[string]bool{}
-	bus := must(storage.Join(t.Context(), nats, storage.OwnerRole))
-	t.Cleanup(bus.Close)
+	joined := must(storage.Join(t.Context(), nats, bus.OwnerRole))
+	t.Cleanup(joined.Close)
 	for i, topic := range []messages.Topic{messages.Finished, messages.Analysed} {
-		queue := must(bus.Queue(t.Context(), campaign, fmt.Sprint("witness", i), topic))
+		queue := must(joined.Queue(t.Context(), campaign, fmt.Sprint("witness", i), topic))
 		w.queues = append(w.queues, queue)
 		go func() {
 			for t.Context().Err() == nil {
@@ -103,7 +108,7 @@ func (w *witness) watch(t *testing.T, nats storage.Service, campaign string) {
 	}
 }
 
-func (w *witness) note(topic messages.Topic, deliveries storage.Deliveries) (err error) {
+func (w *witness) note(topic messages.Topic, deliveries bus.Deliveries) (err error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for i := 0; err == nil && i < len(deliveries); i++ {
@@ -128,7 +133,7 @@ func (w *witness) count() int {
 }
 
 func (w *witness) hasSeenAll(ctx context.Context) bool {
-	return !slices.ContainsFunc(w.queues, func(q *storage.Queue) bool {
+	return !slices.ContainsFunc(w.queues, func(q *bus.Queue) bool {
 		progress, err := q.Progress(ctx)
 		return err != nil || progress.Backlog > 0
 	})
@@ -183,7 +188,8 @@ func (c *cluster) revive() {
 			continue
 		}
 		lines := strings.Split(strings.TrimSpace(d.output()), "\n")
-		if last := lines[len(lines)-1]; !strings.Contains(last, "cannot reach") && !strings.Contains(last, "cannot set up JetStream") {
+		last := lines[len(lines)-1]
+		if !strings.Contains(last, "cannot reach") && !strings.Contains(last, "cannot set up JetStream") {
 			c.t.Fatalf("%v ended: %s", d.words, last)
 		}
 		d.again()
@@ -210,7 +216,8 @@ func TestFaultsLoseNothing(t *testing.T) {
 		}
 		c.awaitRuns()
 		c.pause(500 * time.Millisecond)
-		t.Logf("%v, %d runs: fault %d hits %s", time.Since(began).Round(time.Second), c.witness.count(), i+1, kinds[i%len(kinds)])
+		t.Logf("%v, %d runs: fault %d hits %s", time.Since(began).Round(time.Second), c.witness.count(), i+1,
+			kinds[i%len(kinds)])
 		c.faults()[kinds[i%len(kinds)]]()
 	}
 	eventually(t, "the link is mended", func() bool { c.revive(); return c.linkUp.IsZero() })
@@ -229,14 +236,17 @@ func TestFaultsLoseNothing(t *testing.T) {
 			t.Errorf("run %d is lost", run)
 		}
 	}
-	listed, projected := sh(t, append(c.fsrace, "races", "--all", "--json")...), sh(t, append(c.fsrace, "sql", "SELECT id, status FROM races")...)
+	listed, projected := sh(t, append(c.fsrace, "races", "--all", "--json")...),
+		sh(t, append(c.fsrace, "sql", "SELECT id, status FROM races")...)
 	maps.DeleteFunc(c.witness.confirmed, func(_ string, confirmed bool) bool { return !confirmed })
 	for race := range c.witness.confirmed {
-		if !strings.Contains(listed, `"id":"`+race+`","fs":"tmpfs","status":"confirmed"`) || !strings.Contains(projected, race+"\tconfirmed") {
+		if !strings.Contains(listed, `"id":"`+race+`","fs":"tmpfs","status":"confirmed"`) ||
+			!strings.Contains(projected, race+"\tconfirmed") {
 			t.Errorf("race %s is lost", race)
 		}
 	}
-	if t.Logf("%d runs and %d collided races were acknowledged", len(c.witness.runs), len(c.witness.confirmed)); len(c.witness.confirmed) == 0 {
+	t.Logf("%d runs and %d collided races were acknowledged", len(c.witness.runs), len(c.witness.confirmed))
+	if len(c.witness.confirmed) == 0 {
 		t.Error("there was no finding to lose")
 	}
 	checkStore(t, c.fsrace...)
@@ -245,11 +255,13 @@ func TestFaultsLoseNothing(t *testing.T) {
 // checkStore looks for rows that are missing or stored twice, and events that were journalled twice.
 func checkStore(t *testing.T, fsrace ...string) {
 	for fault, query := range map[string]string{
-		"runs are stored twice":             "SELECT count() - uniqExact(run_id) FROM run_log",
-		"runs are corrupt":                  "SELECT count() FROM runs WHERE outcome = 'corrupt'",
-		"messages are set aside":            "SELECT count() FROM set_aside",
-		"traces differ from their runs":     "SELECT count() FROM runs FULL JOIN (SELECT run_id, count() AS n, max(seq) + 1 AS end FROM records GROUP BY run_id) AS t USING run_id WHERE n != records OR end != records",
-		"accesses are counted more or less": "SELECT toInt64((SELECT sum(count) FROM site_stats) - sum(accesses)) FROM runs WHERE purpose = 'explore' AND outcome = 'complete'",
+		"runs are stored twice":  "SELECT count() - uniqExact(run_id) FROM run_log",
+		"runs are corrupt":       "SELECT count() FROM runs WHERE outcome = 'corrupt'",
+		"messages are set aside": "SELECT count() FROM set_aside",
+		"traces differ from their runs": "SELECT count() FROM runs FULL JOIN (SELECT run_id, count() AS n, " +
+			"max(seq) + 1 AS end FROM records GROUP BY run_id) AS t USING run_id WHERE n != records OR end != records",
+		"accesses are counted more or less": "SELECT toInt64((SELECT sum(count) FROM site_stats) - sum(accesses)) " +
+			"FROM runs WHERE purpose = 'explore' AND outcome = 'complete'",
 	} {
 		if n := sh(t, append(fsrace, "sql", query)...); n != "0" {
 			t.Errorf("%s %s", n, fault)
@@ -259,7 +271,8 @@ func checkStore(t *testing.T, fsrace ...string) {
 	for line := range strings.Lines(sh(t, append(fsrace, "events")...)) {
 		var run, branches, aliases int
 		words := strings.SplitN(line, " ", 4)
-		if n, _ := fmt.Sscanf(words[3], "coverage_grew run %d: branch +%d, alias +%d", &run, &branches, &aliases); n == 3 {
+		n, _ := fmt.Sscanf(words[3], "coverage_grew run %d: branch +%d, alias +%d", &run, &branches, &aliases)
+		if n == 3 {
 			covered += branches + aliases
 		} else if !strings.HasPrefix(words[3], "runs_reserved") && !strings.HasPrefix(words[3], "confirmation_tried") {
 			continue

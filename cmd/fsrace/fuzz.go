@@ -1,172 +1,135 @@
 package main
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"context"
 	"math"
-	"math/rand/v2"
-	"os"
-	"runtime"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/corpus"
-	"github.com/fsrace/fsrace/messages"
 )
 
-const maxVMs = 1024
-
-// campaignFlags are what fuzz, run, serve and bench have in common.
-type campaignFlags struct {
-	targetFlags
-	evolutionFlags
-	duration time.Duration
-	seed     uint64
-	runs     countFlag
-	vms      countFlag
-	repeats  countFlag
-	maxDisk  budgetFlag
-	asJSON   bool
-	share    bool               // the machine, for workers
-	schedule *messages.Schedule // that came with the one program
-}
-
-func addCampaignFlags(command *cobra.Command, defaultFS string, defaultDuration time.Duration) *campaignFlags {
-	f := &campaignFlags{
-		runs: countFlag{0, math.MaxInt32}, vms: countFlag{runtime.NumCPU(), maxVMs}, maxDisk: 10 * humanize.GByte,
-	}
-	f.targetFlags.add(command)
-	flags := command.Flags()
-	flags.DurationVar(&f.duration, "for", defaultDuration, "stop after this long, such as 10m, building aside; without it a campaign has no limit")
-	flags.Var(&f.runs, "runs", "stop each campaign after at least this many runs")
-	flags.Uint64Var(&f.seed, "seed", 0, "seed the choice of programs and delays (default: at random)")
-	flags.Var(&f.vms, "vms", "how many VMs to run, at about 400 MB each")
-	flags.Var(&f.maxDisk, "max-disk", "the work folder's disk budget; old traces go to keep within it")
-	jsonFlag(command, &f.asJSON)
-	command.PreRunE = func(*cobra.Command, []string) error {
-		if !flags.Changed("seed") {
-			f.seed = uint64(rand.Uint32())
-		}
-		if flags.Changed("for") && f.duration <= 0 {
-			return badInput{errors.New("--for must be more than zero: give a time such as 10m, or leave it out for no limit")}
-		}
-		f.readEnvironment(command)
-		f.fs = cmp.Or(f.fs, defaultFS)
-		return nil
-	}
-	return f
-}
-
-// evolutionFlags say how programs evolve.
-type evolutionFlags struct {
-	threads, repeat, modify, extend countFlag
-	calls, focusOn, favoured        []string
-	without                         listFlag
-	empty                           bool
-}
-
-func (f *evolutionFlags) add(command *cobra.Command) {
-	const mostTries = 1_000_000
-	paper := corpus.PaperLimits()
-	f.threads, f.without = countFlag{3, corpus.MaxThreads}, listFlag{allowed: featureNames()}
-	f.repeat, f.modify, f.extend = countFlag{paper.Repeat, mostTries}, countFlag{paper.Modify, mostTries}, countFlag{paper.Extend, mostTries}
-	flags := command.Flags()
-	flags.Var(&f.threads, "threads", "how many threads a program has")
-	flags.Var(&f.repeat, "repeat-tries", "the fruitless tries after which a program gets no more new delays")
-	flags.Var(&f.modify, "modify-tries", "the fruitless tries after which it is no longer mutated or shuffled")
-	flags.Var(&f.extend, "extend-tries", "the fruitless tries after which no more calls are added or deleted")
-	flags.StringSliceVar(&f.calls, "calls", nil, "make programs of the calls with these `names` alone, and of those that they need")
-	flags.StringSliceVar(&f.focusOn, "focus", nil, "steer toward the functions, files or fields of these `names`, and confirm only their races")
-	flags.Var(&f.without, "without", "leave parts of the fuzzer out")
-	flags.BoolVar(&f.empty, "empty", false, "start a new campaign with neither the shipped seeds nor an earlier campaign's")
-}
-
-func (f *evolutionFlags) policy(target actors.Target) corpus.Policy {
-	p := corpus.Policy{
-		Target: target.Programs(f.calls...), Threads: f.threads.n,
-		Limits: corpus.Limits{Repeat: f.repeat.n, Modify: f.modify.n, Extend: f.extend.n},
-	}
-	p.Target.Favoured = f.favoured
-	for _, name := range f.without.chosen {
-		p.Without = append(p.Without, corpus.Feature(name))
-	}
-	return p
-}
-
 func (a *app) fuzzCommand() *cobra.Command {
-	var report string
-	var n nightly
+	var o jobs.Options
+	var report, baseline string
+	var junit junitFile
+	var failOnNew bool
 	command := &cobra.Command{
 		Use:   "fuzz --fs NAME",
-		Short: "Run or resume a campaign, and print its confirmed races",
-		Example: "  fsrace fuzz --fs ext4 --for 10m\n  fsrace fuzz --report dmesg.txt\n  fsrace fuzz --module ~/myfs\n" +
+		Short: "Run or resume a campaign, and print its findings",
+		Example: "  fsrace fuzz --fs ext4 --for 10m\n" +
+			"  fsrace fuzz --report dmesg.txt\n" +
+			"  fsrace fuzz --module ~/myfs\n" +
 			"  fsrace fuzz --fs ext4 --for 1h --baseline ext4.baseline --fail-on-new",
 		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			switch ctx := command.Context(); {
+			case report != "":
+				return a.Reproduce(ctx, o, report, a.printReproduction)
+			case baseline != "" || junit != "" || failOnNew:
+				return a.nightly(ctx, o, baseline, junit, failOnNew)
+			default:
+				return a.printResult(a.Fuzz(ctx, o))
+			}
+		},
 	}
-	f := addCampaignFlags(command, "", 0)
-	f.evolutionFlags.add(command)
-	n.addFlags(command)
-	command.Flags().StringVar(&report, "report", "", "reproduce each KCSAN report in this `file`, or in stdin for -; --for is then for each, and 4m by default")
+	flags := command.Flags()
+	a.campaignFlags(command, &o)
+	evolutionFlags(flags, &o)
+	junit.addFlag(flags)
+	flags.StringVar(&baseline, "baseline", "",
+		"list only the findings that this `file` lacks, and steer toward the code that has changed")
+	flags.BoolVar(&failOnNew, "fail-on-new", false,
+		"exit with status 1 for a new crash, or for a race on a new field, with a new writer or for a dropped lock")
+	flags.StringVar(&report, "report", "",
+		"reproduce each KCSAN report in this `file`, or in stdin for -; --for is then for each, and 4m by default")
 	for _, other := range []string{"baseline", "fail-on-new", "junit", "focus"} {
 		command.MarkFlagsMutuallyExclusive("report", other)
-	}
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		switch ctx := command.Context(); {
-		case report != "":
-			return a.reproduce(ctx, f, report)
-		case n.wanted():
-			return a.nightly(ctx, f, &n)
-		default:
-			return a.campaign(ctx, f, nil)
-		}
 	}
 	return command
 }
 
+func (a *app) printResult(result jobs.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	defer a.progress.Note(a.summary(result))
+	return a.printFindings(finding.Filter(result.Findings, finding.Entry.Shown))
+}
+
+func (a *app) nightly(ctx context.Context, o jobs.Options, baseline string, junit junitFile, failOnNew bool) error {
+	if err := junit.check(); err != nil {
+		return err
+	}
+	result, review, err := a.Nightly(ctx, o, baseline)
+	if err != nil {
+		return err
+	}
+	a.weigh(failOnNew && len(review.Added()) > 0, true)
+	defer a.progress.Note(a.summary(result))
+	return a.printReview(review, junit)
+}
+
 func (a *app) runCommand() *cobra.Command {
+	var o jobs.Options
 	command := &cobra.Command{
 		Use:   "run FILE --fs NAME",
 		Short: "Explore, check and confirm one program",
-		Long: "Run one program under many schedules, confirm the races that they predict, and print those.\n\n" +
+		Long: "Run one program under many schedules, confirm the races that they predict, and print the findings.\n\n" +
 			"Each line of FILE is a thread and a call:\n\n" +
 			"  1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n  1: write(fd, 4096)\n  2: fstat(fd)\n\n" +
 			"FILE may also be a syzkaller program. The calls are:\n\n  " + strings.Join(corpus.Calls(), "\n  "),
 		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.printResult(a.RunFile(command.Context(), o, args[0]))
+		},
 	}
-	f := addCampaignFlags(command, "", 0)
-	f.repeats = countFlag{30, 1_000_000}
-	command.Flags().Var(&f.repeats, "schedules", "how many random schedules to try")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		imported, err := readPrograms(args[0])
-		if err != nil {
-			return badInput{err}
-		}
-		for _, loss := range losses(args[0], imported) {
-			a.progress.note(loss.String())
-		}
-		program, err := imported.One(args[0])
-		if err != nil {
-			return badInput{err}
-		}
-		f.schedule = imported.Schedule
-		return a.campaign(command.Context(), f, program)
-	}
+	a.campaignFlags(command, &o)
+	command.Flags().Var(count(&o.Repeats, 30, maxTries), "schedules", "how many random schedules to try")
 	return command
 }
 
-func readPrograms(name string) (corpus.Imported, error) {
-	if name == "-" {
-		return corpus.Import("stdin", os.Stdin)
+func (a *app) execCommand() *cobra.Command {
+	const million = 1_000_000
+	var o jobs.Options
+	var workload jobs.ExecOptions
+	var millions int
+	command := &cobra.Command{
+		Use:   "exec --fs NAME -- COMMAND [ARG...]",
+		Short: "Look for races under a binary or a script of your own",
+		Long: "Run a command in the guest, in the mounted file system, confirm the races that it predicts, and\n" +
+			"print those. The guest gets copies of the command, its libraries, and the commands that a shell\n" +
+			"script names. It cannot write to the host.\n\n" +
+			"The command's output and exit status go to stderr. Ours is 4 if the command did not end.",
+		Example: "  fsrace exec --fs ext4 -- ./test.sh\n  fsrace exec --fs xfs --include job.fio -- fio job.fio",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			workload.Command, workload.MaxEvents = args, uint64(millions)*million
+			result, ending, err := a.Exec(command.Context(), o, workload)
+			if err := a.printResult(result, err); err != nil {
+				return err
+			}
+			a.progress.Note(ending.Text)
+			a.weigh(false, ending.Ended)
+			return nil
+		},
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return corpus.Imported{}, fmt.Errorf("%w: name a program file, as `fsrace run --help` describes", err)
-	}
-	defer file.Close()
-	return corpus.Import(name, file)
+	a.campaignFlags(command, &o)
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.StringArrayVar(&workload.Include, "include", nil,
+		"also copy this file, folder or command into the guest, at the same `path`; give it once for each")
+	flags.StringArrayVar(&workload.Environment, "env", nil,
+		"set a variable for the command, as `NAME=VALUE`; give it once for each")
+	flags.Var(count(&o.Repeats, 10, maxTries), "schedules",
+		"how many random schedules to try; a command of several million events uses up one for each million")
+	flags.Var(count(&millions, 250, math.MaxUint32/million), "max-events",
+		"give up on the command after this many million events")
+	flags.DurationVar(&workload.Timeout, "timeout", time.Minute,
+		"give up on the command if it takes this long to make its next million events")
+	return command
 }

@@ -45,7 +45,8 @@ func isolated(t *testing.T) bool {
 		sh(t, "ip", "link", "set", "lo", "up")
 		return true
 	}
-	args := []string{"--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", os.Args[0]}
+	args := []string{"--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc",
+		os.Args[0]}
 	flag.Visit(func(f *flag.Flag) {
 		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.timeout" {
 			args = append(args, "-"+f.Name+"="+f.Value.String())

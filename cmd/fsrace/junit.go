@@ -2,16 +2,14 @@ package main
 
 import (
 	"encoding/xml"
-	"fmt"
 	"os"
 	"strings"
-	"time"
 
-	"github.com/fsrace/fsrace/actors"
+	"github.com/spf13/pflag"
+
+	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/messages"
 )
-
-const junitUsage = "also write each race and crash as a test to this `file`, as JUnit XML"
 
 type junitSuite struct {
 	XMLName  xml.Name    `xml:"testsuite"`
@@ -42,52 +40,41 @@ type junitFault struct {
 	Message string `xml:"message,attr"`
 }
 
-func raceTest(race *messages.Race, campaign *messages.Campaign, kernel, output string) junitCase {
-	return junitCase{
-		Class:  strings.TrimSuffix(campaign.Fs+"."+race.Field, "."),
-		Name:   race.Id + " " + strings.Join(race.Functions, " / "),
-		Output: output, Properties: junitProperties(campaign, kernel),
+// testOf takes the release of the kernel that was tested.
+func testOf(f *messages.Finding, c *messages.Campaign, kernel, output string) junitCase {
+	test := junitCase{
+		Class: c.Fs + "." + f.Kind, Name: f.Id + " " + f.Title, Output: strings.TrimSpace(output + "\n\n" + f.Console),
+		Properties: []junitProperty{
+			{"kernel", kernel}, {"FSTYP", c.Fs}, {"mkfs", c.Mkfs}, {"MOUNT_OPTIONS", c.MountOptions},
+		},
 	}
-}
-
-func crashTest(crash actors.Crash) junitCase {
-	return junitCase{
-		Class: crash.Campaign.Fs + ".crash", Name: crash.Id + " " + crash.Title,
-		Output: crash.Console, Properties: junitProperties(crash.Campaign, crash.Campaign.KernelRelease),
-	}
-}
-
-func junitProperties(c *messages.Campaign, kernel string) []junitProperty {
-	return []junitProperty{{"kernel", kernel}, {"FSTYP", c.Fs}, {"mkfs", c.Mkfs}, {"MOUNT_OPTIONS", c.MountOptions}}
-}
-
-// junit makes an error of a race that was not reached: as a skipped test, it would pass for fixed.
-func (r replayJSON) junit() junitCase {
-	test := raceTest(r.race.Race, r.race.Campaign, r.Kernel, r.sentence())
-	test.Seconds = r.took.Round(time.Millisecond).Seconds()
-	switch fault := (&junitFault{r.Verdict, r.Reason}); actors.Verdict(r.Verdict) {
-	case actors.Fixed:
-	case actors.StillRaces:
-		test.Failure = fault
-	default:
-		test.Error = fault
+	if !f.Harmful() {
+		test.Class = strings.TrimSuffix(c.Fs+"."+f.Field, ".")
+		test.Name = f.Id + " " + strings.Join(f.Functions, " / ")
 	}
 	return test
 }
 
-// checkJUnit fails before the work is done, if its result could not be written. No name is no file.
-func checkJUnit(name string) error {
-	if name == "" {
+// A junitFile is the name of one, or empty for none.
+type junitFile string
+
+func (f *junitFile) addFlag(flags *pflag.FlagSet) {
+	flags.StringVar((*string)(f), "junit", "", "also write each finding as a test to this `file`, as JUnit XML")
+}
+
+// check fails before the work is done, if its result could not be written.
+func (f junitFile) check() error {
+	if f == "" {
 		return nil
 	}
-	if err := os.WriteFile(name, nil, 0o644); err != nil {
-		return badInput{fmt.Errorf("%w: give --junit a file that you can write", err)}
+	if err := os.WriteFile(string(f), nil, 0o644); err != nil {
+		return jobs.BadInputf("%w: give --junit a file that you can write", err)
 	}
 	return nil
 }
 
-func writeJUnit(name string, tests []junitCase) error {
-	if name == "" {
+func (f junitFile) write(tests []junitCase) error {
+	if f == "" {
 		return nil
 	}
 	suite := junitSuite{Name: "fsrace", Tests: len(tests), Cases: tests}
@@ -102,5 +89,5 @@ func writeJUnit(name string, tests []junitCase) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(name, []byte(xml.Header+string(text)+"\n"), 0o644)
+	return os.WriteFile(string(f), []byte(xml.Header+string(text)+"\n"), 0o644)
 }

@@ -108,7 +108,9 @@ func TestAKilledCampaignLeavesNothingRunningAndResumes(t *testing.T) {
 	eventually(t, "a race is confirmed", func() bool { return hasQEMU() && number(confirmed) > 0 })
 
 	second := fsrace("fuzz", "--fs", "tmpfs")
-	if out, _ := second.CombinedOutput(); second.ProcessState.ExitCode() != exitBadInput || !bytes.Contains(out, fmt.Append(nil, "as process ", first.Process.Pid)) {
+	out, _ := second.CombinedOutput()
+	if second.ProcessState.ExitCode() != exitBadInput ||
+		!bytes.Contains(out, fmt.Append(nil, "as process ", first.Process.Pid)) {
 		t.Errorf("a second coordinator says: %s", out)
 	}
 
@@ -120,7 +122,8 @@ func TestAKilledCampaignLeavesNothingRunningAndResumes(t *testing.T) {
 	if out, err := fsrace("fuzz", "--fs", "tmpfs", "--vms", "1", "--for", "10s").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	if number("SELECT count() FROM runs") <= runs || number(confirmed) < races || number("SELECT count() FROM campaigns") != 1 {
+	if number("SELECT count() FROM runs") <= runs || number(confirmed) < races ||
+		number("SELECT count() FROM campaigns") != 1 {
 		t.Errorf("the campaign did not go on from its %d runs and %d races", runs, races)
 	}
 	if number("SELECT sum(records) FROM runs") != number("SELECT count() FROM records") {

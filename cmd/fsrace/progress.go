@@ -30,8 +30,8 @@ func newProgress(out *os.File) *progress {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// update says how a step stands. What comes before a colon names the step.
-func (p *progress) update(line string) {
+// Update says how a step stands. What comes before a colon names the step.
+func (p *progress) Update(line string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.terminal {
@@ -48,19 +48,12 @@ func (p *progress) update(line string) {
 	}
 }
 
-// note prints a line that stays.
-func (p *progress) note(line string) {
+// Note prints a line that stays.
+func (p *progress) Note(line string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.erase()
 	fmt.Fprintln(p.out, line)
-}
-
-// relay prints a workload's output. It ends a line that is left open, or the next of ours would erase that.
-func (p *progress) relay(output []byte) {
-	if len(output) > 0 {
-		p.note(strings.TrimSuffix(string(output), "\n"))
-	}
 }
 
 // clear makes room for results.

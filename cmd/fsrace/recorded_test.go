@@ -4,8 +4,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/sitestat"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
@@ -16,27 +20,31 @@ import (
 
 func lastCampaign(b *testing.B) (*storage.Store, *messages.Campaign, *vmhost.Guest) {
 	store := recordedFolder(b).open()
-	campaigns := must(store.Campaigns(b.Context()))
+	campaigns := must(store.Bus.Campaigns(b.Context()))
 	campaign := campaigns[len(campaigns)-1]
-	return store, campaign, must(vmhost.Host{Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}.Guest(campaign))
+	host := vmhost.Host{Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}
+	return store, campaign, must(host.Guest(campaign))
 }
 
 // BenchmarkReplays runs each shown race ten times in a new QEMU, and compares each trace with the stored one.
 func BenchmarkReplays(b *testing.B) {
 	store, campaign, guest := lastCampaign(b)
-	ctx, byRun := b.Context(), map[uint64][]analysis.Race{}
-	races := must(actors.ReadFindings(ctx, store, nil, campaign)).Shown().Races
+	ctx, byRun := b.Context(), map[uint64][]finding.Entry{}
+	races := finding.Filter(must(query.ReadFindings(ctx, store, nil, campaign)).Shown(),
+		func(e finding.Entry) bool { return !e.Harmful() })
 	for _, race := range races {
 		byRun[race.RunId] = append(byRun[race.RunId], race)
 	}
-	vm := must(must(guest.Machine(ctx, must(actors.Recall(vmhost.Builtin(), campaign)).FileSystem)).Start(ctx))
+	target := must(jobs.NewTarget(must(vmhost.Builtin().Recall(campaign)), campaign.Ageing))
+	vm := must(must(guest.Machine(ctx, target.FileSystem)).Start(ctx))
 	defer vm.Close()
 	for run, races := range byRun {
-		stored := must(store.ArchivedTrace(ctx, campaign.Id, run))
+		stored := must(store.DB.ArchivedTrace(ctx, campaign.Id, run))
 		for range 10 {
 			result := must(vm.Run(ctx, must(corpus.Flatten(races[0].Program)), races[0].Schedule))
 			for _, race := range races {
-				if !slices.Equal(result.Trace, stored) || result.Trace[race.Second.Seq].PC != trace.PC(race.Second.Pc) {
+				if !slices.Equal(result.Trace, stored) ||
+					result.Trace[race.Race.Second.Seq].PC != trace.PC(race.Race.Second.Pc) {
 					b.Errorf("race %s of run %d has another trace", race.Id, run)
 				}
 			}
@@ -52,19 +60,21 @@ func BenchmarkHost(b *testing.B) {
 	var traces []trace.Trace
 	records := 0
 	for run := uint64(100); len(traces) < 20 && run < 1000; run += 3 {
-		if t := must(store.ArchivedTrace(b.Context(), campaign.Id, run)); len(t) > 0 && t.Validate() == nil {
+		if t := must(store.DB.ArchivedTrace(b.Context(), campaign.Id, run)); len(t) > 0 && t.Validate() == nil {
 			traces, records = append(traces, t), records+len(t)
 		}
 	}
-	checker := analysis.NewChecker(campaign.Fs, must(guest.Sites()))
+	kernel := index.NewKernel(campaign.Fs, must(guest.Sites()))
 	for _, step := range []struct {
 		name string
 		take func(trace.Trace)
 	}{
 		{"transfer", func(t trace.Trace) { _ = must(trace.Decode(trace.Encode(t), len(t))).Validate() }},
 		{"coverage", func(t trace.Trace) { coverage.Of(t) }},
-		{"check", func(t trace.Trace) { checker.Check(t, func(*messages.Race) bool { return false }) }},
-		{"census", func(t trace.Trace) { checker.Census(t) }},
+		{"check", func(t trace.Trace) {
+			analysis.Check(kernel.Index(nil, t), func(*messages.Finding) bool { return false })
+		}},
+		{"site stats", func(t trace.Trace) { sitestat.Count(kernel.Index(nil, t)) }},
 	} {
 		b.Run(step.name, func(b *testing.B) {
 			b.ReportAllocs()

@@ -16,7 +16,7 @@ import (
 	"github.com/google/shlex"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/analysis/baseline"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -168,12 +168,12 @@ func (r release) testPrograms() {
 }
 
 func (r release) testBaseline() {
-	var baseline actors.Baseline
+	var known baseline.Baseline
 	var now strings.Builder
-	if err := baseline.Read("baseline", bytes.NewReader(r.read("baseline"))); err != nil {
+	if err := known.Read("baseline", bytes.NewReader(r.read("baseline"))); err != nil {
 		r.Fatal(err)
 	}
-	if err := baseline.Write(&now); err != nil {
+	if err := known.Write(&now); err != nil {
 		r.Fatal(err)
 	}
 	for _, line := range lostLines(string(r.read("baseline")), now.String()) {
@@ -184,7 +184,7 @@ func (r release) testBaseline() {
 func (r release) testRaceFiles() {
 	r.cache, _ = vmhost.DefaultCache() // these need a kernel, though not the one that found them
 	files, _ := filepath.Glob(filepath.Join(r.stored, "races", "*"))
-	said := r.run(exitRace, "fsrace", "replay", "--times", "2", filepath.Join(r.stored, "races"))
+	said := r.run(exitFound, "fsrace", "replay", "--times", "2", filepath.Join(r.stored, "races"))
 	if len(files) == 0 || strings.Count(said, "still races, with a collision in 2 of 2 runs") != len(files) {
 		r.Errorf("of %d files: %s", len(files), said)
 	}

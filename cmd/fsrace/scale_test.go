@@ -18,18 +18,25 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/fsrace/fsrace/actors"
+	"github.com/fsrace/fsrace/actors/campaign"
+	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/actors/scheduler"
 	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/access"
+	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
 // docs/measurements.md says how to run these, and what they gave.
 
 var (
-	recorded = flag.String("recorded", "", "a work `folder` whose last campaign is on ext4, with today's kernel and no options, for the benchmarks")
-	growth   = flag.Float64("growth", 0.5, "BenchmarkRestart's journals grow as this power of the runs")
+	recorded = flag.String("recorded", "", "a work `folder` whose last campaign is on ext4, with today's kernel and "+
+		"no options, for the benchmarks")
+	growth = flag.Float64("growth", 0.5, "BenchmarkRestart's journals grow as this power of the runs")
 )
 
 func recordedFolder(b *testing.B) folder {
@@ -55,18 +62,19 @@ func BenchmarkCookbook(b *testing.B) {
 // A recording is what a real campaign's runs came to.
 type recording struct {
 	campaign *messages.Campaign
-	entries  []storage.Entry
+	entries  []bus.Entry
 	runs     []*messages.RunAnalysed // with the coverage and the races that each was the first to find
 }
 
 func record(b *testing.B) (r recording) {
 	store, ctx := recordedFolder(b).open(), b.Context()
 	defer store.Close()
-	campaigns := must(store.Campaigns(ctx))
+	campaigns := must(store.Bus.Campaigns(ctx))
 	r.campaign = campaigns[len(campaigns)-1]
 	var rows strings.Builder
-	err := errors.Join(store.Query(ctx, "SELECT run_id, records, accesses, arrayStringConcat(results, ' ') FROM runs WHERE campaign = '"+r.campaign.Id+"' ORDER BY run_id", "TSV", &rows),
-		store.Entries(ctx, 1, must(store.LastSequence(ctx)), func(e storage.Entry) error {
+	err := errors.Join(store.DB.Query(ctx, "SELECT run_id, records, accesses, arrayStringConcat(results, ' ') FROM "+
+		"runs WHERE campaign = '"+r.campaign.Id+"' ORDER BY run_id", "TSV", &rows),
+		store.Bus.Entries(ctx, 1, must(store.Bus.LastSequence(ctx)), func(e bus.Entry) error {
 			if strings.Contains(e.Subject, r.campaign.Id) && e.GetMachineShared() == nil {
 				r.entries = append(r.entries, e)
 			}
@@ -81,14 +89,16 @@ func record(b *testing.B) (r recording) {
 		for word := range strings.FieldsSeq(line) {
 			numbers = append(numbers, must(strconv.ParseInt(word, 10, 64)))
 		}
-		run := &messages.RunAnalysed{Run: &messages.RunFinished{Records: uint32(numbers[1])}, Accesses: uint32(numbers[2]), Results: numbers[3:]}
+		run := &messages.RunAnalysed{Run: &messages.RunFinished{Records: uint32(numbers[1])},
+			Accesses: uint32(numbers[2]), Results: numbers[3:]}
 		byID[uint64(numbers[0])], r.runs = run, append(r.runs, run)
 	}
 	for _, e := range r.entries {
 		if grew := e.GetCoverageGrew(); grew != nil {
 			run := byID[grew.RunId]
 			run.Coverage = grew.Coverage
-			run.Leads = &messages.Leads{Credits: []*messages.Credit{{Call: 3, Branches: uint32(len(grew.Coverage.Branches)), Aliases: uint32(len(grew.Coverage.Aliases))}}}
+			run.Leads = &messages.Leads{Credits: []*messages.Credit{{Call: 3,
+				Branches: uint32(len(grew.Coverage.Branches)), Aliases: uint32(len(grew.Coverage.Aliases))}}}
 		} else if race := e.Race(); race != nil {
 			byID[race.RunId].Races = append(byID[race.RunId].Races, race)
 		}
@@ -96,7 +106,8 @@ func record(b *testing.B) (r recording) {
 	return r
 }
 
-// simulation is workers whose VMs finish a run at each tick of a clock, if they have one, and whose checkers answer from a recording.
+// simulation is workers whose VMs finish a run at each tick of a clock, if they have one, and whose checkers answer
+// from a recording.
 type simulation struct {
 	recording
 	answered, busy atomic.Int64
@@ -104,7 +115,7 @@ type simulation struct {
 
 const simulatedRun = 200 * time.Millisecond
 
-func take[M proto.Message](ctx context.Context, queue *storage.Queue, message M, handle func(M) error) {
+func take[M proto.Message](ctx context.Context, queue *bus.Queue, message M, handle func(M) error) {
 	for ctx.Err() == nil {
 		if deliveries, _ := queue.Take(1, 250*time.Millisecond); len(deliveries) > 0 {
 			_ = deliveries.Handle(func() error { return errors.Join(deliveries[0].Decode(message), handle(message)) })
@@ -112,10 +123,11 @@ func take[M proto.Message](ctx context.Context, queue *storage.Queue, message M,
 	}
 }
 
-func (s *simulation) work(ctx context.Context, nats storage.Service, name string, vms int) {
-	bus, id := must(storage.Join(ctx, nats, storage.WorkerRole)), s.campaign.Id
-	defer bus.Close()
-	requests, finished := must(bus.Queue(ctx, id, "executor", messages.Requested)), must(bus.Queue(ctx, id, "checker", messages.Finished))
+func (s *simulation) work(ctx context.Context, nats access.Service, name string, vms int) {
+	joined, id := must(storage.Join(ctx, nats, bus.WorkerRole)), s.campaign.Id
+	defer joined.Close()
+	requests, finished := must(joined.Queue(ctx, id, "executor", messages.Requested)),
+		must(joined.Queue(ctx, id, "checker", messages.Finished))
 	anyway := context.WithoutCancel(ctx)
 	var all sync.WaitGroup
 	for vm := range vms {
@@ -125,14 +137,16 @@ func (s *simulation) work(ctx context.Context, nats storage.Service, name string
 			take(ctx, requests, &messages.RunRequested{}, func(request *messages.RunRequested) error {
 				<-pace
 				s.busy.Add(1)
-				_, err := bus.Publish(anyway, id, messages.Finished, request.RunId, &messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE, FinishedAt: timestamppb.Now()})
+				_, err := joined.Publish(anyway, id, messages.Finished, request.RunId,
+					&messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE,
+						FinishedAt: timestamppb.Now()})
 				return err
 			})
 		})
 		if vm%2 == 0 {
 			all.Go(func() {
 				take(ctx, finished, &messages.RunFinished{}, func(run *messages.RunFinished) error {
-					_, err := bus.Publish(anyway, id, messages.Analysed, run.Request.RunId, s.answer(run))
+					_, err := joined.Publish(anyway, id, messages.Analysed, run.Request.RunId, s.answer(run))
 					return err
 				})
 			})
@@ -140,10 +154,10 @@ func (s *simulation) work(ctx context.Context, nats storage.Service, name string
 	}
 	entry := &messages.Worker{Process: &messages.Process{Id: name}, Lent: map[string]uint32{id: uint32(vms)}}
 	for ; ctx.Err() == nil; time.Sleep(time.Second) {
-		_ = bus.Enlist(ctx, entry)
+		_ = joined.Enlist(ctx, entry)
 	}
 	all.Wait()
-	_ = bus.Leave(anyway, entry)
+	_ = joined.Leave(anyway, entry)
 }
 
 // answer goes through the recording again and again. A checker would report a discovery only the first time.
@@ -151,7 +165,8 @@ func (s *simulation) answer(run *messages.RunFinished) *messages.RunAnalysed {
 	n := int(s.answered.Add(1) - 1)
 	old := s.runs[n%len(s.runs)]
 	run.Records = old.Run.Records
-	answer := &messages.RunAnalysed{Run: run, Accesses: old.Accesses, Results: make([]int64, len(run.Request.Program.Calls)), Trial: run.Request.Trial}
+	answer := &messages.RunAnalysed{Run: run, Accesses: old.Accesses,
+		Results: make([]int64, len(run.Request.Program.Calls)), Trial: run.Request.Trial}
 	if copy(answer.Results, old.Results); n < len(s.runs) {
 		answer.Coverage, answer.Races, answer.Leads = old.Coverage, old.Races, old.Leads
 	}
@@ -168,19 +183,25 @@ func BenchmarkSimulatedVMs(b *testing.B) {
 func simulate(b *testing.B, s *simulation, vms int) {
 	const warmUp, measured, vmsAWorker = 30 * time.Second, 30 * time.Second, 50
 	store := folder{b, b.TempDir()}.open()
-	nats := must(store.ListenNATS(b.Context(), storage.Door{Address: "127.0.0.1:0"})).Worker
+	nats := must(store.ListenNATS(b.Context(), access.Listen{Address: "127.0.0.1:0"})).Worker
 	guest := must(vmhost.Host{Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}.Guest(s.campaign))
-	target := must(actors.Recall(vmhost.Builtin(), s.campaign))
+	target := must(jobs.NewTarget(must(vmhost.Builtin().Recall(s.campaign)), s.campaign.Ageing))
 	coordinating, end := context.WithCancel(b.Context())
 	ended := make(chan error)
 	go func() {
-		_, err := actors.Run(coordinating, actors.Options{
-			Identity: s.campaign, Store: store, Machine: must(guest.Machine(b.Context(), target.FileSystem)), Sites: must(guest.Sites()),
-			Policy: corpus.Policy{Target: target.Programs()}, Share: true, Seed: 1, MaxDisk: 10 << 30, Report: func(actors.Status) {}, Warn: func(line string) { b.Log(line) },
+		_, err := campaign.Run(coordinating, campaign.Options{
+			Settings: scheduler.Settings{
+				Campaign: s.campaign, Sites: must(guest.Sites()), Policy: evolve.Policy{Target: target.Programs()},
+				Seed: 1,
+			},
+			Store: store, Machine: must(guest.Machine(b.Context(), target.FileSystem)), Share: true, MaxDisk: 10 << 30,
+			Report: func(campaign.Status) {}, Warn: func(line string) { b.Log(line) },
 		})
 		ended <- err
 	}()
-	eventually(b, "the machine is shared", func() bool { return must(store.SharedMachine(b.Context(), s.campaign.Id)) != nil })
+	eventually(b, "the machine is shared", func() bool {
+		return must(store.Bus.SharedMachine(b.Context(), s.campaign.Id)) != nil
+	})
 
 	working, leave := context.WithCancel(b.Context())
 	var workers sync.WaitGroup
@@ -197,7 +218,8 @@ func simulate(b *testing.B, s *simulation, vms int) {
 		b.Fatal("the campaign failed")
 	}
 	var stored strings.Builder
-	if err := store.Query(b.Context(), "SELECT count() FROM runs", "TSV", &stored); err != nil || stored.String() != fmt.Sprintln(s.busy.Load()) {
+	if err := store.DB.Query(b.Context(), "SELECT count() FROM runs", "TSV", &stored); err != nil ||
+		stored.String() != fmt.Sprintln(s.busy.Load()) {
 		b.Errorf("of %d runs, %s are stored: %v", s.busy.Load(), &stored, err)
 	}
 	b.ReportMetric(float64(early)/warmUp.Seconds(), "first-runs/s")
@@ -231,18 +253,19 @@ func renamed(event *messages.Event, round, runs uint64) *messages.Event {
 		}
 	}
 	if seed := event.GetSeedAdded(); seed != nil {
-		seed.Program.Calls = append(seed.Program.Calls, must(corpus.Parse("", strings.NewReader(fmt.Sprintf(`1: truncate("a", %d)`, round)))).Calls...)
+		extra := must(corpus.Import("", strings.NewReader(fmt.Sprintf(`1: truncate("a", %d)`, round))))
+		seed.Program.Calls = append(seed.Program.Calls, extra.Programs[0].Calls...)
 	}
 	return event
 }
 
 // inflate fills a store as if the recorded campaign had gone on.
 func (r recording) inflate(b *testing.B, store *storage.Store, runs uint64) (events int) {
-	ctx, journals := b.Context(), map[string]*storage.Journal{}
+	ctx, journals := b.Context(), map[string]*bus.Journal{}
 	add := func(subject string, event *messages.Event) {
 		if journals[subject] == nil {
 			campaign, topic := messages.SplitSubject(subject)
-			journals[subject] = store.Journal(campaign, topic, func(*messages.Event) { events++ })
+			journals[subject] = store.Bus.Journal(campaign, topic, func(*messages.Event) { events++ })
 		}
 		if err := journals[subject].Append(ctx, event); err != nil {
 			b.Fatal(err)
@@ -263,12 +286,12 @@ func (r recording) inflate(b *testing.B, store *storage.Store, runs uint64) (eve
 	program := corpus.Start()[0]
 	text := must(corpus.Format(program))
 	for first := uint64(0); first < runs; first += 50_000 {
-		rows := make([]storage.Run, 50_000)
+		rows := make([]db.Run, 50_000)
 		for i := range rows {
 			run := &messages.RunFinished{Request: &messages.RunRequested{RunId: first + uint64(i), Program: program}}
-			rows[i] = storage.Run{RunAnalysed: &messages.RunAnalysed{Run: run}, Program: text}
+			rows[i] = db.Run{RunAnalysed: &messages.RunAnalysed{Run: run}, Program: text}
 		}
-		if err := store.PutRuns(ctx, r.campaign, rows); err != nil {
+		if err := store.DB.PutRuns(ctx, r.campaign, rows); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -287,7 +310,8 @@ func BenchmarkRestart(b *testing.B) {
 	}
 	// A coordinator would also shorten them, so these take a little longer to load than its own.
 	for _, topic := range []messages.Topic{messages.SchedulerJournal, messages.MergerJournal, messages.LedgerJournal} {
-		if err := store.Snapshot(ctx, r.campaign.Id, topic, func(events []*messages.Event) []*messages.Event { return events }); err != nil {
+		if err := store.Bus.Snapshot(ctx, r.campaign.Id, topic,
+			func(events []*messages.Event) []*messages.Event { return events }); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -299,7 +323,8 @@ func BenchmarkRestart(b *testing.B) {
 	fuzz.await(`[1-9]\.\d runs/s|0\.[1-9] runs/s`)
 	var limit uint64
 	fuzz.kill()
-	if err := store.Journal(r.campaign.Id, messages.SchedulerJournal, func(e *messages.Event) { limit = max(limit, e.GetRunsReserved().GetLimit()) }).Restore(ctx); err != nil {
+	if err := store.Bus.Journal(r.campaign.Id, messages.SchedulerJournal,
+		func(e *messages.Event) { limit = max(limit, e.GetRunsReserved().GetLimit()) }).Restore(ctx); err != nil {
 		b.Fatal(err)
 	}
 	for pid, name := range childrenOf(syscall.Getpid()) {

@@ -10,24 +10,27 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fsrace/fsrace/actors"
-	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/actors/query"
+	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/storage"
 )
 
 func (a *app) triageCommand() *cobra.Command {
 	var note string
 	command := &cobra.Command{
-		Use:   "triage ID [" + strings.Join(analysis.Verdicts, "|") + "|" + analysis.NoVerdict + "]",
-		Short: "Record a verdict on a finding or a race, take it back, or list its history",
-		Long: "Record a verdict on a finding or a race. Only benign hides it, and none takes a verdict back.\n" +
+		Use:   "triage ID [" + strings.Join(finding.Verdicts, "|") + "|" + finding.NoVerdict + "]",
+		Short: "Record a verdict on a finding, take it back, or list its history",
+		Long: "Record a verdict on a finding, or on all races of a field.\n" +
+			"Only benign hides, and none takes a verdict back.\n" +
 			"With no verdict, it lists all that were given, the oldest first.\n\n" +
-			"A verdict covers the writers seen so far. A race with a new writer reopens the finding.\n" +
-			"One on a finding leaves alone the races that have a verdict of their own.",
+			"A verdict covers the writers seen so far. A race with a new writer reopens the field.\n" +
+			"One on a field leaves alone the races that have a verdict of their own.",
 		Args: cobra.RangeArgs(1, 2),
 	}
 	command.Flags().StringVar(&note, "note", "", "why, or where it was reported (default: the note that it has)")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		var request actors.TriageRequest
+		var request query.TriageRequest
 		if command.Flags().Changed("note") {
 			request.Note = &note
 		}
@@ -35,41 +38,43 @@ func (a *app) triageCommand() *cobra.Command {
 		case len(args) == 2:
 			request.Verdict = strings.ToLower(args[1])
 		case request.Note != nil:
-			return badInput{errors.New("a note goes with a verdict: give that after the id")}
+			return jobs.BadInputf("a note goes with a verdict: give that after the id")
 		default:
-			return a.withFindings(command.Context(), func(f actors.Findings) error { return printHistory(f, args[0]) })
+			return a.WithFindings(command.Context(), func(_ *storage.Store, f *query.Findings) error {
+				return a.printHistory(f, args[0])
+			})
 		}
-		if err := analysis.CheckVerdict(request.Verdict, note); err != nil {
-			return badInput{err}
+		if err := finding.CheckVerdict(request.Verdict, note); err != nil {
+			return jobs.BadInput(err)
 		}
-		return a.withFindings(command.Context(), func(f actors.Findings) error {
-			return triage(command.Context(), f, args[0], request)
+		return a.WithFindings(command.Context(), func(_ *storage.Store, f *query.Findings) error {
+			return a.triage(command.Context(), f, args[0], request)
 		})
 	}
 	return command
 }
 
-func triage(ctx context.Context, findings actors.Findings, prefix string, request actors.TriageRequest) error {
+func (a *app) triage(ctx context.Context, findings *query.Findings, prefix string, request query.TriageRequest) error {
 	state, err := findings.TriageState(prefix)
 	if err != nil {
 		return err
 	}
-	request.States = []actors.TriageState{state}
+	request.States = []query.TriageState{state}
 	err = findings.Triage(ctx, request)
-	if errors.Is(err, actors.ErrStale) {
-		return badInput{fmt.Errorf("%w: `fsrace triage %s` lists it, and then you can give yours again", err, state.ID)}
+	if errors.Is(err, query.ErrStale) {
+		return jobs.BadInputf("%w: `fsrace triage %s` lists it, and then you can give yours again", err, state.ID)
 	} else if err != nil {
 		return err
 	}
-	_, err = fmt.Print(describeTriage(state, request))
+	_, err = fmt.Fprint(a, describeTriage(state, request))
 	return err
 }
 
 // describeTriage says what a request has done to a state, and what it has left alone.
-func describeTriage(before actors.TriageState, request actors.TriageRequest) string {
+func describeTriage(before query.TriageState, request query.TriageRequest) string {
 	given := cmp.Or(request.Decide(before), before.Standing)
 	text := before.ID + " has no verdict"
-	if request.Verdict != analysis.NoVerdict {
+	if request.Verdict != finding.NoVerdict {
 		text = before.ID + " is triaged as " + given.Verdict
 		if len(given.Writers) > 0 {
 			text += ", for writes by " + strings.Join(given.Writers, ", ")
@@ -88,7 +93,7 @@ func describeTriage(before actors.TriageState, request actors.TriageRequest) str
 	return text
 }
 
-func printHistory(findings actors.Findings, prefix string) error {
+func (a *app) printHistory(findings *query.Findings, prefix string) error {
 	state, err := findings.TriageState(prefix)
 	if err != nil {
 		return err
@@ -96,19 +101,19 @@ func printHistory(findings actors.Findings, prefix string) error {
 	var text strings.Builder
 	for _, t := range state.History {
 		subject := "race"
-		if t.Id == state.Races[0].Finding {
+		if t.Id == state.Entries[0].Group {
 			subject = "finding"
 		}
 		fmt.Fprintf(&text, "%s  %s %s  %s\n%s", t.Time.Format(time.RFC3339), subject, t.Id, t.Verdict, indented(t.Note))
 	}
-	_, err = fmt.Print(cmp.Or(text.String(), state.ID+" has never had a verdict\n"))
+	_, err = fmt.Fprint(a, cmp.Or(text.String(), state.ID+" has never had a verdict\n"))
 	return err
 }
 
 // indented keeps a note's line breaks, and none of the characters that could steer a terminal.
 func indented(note string) (text string) {
-	for line := range strings.Lines(analysis.TidyNote(note)) {
-		text += strings.TrimRight("    "+strings.Map(printable, line), " ") + "\n"
+	for line := range strings.Lines(finding.TidyNote(note)) {
+		text += strings.TrimRight("    "+jobs.Printable(line), " ") + "\n"
 	}
 	return text
 }

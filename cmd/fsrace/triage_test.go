@@ -13,7 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -26,7 +26,7 @@ func triageFolder(t *testing.T) folder {
 	f := folder{t, t.TempDir()}
 	store := f.open()
 	record := func(topic messages.Topic, event *messages.Event) {
-		if err := store.Record(t.Context(), "c1", topic, event); err != nil {
+		if err := store.Bus.Record(t.Context(), "c1", topic, event); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -128,13 +128,13 @@ func TestTheDashboardLosesNoVerdictAndNoNote(t *testing.T) {
 	expectTexts("#verdict", "reported: "+note)
 
 	visit("/findings?verdict=none")
-	b.click("#findings [value=benign]")
+	b.click("#findings .data-race [value=benign]")
 	f.expectVerdicts("the button of a filtered row", "reported", "benign", "")
 	visit("/findings?status=predicted")
 	b.click("#findings [value=bug]")
 	f.expectVerdicts("the button of a predicted row", "reported", "benign", "bug")
 	visit("/findings?verdict=benign")
-	b.expect("benign", "#crashes")
+	b.expect("benign", "#findings .data-race")
 	b.click("#findings [value=none]")
 	f.expectVerdicts("taking one back", "reported", "", "bug")
 
@@ -150,11 +150,21 @@ func TestTheDashboardLosesNoVerdictAndNoNote(t *testing.T) {
 	f.expectVerdicts("a stale page's", "reported", "bug", "bug")
 	expectTexts(".history .note", "only a hint", "newer")
 	expectTexts("textarea", "from a stale page")
-	longest := strings.Repeat("é\n€", analysis.MaxNote/3) + "."
+	longest := strings.Repeat("é\n€", finding.MaxNote/3) + "."
 	press("#conflict", "reported", longest)
 	expectTexts("#verdict", "reported: "+longest)
 
-	blind := must(http.PostForm(b.site+"/triage", url.Values{"id": {statRace}, "verdict": {"benign"}}))
+	visit("/findings")
+	b.click("#findings tr.crash:first-child .field")
+	press("#race-verdict", "benign", "the test hangs on purpose")
+	expectTexts("#verdict", "benign: the test hangs on purpose")
+	b.expect("crash", "#report")
+	f.expectOutput(`(?m)^dead  ext4  crash: hang in demo_sync  \[hidden by triage, benign\]$`, "races", "--all")
+
+	blind, err := http.PostForm(b.site+"/triage", url.Values{"id": {statRace}, "verdict": {"benign"}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer blind.Body.Close()
 	if blind.StatusCode != http.StatusConflict {
 		t.Errorf("a post that has seen no verdict gets %s", blind.Status)

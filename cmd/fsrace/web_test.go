@@ -32,8 +32,10 @@ type browser struct {
 }
 
 func newBrowser(f folder, site string) browser {
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(must(exec.LookPath("chromium"))),
-		chromedp.WindowSize(1280, 1000), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(time.Minute))
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.ExecPath(must(exec.LookPath("chromium"))),
+		chromedp.WindowSize(1280, 1000), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(time.Minute))
 	ctx, expire := context.WithTimeout(f.t.Context(), 3*time.Minute)
 	ctx, end := chromedp.NewExecAllocator(ctx, options...)
 	ctx, _ = chromedp.NewContext(ctx)
@@ -105,7 +107,8 @@ func (b browser) browse() {
 	b.click(`nav a[href="/findings"]`)
 	b.expect("findings", "#findings .evidence")
 	fields := b.texts("#findings .field")
-	if want := b.run("sql", "SELECT uniqExact(finding) FROM races WHERE status = 'confirmed' AND hidden_by = ''"); fmt.Sprint(len(fields)) != want {
+	want := b.run("sql", "SELECT uniqExact(finding) FROM races WHERE status = 'confirmed' AND hidden_by = ''")
+	if fmt.Sprint(len(fields)) != want {
 		b.t.Errorf("the page lists %d findings of %s", len(fields), want)
 	}
 	b.do(chromedp.SetValue(chromedp.CSS("[name=sort]"), "field"), chromedp.Click(chromedp.CSS(".filters button")))
@@ -118,9 +121,11 @@ func (b browser) browse() {
 		b.t.Errorf("a search for %s finds %v", field, found)
 	}
 	b.click("#findings .field")
-	b.expect("race", ".sideA pre", ".sideB pre", ".timeline .sideA.race", ".timeline .sideB.race", ".graph.sideB li", ".stack code", ".locks")
+	b.expect("race", ".sideA pre", ".sideB pre", ".timeline .sideA.race", ".timeline .sideB.race", ".graph.sideB li",
+		".stack code", ".locks")
 
-	for _, path := range []string{"/findings?q=", "/findings?campaign=", "/races/", "/crashes/", "/campaigns/", "/campaigns/" + b.run("sql", "SELECT campaign FROM campaigns") + "/coverage/"} {
+	for _, path := range []string{"/findings?q=", "/findings?campaign=", "/races/", "/crashes/", "/campaigns/",
+		"/campaigns/" + b.run("sql", "SELECT campaign FROM campaigns") + "/coverage/"} {
 		b.do(chromedp.Navigate(b.site + path + url.PathEscape(markup+"' OR 1=1 --")))
 		if b.expect("refusal", "h1"); strings.Contains(b.texts("h1")[0], "Error") {
 			b.t.Errorf("%s: %s", path, b.texts("main"))
@@ -142,7 +147,8 @@ func (b browser) visitAnotherSite() {
 	if b.click("button"); b.run("events") != events {
 		b.t.Error("another site has triaged a race")
 	}
-	if status, _ := get(b.folder, b.site, func(r *http.Request) { r.Host = "rebound.example.org" }); status != http.StatusMisdirectedRequest {
+	status, _ := get(b.folder, b.site, func(r *http.Request) { r.Host = "rebound.example.org" })
+	if status != http.StatusMisdirectedRequest {
 		b.t.Errorf("under another site's name, the status is %d", status)
 	}
 }
@@ -161,11 +167,13 @@ func get(f folder, address string, change func(*http.Request)) (status int, body
 func checkMetrics(f folder, site string) {
 	_, body := get(f, site+"/metrics", func(*http.Request) {})
 	families := must(new(expfmt.TextParser).TextToMetricFamilies(strings.NewReader(body)))
-	got := fmt.Sprint(families["fsrace_runs_total"].Metric[0].Counter.GetValue(), "\t", families["fsrace_alias_pairs"].Metric[0].Gauge.GetValue())
-	if want := f.run("sql", "SELECT count(), (SELECT count() FROM coverage WHERE kind = 'alias') FROM runs"); got != want {
+	got := fmt.Sprint(families["fsrace_runs_total"].Metric[0].Counter.GetValue(), "\t",
+		families["fsrace_alias_pairs"].Metric[0].Gauge.GetValue())
+	want := f.run("sql", "SELECT count(), (SELECT count() FROM coverage WHERE kind = 'alias') FROM runs")
+	if got != want {
 		f.t.Errorf("the metrics say %q, and SQL %q", got, want)
 	}
-	manual := string(must(os.ReadFile("../../docs/web.md")))
+	manual := string(must(os.ReadFile("../../docs/reference/web.md")))
 	for name := range families {
 		if !strings.Contains(manual, "`"+name+"`") {
 			f.t.Errorf("the manual lacks %s", name)
@@ -179,8 +187,12 @@ func checkCredentials(f folder) {
 		f.t.Fatal(err)
 	}
 	web := start(f.t, f.words("web", "--listen", "127.0.0.1:0", "--credentials", file)...)
-	for password, want := range map[string]int{"open:sesame": http.StatusOK, "open": http.StatusUnauthorized, "": http.StatusUnauthorized} {
-		if status, _ := get(f, web.await(`http://\S+`)+"metrics", func(r *http.Request) { r.SetBasicAuth("visitor", password) }); status != want {
+	for password, want := range map[string]int{"open:sesame": http.StatusOK, "open": http.StatusUnauthorized,
+		"": http.StatusUnauthorized} {
+		status, _ := get(f, web.await(`http://\S+`)+"metrics", func(r *http.Request) {
+			r.SetBasicAuth("visitor", password)
+		})
+		if status != want {
 			f.t.Errorf("with the password %q, the status is %d", password, status)
 		}
 	}

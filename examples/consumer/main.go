@@ -34,7 +34,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *url, *credentials, *place)
 	interrupted := ctx.Err() != nil
-	if stop(); !interrupted {
+	stop()
+	if !interrupted {
 		log.Fatal(err)
 	}
 }
@@ -63,11 +64,14 @@ func run(ctx context.Context, url, credentialsFile, placeFile string) error {
 
 func follow(ctx context.Context, journals jetstream.Stream, placeFile string) error {
 	place, err := readPlace(placeFile)
-	for err == nil && ctx.Err() == nil {
-		message, failure := journals.GetMsg(ctx, place+1, jetstream.WithGetMsgSubject("fsrace.*.journal.ledger"))
-		if failure != nil {
-			if !errors.Is(failure, jetstream.ErrMsgNotFound) && ctx.Err() == nil {
-				log.Print("waiting for NATS: ", failure)
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		message, err := journals.GetMsg(ctx, place+1, jetstream.WithGetMsgSubject("fsrace.*.journal.ledger"))
+		if err != nil {
+			if !errors.Is(err, jetstream.ErrMsgNotFound) && ctx.Err() == nil {
+				log.Print("waiting for NATS: ", err)
 			}
 			time.Sleep(time.Second)
 			continue
@@ -77,9 +81,11 @@ func follow(ctx context.Context, journals jetstream.Stream, placeFile string) er
 		}
 		// After the work and not before, so that a crash repeats an event and loses none.
 		place = message.Sequence
-		err = writePlace(placeFile, place)
+		if err := writePlace(placeFile, place); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func printRace(data []byte) error {

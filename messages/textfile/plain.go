@@ -27,7 +27,8 @@ func Plain(line string) string {
 // CutRemark parts a line at its first #. What comes before is made Plain, and the remark stays as it was typed.
 func CutRemark(line string) (words, remark string) {
 	if i := strings.IndexAny(line, "#＃"); i >= 0 {
-		line, remark = line[:i], strings.TrimLeft(line[i:], "#＃")
+		remark = strings.TrimLeft(line[i:], "#＃")
+		line = line[:i]
 	}
 	return Plain(line), strings.TrimSpace(remark)
 }

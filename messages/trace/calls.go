@@ -21,7 +21,9 @@ func (c *Calls) Apply(r *Record) {
 		c.inside = map[ContextID]uint32{}
 		fallthrough
 	default:
-		c.inside[r.Context], c.latest, c.started = r.Size, r.Size, true
+		c.inside[r.Context] = r.Size
+		c.latest = r.Size
+		c.started = true
 	}
 }
 

@@ -16,20 +16,22 @@ func (r Record) Words() iter.Seq2[Addr, Mask] {
 	return func(yield func(Addr, Mask) bool) {
 		end := r.Addr + Addr(r.Size)
 		mask := Mask(0xff) << (r.Addr % wordSize)
-		for word := r.Addr &^ (wordSize - 1); word < end; word, mask = word+wordSize, 0xff {
+		for word := r.Addr &^ (wordSize - 1); word < end; word += wordSize {
 			if end-word < wordSize {
 				mask &= 1<<(end-word) - 1
 			}
 			if !yield(word, mask) {
 				return
 			}
+			mask = 0xff
 		}
 	}
 }
 
 // MaskOf returns the bytes that a record's range covers in one of its words.
 func (r *Record) MaskOf(word Addr) Mask {
-	from, to := max(r.Addr, word)-word, min(r.Addr+Addr(r.Size)-word, wordSize)
+	from := max(r.Addr, word) - word
+	to := min(r.Addr+Addr(r.Size)-word, wordSize)
 	return Mask(uint(1)<<to - uint(1)<<from)
 }
 
@@ -58,7 +60,8 @@ func (s *Shadow[T]) At(addr Addr) *T {
 	last := addr | (lineSize - 1)
 	recent := &s.recent[Spread(uint64(last), recentBits)]
 	if recent.last != last {
-		recent.last, recent.line = last, s.line(addr/lineSize)
+		recent.last = last
+		recent.line = s.line(addr / lineSize)
 	}
 	return &recent.line[addr%lineSize/wordSize]
 }
@@ -74,7 +77,8 @@ func (s *Shadow[T]) line(number Addr) *line[T] {
 		s.spare = make([]line[T], 128)
 	}
 	l := &s.spare[0]
-	s.lines[number], s.spare = l, s.spare[1:]
+	s.lines[number] = l
+	s.spare = s.spare[1:]
 	return l
 }
 

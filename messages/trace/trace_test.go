@@ -34,7 +34,9 @@ func TestDamagedBlocksAreCorrupt(t *testing.T) {
 	for name, decode := range map[string]func() (trace.Trace, error){
 		"a missing block":  func() (trace.Trace, error) { return trace.Decode(blocks[:1], records) },
 		"a block too many": func() (trace.Trace, error) { return trace.Decode(slices.Concat(blocks, blocks), records) },
-		"a cut block":      func() (trace.Trace, error) { return trace.Decode([][]byte{blocks[0][:100], blocks[1]}, records) },
+		"a cut block": func() (trace.Trace, error) {
+			return trace.Decode([][]byte{blocks[0][:100], blocks[1]}, records)
+		},
 		"an absurd length": func() (trace.Trace, error) { return trace.Decode(blocks, 1<<40) },
 	} {
 		if _, err := decode(); !errors.Is(err, trace.ErrCorrupt) {
@@ -44,7 +46,8 @@ func TestDamagedBlocksAreCorrupt(t *testing.T) {
 }
 
 func TestValidate(t *testing.T) {
-	begin, read := trace.Record{Kind: trace.Begin, Context: 1}, trace.Record{Kind: trace.Access, Context: 1, Addr: 8, Size: 8}
+	begin := trace.Record{Kind: trace.Begin, Context: 1}
+	read := trace.Record{Kind: trace.Access, Context: 1, Addr: 8, Size: 8}
 	if err := (trace.Trace{begin, read}).Validate(); err != nil {
 		t.Fatal(err)
 	}

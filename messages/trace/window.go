@@ -44,12 +44,19 @@ type allocation struct {
 // Add takes in the next records, valid or not.
 func (p *Past) Add(t Trace) {
 	if p.contexts == nil {
-		*p = Past{contexts: map[ContextID]*pastContext{}, owners: map[bit]*pastContext{}, objects: map[Addr]allocation{}, changed: map[PC]Record{}}
+		*p = Past{
+			contexts: map[ContextID]*pastContext{},
+			owners:   map[bit]*pastContext{},
+			objects:  map[Addr]allocation{},
+			changed:  map[PC]Record{},
+		}
 	}
 	var c *pastContext
-	for i, id := 0, ContextID(0); i < len(t); i++ {
+	var id ContextID
+	for i := range t {
 		if r := &t[i]; c == nil || r.Context != id {
-			c, id = p.context(r.Context), r.Context
+			c = p.context(r.Context)
+			id = r.Context
 		}
 		if t[i].Kind != Access {
 			p.apply(c, t[i], p.Records+uint32(i))
@@ -73,7 +80,8 @@ func (p *Past) apply(c *pastContext, r Record, seq uint32) {
 	const nameRecords = 2
 	switch r.Kind {
 	case Begin:
-		c.opening[0], c.over = r, r.Family() == Interrupt
+		c.opening[0] = r
+		c.over = r.Family() == Interrupt
 	case End:
 		delete(p.contexts, r.Context)
 	case Release: // a task releases itself as it exits
@@ -105,21 +113,25 @@ func (p *Past) apply(c *pastContext, r Record, seq uint32) {
 // lock takes a bit lock from whoever has it, since the completion of an I/O often drops one.
 func (p *Past) lock(c *pastContext, r Record) {
 	const mostHeld = 512
-	holder, isBit := c, r.Flags.Has(BitLock)
+	holder := c
+	isBit := r.Flags.Has(BitLock)
 	if key := (bit{r.Addr, r.Size}); isBit {
 		holder = cmp.Or(p.owners[key], c)
-		if delete(p.owners, key); r.Kind == Lock {
+		delete(p.owners, key)
+		if r.Kind == Lock {
 			p.owners[key] = c
 		}
 	}
 	for i, held := range slices.Backward(holder.locks) {
-		if (r.Kind != Lock || isBit) && held.Addr == r.Addr && held.Flags&^Shared == r.Flags&^Shared && (!isBit || held.Size == r.Size) {
+		same := held.Addr == r.Addr && held.Flags&^Shared == r.Flags&^Shared && (!isBit || held.Size == r.Size)
+		if same && (r.Kind != Lock || isBit) {
 			holder.locks = slices.Delete(holder.locks, i, i+1)
 			break
 		}
 	}
 	if r.Kind == Downgrade {
-		r.Kind, r.Flags = Lock, r.Flags|Shared
+		r.Kind = Lock
+		r.Flags |= Shared
 	}
 	if r.Kind == Lock && len(c.locks) < mostHeld {
 		c.locks = append(c.locks, r)
@@ -134,13 +146,14 @@ func (p *Past) Resume(next Trace) (t Trace, recalled int) {
 		return next, 0
 	}
 	// The first context stands for all that allocated, so that none seems to be initialising.
-	const bygone = ContextID(1)
-	t = append(make(Trace, 0, len(next)+len(next)/8), Record{Kind: Begin, Flags: Flags(Task), Context: bygone})
-	numbers, pages := map[ContextID]ContextID{}, map[Addr]bool{}
+	const allocator = ContextID(1)
+	t = append(make(Trace, 0, len(next)+len(next)/8), Record{Kind: Begin, Flags: Flags(Task), Context: allocator})
+	numbers := map[ContextID]ContextID{}
+	pages := map[Addr]bool{}
 	var last Record
 	for _, r := range next {
 		if r.Context != last.Context && numbers[r.Context] == 0 {
-			numbers[r.Context] = bygone + 1 + ContextID(len(numbers))
+			numbers[r.Context] = allocator + 1 + ContextID(len(numbers))
 			if r.Kind != Begin {
 				t = p.recall(t, r.Context, numbers[r.Context])
 			}
@@ -150,13 +163,16 @@ func (p *Past) Resume(next Trace) (t Trace, recalled int) {
 		}
 		last = r
 	}
-	for _, r := range slices.Concat(p.objectsIn(pages), slices.SortedFunc(maps.Values(p.changed), func(a, b Record) int { return cmp.Compare(a.PC, b.PC) })) {
-		r.Context, r.Depth = bygone, 0
+	changed := slices.SortedFunc(maps.Values(p.changed), func(a, b Record) int { return cmp.Compare(a.PC, b.PC) })
+	for _, r := range slices.Concat(p.objectsIn(pages), changed) {
+		r.Context = allocator
+		r.Depth = 0
 		t = append(t, r)
 	}
 	recalled = len(t)
 	for _, r := range next {
-		if r.Context = numbers[r.Context]; r.Kind == Before || r.Kind == After {
+		r.Context = numbers[r.Context]
+		if r.Kind == Before || r.Kind == After {
 			r.Size = max(r.Size, p.Records-1) - p.Records + uint32(recalled)
 		}
 		t = append(t, r)

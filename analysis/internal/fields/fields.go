@@ -63,7 +63,8 @@ func (n *Namer) mentionsAt(pc trace.PC) []string {
 	names, known := n.mentions[pc]
 	if !known {
 		for _, frame := range n.sites.Frames(uint32(pc)) {
-			for _, match := range append(memberAccess.FindAllStringSubmatch(frame.Text, -1), macroArgument.FindAllStringSubmatch(frame.Text, -1)...) {
+			members := memberAccess.FindAllStringSubmatch(frame.Text, -1)
+			for _, match := range append(members, macroArgument.FindAllStringSubmatch(frame.Text, -1)...) {
 				names = append(names, match[1])
 			}
 		}
@@ -81,13 +82,16 @@ type View struct {
 	elections map[int32]*election
 }
 
-// View indexes a valid trace.
-func (n *Namer) View(t trace.Trace) *View {
+// NewView returns one for a valid trace, whose records it must then be given in order.
+func (n *Namer) NewView(t trace.Trace) *View {
 	if len(n.known) > maxRemembered {
 		clear(n.known)
 	}
 	return &View{namer: n, trace: t, objects: newObjects(t), elections: map[int32]*election{}}
 }
+
+// Add takes in the next record.
+func (v *View) Add(seq int, r *trace.Record) { v.objects.follow(seq, r) }
 
 // Object returns the object that an access, a hold or a lock lies in.
 func (v *View) Object(seq int) *Object { return &v.objects.all[v.objects.owner[seq]] }

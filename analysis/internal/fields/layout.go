@@ -38,7 +38,9 @@ type placed struct {
 }
 
 func newLayouts(sites *messages.SiteTable) *layouts {
-	l := &layouts{structs: sites.Structs, globals: sites.Globals, byName: map[string][]placed{}, everyday: map[string]bool{}}
+	l := &layouts{
+		structs: sites.Structs, globals: sites.Globals, byName: map[string][]placed{}, everyday: map[string]bool{},
+	}
 	// A struct may be a member with no name, as -fms-extensions allows. Its members then count as the outer one's.
 	embedded, anonymous := make([]bool, len(l.structs)), make([]bool, len(l.structs))
 	for _, s := range l.structs {
@@ -48,7 +50,9 @@ func newLayouts(sites *messages.SiteTable) *layouts {
 		}
 	}
 	for i, s := range l.structs {
-		common := slices.ContainsFunc(s.Members, func(m *messages.Member) bool { return strings.HasPrefix(m.Declaration.GetFile(), "include/") })
+		common := slices.ContainsFunc(s.Members, func(m *messages.Member) bool {
+			return strings.HasPrefix(m.Declaration.GetFile(), "include/")
+		})
 		unnamed := s.Name == "" || anonymous[i]
 		l.generic = append(l.generic, unnamed || len(s.Members) <= genericMembers && common && embedded[i])
 		if !l.generic[i] {

@@ -29,31 +29,36 @@ type objects struct {
 
 	words, pages trace.Shadow[int32]
 	stacks       map[trace.Addr]bool // by address over size
+	lastStack    trace.Addr
 }
 
 func newObjects(t trace.Trace) *objects {
-	o := &objects{all: []Object{{Alloc: None, Free: None, last: None}}, owner: make([]int32, len(t)), previous: make([]int32, len(t))}
-	o.stacks = map[trace.Addr]bool{}
-	var lastStack trace.Addr
-	for seq := range t {
-		switch r := &t[seq]; r.Kind {
-		case trace.Access, trace.Hold, trace.Lock, trace.SeqBegin:
-			id := o.at(r.Addr)
-			o.owner[seq], o.previous[seq], o.all[id].last = id, o.all[id].last, int32(seq)
-		case trace.Alloc:
-			o.allocate(seq, r)
-		case trace.Call:
-			if stack := r.Addr / trace.StackSize; stack != lastStack {
-				o.stacks[stack], lastStack = true, stack
-			}
-		case trace.Free:
-			if object := &o.all[o.at(r.Addr)]; object.Start == r.Addr && object.Free == None {
-				object.Free = seq
-			}
-		default:
-		}
+	return &objects{
+		all: []Object{{Alloc: None, Free: None, last: None}}, stacks: map[trace.Addr]bool{},
+		owner: make([]int32, len(t)), previous: make([]int32, len(t)),
 	}
-	return o
+}
+
+func (o *objects) follow(seq int, r *trace.Record) {
+	switch r.Kind {
+	case trace.Access, trace.Hold, trace.Lock, trace.SeqBegin:
+		id := o.at(r.Addr)
+		o.owner[seq] = id
+		o.previous[seq] = o.all[id].last
+		o.all[id].last = int32(seq)
+	case trace.Alloc:
+		o.allocate(seq, r)
+	case trace.Call:
+		if stack := r.Addr / trace.StackSize; stack != o.lastStack {
+			o.stacks[stack] = true
+			o.lastStack = stack
+		}
+	case trace.Free:
+		if object := &o.all[o.at(r.Addr)]; object.Start == r.Addr && object.Free == None {
+			object.Free = seq
+		}
+	default:
+	}
 }
 
 // page gives each page a word of the shadow.
@@ -93,8 +98,10 @@ func (o *objects) at(addr trace.Addr) int32 {
 // touches yields the records that touch an object, the last first.
 func (o *objects) touches(id int32) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for seq := o.all[id].last; seq != None && yield(int(seq)); {
-			seq = o.previous[seq]
+		for seq := o.all[id].last; seq != None; seq = o.previous[seq] {
+			if !yield(int(seq)) {
+				return
+			}
 		}
 	}
 }

@@ -53,7 +53,10 @@ func (v *View) ballots(r trace.Record, object *Object) iter.Seq[ballot] {
 		}
 		for _, name := range v.namer.mentionsAt(r.PC) {
 			for _, m := range l.byName[name] {
-				if m.suits(r) && object.holds(m.start(r), l.structs[m.of]) && !yield(ballot{guess{m.of, m.start(r)}, m.Member}) {
+				if !m.suits(r) || !object.holds(m.start(r), l.structs[m.of]) {
+					continue
+				}
+				if !yield(ballot{guess{m.of, m.start(r)}, m.Member}) {
 					return
 				}
 			}
@@ -108,7 +111,8 @@ func (v *View) candidates(seq int) []candidate {
 	candidates := slices.Clip(e.strong)
 	for b := range v.ballots(r, v.Object(seq)) {
 		// A bare hlist_bl_head, as in a hash table, casts no vote against the one struct that also has a "first".
-		if l, name := v.namer.layouts, b.member.Name; len(l.byName[name]) <= rareName && (!l.everyday[name] || e.votes[b.guess] > 1) {
+		l, name := v.namer.layouts, b.member.Name
+		if len(l.byName[name]) <= rareName && (!l.everyday[name] || e.votes[b.guess] > 1) {
 			candidates = append(candidates, candidate{b.guess, e.votes[b.guess]})
 		}
 	}

@@ -48,8 +48,10 @@ func (s *Set) Number() Number {
 // All yields the locks, the last taken first.
 func (s *Set) All() iter.Seq[Held] {
 	return func(yield func(Held) bool) {
-		for at := s; at != nil && yield(at.Held); {
-			at = at.below
+		for at := s; at != nil; at = at.below {
+			if !yield(at.Held) {
+				return
+			}
 		}
 	}
 }

@@ -17,21 +17,26 @@ type Sets struct {
 	taken []int32 // the seqs of the Lock records
 }
 
-// Of follows the locks through a valid trace.
-func Of(t trace.Trace) *Sets {
-	k := tracker{Sets: Sets{all: []*Set{nil}, bySeq: make([]Number, len(t))}, above: map[step]*Set{}, owners: map[Key]trace.ContextID{}}
-	bounds := readSections(t)
-	for seq := range t {
-		r := &t[seq]
-		for int(r.Context) >= len(k.held) {
-			k.held = append(k.held, 0)
-		}
-		if r.Kind >= trace.Lock && r.Kind <= trace.SeqCheck && (r.Kind < trace.SeqBegin || bounds[seq]) {
-			k.apply(seq, r)
-		}
-		k.bySeq[seq] = k.held[r.Context]
+// NewTracker returns one for a valid trace, whose records it must then be given in order.
+func NewTracker(t trace.Trace) *Tracker {
+	return &Tracker{
+		sets: Sets{all: []*Set{nil}, bySeq: make([]Number, len(t))}, sections: readSections(t),
+		above: map[step]*Set{}, owners: map[Key]trace.ContextID{},
 	}
-	return &k.Sets
+}
+
+// Sets returns the locksets of the records that have been added, and of those that will be.
+func (k *Tracker) Sets() *Sets { return &k.sets }
+
+// Add takes in the next record.
+func (k *Tracker) Add(seq int, r *trace.Record) {
+	for int(r.Context) >= len(k.held) {
+		k.held = append(k.held, 0)
+	}
+	if r.Kind >= trace.Lock && r.Kind <= trace.SeqCheck && (r.Kind < trace.SeqBegin || k.sections[seq]) {
+		k.apply(seq, r)
+	}
+	k.sets.bySeq[seq] = k.held[r.Context]
 }
 
 // At returns the locks that a record's context holds once it is made. With no Sets, nobody holds any.
@@ -52,12 +57,14 @@ func (s *Sets) Taken(from, to int) []int32 {
 // Len is one more than the highest Number.
 func (s *Sets) Len() int { return len(s.all) }
 
-type tracker struct {
-	Sets
-	held   []Number // by context
-	above  map[step]*Set
-	recent [1 << 10]shortcut       // into above: a context takes the same few locks again and again
-	owners map[Key]trace.ContextID // of bit locks
+// A Tracker follows the locks through a trace.
+type Tracker struct {
+	sets     Sets
+	sections []bool   // by seq: the record opens or closes a sequence read section
+	held     []Number // by context
+	above    map[step]*Set
+	recent   [1 << 10]shortcut       // into above: a context takes the same few locks again and again
+	owners   map[Key]trace.ContextID // of bit locks
 }
 
 // A step leads from one Set to the next. Without padding, it is hashed in one go.
@@ -72,10 +79,10 @@ type shortcut struct {
 	to *Set
 }
 
-func (k *tracker) apply(seq int, r *trace.Record) {
+func (k *Tracker) apply(seq int, r *trace.Record) {
 	lock := LockOf(r)
 	if r.Kind == trace.Lock {
-		k.taken = append(k.taken, int32(seq))
+		k.sets.taken = append(k.sets.taken, int32(seq))
 	}
 	if r.Kind != trace.Lock && r.Kind != trace.SeqBegin {
 		k.drop(r.Context, lock)
@@ -85,43 +92,44 @@ func (k *tracker) apply(seq int, r *trace.Record) {
 	}
 }
 
-func (k *tracker) take(context trace.ContextID, held Held) {
+func (k *Tracker) take(context trace.ContextID, held Held) {
 	if held.Kind == trace.BitLock {
 		// A bit can also be cleared by a plain store, which no hook sees.
 		k.drop(context, held.Lock)
 		k.owners[held.Key()] = context
 	}
-	if below := k.all[k.held[context]]; below == nil || below.height < maxHeld {
+	if below := k.sets.all[k.held[context]]; below == nil || below.height < maxHeld {
 		k.held[context] = k.push(below, held).number
 	}
 }
 
 // drop takes a bit lock from whoever has it: buffers and folios are often
 // unlocked by the completion of their I/O.
-func (k *tracker) drop(context trace.ContextID, lock Lock) {
+func (k *Tracker) drop(context trace.ContextID, lock Lock) {
 	if lock.Kind == trace.BitLock {
 		context = k.owners[lock.Key()]
 		delete(k.owners, lock.Key())
 	}
-	if rest, found := k.without(k.all[k.held[context]], lock); found {
+	if rest, found := k.without(k.sets.all[k.held[context]], lock); found {
 		k.held[context] = rest.Number()
 	}
 }
 
-func (k *tracker) without(s *Set, lock Lock) (rest *Set, found bool) {
+func (k *Tracker) without(s *Set, lock Lock) (rest *Set, found bool) {
 	if s == nil {
 		return nil, false
 	}
 	if s.Lock == lock {
 		return s.below, true
 	}
-	if rest, found = k.without(s.below, lock); found {
+	rest, found = k.without(s.below, lock)
+	if found {
 		rest = k.push(rest, s.Held)
 	}
 	return rest, found
 }
 
-func (k *tracker) push(below *Set, held Held) *Set {
+func (k *Tracker) push(below *Set, held Held) *Set {
 	to := step{lock: held.Key(), below: below.Number()}
 	if held.Shared {
 		to.shared = 1
@@ -132,11 +140,12 @@ func (k *tracker) push(below *Set, held Held) *Set {
 	}
 	s := k.above[to]
 	if s == nil {
-		s = &Set{Held: held, below: below, number: Number(len(k.all)), height: 1}
+		s = &Set{Held: held, below: below, number: Number(len(k.sets.all)), height: 1}
 		if below != nil {
 			s.height += below.height
 		}
-		k.above[to], k.all = s, append(k.all, s)
+		k.above[to] = s
+		k.sets.all = append(k.sets.all, s)
 	}
 	*recent = shortcut{to, s}
 	return s
@@ -161,7 +170,8 @@ func readSections(t trace.Trace) (bounds []bool) {
 			who := reader{r.Addr, r.Context, returns[r.Context]}
 			if s, begun := open[who]; begun {
 				bounds[s.lastCheck] = false
-				bounds[s.begin], bounds[seq], open[who] = true, true, section{s.begin, seq}
+				bounds[s.begin], bounds[seq] = true, true
+				open[who] = section{s.begin, seq}
 			}
 		case trace.Return, trace.End:
 			returns[r.Context]++

@@ -91,3 +91,18 @@ func Fault(stack []*messages.Frame) []*messages.Frame {
 }
 
 func culprit(stack []*messages.Frame) string { return enclosing(Fault(stack)) }
+
+// Message returns the line with which the kernel began to fail, after the few that it printed
+// last. Those often say what was wrong. A hang has no such line, and so no message.
+func Message(console string) []string {
+	const before = 6
+	at := headline.FindStringIndex(console)
+	if at == nil {
+		return nil
+	}
+	rest, _, _ := strings.Cut(console[at[1]:], "\n")
+	lines := slices.DeleteFunc(strings.Split(console[:at[1]]+rest, "\n"), func(line string) bool {
+		return strings.TrimSpace(line) == "" || strings.Contains(line, "[ cut here ]")
+	})
+	return lines[max(0, len(lines)-1-before):]
+}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/trace"
 )
 
 const (
@@ -24,10 +24,10 @@ var (
 // Hang returns the title of a hang, and the stacks of the tasks that sleep in it. The title
 // has the functions in which those wait that hold up the rest, whichever was printed first.
 // The trace may be empty.
-func Hang(sites *messages.SiteTable, console string, t trace.Trace) (title string, sleepers []*messages.Backtrace) {
-	sleepers = sleepersOf(sites, console)
+func Hang(run *index.Run) (title string, sleepers []*messages.Backtrace) {
+	sleepers = sleepersOf(run.Sites, run.Console)
 	var functions []string
-	for _, sleeper := range rootsOf(sleepers, t) {
+	for _, sleeper := range rootsOf(sleepers, run) {
 		if waiter := Waiter(sleeper.Frames); waiter != nil {
 			functions = append(functions, waiter.Function)
 		}

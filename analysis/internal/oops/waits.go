@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -29,8 +30,8 @@ func (c claim) conflicts(other claim) bool {
 
 // rootsOf leaves out the sleepers that only queue behind others, since those differ from run to run.
 // It returns those that wait for each other's locks, or else those at the head of a queue, or else all.
-func rootsOf(sleepers []*messages.Backtrace, t trace.Trace) (roots []*messages.Backtrace) {
-	tasks := tasksOf(sleepers, t)
+func rootsOf(sleepers []*messages.Backtrace, run *index.Run) (roots []*messages.Backtrace) {
+	tasks := tasksOf(sleepers, run)
 	for _, k := range tasks {
 		k.awaits = k.awaited(tasks)
 	}
@@ -50,12 +51,12 @@ func rootsOf(sleepers []*messages.Backtrace, t trace.Trace) (roots []*messages.B
 	return roots
 }
 
-func tasksOf(sleepers []*messages.Backtrace, t trace.Trace) []*task {
+func tasksOf(sleepers []*messages.Backtrace, run *index.Run) []*task {
 	byPID, byContext := map[uint32]*task{}, map[trace.ContextID]*task{}
 	for _, sleeper := range sleepers {
 		byPID[sleeper.Pid] = &task{Backtrace: sleeper}
 	}
-	last := map[*task]int{}
+	t, last := run.Trace, map[*task]int{}
 	for seq := range t {
 		r := &t[seq]
 		if r.Kind == trace.Begin && (r.Family() == trace.Task || r.Family() == trace.Work) {
@@ -68,9 +69,8 @@ func tasksOf(sleepers []*messages.Backtrace, t trace.Trace) []*task {
 			}
 		}
 	}
-	locks := lockset.Of(t)
 	for k, seq := range last {
-		for held := range locks.At(seq).All() {
+		for held := range run.Locks.At(seq).All() {
 			k.claims = slices.Insert(k.claims, 0, claim{held, claimedAt(t, seq, held.Lock)})
 		}
 	}

@@ -107,7 +107,8 @@ type channel struct {
 
 func (ch *channel) release(p Point) {
 	if ch.absorbed != p.past {
-		ch.clock, ch.absorbed = ch.clock.absorb(*p.past), p.past
+		ch.clock = ch.clock.absorb(*p.past)
+		ch.absorbed = p.past
 	}
 	if p.Slot != noSlot {
 		ch.clock = ch.clock.raise(p.Slot, stamp{p.Time, p.Time})

@@ -42,7 +42,8 @@ func (o *Order) Access(seq int, id trace.ContextID) Point {
 	if c.Slot == noSlot {
 		c.Slot = o.slotFor(c)
 	}
-	c.Time, c.rcuAccessed = TimeOf(seq), c.rcuDepth > 0
+	c.Time = TimeOf(seq)
+	c.rcuAccessed = c.rcuDepth > 0
 	return c.Point
 }
 
@@ -110,7 +111,8 @@ func (o *Order) Apply(r *trace.Record) {
 // access. The scheduler has sections that make none at every sleep, and they
 // would put all that a task ever did before each callback.
 func (o *Order) endReadSection(c *context, r *trace.Record) {
-	if c.rcuDepth = max(0, c.rcuDepth-1); c.rcuDepth == 0 && c.rcuAccessed {
+	c.rcuDepth = max(0, c.rcuDepth-1)
+	if c.rcuDepth == 0 && c.rcuAccessed {
 		c.rcuAccessed = false
 		o.release(c, key{addr: r.Addr})
 	}

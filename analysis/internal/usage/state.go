@@ -12,14 +12,16 @@ type taint struct {
 func (t taint) tainted() bool { return t.live != 0 || t.derived }
 
 func (t taint) keep(bits uint64) taint {
-	if t.live &= bits; t.live == 0 {
+	t.live &= bits
+	if t.live == 0 {
 		t.shift = 0
 	}
 	return t
 }
 
 func (t taint) shiftRight(n uint8) taint {
-	t.live, t.shift = t.live>>n, t.shift+n
+	t.live >>= n
+	t.shift += n
 	return t.keep(^uint64(0))
 }
 
@@ -73,7 +75,8 @@ func (s *state) register(r x86asm.Reg) taint {
 // spilled returns the value in a slot of the frame. A narrower load may read a part of one.
 func (s *state) spilled(slot x86asm.Mem, bytes int) taint {
 	for _, sp := range s.spills {
-		if skipped := slot.Disp - sp.slot.Disp; sp.tainted() && sp.slot.Base == slot.Base && skipped >= 0 && skipped < 8 {
+		skipped := slot.Disp - sp.slot.Disp
+		if sp.tainted() && sp.slot.Base == slot.Base && skipped >= 0 && skipped < 8 {
 			if part := sp.shiftRight(uint8(8 * skipped)).keep(ones(8 * bytes)); part.live != 0 || skipped == 0 {
 				return part
 			}
@@ -91,7 +94,8 @@ func (s *state) spill(slot x86asm.Mem, value taint) bool {
 	}
 	for i := range s.spills {
 		if value.tainted() && !s.spills[i].tainted() {
-			s.spills[i], value = spill{slot, value}, taint{}
+			s.spills[i] = spill{slot, value}
+			value = taint{}
 		}
 	}
 	return !value.tainted()

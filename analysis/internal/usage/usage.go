@@ -38,7 +38,8 @@ func Of(sites *messages.SiteTable, pc, size uint32) Use {
 	if !found {
 		return unknown
 	}
-	w.load, w.loaded, w.paths = at, value, []path{{pc: at}}
+	w.load, w.loaded = at, value
+	w.paths = []path{{pc: at}}
 	for steps := 0; len(w.paths) > 0; steps++ {
 		if steps == maxSteps {
 			return unknown
@@ -91,9 +92,11 @@ func (c code) findLoad(pc, size uint32) (at uint32, value taint, found bool) {
 		if inst.Op == 0 || inst.Op == x86asm.CALL || inst.Op == x86asm.JMP || isBranch(inst.Op) {
 			break
 		}
-		if memory, has := memoryOperand(inst); has && inst.Op != x86asm.LEA && inst.Op != x86asm.NOP && !inFrame(memory) && memory.Segment == 0 {
+		memory, has := memoryOperand(inst)
+		if has && inst.Op != x86asm.LEA && inst.Op != x86asm.NOP && !inFrame(memory) && memory.Segment == 0 {
 			if loaded := uint32(inst.MemBytes); size <= 8 && loaded <= size {
-				return at, taint{live: ones(inst.MemBytes * 8), shift: 8 * skipped(at+uint32(inst.Len), memory, size, loaded)}, true
+				shift := 8 * skipped(at+uint32(inst.Len), memory, size, loaded)
+				return at, taint{live: ones(inst.MemBytes * 8), shift: shift}, true
 			}
 			break
 		}

@@ -31,7 +31,8 @@ type walker struct {
 
 func (w *walker) goTo(pc uint32) {
 	if next := (path{pc, w.state}); w.state != (state{}) && !w.seen[next] {
-		w.seen[next], w.paths = true, append(w.paths, next)
+		w.seen[next] = true
+		w.paths = append(w.paths, next)
 	}
 }
 
@@ -44,7 +45,8 @@ func (w *walker) consume(t taint) taint {
 func (w *walker) escape(t taint) { w.use.Escapes = w.consume(t).tainted() || w.use.Escapes }
 
 func (w *walker) step(p path) {
-	w.path, w.inst = p, w.at(p.pc)
+	w.path = p
+	w.inst = w.at(p.pc)
 	next := w.pc + uint32(w.inst.Len)
 	to, direct := target(w.pc, w.inst)
 	switch op := w.inst.Op; {
@@ -210,7 +212,8 @@ func (w *walker) read(arg x86asm.Arg) taint {
 	case x86asm.Reg:
 		return w.register(arg)
 	case x86asm.Mem:
-		if w.escape(w.address(arg)); w.pc == w.load {
+		w.escape(w.address(arg))
+		if w.pc == w.load {
 			return w.loaded
 		}
 		return w.spilled(arg, w.inst.MemBytes)
@@ -227,7 +230,10 @@ func (w *walker) write(arg x86asm.Arg, value taint) {
 		w.escape(w.address(arg))
 		if !inFrame(arg) {
 			w.use.Stored = w.consume(value).tainted() || w.use.Stored
-		} else if !w.spill(arg, value.keep(ones(8*w.inst.MemBytes))) {
+			return
+		}
+		hadRoom := w.spill(arg, value.keep(ones(8*w.inst.MemBytes)))
+		if !hadRoom {
 			w.escape(value)
 		}
 	}

@@ -47,7 +47,7 @@ func functions(p prog.Prog, first int) (all []function) {
 		for _, earlier := range in.After {
 			f.After = append(f.After, first+int(earlier))
 		}
-		for step, action := range in.AllActions() {
+		for step, action := range in.Actions {
 			if action.CleansUp {
 				f.Body = append(f.Body, expression(action, first)+";")
 			} else {
@@ -64,14 +64,22 @@ func functions(p prog.Prog, first int) (all []function) {
 
 // The helpers that these name are in reproducer.c.in.
 var operations = map[messages.Op]string{
-	messages.Op_OP_COPY: "copy", messages.Op_OP_STORE: "store", messages.Op_OP_LOAD: "load", messages.Op_OP_ADD: "ADD",
-	messages.Op_OP_XOR: "XOR", messages.Op_OP_PRINT: "print", messages.Op_OP_REPEAT: "REPEAT", messages.Op_OP_CUT_POWER: "NO_POWER_CUT",
+	messages.Op_OP_COPY:      "copy",
+	messages.Op_OP_STORE:     "store",
+	messages.Op_OP_LOAD:      "load",
+	messages.Op_OP_ADD:       "ADD",
+	messages.Op_OP_XOR:       "XOR",
+	messages.Op_OP_PRINT:     "print",
+	messages.Op_OP_REPEAT:    "REPEAT",
+	messages.Op_OP_CUT_POWER: "NO_POWER_CUT",
 }
 
 func expression(action *messages.Action, first int) string {
-	name, args := operations[action.Op], []string(nil)
+	name := operations[action.Op]
+	var args []string
 	if action.Op == messages.Op_OP_SYSCALL {
-		name, args = "SYS", []string{fmt.Sprint(action.Syscall)}
+		name = "SYS"
+		args = []string{fmt.Sprint(action.Syscall)}
 	}
 	for _, o := range action.Operands {
 		args = append(args, operand(o, first))

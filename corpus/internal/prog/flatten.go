@@ -13,16 +13,14 @@ import (
 // for earlier ones, so the threads cannot deadlock on each other.
 func (p Prog) Flatten() []*messages.Instruction {
 	var instructions []*messages.Instruction
-	indexes, after := p.Indexes(), p.dependencies()
+	indexes := p.Indexes()
+	after := p.dependencies()
 	for _, call := range p {
-		in := &messages.Instruction{Thread: uint32(call.Thread)}
+		in := &messages.Instruction{Thread: uint32(call.Thread), Actions: call.Actions(indexes)}
 		for _, needed := range after[call] {
 			if needed.Thread != call.Thread {
 				in.After = append(in.After, indexes[needed])
 			}
-		}
-		if in.Actions = call.Actions(indexes); len(in.Actions) == 1 && in.Actions[0].Op == messages.Op_OP_SYSCALL {
-			in.Syscall, in.Operands, in.Actions = in.Actions[0].Syscall, in.Actions[0].Operands, nil
 		}
 		instructions = append(instructions, in)
 	}
@@ -103,22 +101,27 @@ func (a *assembler) value(arg Arg) *messages.Operand {
 // record gives a struct its place in the frame. One action copies in what is
 // known now, and one more stores each field that only the guest will know.
 func (a *assembler) record(param spec.Param) *messages.Operand {
-	start, known := a.frame, make([]byte, param.Max)
+	start := a.frame
+	known := make([]byte, param.Max)
 	a.records[param.Name] = start
 	a.frame += uint32(param.Max+7) &^ 7
 	var stores []*messages.Action
 	for _, field := range param.Fields {
-		place, value := known[field.Offset:][:field.Size], a.operand(field.Param)
+		place := known[field.Offset:][:field.Size]
+		value := a.operand(field.Param)
 		if _, isConstant := value.Value.(*messages.Operand_Constant); isConstant {
 			copy(place, binary.LittleEndian.AppendUint64(nil, value.GetConstant()))
 		} else if field.Size > 8 {
 			copy(place[:len(place)-1], value.GetData())
 		} else {
-			stores = append(stores, action(messages.Op_OP_STORE, frame(start+uint32(field.Offset)), value, constant(int64(field.Size))))
+			to := frame(start + uint32(field.Offset))
+			stores = append(stores, action(messages.Op_OP_STORE, to, value, constant(int64(field.Size))))
 		}
 	}
-	if known = bytes.TrimRight(known, "\x00"); len(known) > 0 {
-		a.actions = append(a.actions, action(messages.Op_OP_COPY, frame(start), data(known), constant(int64(len(known)))))
+	known = bytes.TrimRight(known, "\x00")
+	if len(known) > 0 {
+		size := constant(int64(len(known)))
+		a.actions = append(a.actions, action(messages.Op_OP_COPY, frame(start), data(known), size))
 	}
 	a.actions = append(a.actions, stores...)
 	return frame(start)

@@ -1,7 +1,6 @@
 package prog
 
 import (
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path"
@@ -10,24 +9,6 @@ import (
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
-
-// A Target is what a generator knows of the file system under test.
-type Target struct {
-	FS       string
-	Remounts []string // mount options that can change while it is mounted
-	Image    Tree     // what a run finds there
-	Calls    []*spec.Syscall
-	Favoured []*spec.Syscall // of those
-}
-
-// Allows reports whether programs for the target may have a call: one of its
-// Calls, or one that the generator adds for the sake of those.
-func (t *Target) Allows(s *spec.Syscall) bool {
-	return slices.ContainsFunc(t.Calls, func(c *spec.Syscall) bool { return c == s || c.Follows == s.Name }) ||
-		s.Suits(t.FS) && slices.ContainsFunc([]map[spec.Object]string{openers, creators, fillers}, func(names map[spec.Object]string) bool {
-			return slices.Contains(slices.Collect(maps.Values(names)), s.Name)
-		})
-}
 
 // A Generator makes and changes programs at random.
 type Generator struct {
@@ -70,7 +51,8 @@ func (g Generator) syscall() (chosen *spec.Syscall) {
 	}
 	total := 0
 	for _, s := range g.Calls {
-		if total += s.Weight; g.IntN(total) < s.Weight {
+		total += s.Weight
+		if g.IntN(total) < s.Weight {
 			chosen = s
 		}
 	}
@@ -79,9 +61,11 @@ func (g Generator) syscall() (chosen *spec.Syscall) {
 
 // extend appends a call of one system call.
 func (g Generator) extend(p *Prog, syscall *spec.Syscall, thread int) *Call {
-	call, leader := &Call{Thread: thread, Syscall: syscall}, (*Call)(nil)
+	call := &Call{Thread: thread, Syscall: syscall}
+	var leader *Call
 	if syscall.Follows != "" {
-		if leader = p.leader(syscall); leader == nil {
+		leader = p.leader(syscall)
+		if leader == nil {
 			leader = g.extend(p, spec.Find(syscall.Follows), thread)
 		}
 		if !g.oneIn(3) {
@@ -176,13 +160,16 @@ var (
 func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call) {
 	open := p.descriptors(param.Object)
 	// A call on two files mostly wants them to differ.
-	if !g.oneIn(4) {
-		open = slices.DeleteFunc(open, func(c *Call) bool { return len(call.Args) > 0 && call.Args[0].From != nil && c.Path() == call.Path() })
+	differ := !g.oneIn(4)
+	if differ && len(call.Args) > 0 && call.Args[0].From != nil {
+		open = slices.DeleteFunc(open, func(c *Call) bool { return c.Path() == call.Path() })
 	}
-	switch suited := slices.DeleteFunc(slices.Clone(param.Texts), func(name string) bool { return !g.Image.Has(name) }); {
+	suited := slices.DeleteFunc(slices.Clone(param.Texts), func(name string) bool { return !g.Image.Has(name) })
+	switch {
 	case len(suited) > 0 && g.oneIn(2):
 		from = g.supply(p, param.Object, openers)
-		if from.Args[0].Text = pick(g, suited); from.Syscall.CreatesIf != 0 {
+		from.Args[0].Text = pick(g, suited)
+		if from.Syscall.CreatesIf != 0 {
 			from.Args[1].Number = int64(os.O_RDWR)
 		}
 	case len(open) > 0 && !g.oneIn(5*len(open)*len(open)): // a second file now and then, and a tenth never
@@ -198,7 +185,9 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 
 func (p Prog) fills(opened *Call) bool {
 	return slices.ContainsFunc(p, func(c *Call) bool {
-		return c.Syscall.Name == fillers[opened.Syscall.Returns] && slices.ContainsFunc(c.Args, func(a Arg) bool { return a.From == opened })
+		return c.Syscall.Name == fillers[opened.Syscall.Returns] && slices.ContainsFunc(c.Args, func(a Arg) bool {
+			return a.From == opened
+		})
 	})
 }
 

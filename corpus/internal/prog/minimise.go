@@ -7,17 +7,29 @@ import (
 )
 
 // Minimise returns the smallest and plainest program that it finds for which still
-// holds. The essential calls stay. Each try costs runs, so the boldest come first.
+// holds. The essential calls stay, and if there are none, the empty program is tried once.
+// Each try costs runs, so the boldest come first.
 func (p Prog) Minimise(essential []*Call, still func(Prog) bool) Prog {
+	triedEmpty := false
 	try := func(wanted func(*Call) bool) bool {
 		smaller := p.Keep(wanted)
-		if len(smaller) == len(p) || slices.ContainsFunc(essential, func(c *Call) bool { return !slices.Contains(smaller, c) }) || !still(smaller) {
+		if len(smaller) == len(p) || !smaller.hasAll(essential) {
+			return false
+		}
+		if len(smaller) == 0 {
+			if triedEmpty {
+				return false
+			}
+			triedEmpty = true
+		}
+		if !still(smaller) {
 			return false
 		}
 		p = smaller
 		return true
 	}
-	s, core := splitter{p, p.needs(), p.groups()}, Prog(nil)
+	s := splitter{p, p.needs(), p.groups()}
+	var core Prog
 	for _, call := range essential {
 		core = s.with(core, call)
 	}
@@ -40,12 +52,17 @@ func (p Prog) Minimise(essential []*Call, still func(Prog) bool) Prog {
 	return p.Clone().simplify(still)
 }
 
+func (p Prog) hasAll(calls []*Call) bool {
+	return !slices.ContainsFunc(calls, func(c *Call) bool { return !slices.Contains(p, c) })
+}
+
 func (p Prog) simplify(still func(Prog) bool) Prog {
 	for _, call := range p {
 		for i := range call.Args {
 			arg := &call.Args[i]
 			was := arg.Number
-			if arg.Number = call.plainest(*arg); arg.Number != was && !still(p) {
+			arg.Number = call.plainest(*arg)
+			if arg.Number != was && !still(p) {
 				arg.Number = was
 			}
 		}

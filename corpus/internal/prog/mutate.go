@@ -17,7 +17,8 @@ func (g Generator) Add(p Prog) Prog {
 		return g.insert(p, at)
 	}
 	twin := *p[at-1]
-	twin.Thread, twin.Args = (twin.Thread+1)%g.Threads, slices.Clone(twin.Args)
+	twin.Thread = (twin.Thread + 1) % g.Threads
+	twin.Args = slices.Clone(twin.Args)
 	return slices.Insert(p, at, &twin)
 }
 
@@ -57,7 +58,8 @@ func (g Generator) Mutate(p Prog) Prog {
 		return p
 	}
 	at := g.IntN(len(p))
-	call, head := p[at], slices.Clone(p[:at])
+	call := p[at]
+	head := slices.Clone(p[:at])
 	if len(call.Args) == 0 {
 		return p
 	}
@@ -77,7 +79,8 @@ func (p Prog) rename(from, to string) {
 			if !arg.IsPath() || !within(arg.Text, from) {
 				continue
 			}
-			if arg.Text = to + strings.TrimPrefix(arg.Text, from); arg.check() == nil {
+			arg.Text = to + strings.TrimPrefix(arg.Text, from)
+			if arg.check() == nil {
 				call.Args[i] = arg
 			}
 		}
@@ -100,7 +103,8 @@ func (g Generator) Merge(a, b Prog) (merged Prog) {
 		if g.IntN(len(a)+len(b)) >= len(a) {
 			a, b = b, a
 		}
-		merged, a = append(merged, a[0]), a[1:]
+		merged = append(merged, a[0])
+		a = a[1:]
 	}
 	return merged
 }
@@ -108,13 +112,16 @@ func (g Generator) Merge(a, b Prog) (merged Prog) {
 // Meet merges two programs so that a call of each comes at the same point, on
 // different threads, and as far as it can on the same file.
 func (g Generator) Meet(a Prog, i int, b Prog, j int) Prog {
-	ours, theirs, before := a[i].subject(), b[j].subject(), 0
-	if ours != nil && theirs != nil && ours.Syscall.Returns == theirs.Syscall.Returns && ours.Path() != "." && theirs.Path() != "." {
+	ours := a[i].subject()
+	theirs := b[j].subject()
+	before := 0
+	if canShareFile(ours, theirs) {
 		b.rename(theirs.Path(), ours.Path())
 		if ours != a[i] && theirs != b[j] && !g.oneIn(4) {
 			b.redirect(theirs, ours)
 			// Theirs is left with no user, and ours must come before all that it takes over.
-			b, j = slices.DeleteFunc(b, func(c *Call) bool { return c == theirs }), j-1
+			b = slices.DeleteFunc(b, func(c *Call) bool { return c == theirs })
+			j--
 			before = slices.Index(a, ours) + 1
 		}
 		for k, call := range b {
@@ -129,9 +136,14 @@ func (g Generator) Meet(a Prog, i int, b Prog, j int) Prog {
 	return slices.Concat(a[:before], g.Merge(a[before:i], b[:j]), Prog{a[i], b[j]}, g.Merge(a[i+1:], b[j+1:]))
 }
 
+func canShareFile(a, b *Call) bool {
+	return a != nil && b != nil && a.Syscall.Returns == b.Syscall.Returns && a.Path() != "." && b.Path() != "."
+}
+
 // IsLike reports whether two calls differ at most in their files and their numbers.
 func (c *Call) IsLike(other *Call) bool {
-	return c.Syscall == other.Syscall && slices.EqualFunc(c.Args, other.Args, func(a, b Arg) bool { return a.Kind != spec.Flags || a.Number == b.Number })
+	sameFlags := func(a, b Arg) bool { return a.Kind != spec.Flags || a.Number == b.Number }
+	return c.Syscall == other.Syscall && slices.EqualFunc(c.Args, other.Args, sameFlags)
 }
 
 // subject returns the call that opened what a call works on, or the call itself if it names a path.

@@ -29,7 +29,8 @@ func (m makers) of(name string) *Call {
 // returned: those that made its descriptors and paths. A call that makes a path
 // waits only for the folder, so that two threads can race to make one name.
 func (p Prog) dependencies() map[*Call][]*Call {
-	after, made := map[*Call][]*Call{}, makers{}
+	after := map[*Call][]*Call{}
+	made := makers{}
 	for _, call := range p {
 		for _, arg := range call.Args {
 			needed := arg.From
@@ -123,7 +124,9 @@ func (t Tree) use(call *Call, arg Arg) Tree {
 func (t Tree) copied(from, to string) (copies Tree) {
 	for _, e := range t {
 		top, rest, nested := strings.Cut(e.name, "/")
-		inSubvolume := slices.ContainsFunc(t, func(v entry) bool { return v.name == top && v.object&(spec.Subvolume|spec.Snapshot) != 0 })
+		inSubvolume := slices.ContainsFunc(t, func(v entry) bool {
+			return v.name == top && v.object&(spec.Subvolume|spec.Snapshot) != 0
+		})
 		if from == "." && !inSubvolume {
 			copies = append(copies, entry{name: path.Join(to, e.name), object: e.object})
 		} else if nested && top == from {

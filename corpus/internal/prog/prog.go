@@ -58,10 +58,14 @@ func (c *Call) Check() error {
 }
 
 func (a Arg) check() error {
+	var returned spec.Object
+	if a.From != nil {
+		returned = a.From.Syscall.Returns
+	}
 	switch {
-	case a.Object == spec.Mapping && (a.From == nil || a.From.Syscall.Returns != spec.Mapping):
+	case a.Object == spec.Mapping && returned != spec.Mapping:
 		return errors.New("must be a mapping that an earlier mmap returned")
-	case a.Kind == spec.Descriptor && a.Object != spec.Mapping && (a.From == nil || a.From.Syscall.Returns&^spec.Mapping == 0):
+	case a.Kind == spec.Descriptor && a.Object != spec.Mapping && returned&^spec.Mapping == 0:
 		return errors.New("must be a descriptor that an earlier call returned")
 	case a.Kind == spec.Number && (a.Number < a.Min || a.Number > a.Max):
 		return fmt.Errorf("must be from %d to %d", a.Min, a.Max)
@@ -102,9 +106,10 @@ func Unpack(message *messages.Program) (Prog, error) {
 }
 
 func (p Prog) unpack(c *messages.Call) (*Call, error) {
-	call := &Call{Thread: int(c.Thread), Syscall: spec.Find(c.Name)}
+	call := &Call{Thread: int(c.GetThread()), Syscall: spec.Find(c.GetName())}
 	if call.Syscall == nil || len(c.Arguments) != len(call.Syscall.Arguments) {
-		return nil, fmt.Errorf("this fsrace has no %s of %d arguments: use a newer one", c.Name, len(c.Arguments))
+		return nil, fmt.Errorf("this fsrace has no %s of %d arguments: use a newer one",
+			c.GetName(), len(c.GetArguments()))
 	}
 	for i, param := range call.Syscall.Arguments {
 		a := c.Arguments[i]
@@ -128,9 +133,14 @@ func (p Prog) Indexes() map[*Call]uint32 {
 
 // Message packs a program.
 func (p Prog) Message() *messages.Program {
-	message, indexes := &messages.Program{}, p.Indexes()
+	message := &messages.Program{}
+	indexes := p.Indexes()
 	for _, call := range p {
-		c := &messages.Call{Thread: uint32(call.Thread), Name: call.Syscall.Name, ReturnsHandle: call.Syscall.Returns != 0}
+		c := &messages.Call{
+			Thread:        uint32(call.Thread),
+			Name:          call.Syscall.Name,
+			ReturnsHandle: call.Syscall.Returns != 0,
+		}
 		for _, arg := range call.Args {
 			a := &messages.Argument{Value: &messages.Argument_Number{Number: arg.Number}}
 			if arg.Kind == spec.Descriptor {

@@ -23,11 +23,22 @@ func show(p prog.Prog) string { return strings.Join(text.Format(p), "\n") }
 
 // forAll gives a law seeded generators, for each file system with calls of its own.
 func forAll(t *testing.T, law func(t *testing.T, g prog.Generator)) {
-	image := prog.EmptyTree.After(parse(t, "1: mkdir(\"aged\", 0)\n1: open(\"aged/data\", O_CREAT, 0)\n1: mkdir(\"aged/few\", 0)")).Aged()
+	ageing := parse(t, `
+		1: mkdir("aged", 0)
+		1: open("aged/data", O_CREAT, 0)
+		1: mkdir("aged/few", 0)`)
+	image := prog.EmptyTree.After(ageing).Aged()
 	for seed := range uint64(160) {
-		target := &prog.Target{FS: []string{"ext4", "btrfs", "xfs", "f2fs"}[seed%4], Remounts: []string{"discard"}, Image: image}
-		target.Calls = slices.DeleteFunc(slices.Clone(spec.Syscalls), func(s *spec.Syscall) bool { return !s.Suits(target.FS) })
-		if law(t, prog.Generator{Rand: rand.New(rand.NewPCG(seed, 0)), Target: target, Threads: 2 + int(seed%7)}); t.Failed() {
+		target := &prog.Target{
+			FS:       []string{"ext4", "btrfs", "xfs", "f2fs"}[seed%4],
+			Remounts: []string{"discard"},
+			Image:    image,
+		}
+		target.Calls = slices.DeleteFunc(slices.Clone(spec.Syscalls), func(s *spec.Syscall) bool {
+			return !s.Suits(target.FS)
+		})
+		law(t, prog.Generator{Rand: rand.New(rand.NewPCG(seed, 0)), Target: target, Threads: 2 + int(seed%7)})
+		if t.Failed() {
 			t.Fatal("with the seed", seed)
 		}
 	}
@@ -38,11 +49,13 @@ func forAll(t *testing.T, law func(t *testing.T, g prog.Generator)) {
 func valid(t *testing.T, g prog.Generator, after string, p prog.Prog) {
 	t.Helper()
 	for i, call := range p {
-		if err := call.Check(); err != nil || call.Thread >= g.Threads || !call.Syscall.Suits(g.FS) || slices.Index(p, call) != i {
+		err := call.Check()
+		if err != nil || call.Thread >= g.Threads || !call.Syscall.Suits(g.FS) || slices.Index(p, call) != i {
 			t.Errorf("after %s, call %d is wrong (%v):\n%s", after, i+1, err, show(p))
 		}
 		for _, arg := range call.Args {
-			if arg.Kind == spec.Descriptor && (!slices.Contains(p[:i], arg.From) || arg.From.Syscall.Returns&arg.Object == 0) {
+			if arg.Kind == spec.Descriptor &&
+				(!slices.Contains(p[:i], arg.From) || arg.From.Syscall.Returns&arg.Object == 0) {
 				t.Errorf("after %s, call %d has a descriptor from nowhere:\n%s", after, i+1, show(p))
 			}
 		}
@@ -69,7 +82,8 @@ func TestEveryOperationLeavesAValidProgram(t *testing.T) {
 			name string
 			do   func(prog.Prog) prog.Prog
 		}{
-			{"mutate", g.Mutate}, {"add", g.Add}, {"delete", g.Delete}, {"shuffle", g.Shuffle}, {"clone", prog.Prog.Clone},
+			{"mutate", g.Mutate}, {"add", g.Add}, {"delete", g.Delete}, {"shuffle", g.Shuffle},
+			{"clone", prog.Prog.Clone},
 			{"merge", func(p prog.Prog) prog.Prog { return g.Merge(p, g.Generate(3)) }},
 			{"meet", func(p prog.Prog) prog.Prog { return g.Meet(p, g.IntN(len(p)), g.Generate(3), g.IntN(3)) }},
 			{"prune", func(p prog.Prog) prog.Prog { return p.Prune(results(g, p)) }},
@@ -85,17 +99,21 @@ func TestEveryOperationLeavesAValidProgram(t *testing.T) {
 func TestAMergeKeepsBothOrders(t *testing.T) {
 	interleaved := false
 	forAll(t, func(t *testing.T, g prog.Generator) {
-		a, b := g.Generate(8), g.Generate(5)
+		a := g.Generate(8)
+		b := g.Generate(5)
 		before := show(a) + show(b)
 		merged := g.Merge(a, b)
 		of := func(p prog.Prog) prog.Prog {
 			return merged.Keep(func(c *prog.Call) bool { return slices.Contains(p, c) })
 		}
 		// The text has each call's thread, so the thread lists are as they were too.
-		if len(merged) != len(a)+len(b) || !slices.Equal(of(a), a) || !slices.Equal(of(b), b) || show(of(a))+show(of(b)) != before {
+		if len(merged) != len(a)+len(b) || !slices.Equal(of(a), a) || !slices.Equal(of(b), b) ||
+			show(of(a))+show(of(b)) != before {
 			t.Errorf("%s\n\nand\n%s\n\ngave\n%s", show(a), show(b), show(merged))
 		}
-		interleaved = interleaved || !slices.Equal(merged, slices.Concat(a, b)) && !slices.Equal(merged, slices.Concat(b, a))
+		if !slices.Equal(merged, slices.Concat(a, b)) && !slices.Equal(merged, slices.Concat(b, a)) {
+			interleaved = true
+		}
 	})
 	if !interleaved {
 		t.Error("no merge interleaved")
@@ -106,7 +124,8 @@ func TestAShuffleKeepsTheMainList(t *testing.T) {
 	moved := false
 	forAll(t, func(t *testing.T, g prog.Generator) {
 		p := g.Generate(10)
-		order, before := slices.Clone(p), show(p)
+		order := slices.Clone(p)
+		before := show(p)
 		if !slices.Equal(g.Shuffle(p), order) {
 			t.Error("the main list changed")
 		}
@@ -119,13 +138,16 @@ func TestAShuffleKeepsTheMainList(t *testing.T) {
 
 func TestPrimitivesStandAloneAndLoseNoWorthyCall(t *testing.T) {
 	forAll(t, func(t *testing.T, g prog.Generator) {
-		p, worth := g.Generate(40), map[*prog.Call]int{}
+		p := g.Generate(40)
+		worth := map[*prog.Call]int{}
 		for _, call := range p {
 			worth[call] = g.IntN(3)
 		}
 		for _, primitive := range p.Split(func(c *prog.Call) int { return worth[c] }) {
 			valid(t, g, "split", primitive)
-			if !primitive.IsSmall() || !slices.Equal(primitive, p.Keep(func(c *prog.Call) bool { return slices.Contains(primitive, c) })) {
+			if !primitive.IsSmall() || !slices.Equal(primitive, p.Keep(func(c *prog.Call) bool {
+				return slices.Contains(primitive, c)
+			})) {
 				t.Errorf("this is too long, or out of order:\n%s", show(primitive))
 			}
 			for _, call := range primitive {
@@ -149,7 +171,8 @@ func TestASplitGoesByFiles(t *testing.T) {
 	for _, primitive := range p.Split(func(*prog.Call) int { return 1 }) {
 		got = append(got, show(primitive))
 	}
-	if want := []string{show(prog.Prog{p[0], p[2], p[4], p[5]}), show(prog.Prog{p[1], p[3]})}; !slices.Equal(got, want) {
+	want := []string{show(prog.Prog{p[0], p[2], p[4], p[5]}), show(prog.Prog{p[1], p[3]})}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -158,9 +181,12 @@ func TestAChangedPathCarriesOver(t *testing.T) {
 	changed := false
 	forAll(t, func(t *testing.T, g prog.Generator) {
 		p := parse(t, "1: mkdir(\"q\", 0755)\n2: stat(\"q/inside\")")
-		made, used := p[0], p[1]
-		if g.Mutate(p); made.Path() != "q" {
-			if changed = true; used.Path() != made.Path()+"/inside" {
+		made := p[0]
+		used := p[1]
+		g.Mutate(p)
+		if made.Path() != "q" {
+			changed = true
+			if used.Path() != made.Path()+"/inside" {
 				t.Error(show(p))
 			}
 		}
@@ -174,9 +200,13 @@ func TestADeletedCallsUsersTakeAnotherDescriptor(t *testing.T) {
 	repaired := false
 	forAll(t, func(t *testing.T, g prog.Generator) {
 		p := parse(t, "1: a = open(\"a\", O_CREAT, 0)\n1: b = open(\"b\", O_CREAT, 0)\n2: fsync(b)")
-		a, b, user := p[0], p[1], p[2]
-		if p = g.Delete(p); !slices.Contains(p, b) {
-			if repaired = true; !slices.Contains(p, user) || user.Args[0].From != a {
+		a := p[0]
+		b := p[1]
+		user := p[2]
+		p = g.Delete(p)
+		if !slices.Contains(p, b) {
+			repaired = true
+			if !slices.Contains(p, user) || user.Args[0].From != a {
 				t.Error(show(p))
 			}
 		}
@@ -188,21 +218,28 @@ func TestADeletedCallsUsersTakeAnotherDescriptor(t *testing.T) {
 
 func TestTwoCallsMeetOnOneFile(t *testing.T) {
 	forAll(t, func(t *testing.T, g prog.Generator) {
-		a, b := parse(t, "1: a = open(\"a\", O_CREAT, 0)\n1: write(a, 1)"), parse(t, "1: b = open(\"b\", O_CREAT, 0)\n1: fstat(b)\n1: close(b)")
-		write, fstat := a[1], b[1]
+		a := parse(t, "1: a = open(\"a\", O_CREAT, 0)\n1: write(a, 1)")
+		b := parse(t, "1: b = open(\"b\", O_CREAT, 0)\n1: fstat(b)\n1: close(b)")
+		write := a[1]
+		fstat := b[1]
 		p := g.Meet(a, 1, b, 1)
-		if slices.Index(p, fstat) != slices.Index(p, write)+1 || write.Thread == fstat.Thread || write.Path() != fstat.Path() {
+		if slices.Index(p, fstat) != slices.Index(p, write)+1 || write.Thread == fstat.Thread ||
+			write.Path() != fstat.Path() {
 			t.Error(show(p))
 		}
 	})
 }
 
 func TestThreadsShareTheirFiles(t *testing.T) {
-	calls, meeting := 0, 0
+	calls := 0
+	meeting := 0
 	forAll(t, func(_ *testing.T, g prog.Generator) {
 		p := g.Generate(20)
 		for _, call := range p {
-			if calls++; slices.ContainsFunc(p, func(c *prog.Call) bool { return c.Thread != call.Thread && c.Path() == call.Path() && c.Path() != "" }) {
+			calls++
+			if slices.ContainsFunc(p, func(c *prog.Call) bool {
+				return c.Thread != call.Thread && c.Path() == call.Path() && c.Path() != ""
+			}) {
 				meeting++
 			}
 		}

@@ -22,7 +22,9 @@ func (p Prog) Prune(results []int64) (kept Prog) {
 // Keep returns the wanted calls, less those that use the descriptor of another.
 func (p Prog) Keep(wanted func(*Call) bool) (kept Prog) {
 	for _, call := range p {
-		orphaned := slices.ContainsFunc(call.Args, func(a Arg) bool { return a.From != nil && !slices.Contains(kept, a.From) })
+		orphaned := slices.ContainsFunc(call.Args, func(a Arg) bool {
+			return a.From != nil && !slices.Contains(kept, a.From)
+		})
 		if wanted(call) && !orphaned {
 			kept = append(kept, call)
 		}
@@ -72,7 +74,8 @@ func (s splitter) around(worthy []*Call) Prog {
 
 // Excerpt returns a copy of a call with what it needs, and with a few of the calls before it. It comes last.
 func (p Prog) Excerpt(call, before int) Prog {
-	s, calls := splitter{Prog: p, needs: p.needs()}, Prog(nil)
+	s := splitter{Prog: p, needs: p.needs()}
+	var calls Prog
 	for _, c := range p[max(0, call-before) : call+1] {
 		calls = s.with(calls, c)
 	}
@@ -123,9 +126,11 @@ func (p Prog) Needed() map[*Call]bool {
 // groups names for each call one of those that it shares files with, however
 // indirectly. A call on no file, such as sync, acts on what came before it.
 func (p Prog) groups() map[*Call]*Call {
-	group, users := map[*Call]*Call{}, map[string]*Call{}
+	group := map[*Call]*Call{}
+	users := map[string]*Call{}
 	join := func(call, other *Call) {
-		from, to := group[call], group[other]
+		from := group[call]
+		to := group[other]
 		for member := range group {
 			if group[member] == from && to != nil {
 				group[member] = to
@@ -159,7 +164,8 @@ func (p Prog) Clone() (clone Prog) {
 		for i, arg := range c.Args {
 			c.Args[i].From = copies[arg.From]
 		}
-		copies[call], clone = c, append(clone, c)
+		copies[call] = c
+		clone = append(clone, c)
 	}
 	return clone
 }

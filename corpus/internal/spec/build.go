@@ -19,7 +19,8 @@ func call(name string, weight int, steps ...Step) *Syscall {
 	for _, leading := range []bool{true, false} {
 		for i, param := range used {
 			if leading == (len(steps) == 1 || param.Object != 0) {
-				s.Uses[i], s.Arguments = len(s.Arguments), append(s.Arguments, param)
+				s.Uses[i] = len(s.Arguments)
+				s.Arguments = append(s.Arguments, param)
 			}
 		}
 	}

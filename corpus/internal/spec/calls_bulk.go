@@ -18,7 +18,10 @@ var (
 // numbered has each round of a step use a long name with another number in it.
 func numbered(prefix string, step Step) []Step {
 	name := record(256, chars(0, literal(prefix+"0000"+strings.Repeat("-", 200)))).as("name")
-	return []Step{add(name, fixed(int64(len(prefix)))).as("place"), add(first, round).as("n"), digits(earlier("place"), earlier("n")), step, repeat(rounds)}
+	return []Step{
+		add(name, fixed(int64(len(prefix)))).as("place"), add(first, round).as("n"),
+		digits(earlier("place"), earlier("n")), step, repeat(rounds),
+	}
 }
 
 // strided has each round of a step use the next block but one.
@@ -39,17 +42,22 @@ var bulkCalls = []*Syscall{
 	call("stat_many", 2, numbered("", sys(unix.SYS_NEWFSTATAT, fullDir, nth, buffer, null))...),
 	call("unlink_many", 4, numbered("", sys(unix.SYS_UNLINKAT, fullDir, nth, null))...),
 	call("move_many", 2, numbered("", sys(unix.SYS_RENAMEAT, fullDir.as("from"), nth, dir.as("to"), nth))...),
-	call("setxattr_many", 3, numbered("user.", sys(unix.SYS_FSETXATTR, anyFD, nth, buffer, number("size", 65536, 0, 8, 200, 700, 2000), null))...),
+	call("setxattr_many", 3, numbered("user.",
+		sys(unix.SYS_FSETXATTR, anyFD, nth, buffer, number("size", 65536, 0, 8, 200, 700, 2000), null))...),
 	call("removexattr_many", 2, numbered("user.", sys(unix.SYS_FREMOVEXATTR, anyFD, nth))...).follows("setxattr_many"),
 	call("write_many", 3, strided(sys(unix.SYS_PWRITE64, file, buffer, fixed(4096), nthBlock))...),
 	call("allocate_many", 2, strided(sys(unix.SYS_FALLOCATE, file, null, nthBlock, fixed(4096)))...),
-	call("punch_many", 2, strided(sys(unix.SYS_FALLOCATE, fullFile.on("aged/data", "aged/shreds"), punch, nthBlock, fixed(4096)))...),
+	call("punch_many", 2, strided(sys(unix.SYS_FALLOCATE, fullFile.on("aged/data", "aged/shreds"), punch, nthBlock,
+		fixed(4096)))...),
 
 	// It allocates what statfs calls free, then what it can of root's reserve, and gives some spare bytes back.
 	call("fill_disk", 3,
-		sys(unix.SYS_FSTATFS, file, record(120).as("statfs")), load(within("statfs", 8), 8).as("f_bsize"), load(within("statfs", 32), 8).as("f_bavail"),
-		scaled(fixed(-mib), earlier("f_bavail"), earlier("f_bsize")).as("most"), add(ballast, earlier("most")).as("end"),
+		sys(unix.SYS_FSTATFS, file, record(120).as("statfs")), load(within("statfs", 8), 8).as("f_bsize"),
+		load(within("statfs", 32), 8).as("f_bavail"),
+		scaled(fixed(-mib), earlier("f_bavail"), earlier("f_bsize")).as("most"),
+		add(ballast, earlier("most")).as("end"),
 		sys(unix.SYS_FALLOCATE, again("fd"), null, ballast, earlier("most")),
 		finally(sys(unix.SYS_FALLOCATE, again("fd"), null, earlier("end"), fixed(16*mib))),
-		finally(sys(unix.SYS_FALLOCATE, again("fd"), punch, ballast, number("spare", anywhere, 0, 16*kib, 128*kib, mib).exact()))),
+		finally(sys(unix.SYS_FALLOCATE, again("fd"), punch, ballast,
+			number("spare", anywhere, 0, 16*kib, 128*kib, mib).exact()))),
 }

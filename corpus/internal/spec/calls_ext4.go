@@ -7,7 +7,8 @@ var (
 
 var ext4Calls = []*Syscall{
 	call("ext4_move_extent", 4, ioctl(fullFile, iowr('f', 15, 40),
-		record(40, u32(4, fullFile.as("donor")), u64(8, ext4Block), u64(16, again("block")), u64(24, number("blocks", 1<<20, 1, 2, 4, 16))))),
+		record(40, u32(4, fullFile.as("donor")), u64(8, ext4Block), u64(16, again("block")),
+			u64(24, number("blocks", 1<<20, 1, 2, 4, 16))))),
 	call("ext4_resize", 2, ioctl(anyFD, iow('f', 16, 8), pointer(ext4Blocks))),
 	call("ext4_extend_group", 1, ioctl(anyFD, iow('f', 7, 8), pointer(ext4Blocks))),
 	call("ext4_migrate", 1, ioctl(fullFile.on("aged/indirect"), io('f', 9), null)),
@@ -17,7 +18,8 @@ var ext4Calls = []*Syscall{
 	call("ext4_clear_extent_cache", 2, ioctl(fullFile, io('f', 40), null)),
 	call("ext4_get_state", 1, ioctl(anyFD, iow('f', 41, 4), buffer)),
 	call("ext4_get_extent_cache", 1, ioctl(fullFile, iowr('f', 42, 32), extentMap(c("FIEMAP_FLAG_CACHE", 4)))),
-	call("ext4_checkpoint", 2, ioctl(anyFD, iow('f', 43, 4), pointer(oneOf("flags", none, none, c("EXT4_IOC_CHECKPOINT_FLAG_DISCARD", 1))))),
+	call("ext4_checkpoint", 2,
+		ioctl(anyFD, iow('f', 43, 4), pointer(oneOf("flags", none, none, c("EXT4_IOC_CHECKPOINT_FLAG_DISCARD", 1))))),
 	call("ext4_get_uuid", 1, ioctl(anyFD, ior('f', 44, 8), record(24, u32(0, fixed(16))))),
 	call("ext4_set_uuid", 1, ioctl(anyFD, iow('f', 44, 8), record(24, u32(0, fixed(16)), u64(8, fixed(1))))),
 }

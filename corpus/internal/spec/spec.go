@@ -17,7 +17,8 @@ import (
 
 // Syscalls is every call that a program can make.
 var Syscalls = slices.Concat(
-	descriptorCalls, dataCalls, writebackCalls, nameCalls, attributeCalls, bulkCalls, mappingCalls, asyncCalls, lockCalls,
+	descriptorCalls, dataCalls, writebackCalls, nameCalls, attributeCalls, bulkCalls, mappingCalls, asyncCalls,
+	lockCalls,
 	rangeCalls, inodeCalls, quotaCalls, mountCalls,
 	only("ext4", ext4Calls), only("btrfs", btrfsCalls), only("xfs", xfsCalls), only("f2fs", f2fsCalls))
 
@@ -150,11 +151,15 @@ var variation = regexp.MustCompile(`^(?:new)?[flp]?(.{3,}?)(?:at|v)?(?:2|64)?$`)
 func (s *Syscall) Makes(name string) bool {
 	stem := func(name string) string { return variation.ReplaceAllString(name, "$1") }
 	first, _, _ := strings.Cut(s.Name, "_")
-	if number, hasManyUses := map[string]uint32{"ioctl": unix.SYS_IOCTL, "mount": unix.SYS_MOUNT, "fcntl": unix.SYS_FCNTL}[name]; hasManyUses {
-		return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Op == messages.Op_OP_SYSCALL && step.Number == number })
+	manyUses := map[string]uint32{"ioctl": unix.SYS_IOCTL, "mount": unix.SYS_MOUNT, "fcntl": unix.SYS_FCNTL}
+	if number, found := manyUses[name]; found {
+		return slices.ContainsFunc(s.Steps, func(step Step) bool {
+			return step.Op == messages.Op_OP_SYSCALL && step.Number == number
+		})
 	}
 	return stem(s.Name) == stem(name) || stem(first) == stem(name) ||
-		name == "mmap" && slices.Contains(mappingCalls, s) || strings.HasPrefix(name, "io_") && slices.Contains(asyncCalls, s)
+		name == "mmap" && slices.Contains(mappingCalls, s) ||
+		strings.HasPrefix(name, "io_") && slices.Contains(asyncCalls, s)
 }
 
 // Suits reports whether a file system has the call.

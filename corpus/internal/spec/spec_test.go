@@ -47,7 +47,8 @@ func (w *walk) check(p spec.Param) {
 			w.Errorf("%s refers to %q, which it lacks", w.call, p.Name)
 		}
 	case spec.Record:
-		w.labels[spec.Within], w.frame = append(w.labels[spec.Within], p.Name), w.frame+p.Max+7
+		w.labels[spec.Within] = append(w.labels[spec.Within], p.Name)
+		w.frame += p.Max + 7
 	case spec.Number:
 		if len(p.Likely) == 0 || slices.Min(p.Likely) < p.Min || slices.Max(p.Likely) > p.Max {
 			w.Errorf("the %s of %s has no likely values, or ones that it does not take", p.Name, w.call)
@@ -55,14 +56,16 @@ func (w *walk) check(p spec.Param) {
 	default:
 	}
 	for _, field := range p.Fields {
-		if w.check(field.Param); int64(field.Offset+field.Size) > p.Max {
+		w.check(field.Param)
+		if int64(field.Offset+field.Size) > p.Max {
 			w.Errorf("%s has a field at %d, past its struct", w.call, field.Offset)
 		}
 	}
 }
 
 func TestThereAreAHundredSystemCallsAndIoctls(t *testing.T) {
-	syscalls, ioctls := map[uint32]bool{}, map[string]bool{}
+	syscalls := map[uint32]bool{}
+	ioctls := map[string]bool{}
 	for _, s := range spec.Syscalls {
 		for _, step := range s.Steps {
 			if step.Op == messages.Op_OP_SYSCALL && step.Number == unix.SYS_IOCTL {
@@ -72,15 +75,18 @@ func TestThereAreAHundredSystemCallsAndIoctls(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d calls, of %d system calls and %d ioctls", len(spec.Syscalls), len(syscalls), len(ioctls)); len(syscalls)+len(ioctls) < 100 {
+	t.Logf("%d calls, of %d system calls and %d ioctls", len(spec.Syscalls), len(syscalls), len(ioctls))
+	if len(syscalls)+len(ioctls) < 100 {
 		t.Error("too few")
 	}
 }
 
 func TestTheKernelsNamesLeadToCalls(t *testing.T) {
 	for name, call := range map[string]string{
-		"newfstatat": "stat", "pwrite64": "write", "renameat2": "rename", "openat": "open", "getdents64": "getdents", "sendfile64": "sendfile",
-		"mount": "remount", "ioctl": "chattr", "io_uring_enter": "uring_fsync", "sync_file_range": "sync_file_range", "lsetxattr": "setxattr",
+		"newfstatat": "stat", "pwrite64": "write", "renameat2": "rename", "openat": "open", "getdents64": "getdents",
+		"sendfile64": "sendfile",
+		"mount":      "remount", "ioctl": "chattr", "io_uring_enter": "uring_fsync",
+		"sync_file_range": "sync_file_range", "lsetxattr": "setxattr",
 	} {
 		if !spec.Find(call).Makes(name) || spec.Find("fallocate").Makes(name) {
 			t.Errorf("%s does not lead to %s, or leads to fallocate", name, call)

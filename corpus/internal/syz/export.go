@@ -32,19 +32,27 @@ func Export(p prog.Prog, schedule *messages.Schedule) (lines, commented []string
 	lines = append(lines, options)
 	if schedule != nil {
 		// The library varies its spacing on purpose.
-		lines = append(lines, strings.Join(strings.Fields(scheduleComment+" "+prototext.MarshalOptions{}.Format(schedule)), " "))
+		words := strings.Fields(scheduleComment + " " + prototext.MarshalOptions{}.Format(schedule))
+		lines = append(lines, strings.Join(words, " "))
 	}
-	names, written, needed := map[*prog.Call]string{}, map[*prog.Call]bool{nil: true}, p.Needed()
+	names := map[*prog.Call]string{}
+	written := map[*prog.Call]bool{nil: true}
+	needed := p.Needed()
 	for _, call := range p {
 		if call.Syscall.Returns != 0 {
 			names[call] = fmt.Sprint("r", len(names))
 		}
 		i := slices.IndexFunc(exported, func(t template) bool { return t.syscall == call.Syscall })
-		if written[call] = i >= 0 && !slices.ContainsFunc(call.Args, func(a prog.Arg) bool { return !written[a.From] }); !written[call] {
-			lines, commented = append(lines, "# fsrace "+text.FormatCall(call, names)), append(commented, call.Syscall.Name)
+		usesComment := slices.ContainsFunc(call.Args, func(a prog.Arg) bool { return !written[a.From] })
+		written[call] = i >= 0 && !usesComment
+		if !written[call] {
+			lines = append(lines, "# fsrace "+text.FormatCall(call, names))
+			commented = append(commented, call.Syscall.Name)
 			continue
 		}
-		line := placeholders.ReplaceAllStringFunc(exported[i].text, func(found string) string { return found[:1] + fill(found[2:], call, names) })
+		line := placeholders.ReplaceAllStringFunc(exported[i].text, func(found string) string {
+			return found[:1] + fill(found[2:], call, names)
+		})
 		if names[call] != "" {
 			line = names[call] + " = " + line
 		} else if call.Thread != p[0].Thread && !needed[call] {
@@ -58,7 +66,13 @@ func Export(p prog.Prog, schedule *messages.Schedule) (lines, commented []string
 // A $ that follows a call's name starts its variant.
 var placeholders = regexp.MustCompile(`[ ({=]\$\w+`)
 
-var constants = map[string]string{"at": "0xffffffffffffff9c", "any": "0x0", "out": `&AUTO=""/4096`, "page": "0x1000", "struct": "&AUTO"}
+var constants = map[string]string{
+	"at":     "0xffffffffffffff9c",
+	"any":    "0x0",
+	"out":    `&AUTO=""/4096`,
+	"page":   "0x1000",
+	"struct": "&AUTO",
+}
 
 func fill(placeholder string, call *prog.Call, names map[*prog.Call]string) string {
 	if constant, isConstant := constants[placeholder]; isConstant {
@@ -106,6 +120,8 @@ func parseSchedule(text string) (*messages.Schedule, error) {
 	if prototext.Unmarshal([]byte(text), &s) != nil || s.MaxDelay > 64 || s.NapUs > 10_000 || s.MeanGap > 1<<24 {
 		return nil, errors.New("this is no schedule that `fsrace export` writes: delete the line")
 	}
-	s.Holds, s.Coda, s.Deadline = nil, 0, 0
+	s.Holds = nil
+	s.Coda = 0
+	s.Deadline = 0
 	return &s, nil
 }

@@ -59,7 +59,9 @@ func Import(name string, lines []string) (Imported, error) {
 
 func (im *importer) read(number int, content string) (err error) {
 	comment := ourComment.FindStringSubmatch(content)
-	switch schedule, isSchedule := strings.CutPrefix(strings.Join(strings.Fields(content[:min(len(content), 4096)]), " "), scheduleComment); {
+	words := strings.Fields(content[:min(len(content), 4096)])
+	schedule, isSchedule := strings.CutPrefix(strings.Join(words, " "), scheduleComment)
+	switch {
 	case isSchedule:
 		im.Schedule, err = parseSchedule(schedule)
 	case comment != nil && strings.TrimSpace(strings.Split(comment[2], "#")[0]) != "":
@@ -91,15 +93,18 @@ func (im *importer) call(l line) error {
 	l = im.normal(l)
 	err := errUnknown
 	for _, t := range imported {
-		m := match{importer: im, call: &prog.Call{Syscall: t.syscall, Args: make([]prog.Arg, len(t.syscall.Arguments))}, folder: "."}
+		call := &prog.Call{Syscall: t.syscall, Args: make([]prog.Arg, len(t.syscall.Arguments))}
+		m := match{importer: im, call: call, folder: "."}
 		if t.name != l.name || !m.all(t.args, l.args) {
 			continue
 		}
 		if m.err != nil {
-			err, im.notes = m.err, nil
+			err = m.err
+			im.notes = nil
 			continue
 		}
-		if m.call.Thread = im.threadOf(l); t.syscall.Name == "mkdir" {
+		m.call.Thread = im.threadOf(l)
+		if t.syscall.Name == "mkdir" {
 			im.dirs[m.call.Path()] = true
 		}
 		return im.reader.Add(m.call, l.result)
@@ -119,7 +124,8 @@ func (im *importer) threadOf(l line) int {
 // normal brings all opens to one form, in which the flags tell a folder or a temporary
 // file as the templates do. It also clears the flags that our calls decide for themselves.
 func (im *importer) normal(l line) line {
-	args, cwd := padded(l.args, 4), value{kind: number, number: atCWD}
+	args := padded(l.args, 4)
+	cwd := value{kind: number, number: atCWD}
 	switch l.name {
 	case "creat":
 		args = []value{cwd, args[0], {kind: number, number: unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}, args[1]}
@@ -127,10 +133,12 @@ func (im *importer) normal(l line) line {
 		args = slices.Insert(args, 0, cwd)
 	case "openat":
 	case "mmap":
-		l.args, args[3].number = args, args[3].number&^(unix.MAP_FIXED|unix.MAP_FIXED_NOREPLACE)
+		args[3].number &^= unix.MAP_FIXED | unix.MAP_FIXED_NOREPLACE
+		l.args = args
 		return l
 	case "flock":
-		l.args, args[1].number = args, args[1].number&^unix.LOCK_NB
+		args[1].number &^= unix.LOCK_NB
+		l.args = args
 		return l
 	default:
 		return l
@@ -141,7 +149,8 @@ func (im *importer) normal(l line) line {
 	case *flags&unix.O_DIRECTORY != 0, im.thread == 0 && args[0].kind != resource && im.dirs[im.local(args[1].text())]:
 		args[2] = value{kind: number, number: unix.O_DIRECTORY}
 	}
-	l.name, l.args = "openat", args
+	l.name = "openat"
+	l.args = args
 	return l
 }
 
@@ -212,14 +221,15 @@ func (m *match) one(pattern, v value) bool {
 	switch {
 	case pattern.kind == number:
 		return uint32(v.number) == uint32(pattern.number)
-	case pattern.kind == group && slices.ContainsFunc(v.parts, func(p value) bool { return strings.HasPrefix(p.name, "ANY") }):
+	case pattern.kind == group && slices.ContainsFunc(v.parts, value.isRaw):
 		m.err = errors.New("its struct is written as raw bytes")
 	case pattern.kind == group:
 		return m.all(pattern.leaves(), v.leaves())
 	case pattern.name == "pipe":
 		return m.reader.Named(v.name) == nil
 	case pattern.name == "at" && v.kind == resource:
-		if m.folder = m.descriptor(v).Path(); m.folder == "" {
+		m.folder = m.descriptor(v).Path()
+		if m.folder == "" {
 			m.folder = "."
 		}
 	default:
@@ -228,7 +238,8 @@ func (m *match) one(pattern, v value) bool {
 		if err == nil && role != "in" && role != "out" {
 			m.bind(i, role, v)
 		}
-		return role != "known" || slices.ContainsFunc(m.call.Args[i].OneOf, func(c spec.Constant) bool { return c.Value == int64(v.number) })
+		isGiven := func(c spec.Constant) bool { return c.Value == int64(v.number) }
+		return role != "known" || slices.ContainsFunc(m.call.Args[i].OneOf, isGiven)
 	}
 	return true
 }
@@ -253,14 +264,16 @@ func (m *match) bind(i int, role string, v value) {
 	case arg.Kind == spec.Descriptor:
 		arg.From = m.descriptor(v)
 	case arg.IsPath():
-		if arg.Text = m.local(v.text()); m.folder != "." && !path.IsAbs(arg.Text) {
+		arg.Text = m.local(v.text())
+		if m.folder != "." && !path.IsAbs(arg.Text) {
 			arg.Text = path.Join(m.folder, v.text())
 		}
 		m.folder = "."
 	case arg.IsText():
 		arg.Text = v.text()
 	case arg.Kind == spec.Number && (int64(v.number) < arg.Min || int64(v.number) > arg.Max):
-		if arg.Number = max(arg.Min, int64(min(v.number, uint64(arg.Max)))); arg.Octal {
+		arg.Number = max(arg.Min, int64(min(v.number, uint64(arg.Max))))
+		if arg.Octal {
 			arg.Number = int64(v.number) & arg.Max
 		}
 		m.notes = append(m.notes, fmt.Sprintf("its %s of %#x is now %#x", arg.Name, v.number, arg.Number))

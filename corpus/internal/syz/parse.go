@@ -40,6 +40,9 @@ const (
 	placeholder // only in templates
 )
 
+// isRaw reports whether syzkaller has squashed the value into bytes.
+func (v value) isRaw() bool { return strings.HasPrefix(v.name, "ANY") }
+
 // leaves flattens a value.
 func (v value) leaves() (all []value) {
 	if v.kind != group {
@@ -110,7 +113,8 @@ func (s *scanner) word() string {
 // until skips to just after a closing mark, and returns what it skipped.
 func (s *scanner) until(mark string) string {
 	skipped, rest, found := strings.Cut(s.rest, mark)
-	if s.rest = rest; !found {
+	s.rest = rest
+	if !found {
 		s.fail(mark)
 	}
 	return skipped
@@ -118,15 +122,19 @@ func (s *scanner) until(mark string) string {
 
 func parseLine(text string) (l line, err error) {
 	s := scanner{rest: text}
-	if l.name = s.word(); s.accept("=") {
-		l.result, l.name = l.name, s.word()
+	l.name = s.word()
+	if s.accept("=") {
+		l.result = l.name
+		l.name = s.word()
 	}
 	if s.accept("$") {
 		l.variant = s.word()
 	}
 	s.expect("(")
-	if l.args = s.list(")", 0); s.accept("(") {
-		l.async = slices.Contains(strings.FieldsFunc(s.until(")"), func(r rune) bool { return r == ',' || r == ' ' || r == '\t' }), "async")
+	l.args = s.list(")", 0)
+	if s.accept("(") {
+		properties := strings.FieldsFunc(s.until(")"), func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
+		l.async = slices.Contains(properties, "async")
 	}
 	if !s.accept("#") && s.rest != "" {
 		s.fail("the end of the line")
@@ -135,7 +143,10 @@ func parseLine(text string) (l line, err error) {
 }
 
 func (s *scanner) list(end string, depth int) (values []value) {
-	for s.err == nil && !s.accept(end) {
+	for s.err == nil {
+		if s.accept(end) {
+			break
+		}
 		if len(values) > 0 && !s.accept(",") {
 			s.fail("a comma or " + end)
 		}
@@ -145,9 +156,11 @@ func (s *scanner) list(end string, depth int) (values []value) {
 }
 
 func (s *scanner) value(depth int) value {
-	switch depth++; {
+	depth++
+	switch {
 	case depth > maxDepth:
-		s.rest, s.err = "", errors.New("the arguments nest too deeply")
+		s.rest = ""
+		s.err = errors.New("the arguments nest too deeply")
 		return value{}
 	case s.accept("&"):
 		return s.pointee(depth)
@@ -189,7 +202,8 @@ func (s *scanner) pointee(depth int) value {
 }
 
 func (s *scanner) scalar() value {
-	before, word := s.rest, s.word()
+	before := s.rest
+	word := s.word()
 	if n, err := strconv.ParseUint(word, 0, 64); err == nil {
 		return value{kind: number, number: n}
 	}
@@ -226,7 +240,7 @@ func (s *scanner) hex() []byte {
 }
 
 func (s *scanner) quoted() (data []byte) {
-	for s.err == nil && !strings.HasPrefix(s.rest, "'") {
+	for !strings.HasPrefix(s.rest, "'") {
 		quote := byte('\'')
 		if strings.HasPrefix(s.rest, `\"`) {
 			quote = '"'
@@ -234,7 +248,10 @@ func (s *scanner) quoted() (data []byte) {
 		char, wide, rest, err := strconv.UnquoteChar(s.rest, quote)
 		if err != nil {
 			s.fail(`a character, an escape such as \x00, or '`)
-		} else if s.rest = rest; wide {
+			return data
+		}
+		s.rest = rest
+		if wide {
 			data = append(data, string(char)...)
 		} else {
 			data = append(data, byte(char))

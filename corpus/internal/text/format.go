@@ -3,7 +3,7 @@
 //	1: fd1 = open("a", O_RDWR|O_CREAT, 0644)
 //	2: write(fd1, 4096)
 //
-// docs/programs.md describes it.
+// docs/reference/programs.md describes it.
 package text
 
 import (
@@ -18,9 +18,11 @@ import (
 
 // Format returns a line for each call.
 func Format(p prog.Prog) (lines []string) {
-	names, counts := map[*prog.Call]string{}, map[string]int{}
+	names := map[*prog.Call]string{}
+	counts := map[string]int{}
 	for _, call := range p {
-		if kind := "fd"; call.Syscall.Returns != 0 {
+		if call.Syscall.Returns != 0 {
+			kind := "fd"
 			if call.Syscall.Returns == spec.Mapping {
 				kind = "map"
 			}
@@ -65,10 +67,12 @@ func formatFlags(arg prog.Arg) string {
 	rest := arg.Number
 	for _, flag := range arg.AnyOf {
 		if rest&flag.Value == flag.Value {
-			words, rest = append(words, flag.Name), rest&^flag.Value
+			words = append(words, flag.Name)
+			rest &^= flag.Value
 		}
 	}
-	if i := slices.IndexFunc(arg.OneOf, func(c spec.Constant) bool { return c.Value == rest && c.Name != "0" }); i >= 0 {
+	i := slices.IndexFunc(arg.OneOf, func(c spec.Constant) bool { return c.Value == rest && c.Name != "0" })
+	if i >= 0 {
 		words = slices.Insert(words, 0, arg.OneOf[i].Name)
 	} else if rest != 0 || len(words) == 0 {
 		words = append(words, fmt.Sprint(rest))

@@ -30,7 +30,8 @@ func Parse(name string, lines []string) (programs []prog.Prog, err error) {
 				return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
 			}
 		} else if len(r.Prog) > 0 {
-			programs, r = append(programs, r.Prog), Reader{}
+			programs = append(programs, r.Prog)
+			r = Reader{}
 		}
 	}
 	if len(programs) == 0 {
@@ -68,14 +69,16 @@ func (r *Reader) Add(call *prog.Call, result string) error {
 		return err
 	}
 	size := r.size
-	if size.Add(call); size.Check() != nil {
-		return size.Check()
+	size.Add(call)
+	if err := size.Check(); err != nil {
+		return err
 	}
 	r.size = size
 	if r.names == nil {
 		r.names = map[string]*prog.Call{}
 	}
-	if r.Prog = append(r.Prog, call); result != "" && call.Syscall.Returns != 0 {
+	r.Prog = append(r.Prog, call)
+	if result != "" && call.Syscall.Returns != 0 {
 		r.names[result] = call
 	}
 	return nil
@@ -92,13 +95,18 @@ type line struct {
 // next returns "" at the end of the line.
 func (l *line) next() (token string) {
 	if len(l.tokens) > 0 {
-		token, l.tokens = l.tokens[0], l.tokens[1:]
+		token = l.tokens[0]
+		l.tokens = l.tokens[1:]
 	}
 	return token
 }
 
 func (l *line) accept(token string) bool {
-	return len(l.tokens) > 0 && l.tokens[0] == token && l.next() != ""
+	if len(l.tokens) == 0 || l.tokens[0] != token {
+		return false
+	}
+	l.next()
+	return true
 }
 
 func describe(token string) string {
@@ -115,7 +123,8 @@ func (l *line) call() (call *prog.Call, result string, err error) {
 	}
 	name := l.next()
 	if l.accept("=") {
-		result, name = name, l.next()
+		result = name
+		name = l.next()
 	}
 	call = &prog.Call{Thread: thread - 1, Syscall: spec.Find(name)}
 	if call.Syscall == nil {
@@ -124,8 +133,10 @@ func (l *line) call() (call *prog.Call, result string, err error) {
 	if err := l.arguments(call); err != nil {
 		return nil, "", fmt.Errorf("%w: write %s", err, Usage(call.Syscall))
 	}
-	if l.accept(";"); len(l.tokens) > 0 {
-		return nil, "", fmt.Errorf("%s follows the call: write one call a line, and start a comment with #", describe(l.next()))
+	l.accept(";")
+	if len(l.tokens) > 0 {
+		return nil, "", fmt.Errorf("%s follows the call: write one call a line, and start a comment with #",
+			describe(l.next()))
 	}
 	if result != "" && call.Syscall.Returns == 0 {
 		return nil, "", fmt.Errorf("%s returns no descriptor: remove %q", name, result+" =")
@@ -155,23 +166,37 @@ func (l *line) arguments(call *prog.Call) error {
 
 func (l *line) argument(param spec.Param) (arg prog.Arg, err error) {
 	arg.Param = param
-	switch token := l.next(); {
+	switch {
 	case param.Kind == spec.Descriptor:
-		if arg.From = l.reader.Named(token); arg.From == nil {
+		token := l.next()
+		arg.From = l.reader.Named(token)
+		if arg.From == nil {
 			err = fmt.Errorf("%s is not a descriptor from an earlier line", describe(token))
 		}
 	case arg.IsText():
-		if arg.Text, err = strconv.Unquote(token); err != nil {
+		token := l.next()
+		arg.Text, err = strconv.Unquote(token)
+		if err != nil {
 			err = fmt.Errorf("expected the %s in straight double quotes, and found %s", param.Name, describe(token))
 		}
 	default:
-		for arg.Number, err = value(param, token); err == nil && l.accept("|"); {
-			var flag int64
-			flag, err = value(param, l.next())
-			arg.Number |= flag
-		}
+		arg.Number, err = l.number(param)
 	}
 	return arg, err
+}
+
+// number reads one value, or several with | between them.
+func (l *line) number(param spec.Param) (number int64, err error) {
+	for {
+		flag, err := value(param, l.next())
+		if err != nil {
+			return 0, err
+		}
+		number |= flag
+		if !l.accept("|") {
+			return number, nil
+		}
+	}
 }
 
 func value(param spec.Param, token string) (int64, error) {
@@ -187,5 +212,6 @@ func value(param spec.Param, token string) (int64, error) {
 			allowed = append(allowed, constant.Name)
 		}
 	}
-	return 0, fmt.Errorf("expected the %s (%s), and found %s", param.Name, strings.Join(slices.Compact(allowed), ", "), describe(token))
+	return 0, fmt.Errorf("expected the %s (%s), and found %s",
+		param.Name, strings.Join(slices.Compact(allowed), ", "), describe(token))
 }

@@ -43,7 +43,8 @@ func Fetch(ctx context.Context, cache string, progress func(string)) (string, er
 		return library, nil
 	}
 	if _, err := exec.LookPath("npm"); err != nil {
-		return "", errors.New("this machine lacks npm, which fetches the ClickHouse engine: `fsrace doctor` says what to install")
+		return "", errors.New("this machine lacks npm, which fetches the ClickHouse engine: " +
+			"`fsrace doctor` says what to install")
 	}
 	progress("getting the ClickHouse engine (180 MB, about a minute)")
 	dir := filepath.Dir(library)
@@ -59,8 +60,8 @@ func Fetch(ctx context.Context, cache string, progress func(string)) (string, er
 		return library, nil
 	}
 	if err := download(ctx, library); err != nil {
-		return "", errors.Join(ctx.Err(), fmt.Errorf("cannot get the ClickHouse engine: %w\ncheck that `npm view %s` works, or copy its %s to %s",
-			err, npmPackage, libraryName, dir))
+		return "", errors.Join(ctx.Err(), fmt.Errorf("cannot get the ClickHouse engine: %w\n"+
+			"check that `npm view %s` works, or copy its %s to %s", err, npmPackage, libraryName, dir))
 	}
 	return library, nil
 }
@@ -98,7 +99,8 @@ func extract(archive, to string) error {
 	if err != nil {
 		return err
 	}
-	for entries := tar.NewReader(unzipped); ; {
+	entries := tar.NewReader(unzipped)
+	for {
 		entry, err := entries.Next()
 		if err != nil {
 			return fmt.Errorf("no %s in the package: %w", libraryName, err)

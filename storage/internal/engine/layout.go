@@ -57,7 +57,8 @@ const partList = "parts"
 
 // ListParts is for when the last client has gone, after which only a merge can take a part away.
 func (s *Server) ListParts(ctx context.Context) error {
-	const query = "SELECT extract(path, '/(data/store/[^/]+/[^/]+/[^/]+)/$') FROM system.parts WHERE active AND rows > 0"
+	const query = "SELECT extract(path, '/(data/store/[^/]+/[^/]+/[^/]+)/$') " +
+		"FROM system.parts WHERE active AND rows > 0"
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+s.HTTP, strings.NewReader(query))
 	if err != nil {
 		return err

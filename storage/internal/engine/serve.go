@@ -50,12 +50,10 @@ type Server struct {
 // prompt it does not, so it gets a terminal at which nobody ever types.
 func Serve(library, dir, writerPassword, readerPassword string) (*Server, error) {
 	s := &Server{Endpoint: Endpoint{WriterPassword: writerPassword, ReaderPassword: readerPassword}, dir: dir}
-	settings := fmt.Sprintf(config, sha256.Sum256([]byte(s.WriterPassword)), sha256.Sum256([]byte(s.ReaderPassword)))
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir), dropFollowedLinks(dir), flagMissingParts(dir)); err != nil {
+	if err := s.prepareFolder(); err != nil {
 		return nil, err
 	}
-	err := errors.Join(os.RemoveAll("ports"),
-		os.WriteFile("config.xml", []byte(settings), 0o600), os.WriteFile("opening.sql", []byte(opening), 0o600), s.attachTerminal())
+	err := s.attachTerminal()
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +67,21 @@ func Serve(library, dir, writerPassword, readerPassword string) (*Server, error)
 		return nil, err
 	}
 	return s, denyFiles(dir)
+}
+
+// prepareFolder also makes it the working directory.
+func (s *Server) prepareFolder() error {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Chdir(s.dir), dropFollowedLinks(s.dir), flagMissingParts(s.dir)); err != nil {
+		return err
+	}
+	settings := fmt.Sprintf(config, sha256.Sum256([]byte(s.WriterPassword)), sha256.Sum256([]byte(s.ReaderPassword)))
+	return errors.Join(
+		os.RemoveAll("ports"),
+		os.WriteFile("config.xml", []byte(settings), 0o600),
+		os.WriteFile("opening.sql", []byte(opening), 0o600))
 }
 
 func (s *Server) attachTerminal() error {
@@ -95,7 +108,8 @@ func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
 	// The engine's threads write to clients that have gone, and on those Go would let this signal kill.
 	signal.Ignore(unix.SIGPIPE)
 
-	ended, confined := make(chan struct{}), make(chan error)
+	ended := make(chan struct{})
+	confined := make(chan error)
 	go func() {
 		defer close(ended)
 		err := denyNetwork()
@@ -123,7 +137,8 @@ func (s *Server) awaitPorts() error {
 		var native, http int
 		ports, _ := os.ReadFile("ports")
 		if _, err := fmt.Sscanf(string(ports), "%d\t%d\n", &native, &http); err == nil {
-			s.Native, s.HTTP = fmt.Sprint("127.0.0.1:", native), fmt.Sprint("127.0.0.1:", http)
+			s.Native = fmt.Sprint("127.0.0.1:", native)
+			s.HTTP = fmt.Sprint("127.0.0.1:", http)
 			return nil
 		}
 		select {

@@ -26,7 +26,8 @@ func Forward(ctx context.Context, listener net.Listener, server string, config *
 		client, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
 			continue
 		}
@@ -45,7 +46,8 @@ func relay(ctx context.Context, client net.Conn, address string, config *tls.Con
 	var replies io.Reader = server
 	if config != nil {
 		buffered := bufio.NewReader(server)
-		if client, err = upgrade(ctx, client, buffered, config); err != nil {
+		client, err = upgrade(ctx, client, buffered, config)
+		if err != nil {
 			return
 		}
 		replies = buffered
@@ -62,12 +64,16 @@ func relay(ctx context.Context, client net.Conn, address string, config *tls.Con
 // clear and says whether TLS comes next. So any NATS client can connect.
 func upgrade(ctx context.Context, client net.Conn, server *bufio.Reader, config *tls.Config) (net.Conn, error) {
 	line, err := server.ReadBytes('\n')
+	if err != nil {
+		return nil, err
+	}
 	var info map[string]json.RawMessage
-	if err = errors.Join(err, json.Unmarshal(bytes.TrimPrefix(line, []byte("INFO ")), &info)); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(line, []byte("INFO ")), &info); err != nil {
 		return nil, err
 	}
 	info["tls_required"] = json.RawMessage("true")
-	if line, err = json.Marshal(info); err != nil {
+	line, err = json.Marshal(info)
+	if err != nil {
 		return nil, err
 	}
 	if _, err := fmt.Fprintf(client, "INFO %s\r\n", line); err != nil {

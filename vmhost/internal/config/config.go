@@ -47,7 +47,8 @@ type Command struct{ Words []string }
 
 // UnmarshalText splits a command line into words.
 func (c *Command) UnmarshalText(text []byte) (err error) {
-	if c.Words, err = shlex.Split(string(text)); err != nil {
+	c.Words, err = shlex.Split(string(text))
+	if err != nil {
 		return errors.New("the command leaves a quote open")
 	}
 	return nil
@@ -80,7 +81,8 @@ func (e Entries) Read(name string, r io.Reader) error {
 		return err
 	}
 	var read Entries
-	if err := toml.NewDecoder(strings.NewReader(strings.Join(lines, "\n"))).DisallowUnknownFields().Decode(&read); err != nil {
+	decoder := toml.NewDecoder(strings.NewReader(strings.Join(lines, "\n"))).DisallowUnknownFields()
+	if err := decoder.Decode(&read); err != nil {
 		return locate(name, lines, err)
 	}
 	for _, fs := range slices.Sorted(maps.Keys(read)) {
@@ -96,8 +98,10 @@ func (e Entries) Read(name string, r io.Reader) error {
 func locate(name string, lines []string, err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("%s:%d: %.60q is no key: a file system has mkfs, mkfs_defaults, fsck, size, disk_size, mount_options, "+
-			"kconfig, folders, remounts and profiles, and a profile has mkfs_options and mount_options", name, line, strings.Join(unknown.Errors[0].Key(), "."))
+		key := strings.Join(unknown.Errors[0].Key(), ".")
+		return fmt.Errorf("%s:%d: %.60q is no key: a file system has mkfs, mkfs_defaults, fsck, size, disk_size, "+
+			"mount_options, kconfig, folders, remounts and profiles, and a profile has mkfs_options and mount_options",
+			name, line, key)
 	}
 	line := 1
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -105,8 +109,10 @@ func locate(name string, lines []string, err error) error {
 	} else if size, ok := errors.AsType[badSize](err); ok {
 		line = lineOf(lines, "size", string(size))
 	}
-	return fmt.Errorf("%s:%d: %s", name, line, mismatch.ReplaceAllString(strings.TrimPrefix(err.Error(), "toml: "), `a TOML $1 does not fit here: `+
-		`a file system is a table such as [exfat], sizes and options are "strings", and kconfig, folders and remounts are lists of them`))
+	const plainWords = `a TOML $1 does not fit here: a file system is a table such as [exfat], ` +
+		`sizes and options are "strings", and kconfig, folders and remounts are lists of them`
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	return fmt.Errorf("%s:%d: %s", name, line, mismatch.ReplaceAllString(cause, plainWords))
 }
 
 // The library speaks of Go's types, which mean nothing to whoever typed the file.
@@ -124,17 +130,20 @@ func lineOf(lines []string, name, text string) int {
 	return at + 1
 }
 
+// replace leaves a list alone unless another is given, which may be empty.
+func replace[T any](list *[]T, given []T) {
+	if given != nil {
+		*list = given
+	}
+}
+
 func (e Entry) updated(by Entry) Entry {
-	for old, given := range map[*[]string][]string{
-		&e.Mkfs.Words: by.Mkfs.Words, &e.Fsck.Words: by.Fsck.Words, &e.Kconfig: by.Kconfig, &e.Folders: by.Folders, &e.Remounts: by.Remounts,
-	} {
-		if given != nil {
-			*old = given
-		}
-	}
-	if by.MkfsDefaults != nil {
-		e.MkfsDefaults = by.MkfsDefaults
-	}
+	replace(&e.Mkfs.Words, by.Mkfs.Words)
+	replace(&e.MkfsDefaults, by.MkfsDefaults)
+	replace(&e.Fsck.Words, by.Fsck.Words)
+	replace(&e.Kconfig, by.Kconfig)
+	replace(&e.Folders, by.Folders)
+	replace(&e.Remounts, by.Remounts)
 	if by.Size.Bytes != 0 {
 		e.Size = by.Size
 	}
@@ -160,7 +169,8 @@ var (
 func (e Entry) check(fs string) (culprit string, err error) {
 	for _, name := range append([]string{fs}, slices.Sorted(maps.Keys(e.Profiles))...) {
 		if !word.MatchString(name) || name == "all" {
-			return name, fmt.Errorf(`%.40q cannot be a name: use up to 23 lower-case letters, digits and _, and not "all"`, name)
+			return name, fmt.Errorf(`%.40q cannot be a name: use up to 23 lower-case letters, digits and _, `+
+				`and not "all"`, name)
 		}
 		options := e.Profiles[name].MkfsOptions
 		if _, err := shlex.Split(options); err != nil || options != "" && len(e.Mkfs.Words) == 0 {
@@ -169,7 +179,8 @@ func (e Entry) check(fs string) (culprit string, err error) {
 	}
 	for _, line := range e.Kconfig {
 		if !option.MatchString(line) {
-			return line, fmt.Errorf(`%.60q is no kernel option that can be built in: write it as "CONFIG_EXFAT_FS=y"`, line)
+			return line, fmt.Errorf(`%.60q is no kernel option that can be built in: write it as "CONFIG_EXFAT_FS=y"`,
+				line)
 		}
 	}
 	for _, folder := range e.Folders {

@@ -15,7 +15,8 @@ var nestedMember = regexp.MustCompile(`->(\w+\.(\w+))`)
 // Every access to inode.i_state is at a line of inode_state_read or its like, which tells a reader nothing.
 // Such a helper is inlined from a header, and is named after the wrapped member, as are those that call it.
 func markAccessors(t *messages.SiteTable) {
-	wrapped, accessors := wrappedMembers(t.Structs), map[uint32]bool{}
+	wrapped := wrappedMembers(t.Structs)
+	accessors := map[uint32]bool{}
 	words := make([]string, len(t.LineText))
 	for line, text := range t.LineText {
 		if match := nestedMember.FindStringSubmatch(text); match != nil && wrapped[match[1]] {
@@ -46,6 +47,8 @@ func wrappedMembers(structs []*messages.Struct) map[string]bool {
 }
 
 func isHelperFor(t *messages.SiteTable, frame uint32, word string) bool {
-	function, file := t.Names[t.FrameFunction[frame]], t.Names[t.LineFile[t.FrameLine[frame]]]
-	return t.FrameCaller[frame] != 0 && strings.HasSuffix(file, ".h") && strings.Contains("_"+function+"_", "_"+word+"_")
+	function := t.Names[t.FrameFunction[frame]]
+	file := t.Names[t.LineFile[t.FrameLine[frame]]]
+	return t.FrameCaller[frame] != 0 && strings.HasSuffix(file, ".h") &&
+		strings.Contains("_"+function+"_", "_"+word+"_")
 }

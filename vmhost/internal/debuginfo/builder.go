@@ -121,22 +121,27 @@ func section(file *elf.File, name string) (start uint32, data []byte, err error)
 
 func (b *builder) addSections(file *elf.File) (err error) {
 	t := b.table
-	if t.RodataStart, t.Rodata, err = section(file, ".rodata"); err == nil {
-		t.CodeStart, t.Code, err = section(file, ".text")
+	t.RodataStart, t.Rodata, err = section(file, ".rodata")
+	if err != nil {
+		return err
 	}
+	t.CodeStart, t.Code, err = section(file, ".text")
 	return err
 }
 
 func (b *builder) finish() *messages.SiteTable {
 	// Where one function ends and the next starts, the start must come last.
-	slices.SortFunc(b.ranges, func(x, y codeRange) int { return cmp.Or(cmp.Compare(x.start, y.start), cmp.Compare(x.frame, y.frame)) })
+	slices.SortFunc(b.ranges, func(x, y codeRange) int {
+		return cmp.Or(cmp.Compare(x.start, y.start), cmp.Compare(x.frame, y.frame))
+	})
 	t := b.table
 	slices.SortFunc(t.Globals, func(x, y *messages.Member) int { return cmp.Compare(x.Offset, y.Offset) })
 	for i, r := range b.ranges {
 		superseded := i+1 < len(b.ranges) && b.ranges[i+1].start == r.start
 		continues := len(t.RangeFrame) > 0 && t.RangeFrame[len(t.RangeFrame)-1] == r.frame
 		if !superseded && !continues {
-			t.RangeStart, t.RangeFrame = append(t.RangeStart, r.start), append(t.RangeFrame, r.frame)
+			t.RangeStart = append(t.RangeStart, r.start)
+			t.RangeFrame = append(t.RangeFrame, r.frame)
 		}
 	}
 	placeStores(t)

@@ -22,7 +22,8 @@ func declared(lines []string, number int) (code, comment string) {
 	if number < 1 || number > len(lines) {
 		return "", ""
 	}
-	line, below := lines[number-1], lines[number:]
+	line := lines[number-1]
+	below := lines[number:]
 	if code, rest, found := strings.Cut(line, "//"); found {
 		return squeeze(code), squeeze(rest)
 	}

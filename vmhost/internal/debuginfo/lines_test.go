@@ -26,7 +26,8 @@ func TestAStoreWithNoLineGetsThatOfItsAssignment(t *testing.T) {
 		b.table.Structs = append(b.table.Structs, &messages.Struct{Name: "super", Members: []*messages.Member{
 			{Name: "count", Offset: 4, Size: 4}, {Name: "free", Offset: 8, Size: 4},
 		}})
-		b.table.SymbolName, b.table.SymbolStart = []string{"__tsan_write4"}, []uint32{0}
+		b.table.SymbolName = []string{"__tsan_write4"}
+		b.table.SymbolStart = []uint32{0}
 		// ret; nop; nop; call 0; mov %ebx,4(%rax); ret
 		b.table.Code = []byte{0xc3, 0x90, 0x90, 0xe8, 0xf8, 0xff, 0xff, 0xff, 0x89, 0x58, 0x04, 0xc3}
 		b.addRange(1, b.at("resize", "resize.c", assignment, 0))
@@ -36,7 +37,9 @@ func TestAStoreWithNoLineGetsThatOfItsAssignment(t *testing.T) {
 		if got := table.Frames(8)[0].Text; got != want {
 			t.Errorf("a store filed under %q is shown at %q, want %q", given, got, want)
 		}
-		if before, after := table.Frames(3)[0].Text, table.Frames(11)[0].Text; before != given || after != given {
+		before := table.Frames(3)[0].Text
+		after := table.Frames(11)[0].Text
+		if before != given || after != given {
 			t.Errorf("the code around a store under %q has moved to %q and %q", given, before, after)
 		}
 	}

@@ -79,7 +79,8 @@ func readUnit(data *dwarf.Data, reader *dwarf.Reader, addresses []byte) (*unit, 
 	u := &unit{names: map[dwarf.Offset]string{}, origins: map[dwarf.Offset]dwarf.Offset{}}
 	u.addresses = addresses[min(int(attribute[int64](top, dwarf.AttrAddrBase)), len(addresses)):]
 	u.instrumented = strings.Contains(attribute[string](top, dwarf.AttrProducer), "-fsanitize=thread")
-	if u.lines, err = data.LineReader(top); err != nil || !top.Children {
+	u.lines, err = data.LineReader(top)
+	if err != nil || !top.Children {
 		return u, err
 	}
 	return u, u.readScopes(data, reader, nil)
@@ -95,7 +96,8 @@ func (u *unit) readScopes(data *dwarf.Data, reader *dwarf.Reader, parent *scope)
 		within := parent
 		switch entry.Tag {
 		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
-			if within, err = u.addScope(data, entry, parent); err != nil {
+			within, err = u.addScope(data, entry, parent)
+			if err != nil {
 				return err
 			}
 		case dwarf.TagLexDwarfBlock:
@@ -189,7 +191,8 @@ func (b *builder) addCode(u *unit, rows []dwarf.LineEntry, function *scope, code
 		if i+1 < len(rows) && rows[i+1].Address == row.Address {
 			continue
 		}
-		within, caller := function, uint32(0)
+		within := function
+		caller := uint32(0)
 		for inner := within.inlinedAt(row.Address); inner != nil; inner = within.inlinedAt(row.Address) {
 			caller = b.frame(u.name(within.function), u.file(inner.callFile), int(inner.callLine), caller)
 			within = inner

@@ -91,7 +91,8 @@ func (r *typeReader) children(parent *dwarf.Entry, tag dwarf.Tag) (children []*d
 	}
 	_, reader := r.entry(parent.Offset)
 	for child := r.next(reader); child.Tag != 0; child = r.next(reader) {
-		if reader.SkipChildren(); child.Tag == tag {
+		reader.SkipChildren()
+		if child.Tag == tag {
 			children = append(children, child)
 		}
 	}
@@ -102,7 +103,8 @@ func (r *typeReader) children(parent *dwarf.Entry, tag dwarf.Tag) (children []*d
 func (r *typeReader) structOf(entry *dwarf.Entry) uint32 {
 	key := structKey{
 		r.unit.file(attribute[int64](entry, dwarf.AttrDeclFile)), attribute[string](entry, dwarf.AttrName),
-		attribute[int64](entry, dwarf.AttrDeclLine), attribute[int64](entry, dwarf.AttrDeclColumn), attribute[int64](entry, dwarf.AttrByteSize),
+		attribute[int64](entry, dwarf.AttrDeclLine), attribute[int64](entry, dwarf.AttrDeclColumn),
+		attribute[int64](entry, dwarf.AttrByteSize),
 	}
 	if number, known := r.structs[key]; known || key.size == 0 {
 		return number
@@ -115,12 +117,16 @@ func (r *typeReader) structOf(entry *dwarf.Entry) uint32 {
 		}
 		s.Members = append(s.Members, member)
 	}
-	r.structs[key], r.table.Structs = uint32(len(r.table.Structs)), append(r.table.Structs, s)
+	r.structs[key] = uint32(len(r.table.Structs))
+	r.table.Structs = append(r.table.Structs, s)
 	return r.structs[key]
 }
 
 func (r *typeReader) member(entry *dwarf.Entry) *messages.Member {
-	m := &messages.Member{Name: attribute[string](entry, dwarf.AttrName), Offset: uint32(attribute[int64](entry, dwarf.AttrDataMemberLoc))}
+	m := &messages.Member{
+		Name:   attribute[string](entry, dwarf.AttrName),
+		Offset: uint32(attribute[int64](entry, dwarf.AttrDataMemberLoc)),
+	}
 	r.shape(m, entry)
 	if bits := uint32(attribute[int64](entry, dwarf.AttrBitSize)); bits > 0 {
 		first := uint32(attribute[int64](entry, dwarf.AttrDataBitOffset))
@@ -128,10 +134,13 @@ func (r *typeReader) member(entry *dwarf.Entry) *messages.Member {
 		if fromEnd, old := entry.Val(dwarf.AttrBitOffset).(int64); old {
 			first = 8*(m.Offset+uint32(attribute[int64](entry, dwarf.AttrByteSize))) - uint32(fromEnd) - bits
 		}
-		m.BitField, m.Offset, m.Size = true, first/8, (first%8+bits+7)/8
+		m.BitField = true
+		m.Offset = first / 8
+		m.Size = (first%8 + bits + 7) / 8
 	}
 	if m.Name != "" {
-		file, line := r.unit.file(attribute[int64](entry, dwarf.AttrDeclFile)), int(attribute[int64](entry, dwarf.AttrDeclLine))
+		file := r.unit.file(attribute[int64](entry, dwarf.AttrDeclFile))
+		line := int(attribute[int64](entry, dwarf.AttrDeclLine))
 		m.Declaration = &messages.Declaration{File: r.relative(file), Line: uint32(line)}
 		m.Declaration.Text, m.Declaration.Comment = declared(r.source(file), line)
 	}

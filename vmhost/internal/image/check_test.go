@@ -104,7 +104,8 @@ func TestAFsckThatCannotJudgeFindsNoDamage(t *testing.T) {
 func TestAnyOtherFsckIsReadAsItsManualSays(t *testing.T) {
 	for script, want := range map[string]string{
 		"exit 1": "damaged", "exit 4": "damaged", "exit 12": "damaged",
-		"exit 8": "inconclusive", "exit 16": "inconclusive", "exit 127": "inconclusive", "kill -SEGV $$": "inconclusive",
+		"exit 8": "inconclusive", "exit 16": "inconclusive", "exit 127": "inconclusive",
+		"kill -SEGV $$": "inconclusive",
 	} {
 		got := must(image.Check(t.Context(), []string{"sh", "-c", script}, shm.Disk{Size: 4096}))
 		if verdictOf(got) != want {

@@ -121,9 +121,11 @@ var ErrBadModule = errors.New("the module does not build")
 func (b *Build) failure(complaints, log string) error {
 	cause := errors.New("the kernel build failed")
 	if b.Options.Module != "" && strings.Contains(complaints, ModuleDir+"/") {
-		cause, complaints = ErrBadModule, strings.ReplaceAll(complaints, ModuleDir+"/", filepath.Clean(b.Options.Module)+"/")
+		cause = ErrBadModule
+		complaints = strings.ReplaceAll(complaints, ModuleDir+"/", filepath.Clean(b.Options.Module)+"/")
 	}
-	return fmt.Errorf("%w:\n  %s\nfix that and run again, and the build goes on from there; the whole log is %s", cause, complaints, log)
+	return fmt.Errorf("%w:\n  %s\nfix that and run again, and the build goes on from there; the whole log is %s",
+		cause, complaints, log)
 }
 
 func isComplaint(line string) bool {

@@ -14,9 +14,11 @@ import (
 	"github.com/fsrace/fsrace/vmhost/guest"
 )
 
-// The first four are on in a usual strict build, and allnoconfig would turn them off. Each race need be printed only once.
+// The first four are on in a usual strict build, and allnoconfig would turn them off.
+// Each race need be printed only once.
 var stockOptions = []string{
-	"CONFIG_KCSAN_EARLY_ENABLE=y", "CONFIG_KCSAN_DELAY_RANDOMIZE=y", "CONFIG_KCSAN_SKIP_WATCH_RANDOMIZE=y", "CONFIG_KCSAN_INTERRUPT_WATCHER=y",
+	"CONFIG_KCSAN_EARLY_ENABLE=y", "CONFIG_KCSAN_DELAY_RANDOMIZE=y", "CONFIG_KCSAN_SKIP_WATCH_RANDOMIZE=y",
+	"CONFIG_KCSAN_INTERRUPT_WATCHER=y",
 	"CONFIG_KCSAN_REPORT_ONCE_IN_MS=600000",
 }
 
@@ -32,7 +34,8 @@ func (b *Build) configure(ctx context.Context) (dropped []string, err error) {
 	if err := errors.Join(neededErr, optionalErr); err != nil {
 		return nil, err
 	}
-	must, may := b.Options.leave(string(tiny)+string(needed)), b.Options.leave(string(optional))
+	must := b.Options.leave(string(tiny) + string(needed))
+	may := b.Options.leave(string(optional))
 	if b.Options.Stock {
 		// KCSAN has no use for lockdep's annotations.
 		must = slices.DeleteFunc(must, func(line string) bool { return line == "CONFIG_DEBUG_LOCK_ALLOC=y" })
@@ -81,14 +84,16 @@ func (o Options) verify(needed, got []string) error {
 	for _, line := range o.Kconfig {
 		name, off := strings.CutSuffix(line, "=n")
 		if off && slices.ContainsFunc(got, func(line string) bool { return strings.HasPrefix(line, name+"=") }) {
-			return fmt.Errorf("%w: Kconfig keeps %s on, since another option selects it: turn that one off", ErrBadOption, name)
+			return fmt.Errorf("%w: Kconfig keeps %s on, since another option selects it: turn that one off",
+				ErrBadOption, name)
 		} else if !off && !slices.Contains(got, line) {
-			return fmt.Errorf("%w: Kconfig dropped %s: check its spelling, and add the options that it depends on", ErrBadOption, line)
+			return fmt.Errorf("%w: Kconfig dropped %s: check its spelling, and add the options that it depends on",
+				ErrBadOption, line)
 		}
 	}
 	if dropped := lacked(needed, got); len(dropped) > 0 {
 		return fmt.Errorf("%w: this tree, %s and your options do not allow %s, which the guest needs: "+
-			"docs/guest.md says what has been run", ErrBadOption, o.CC(), strings.Join(dropped, ", "))
+			"docs/guide/kernels.md says what has been run", ErrBadOption, o.CC(), strings.Join(dropped, ", "))
 	}
 	return nil
 }

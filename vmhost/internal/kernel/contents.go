@@ -39,7 +39,8 @@ func (c *contents) with(files map[string][]byte) *contents {
 	maps.Copy(changed.files, c.files)
 	maps.Copy(changed.own, c.own)
 	for name, text := range files {
-		changed.files[name], changed.own[name] = sha256.Sum256(text), text
+		changed.files[name] = sha256.Sum256(text)
+		changed.own[name] = text
 	}
 	return changed
 }
@@ -106,9 +107,11 @@ func (b *Build) hashFiles(ctx context.Context, tree string) (manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, files := map[string]digest{}, manifest{}
+	now := map[string]digest{}
+	files := manifest{}
 	for i, name := range names {
-		now[name], files[name] = digests[i], digests[i].Sum
+		now[name] = digests[i]
+		files[name] = digests[i].Sum
 	}
 	if maps.Equal(now, known) {
 		return files, nil
@@ -121,11 +124,13 @@ func inParallel(ctx context.Context, files int, do func(file int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := runtime.NumCPU()
 	for first := range workers {
-		group.Go(func() (err error) {
-			for i := first; i < files && err == nil; i += workers {
-				err = cmp.Or(do(i), ctx.Err())
+		group.Go(func() error {
+			for i := first; i < files; i += workers {
+				if err := cmp.Or(do(i), ctx.Err()); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		})
 	}
 	return group.Wait()

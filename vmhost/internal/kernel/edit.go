@@ -30,7 +30,8 @@ func (d *draft) read(name string) []byte {
 type replace struct{ file, pattern, replacement string }
 
 func (r replace) apply(d *draft) bool {
-	text, anchor := d.read(r.file), regexp.MustCompile(r.pattern)
+	text := d.read(r.file)
+	anchor := regexp.MustCompile(r.pattern)
 	if text == nil || !anchor.Match(text) {
 		return false
 	}

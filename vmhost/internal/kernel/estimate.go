@@ -18,7 +18,9 @@ const (
 // newEstimate returns a watcher of make's output that reports how far the
 // build is, and how long the rest should take at the pace so far.
 func newEstimate(objects string, report func(string)) func(line string) {
-	start, earlier, done := time.Now(), workDone(objects), 0
+	start := time.Now()
+	earlier := workDone(objects)
+	done := 0
 	return func(line string) {
 		words := strings.Fields(line)
 		if len(words) != 2 || words[0] != "CC" && words[0] != "LD" {
@@ -31,7 +33,8 @@ func newEstimate(objects string, report func(string)) func(line string) {
 			return
 		}
 		wait := time.Since(start) * time.Duration(left) / time.Duration(done)
-		report(fmt.Sprintf("building the kernel: %d%%, about %d min left", 100*(earlier+done)/wholeBuild, int(wait.Minutes())+1))
+		report(fmt.Sprintf("building the kernel: %d%%, about %d min left",
+			100*(earlier+done)/wholeBuild, int(wait.Minutes())+1))
 	}
 }
 

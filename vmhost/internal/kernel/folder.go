@@ -26,14 +26,16 @@ func (b *Build) ChooseFolder(ctx context.Context, parent string) error {
 		return err
 	}
 	entries, _ := os.ReadDir(parent) // it is made below
-	prefix, most := b.Options.toolchain()+"@", -1
+	prefix := b.Options.toolchain() + "@"
+	most := -1
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
 		dir := filepath.Join(parent, entry.Name())
 		if usable, suits := b.weigh(dir, want.files); suits && usable > most {
-			b.Dir, most = dir, usable
+			b.Dir = dir
+			most = usable
 		}
 	}
 	// The kernel holds the folder's name, so it is one that an emptied cache is likely to give again.

@@ -62,7 +62,8 @@ func (s hookSet) apply(read func(name string) []byte, skipped []string) (hooked,
 	}
 	if len(missing) > 0 {
 		return hooked{}, fmt.Errorf("%w: it has no place for the hooks on %s, without which a finding could be false: "+
-			"use a newer fsrace, or port them as docs/guest.md says", ErrMissingHook, strings.Join(missing, "; "))
+			"use a newer fsrace, or port them as docs/design/guest.md says", ErrMissingHook,
+			strings.Join(missing, "; "))
 	}
 	result := hooked{owners: map[place]string{}}
 	for _, h := range s.optional {

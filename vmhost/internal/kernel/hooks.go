@@ -41,7 +41,8 @@ const (
 
 var harnessHooks = []hook{
 	{"the choice of objects to instrument", all{
-		replace{"scripts/Makefile.lib", `(\$\(KCSAN_SANITIZE\))(?:\$\(is-kernel-object\)|y)(\), \\\n\s*\$\(CFLAGS_KCSAN\))`,
+		replace{"scripts/Makefile.lib",
+			`(\$\(KCSAN_SANITIZE\))(?:\$\(is-kernel-object\)|y)(\), \\\n\s*\$\(CFLAGS_KCSAN\))`,
 			`${1}$$(fsrace-in-scope)${2} $$(fsrace-cflags)`},
 		replace{"scripts/Makefile.lib", `\z`, "include $$(srctree)/$$(FSRACE_RUNTIME)/scope.mk\n"},
 		replace{"Kbuild", `\z`, "obj-y += $$(FSRACE_MODULE)\n"},
@@ -100,7 +101,8 @@ var lockHooks = []hook{
 			"if ($1) return true; else { fsrace_bit_lock(nr, addr); return false; }"},
 		before(bitLocks, `arch_(?:__)?clear_bit_unlock\(nr, addr\);`, "fsrace_bit_unlock(nr, addr);"),
 		either{
-			before(bitLocks, `return arch_xor_unlock_is_negative_byte\(`, "fsrace_bit_unlock(__builtin_ctzl(mask), addr);"),
+			before(bitLocks, `return arch_xor_unlock_is_negative_byte\(`,
+				"fsrace_bit_unlock(__builtin_ctzl(mask), addr);"),
 			before(bitLocks, `return arch_clear_bit_unlock_is_negative_byte\(`, "fsrace_bit_unlock(nr, addr);"),
 		},
 		onEntry("include/linux/rhashtable.h", "rht_assign_unlock", "fsrace_bit_unlock(0, (unsigned long *)bkt);"),
@@ -126,12 +128,14 @@ var contextHooks = []hook{
 	}},
 	{"a task's new name", onEntry("arch/x86/kernel/process_64.c", "start_thread", "fsrace_rename();")},
 	{"soft interrupts", all{
-		replace{softirq, `(h->action\(h?\));`, "FSRACE_CALLBACK(FSRACE_SOFTIRQ, fsrace_softirq(vec_nr), h->action, $1);"},
+		replace{softirq, `(h->action\(h?\));`,
+			"FSRACE_CALLBACK(FSRACE_SOFTIRQ, fsrace_softirq(vec_nr), h->action, $1);"},
 		onEntry(softirq, "__raise_softirq_irqoff", "fsrace_release(FSRACE_SOFTIRQ, fsrace_softirq(nr));"),
 	}},
 	{"tasklets", either{all{
 		onEntry(softirq, "__tasklet_schedule_common", "fsrace_release(FSRACE_SOFTIRQ, t);"),
-		replace{softirq, `\t(t->callback\(t\)|t->func\(t->data\));`, "\tFSRACE_CALLBACK(FSRACE_SOFTIRQ, t, t->func, $1);"},
+		replace{softirq, `\t(t->callback\(t\)|t->func\(t->data\));`,
+			"\tFSRACE_CALLBACK(FSRACE_SOFTIRQ, t, t->func, $1);"},
 	}, absent{softirq, "tasklet"}}},
 
 	{"work items", replace{workqueue, `(worker->current_func\(work\));`,
@@ -151,7 +155,8 @@ var contextHooks = []hook{
 	}},
 	{"I/O that completes in a worker", either{all{
 		onEntry("block/bio.c", "__bio_complete_in_task", "fsrace_release(FSRACE_IO, bio);"),
-		replace{"block/bio.c", `(bio_list_pop\(.*\n\s*)(bio->bi_end_io\(bio\));`, "${1}fsrace_acquire(FSRACE_IO, bio), $2;"},
+		replace{"block/bio.c", `(bio_list_pop\(.*\n\s*)(bio->bi_end_io\(bio\));`,
+			"${1}fsrace_acquire(FSRACE_IO, bio), $2;"},
 	}, absent{"include/linux/bio.h", "complete_in_task"}}},
 
 	{"timers", all{
@@ -180,7 +185,8 @@ var contextHooks = []hook{
 	{"calls to other processors", all{
 		onEntry(smp, "smp_call_function_single smp_call_function_many_cond",
 			"FSRACE_ACQUIRE_ON_RETURN(FSRACE_IPI, func); fsrace_release(FSRACE_IPI, func);"),
-		replace{smp, `cond_func\((?:this_)?cpu, info\)`, "({ bool chosen = $0; fsrace_release(FSRACE_IPI, func); chosen; })"},
+		replace{smp, `cond_func\((?:this_)?cpu, info\)`,
+			"({ bool chosen = $0; fsrace_release(FSRACE_IPI, func); chosen; })"},
 		replace{smp, `\t(func\(info\));`, "\tFSRACE_CALLBACK(FSRACE_IPI, func, func, $1);"},
 	}},
 }
@@ -210,7 +216,8 @@ var waitHooks = []hook{
 	}},
 	{"wake_up_bit", onEntry(waitBit, "wake_up_bit", "fsrace_release(FSRACE_WAIT, word);")},
 	{"waiting on a buffer",
-		onEntry("include/linux/buffer_head.h", "wait_on_buffer", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_WAIT, &bh->b_state);")},
+		onEntry("include/linux/buffer_head.h", "wait_on_buffer",
+			"FSRACE_ACQUIRE_ON_RETURN(FSRACE_WAIT, &bh->b_state);")},
 	{"waiting on a folio", onEntry(pagemap, "folio_wait_locked folio_wait_locked_killable",
 		"FSRACE_ACQUIRE_ON_RETURN(FSRACE_WAIT, folio_flags(folio, 0));")},
 
@@ -219,7 +226,8 @@ var waitHooks = []hook{
 			onEntry(completion, "complete_with_flags complete_all", "fsrace_release(FSRACE_COMPLETION, x);"),
 			onEntry(completion, "complete complete_all", "fsrace_release(FSRACE_COMPLETION, x);"),
 		},
-		onEntry(completion, "__wait_for_common try_wait_for_completion", "FSRACE_ACQUIRE_ON_RETURN(FSRACE_COMPLETION, x);"),
+		onEntry(completion, "__wait_for_common try_wait_for_completion",
+			"FSRACE_ACQUIRE_ON_RETURN(FSRACE_COMPLETION, x);"),
 	}},
 	{"semaphores", all{
 		onEntry(semaphore, "up", "fsrace_release(FSRACE_SEMAPHORE, sem);"),
@@ -231,9 +239,11 @@ var waitHooks = []hook{
 
 	// An acquiring load looks like any marked read. A read barrier after it tells them apart.
 	{"smp_load_acquire", replace{"include/asm-generic/barrier.h",
-		`(#define smp_load_acquire\(p\)) (__smp_load_acquire\(p\))`, "$1 ({ __auto_type __loaded = $2; kcsan_rmb(); __loaded; })"}},
+		`(#define smp_load_acquire\(p\)) (__smp_load_acquire\(p\))`,
+		"$1 ({ __auto_type __loaded = $2; kcsan_rmb(); __loaded; })"}},
 	{"test_bit_acquire",
-		before("include/asm-generic/bitops/instrumented-non-atomic.h", `return arch_test_bit_acquire\(`, "kcsan_rmb();")},
+		before("include/asm-generic/bitops/instrumented-non-atomic.h", `return arch_test_bit_acquire\(`,
+			"kcsan_rmb();")},
 	{"atomic_read_acquire", before(atomics, `return (?:raw|arch)_atomic\w*_read_acquire\(`, "kcsan_rmb();")},
 }
 
@@ -248,15 +258,19 @@ var referenceHooks = []hook{
 		onEntry(refcount, "__refcount_sub_and_test __refcount_dec", "fsrace_release(FSRACE_REFERENCE, r);"),
 		before(refcount, `smp_acquire__after_ctrl_dep\(\);`, "fsrace_acquire(FSRACE_REFERENCE, r);"),
 	}},
-	{"refcount_dec_and_lock", onEntry("lib/refcount.c", "refcount_dec_not_one", "fsrace_release(FSRACE_REFERENCE, r);")},
+	{"refcount_dec_and_lock", onEntry("lib/refcount.c", "refcount_dec_not_one",
+		"fsrace_release(FSRACE_REFERENCE, r);")},
 	{"lockref", all{
-		onEntry("lib/lockref.c", "lockref_put_return lockref_put_or_lock", "fsrace_release(FSRACE_REFERENCE, lockref);"),
+		onEntry("lib/lockref.c", "lockref_put_return lockref_put_or_lock",
+			"fsrace_release(FSRACE_REFERENCE, lockref);"),
 		onEntry("lib/lockref.c", "lockref_mark_dead", "fsrace_acquire(FSRACE_REFERENCE, lockref);"),
 	}},
 	{"file_ref_put", either{all{
 		onEntry(fileRef, "file_ref_put", "fsrace_release(FSRACE_REFERENCE, ref);"),
-		replace{fileRef, `return (__file_ref_put\(ref, cnt\));`, "return FSRACE_ACQUIRE_IF(FSRACE_REFERENCE, ref, $1);"},
-		ifPresent(replace{fileRef, `atomic_long_try_cmpxchg\(.*FILE_REF_DEAD\)`, "FSRACE_ACQUIRE_IF(FSRACE_REFERENCE, ref, $0)"}),
+		replace{fileRef, `return (__file_ref_put\(ref, cnt\));`,
+			"return FSRACE_ACQUIRE_IF(FSRACE_REFERENCE, ref, $1);"},
+		ifPresent(replace{fileRef, `atomic_long_try_cmpxchg\(.*FILE_REF_DEAD\)`,
+			"FSRACE_ACQUIRE_IF(FSRACE_REFERENCE, ref, $0)"}),
 	}, absent{"include/linux/fs.h", "file_ref_t"}}},
 }
 
@@ -268,11 +282,14 @@ var memoryHooks = []hook{
 		either{
 			before(slub, `kmsan_slab_alloc\(s, p\[i\]`, slabAllocation),
 			all{
-				before(slub, `slab_post_alloc_hook\(s, objcg, gfpflags, 1, &object,`, "fsrace_alloc(object, s->object_size, addr);"),
-				before(slub, `slab_post_alloc_hook\(s, objcg, flags, size, p,`, "for (i = 0; i < size; i++) { "+slabAllocation+" }"),
+				before(slub, `slab_post_alloc_hook\(s, objcg, gfpflags, 1, &object,`,
+					"fsrace_alloc(object, s->object_size, addr);"),
+				before(slub, `slab_post_alloc_hook\(s, objcg, flags, size, p,`,
+					"for (i = 0; i < size; i++) { "+slabAllocation+" }"),
 			},
 		},
-		before(slub, `kmsan_slab_free\(s, x\);`, "fsrace_free(x, s->object_size, s->flags & SLAB_TYPESAFE_BY_RCU, _RET_IP_);"),
+		before(slub, `kmsan_slab_free\(s, x\);`,
+			"fsrace_free(x, s->object_size, s->flags & SLAB_TYPESAFE_BY_RCU, _RET_IP_);"),
 	}},
 	{"the reuse of bios", replace{"block/bio.c", `cache->nr--;\n\tput_cpu\(\);`,
 		"$0 fsrace_alloc((void *)bio - bs->front_pad, kmem_cache_size(bs->bio_slab), _RET_IP_);"}},

@@ -65,7 +65,9 @@ func TestHooksOnTheRealSource(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			tree := &contents{tree: hookedTree(t, version)}
-			t.Run("all have a place, move no line, and spare the code under test", func(t *testing.T) { testPlaces(t, tree) })
+			t.Run("all have a place, move no line, and spare the code under test", func(t *testing.T) {
+				testPlaces(t, tree)
+			})
 			t.Run("one that has no place is left out whole, or refused", func(t *testing.T) { testMoved(t, tree) })
 			t.Run("the runtime has all that KCSAN declares", func(t *testing.T) { testInterface(t, tree) })
 		})
@@ -75,7 +77,8 @@ func TestHooksOnTheRealSource(t *testing.T) {
 func testPlaces(t *testing.T, tree *contents) {
 	_, placed, err := Options{}.instrument(tree, nil)
 	_, _, stockErr := Options{Stock: true}.instrument(tree, nil)
-	if check(t, err, stockErr); len(placed.unseen) > 0 {
+	check(t, err, stockErr)
+	if len(placed.unseen) > 0 {
 		t.Errorf("no place for %q", placed.unseen)
 	}
 	for file, after := range placed.files {
@@ -157,11 +160,13 @@ lib/lockref.o:
 		{"renamed", "", "lockref", ""},
 		{"lockref", "\n a mistake;", "", "lib/lockref.c:9"},
 	} {
-		b := buildOf(t, write(t, tree, "Makefile", makefile, "lib/lockref.c", fmt.Sprintf(lockref, c.parameter, c.body)))
+		b := buildOf(t, write(t, tree, "Makefile", makefile, "lib/lockref.c",
+			fmt.Sprintf(lockref, c.parameter, c.body)))
 		b.Dir = t.TempDir()
 		for range 2 { // the second goes by the record
 			unseen, err := b.Prepare(t.Context())
-			if strings.Join(unseen, "") != c.unseen || (err == nil) != (c.failure == "") || !strings.Contains(fmt.Sprint(err), c.failure) {
+			if strings.Join(unseen, "") != c.unseen || (err == nil) != (c.failure == "") ||
+				!strings.Contains(fmt.Sprint(err), c.failure) {
 				t.Errorf("%+v gives %q and %v", c, unseen, err)
 			}
 		}
@@ -169,7 +174,8 @@ lib/lockref.o:
 }
 
 func TestATreeSharesAFolderUnlessThatCostsAnotherMuch(t *testing.T) {
-	parent, source := t.TempDir(), hookedTree(t, "6.12")
+	parent := t.TempDir()
+	source := hookedTree(t, "6.12")
 	newTree := func(files ...string) string {
 		tree := t.TempDir()
 		check(t, os.CopyFS(tree, os.DirFS(source)))
@@ -182,11 +188,14 @@ func TestATreeSharesAFolderUnlessThatCostsAnotherMuch(t *testing.T) {
 		want, _, err := b.Options.instrument(contentsOf(t, b), nil)
 		check(t, err, mirror(b.Mirror()).update(t.Context(), want))
 		for i := range 10 {
-			write(t, b.objects(), fmt.Sprintf(".%d.o.cmd", i), fmt.Sprintf("source := %s/%d.c\ndeps := %[1]s/all.h \\\n", b.Mirror(), i))
+			write(t, b.objects(), fmt.Sprintf(".%d.o.cmd", i), fmt.Sprintf("source := %s/%d.c\ndeps := "+
+				"%[1]s/all.h \\\n", b.Mirror(), i))
 		}
 		return filepath.Base(b.Dir)
 	}
-	first, moved, edited := newTree(), filepath.Join(t.TempDir(), "moved"), newTree("all.h", "changed")
+	first := newTree()
+	moved := filepath.Join(t.TempDir(), "moved")
+	edited := newTree("all.h", "changed")
 	got := []string{build(first), build(newTree("0.c", "one line")), build(edited)}
 	check(t, os.Rename(first, moved))
 	got = append(got, build(moved), build(write(t, edited, "all.h", "again")))

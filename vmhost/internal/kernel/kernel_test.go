@@ -55,7 +55,8 @@ func TestAFailedBuildShowsItsCause(t *testing.T) {
 
 func TestAModuleThatDoesNotBuildIsNamedByItsOwnPath(t *testing.T) {
 	b := Build{Dir: t.TempDir(), Options: Options{Module: "my/fs"}}
-	write(t, b.Mirror(), ModuleDir+"/a.c", "int broken(", "Makefile", "vmlinux:\n\tgcc -fsyntax-only $(CURDIR)/$(FSRACE_MODULE)a.c\n")
+	write(t, b.Mirror(), ModuleDir+"/a.c", "int broken(", "Makefile", "vmlinux:\n\tgcc -fsyntax-only "+
+		"$(CURDIR)/$(FSRACE_MODULE)a.c\n")
 	err := b.make(t.Context(), func(string) {}, "vmlinux")
 	if !errors.Is(err, ErrBadModule) || !strings.Contains(err.Error(), "\n  my/fs/a.c:1:") {
 		t.Errorf("got %v", err)
@@ -68,7 +69,8 @@ func TestOnlyANeededOptionThatIsDroppedStopsTheBuild(t *testing.T) {
 	if dropped := lacked(asked, got); len(dropped) != 1 || dropped[0] != "CONFIG_GONE=y" {
 		t.Errorf("dropped: %q", dropped)
 	}
-	if err := (Options{}).verify(asked, got); !errors.Is(err, ErrBadOption) || !strings.Contains(err.Error(), "CONFIG_GONE") {
+	err := (Options{}).verify(asked, got)
+	if !errors.Is(err, ErrBadOption) || !strings.Contains(err.Error(), "CONFIG_GONE") {
 		t.Errorf("got %v", err)
 	}
 }

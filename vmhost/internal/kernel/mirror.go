@@ -39,8 +39,9 @@ func (m mirror) update(ctx context.Context, want *contents) error {
 	if err := keep(m.record(), unknown); err != nil {
 		return err
 	}
-	// All go first, since a folder may be about to take the place of a file.
-	for name := range changed {
+	// All go first, since a folder may be about to take the place of a file. That file sorts before what the
+	// folder will hold, which cannot be removed while a file is in its path.
+	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		if err := os.RemoveAll(filepath.Join(string(m), name)); err != nil {
 			return err
 		}
@@ -67,7 +68,8 @@ func differences(a, b manifest) map[string]bool {
 }
 
 func (m mirror) write(from *contents, name string) error {
-	text, to := from.read(name), filepath.Join(string(m), name)
+	text := from.read(name)
+	to := filepath.Join(string(m), name)
 	if sha256.Sum256(text) != from.files[name] {
 		return fmt.Errorf("%s changed while it was being read: run the command again", filepath.Join(from.tree, name))
 	}

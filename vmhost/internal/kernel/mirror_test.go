@@ -30,14 +30,17 @@ func TestTheMirrorChangesOnlyWhereAnotherTreeDiffers(t *testing.T) {
 	two := write(t, t.TempDir(), "same.c", "same", "other.c", "two", "gone/now.c", "a folder")
 	check(t, os.Symlink("gone", filepath.Join(two, "link")), m.update(t.Context(), contentsOf(t, buildOf(t, one))))
 	long := time.Unix(1, 0)
-	for _, name := range []string{filepath.Join(string(m), "same.c"), filepath.Join(string(m), "other.c"), filepath.Join(two, "other.c")} {
+	for _, name := range []string{
+		filepath.Join(string(m), "same.c"), filepath.Join(string(m), "other.c"), filepath.Join(two, "other.c"),
+	} {
 		check(t, os.Chtimes(name, long, long))
 	}
 	check(t, m.update(t.Context(), contentsOf(t, buildOf(t, two))), os.RemoveAll(one), os.RemoveAll(two))
 	if !m.time("same.c").Equal(long) || m.time("other.c").Equal(long) {
 		t.Error("make would compile the wrong files")
 	}
-	if _, err := os.Stat(filepath.Join(string(m), "left.o")); err == nil || m.text("other.c") != "two" || m.text("link/now.c") != "a folder" {
+	_, err := os.Stat(filepath.Join(string(m), "left.o"))
+	if err == nil || m.text("other.c") != "two" || m.text("link/now.c") != "a folder" {
 		t.Errorf("the mirror has an object, or %q and %q", m.text("other.c"), m.text("link/now.c"))
 	}
 }
@@ -52,7 +55,8 @@ func TestAnInterruptedMirrorIsNotTakenForTheTreeBefore(t *testing.T) {
 	if err := m.update(stopped, two); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	if check(t, m.update(t.Context(), one)); m.text("a.c")+m.text("b.c") != "oneone" {
+	check(t, m.update(t.Context(), one))
+	if m.text("a.c")+m.text("b.c") != "oneone" {
 		t.Errorf("the mirror has %q and %q", m.text("a.c"), m.text("b.c"))
 	}
 }
@@ -92,10 +96,12 @@ func TestAPatchIsReadAndUndoneInTheMirrorAlone(t *testing.T) {
 	index, _ := os.ReadFile(filepath.Join(tree, ".git/index"))
 
 	patch, err := ReadPatch(t.Context(), Source{Path: tree}, "HEAD~1")
-	if check(t, err); fmt.Sprint(patch.Hunks) != "[odd *.c:2 odd *.c:3-4 odd *.c:6]" {
+	check(t, err)
+	if fmt.Sprint(patch.Hunks) != "[odd *.c:2 odd *.c:3-4 odd *.c:6]" {
 		t.Errorf("the hunks are %v", patch.Hunks)
 	}
-	committed, not := patch.Commit(t.Context(), name, 2), patch.Commit(t.Context(), name, 6)
+	committed := patch.Commit(t.Context(), name, 2)
+	not := patch.Commit(t.Context(), name, 6)
 	if !strings.HasSuffix(committed, `("spell a number")`) || not != "" {
 		t.Errorf("the lines are from %q and %q", committed, not)
 	}

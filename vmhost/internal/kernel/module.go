@@ -21,7 +21,8 @@ func moduleFiles(ctx context.Context, dir string) (map[string][]byte, error) {
 	}
 	files, err := scan(ctx, dir)
 	if err != nil {
-		return nil, fmt.Errorf("%w: cannot read the module in %s (%w): give --module the folder that has its Kbuild or Makefile", ErrBadOption, dir, err)
+		return nil, fmt.Errorf("%w: cannot read the module in %s (%w): "+
+			"give --module the folder that has its Kbuild or Makefile", ErrBadOption, dir, err)
 	}
 	builds := false
 	for name := range files {
@@ -36,7 +37,8 @@ func moduleFiles(ctx context.Context, dir string) (map[string][]byte, error) {
 		shown[path.Join(ModuleDir, name)] = text
 	}
 	if !builds {
-		return nil, fmt.Errorf("%w: %s has no Kbuild or Makefile that sets obj-m: add a line such as `obj-m := myfs.o`", ErrBadOption, dir)
+		return nil, fmt.Errorf("%w: %s has no Kbuild or Makefile that sets obj-m: "+
+			"add a line such as `obj-m := myfs.o`", ErrBadOption, dir)
 	}
 	return shown, nil
 }

@@ -61,20 +61,23 @@ var (
 // Check is the part of checking the options that needs no kernel source.
 func (o Options) Check() error {
 	if !plainPath.MatchString(strings.TrimPrefix(o.CC(), "/")) {
-		return fmt.Errorf("%w: --cc %q is no compiler's name: give one such as clang or gcc-13", ErrBadOption, o.Compiler)
+		return fmt.Errorf("%w: --cc %q is no compiler's name: give one such as clang or gcc-13",
+			ErrBadOption, o.Compiler)
 	}
 	if _, err := moduleFiles(context.Background(), o.Module); err != nil {
 		return err
 	}
 	for _, line := range o.Kconfig {
 		if !kconfigLine.MatchString(line) {
-			return fmt.Errorf("%w: %q is no kernel option: write one as CONFIG_NAME=y or CONFIG_NAME=VALUE", ErrBadOption, line)
+			return fmt.Errorf("%w: %q is no kernel option: write one as CONFIG_NAME=y or CONFIG_NAME=VALUE",
+				ErrBadOption, line)
 		}
 	}
 	for _, name := range o.Instrument {
 		top, _, _ := strings.Cut(path.Clean(name), "/")
 		if !plainPath.MatchString(path.Clean(name)) {
-			return fmt.Errorf("%w: --instrument %q is no path within the tree: give one such as block or mm/memory.c", ErrBadOption, name)
+			return fmt.Errorf("%w: --instrument %q is no path within the tree: give one such as block or mm/memory.c",
+				ErrBadOption, name)
 		}
 		if slices.Contains(beneathRuntime, top) {
 			return fmt.Errorf("%w: %s cannot be instrumented, since the runtime itself runs on %s: leave it out",

@@ -38,23 +38,31 @@ var hunkHeader = regexp.MustCompile(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
 func ReadPatch(ctx context.Context, source Source, base string) (*Patch, error) {
 	p := &Patch{Tree: source.Path, before: map[string][]byte{}}
 	if source.Tarball {
-		return nil, fmt.Errorf("%w: %s has no history: run in a git tree, or name one with --kernel", ErrNotKernel, source.Path)
+		return nil, fmt.Errorf("%w: %s has no history: run in a git tree, or name one with --kernel",
+			ErrNotKernel, source.Path)
 	}
 	hash, err := p.git(ctx, "rev-parse", "--verify", "--end-of-options", base+"^{commit}")
 	if err != nil {
-		return nil, fmt.Errorf("%w: --base %q is no commit of %s (%w): give one such as HEAD~1 or origin/master", ErrBadOption, base, source.Path, err)
+		return nil, fmt.Errorf("%w: --base %q is no commit of %s (%w): give one such as HEAD~1 or origin/master",
+			ErrBadOption, base, source.Path, err)
 	}
 	p.Base = string(bytes.TrimSpace(hash))
 	status, err := p.diff(ctx, "--name-status", "-z", p.Base)
-	for words := strings.Split(string(status), "\x00"); err == nil && len(words) > 2; words = words[2:] {
-		err = p.addFile(ctx, words[1], words[0] == "A")
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	for words := strings.Split(string(status), "\x00"); len(words) > 2; words = words[2:] {
+		if err := p.addFile(ctx, words[1], words[0] == "A"); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
 }
 
 func (p *Patch) addFile(ctx context.Context, file string, added bool) (err error) {
 	if !added {
-		if p.before[file], err = p.git(ctx, "cat-file", "blob", p.Base+":./"+file); err != nil {
+		p.before[file], err = p.git(ctx, "cat-file", "blob", p.Base+":./"+file)
+		if err != nil {
 			return err
 		}
 	}
@@ -71,7 +79,8 @@ func (p *Patch) addFile(ctx context.Context, file string, added bool) (err error
 }
 
 func (p *Patch) diff(ctx context.Context, args ...string) ([]byte, error) {
-	return p.git(ctx, append([]string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--relative"}, args...)...)
+	plain := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--relative"}
+	return p.git(ctx, append(plain, args...)...)
 }
 
 // Commit names the commit since the base that last touched a line, or failing that its file. It is empty if none has.
@@ -95,7 +104,8 @@ func (p *Patch) Commit(ctx context.Context, file string, line uint32) string {
 }
 
 func (p *Patch) git(ctx context.Context, args ...string) ([]byte, error) {
-	out, err := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "--literal-pathspecs", "-c", "diff.autoRefreshIndex=false", "-C", p.Tree}, args...)...).Output()
+	options := []string{"--no-optional-locks", "--literal-pathspecs", "-c", "diff.autoRefreshIndex=false", "-C", p.Tree}
+	out, err := exec.CommandContext(ctx, "git", append(options, args...)...).Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		err = fmt.Errorf("git %s: %s", args[0], bytes.TrimSpace(exit.Stderr))
 	}

@@ -27,12 +27,15 @@ func (o Options) instrument(source *contents, skipped []string) (*contents, hook
 	}
 	for _, layer := range layers {
 		entries, err := guest.Source.ReadDir(layer)
-		for i := 0; err == nil && i < len(entries); i++ {
-			name := entries[i].Name()
-			own[path.Join(o.runtimeDir(), name)], err = guest.Source.ReadFile(path.Join(layer, name))
-		}
 		if err != nil {
 			return nil, hooked{}, err
+		}
+		for _, entry := range entries {
+			text, err := guest.Source.ReadFile(path.Join(layer, entry.Name()))
+			if err != nil {
+				return nil, hooked{}, err
+			}
+			own[path.Join(o.runtimeDir(), entry.Name())] = text
 		}
 	}
 	source = source.with(own)
@@ -59,12 +62,14 @@ func (b *Build) placeHooks(ctx context.Context, source *contents) (unseen []stri
 		return nil, err
 	}
 	record := filepath.Join(b.Dir, "hooks")
-	tried, hash := recall[trial](record), new(contents).with(placed.files).files.hash()
+	tried := recall[trial](record)
+	hash := new(contents).with(placed.files).files.hash()
 	if tried.Of == hash {
 		_, unseen, err = b.layOut(ctx, source, tried.Broken)
 		return unseen, err
 	}
-	for tried = (trial{Of: hash}); ; {
+	tried = trial{Of: hash}
+	for {
 		placed, unseen, err := b.layOut(ctx, source, tried.Broken)
 		if err != nil {
 			return nil, err

@@ -52,14 +52,16 @@ func findDefault() (Source, error) {
 		}
 	}
 	if _, err := os.Stat(DefaultTarball); err != nil {
-		return Source{}, fmt.Errorf("the working directory is %w, and %s is missing: install Debian's linux-source-6.12, or pass --kernel TREE",
+		return Source{}, fmt.Errorf("the working directory is %w, and %s is missing: "+
+			"install Debian's linux-source-6.12, or pass --kernel TREE",
 			ErrNotKernel, DefaultTarball)
 	}
 	return Find(DefaultTarball)
 }
 
 func notKernel(name, cause string) error {
-	return fmt.Errorf("%s is %w (%s): give --kernel the top of a kernel tree, or a tarball of one", name, ErrNotKernel, cause)
+	return fmt.Errorf("%s is %w (%s): give --kernel the top of a kernel tree, or a tarball of one",
+		name, ErrNotKernel, cause)
 }
 
 // lacking names a file that every kernel tree has and dir has not.
@@ -110,7 +112,8 @@ func unpack(ctx context.Context, tarball, dir string) error {
 		return err
 	}
 	defer os.RemoveAll(partial)
-	tar := command(ctx, "tar", "--extract", "--no-same-owner", "--strip-components=1", "--file", tarball, "--directory", partial)
+	tar := command(ctx, "tar", "--extract", "--no-same-owner", "--strip-components=1",
+		"--file", tarball, "--directory", partial)
 	if out, err := tar.CombinedOutput(); ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {

@@ -44,7 +44,8 @@ func (c Config) Recipe() []string { return append(c.machine(0), c.commandLine())
 func (c Config) machine(sharedSize int64) []string {
 	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4", "-m", fmt.Sprint(c.RAMSize() >> 20),
+		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4",
+		"-m", fmt.Sprint(c.RAMSize() >> 20),
 		"-chardev", "socket,id=qmp,fd=3", "-qmp", "chardev:qmp",
 		"-object", fmt.Sprintf("memory-backend-file,id=ram,share=on,size=%d,mem-path=/proc/self/fd/4", c.RAMSize()),
 		"-object", fmt.Sprintf("memory-backend-file,id=shared,share=on,size=%d,mem-path=/proc/self/fd/5", sharedSize),
@@ -112,20 +113,25 @@ func Start(c Config) (*Process, error) {
 		cmd: exec.Command(Binary, args...), qmp: ours,
 		replies: make(chan reply, 1), stopped: make(chan struct{}, 1), exited: make(chan struct{}),
 	}
-	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{theirs, c.RAM, c.Shared, c.State}, &p.stderr
+	p.cmd.ExtraFiles = []*os.File{theirs, c.RAM, c.Shared, c.State}
+	p.cmd.Stderr = &p.stderr
 	if err := p.spawn(); err != nil {
 		ours.Close()
 		return nil, fmt.Errorf("cannot start QEMU: %w", err)
 	}
 	go p.listen(ours)
-	if err = p.do("qmp_capabilities"); err == nil {
-		err = p.ignoreSharedMemory()
-	}
-	if err != nil {
+	if err := p.negotiate(); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
+}
+
+func (p *Process) negotiate() error {
+	if err := p.do("qmp_capabilities"); err != nil {
+		return err
+	}
+	return p.ignoreSharedMemory()
 }
 
 // spawn has the kernel kill QEMU when we die, even by SIGKILL. That signal is
@@ -138,7 +144,8 @@ func (p *Process) spawn() error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := p.cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = p.cmd.Wait() // exitError reports how it ended
 			close(p.exited)
 		}
@@ -168,7 +175,8 @@ func socketPair() (net.Conn, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "qmp"), os.NewFile(uintptr(fds[1]), "qmp")
+	ours := os.NewFile(uintptr(fds[0]), "qmp")
+	theirs := os.NewFile(uintptr(fds[1]), "qmp")
 	defer ours.Close()
 	conn, err := net.FileConn(ours)
 	if err != nil {

@@ -24,7 +24,8 @@ type reply struct {
 
 // listen sorts QEMU's messages until it closes the connection.
 func (p *Process) listen(conn net.Conn) {
-	for decoder := json.NewDecoder(conn); ; {
+	decoder := json.NewDecoder(conn)
+	for {
 		var r reply
 		if decoder.Decode(&r) != nil {
 			return
@@ -119,7 +120,8 @@ func (p *Process) Load() error { return p.monitor("loadvm start") }
 // ServeGDB opens QEMU's gdb stub on a Unix socket.
 func (p *Process) ServeGDB(socket string) error {
 	device := "unix:" + strings.ReplaceAll(socket, ",", ",,") + ",server=on,wait=off"
-	out, err := execute[string](p, "human-monitor-command", map[string]string{"command-line": "gdbserver " + strconv.Quote(device)})
+	line := "gdbserver " + strconv.Quote(device)
+	out, err := execute[string](p, "human-monitor-command", map[string]string{"command-line": line})
 	if err == nil && !strings.Contains(out, "Waiting for gdb") {
 		return fmt.Errorf("QEMU cannot serve gdb on %s: %s", socket, strings.TrimSpace(out))
 	}
@@ -128,15 +130,16 @@ func (p *Process) ServeGDB(socket string) error {
 
 // Console returns what the guest has printed since the last call, or its end.
 func (p *Process) Console() (string, error) {
-	text, err := call[[]byte](p, "ringbuf-read",
-		json.RawMessage(fmt.Sprintf(`{"execute":"ringbuf-read","arguments":{"device":"console","size":%d,"format":"base64"}}`, consoleSize)))
+	const request = `{"execute":"ringbuf-read","arguments":{"device":"console","size":%d,"format":"base64"}}`
+	text, err := call[[]byte](p, "ringbuf-read", json.RawMessage(fmt.Sprintf(request, consoleSize)))
 	return strings.ToValidUTF8(strings.ReplaceAll(string(text), "\r", ""), "?"), err
 }
 
 // ignoreSharedMemory keeps both memories out of saved states. We restore them faster.
 func (p *Process) ignoreSharedMemory() error {
-	_, err := call[struct{}](p, "x-ignore-shared", json.RawMessage(
-		`{"execute":"migrate-set-capabilities","arguments":{"capabilities":[{"capability":"x-ignore-shared","state":true}]}}`))
+	const request = `{"execute":"migrate-set-capabilities",` +
+		`"arguments":{"capabilities":[{"capability":"x-ignore-shared","state":true}]}}`
+	_, err := call[struct{}](p, "x-ignore-shared", json.RawMessage(request))
 	return err
 }
 

@@ -14,7 +14,8 @@ const clusterSize = 2 << 20
 
 // CreateState makes an empty qcow2 file for Save to write to.
 func CreateState(name string) error {
-	out, err := exec.Command("qemu-img", "create", "-q", "-f", "qcow2", "-o", fmt.Sprint("cluster_size=", clusterSize), name, "2M").CombinedOutput()
+	options := fmt.Sprint("cluster_size=", clusterSize)
+	out, err := exec.Command("qemu-img", "create", "-q", "-f", "qcow2", "-o", options, name, "2M").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("qemu-img: %w: %s", err, out)
 	}
@@ -54,7 +55,8 @@ func KeepTranslations(state []byte) ([]byte, error) {
 			return nil, errors.New("this QEMU saves its processors in another form")
 		}
 		body := stream[at+len(name):]
-		halted, pending := binary.BigEndian.Uint32(body[8:]) != 0, binary.BigEndian.Uint32(body[12:]) != 0
+		halted := binary.BigEndian.Uint32(body[8:]) != 0
+		pending := binary.BigEndian.Uint32(body[12:]) != 0
 		if halted != (cpu > 0) || pending || int(body[16]) != footer {
 			return nil, ErrNotQuiet
 		}

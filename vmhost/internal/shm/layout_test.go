@@ -14,7 +14,8 @@ import (
 // The C compiler checks each of Go's offsets and numbers against the guest's headers.
 func TestLayoutMatchesTheGuest(t *testing.T) {
 	var c strings.Builder
-	c.WriteString("#include <stdbool.h>\n#include <stddef.h>\n#include \"abi.h\"\ntypedef __u8 u8; typedef __u32 u32; typedef __u64 u64;\n#include \"hooks.h\"\n")
+	c.WriteString("#include <stdbool.h>\n#include <stddef.h>\n#include \"abi.h\"\ntypedef __u8 u8; " +
+		"typedef __u32 u32; typedef __u64 u64;\n#include \"hooks.h\"\n")
 	assert := func(expression string, value any) {
 		fmt.Fprintf(&c, "_Static_assert(%s == %d, %[1]q);\n", expression, value)
 	}
@@ -29,9 +30,11 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"operand":     {operand{}, "kind value"},
 		"instruction": {instruction{}, "thread syscall nr_after op flags after operands"},
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
-		"shared":      {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced deadline countdown_high"},
-		"stream":      {stream{}, "on window countdown holds"},
-		"pace":        {pace{}, "unit delayed nap_us coda"},
+		"shared": {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges " +
+			"countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced " +
+			"deadline countdown_high"},
+		"stream": {stream{}, "on window countdown holds"},
+		"pace":   {pace{}, "unit delayed nap_us coda"},
 	} {
 		typ := reflect.TypeOf(s.value)
 		if typ.Kind() == reflect.Pointer {
@@ -43,29 +46,37 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		}
 	}
 	for names, values := range map[string][]any{
-		"ACCESS HOLD CALL EDGE LOCK UNLOCK DOWNGRADE SEQ_BEGIN SEQ_CHECK RELEASE ACQUIRE BEGIN END NAME ALLOC FREE SYSCALL RETURN BEFORE AFTER ORIGIN CHANGED": {
-			trace.Access, trace.Hold, trace.Call, trace.Edge, trace.Lock, trace.Unlock, trace.Downgrade, trace.SeqBegin, trace.SeqCheck, trace.Release,
-			trace.Acquire, trace.Begin, trace.End, trace.Name, trace.Alloc, trace.Free, trace.Syscall, trace.Return, trace.Before, trace.After, trace.Origin, trace.Changed,
+		"ACCESS HOLD CALL EDGE LOCK UNLOCK DOWNGRADE SEQ_BEGIN SEQ_CHECK RELEASE ACQUIRE BEGIN END NAME ALLOC FREE " +
+			"SYSCALL RETURN BEFORE AFTER ORIGIN CHANGED": {
+			trace.Access, trace.Hold, trace.Call, trace.Edge, trace.Lock, trace.Unlock, trace.Downgrade, trace.SeqBegin,
+			trace.SeqCheck, trace.Release,
+			trace.Acquire, trace.Begin, trace.End, trace.Name, trace.Alloc, trace.Free, trace.Syscall, trace.Return,
+			trace.Before, trace.After, trace.Origin, trace.Changed,
 		},
 		"READ WRITE MARKED IN_DATA_RACE IN_SEQUENCE UNCHANGED POINTER SHARED BIT_LOCK SEQ_LOCK RCU_LOCK": {
 			trace.Read, trace.Write, trace.Marked, trace.InDataRace, trace.InSequence, trace.Unchanged, trace.Pointer,
 			trace.Shared, trace.BitLock, trace.SeqLock, trace.RCULock,
 		},
 		"TASK WORK TIMER RCU SOFTIRQ INTERRUPT IPI IO WAKE_UP WAIT COMPLETION SEMAPHORE REFERENCE BARRIER PROGRAM": {
-			trace.Task, trace.Work, trace.Timer, trace.RCU, trace.Softirq, trace.Interrupt, trace.IPI, trace.IO, trace.WakeUp,
+			trace.Task, trace.Work, trace.Timer, trace.RCU, trace.Softirq, trace.Interrupt, trace.IPI, trace.IO,
+			trace.WakeUp,
 			trace.Wait, trace.Completion, trace.Semaphore, trace.Reference, trace.Barrier, trace.Program,
 		},
 		"PARTNER_FIRST HELD_FIRST GATE": {
-			messages.HoldMode_HOLD_MODE_PARTNER_FIRST, messages.HoldMode_HOLD_MODE_HELD_FIRST, messages.HoldMode_HOLD_MODE_GATE,
+			messages.HoldMode_HOLD_MODE_PARTNER_FIRST, messages.HoldMode_HOLD_MODE_HELD_FIRST,
+			messages.HoldMode_HOLD_MODE_GATE,
 		},
 		"BOOTING READY RUNNING DONE CRASHED HUNG": {Booting, Ready, Running, Done, Crashed, Hung},
 		"CONSTANT RESULT DATA BUFFER FRAME EARLIER ROUND CONTINUES CLEANS_UP": {
-			operandConstant, operandResult, operandData, operandBuffer, operandFrame, operandEarlier, operandRound, continues, cleansUp,
+			operandConstant, operandResult, operandData, operandBuffer, operandFrame, operandEarlier, operandRound,
+			continues, cleansUp,
 		},
-		"MOUNT UNMOUNT RECOVER MAX_THREADS DISK_OFFSET FRAME_SIZE MAX_ACTIONS": {trace.Mount, trace.Unmount, trace.Recover, maxThreads, diskOffset, frameSize, maxActions},
+		"MOUNT UNMOUNT RECOVER MAX_THREADS DISK_OFFSET FRAME_SIZE MAX_ACTIONS": {trace.Mount, trace.Unmount,
+			trace.Recover, maxThreads, diskOffset, frameSize, maxActions},
 		"WINDOW LAG SCRATCH_OFFSET": {trace.WindowRecords, Lag, scratchOffset},
 		"PER_ACCESS PER_BLOCK PER_FUNCTION DELAY_ALL DELAY_PROGRAM DELAY_BACKGROUND": {
-			messages.DelayUnit_DELAY_UNIT_ACCESS, messages.DelayUnit_DELAY_UNIT_BLOCK, messages.DelayUnit_DELAY_UNIT_FUNCTION,
+			messages.DelayUnit_DELAY_UNIT_ACCESS, messages.DelayUnit_DELAY_UNIT_BLOCK,
+			messages.DelayUnit_DELAY_UNIT_FUNCTION,
 			messages.Delayed_DELAYED_ALL, messages.Delayed_DELAYED_PROGRAM, messages.Delayed_DELAYED_BACKGROUND,
 		},
 	} {

@@ -22,9 +22,10 @@ func Map(name string, size int) (*Mapping, error) {
 		return nil, err
 	}
 	m := &Mapping{File: os.NewFile(uintptr(fd), name)}
-	if err = m.File.Truncate(int64(size)); err == nil {
-		m.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err := m.File.Truncate(int64(size)); err != nil {
+		return nil, errors.Join(err, m.File.Close())
 	}
+	m.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, errors.Join(err, m.File.Close())
 	}
@@ -87,14 +88,18 @@ func eachWritten(file *os.File, visit func(number int64) error) error {
 		start, err := file.Seek(end, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) {
 			return nil
-		} else if err == nil {
-			end, err = file.Seek(start, unix.SEEK_HOLE)
-		}
-		for number := start / pageSize; err == nil && number*pageSize < end; number++ {
-			err = visit(number)
 		}
 		if err != nil {
 			return err
+		}
+		end, err = file.Seek(start, unix.SEEK_HOLE)
+		if err != nil {
+			return err
+		}
+		for number := start / pageSize; number*pageSize < end; number++ {
+			if err := visit(number); err != nil {
+				return err
+			}
 		}
 	}
 }

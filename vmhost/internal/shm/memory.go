@@ -44,8 +44,14 @@ func (m Memory) Clear() {
 	clear(s.edges[:])
 	s.clearCountdowns()
 	clear(s.holds[:])
-	s.status, s.goAhead, s.nrRecords, s.untraced = uint32(Ready), 1, 0, 0
-	if s.stream, s.pauseAt, s.outputSize = (stream{}), 0, 0; len(m.Bytes) == LargeSize {
+	s.status = uint32(Ready)
+	s.goAhead = 1
+	s.nrRecords = 0
+	s.untraced = 0
+	s.stream = stream{}
+	s.pauseAt = 0
+	s.outputSize = 0
+	if len(m.Bytes) == LargeSize {
 		s.scratchPages = diskPages
 		clear(s.scratchPresent[:])
 	}

@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -19,7 +20,8 @@ type Mount struct {
 func (m Mount) Check() error {
 	var p *program
 	if len(m.Type) >= len(p.fs) || len(m.Options) >= len(p.mountOptions) {
-		return fmt.Errorf("a file system's name may have %d bytes, and its mount options %d", len(p.fs)-1, len(p.mountOptions)-1)
+		return fmt.Errorf("a file system's name may have %d bytes, and its mount options %d",
+			len(p.fs)-1, len(p.mountOptions)-1)
 	}
 	return nil
 }
@@ -42,8 +44,11 @@ func (p *program) addCall(call *messages.Instruction) error {
 	if call.Thread >= maxThreads || len(call.After) > maxAfter || len(call.Actions) > maxActions {
 		return fmt.Errorf("exceeds %d threads, %d dependencies or %d steps", maxThreads, maxAfter, maxActions)
 	}
+	if len(call.Actions) == 0 {
+		return errors.New("has no steps")
+	}
 	first := p.nrInstructions
-	for _, action := range call.AllActions() {
+	for _, action := range call.Actions {
 		flat := instruction{thread: call.Thread, syscall: action.Syscall, op: uint16(action.Op)}
 		if p.nrInstructions == first {
 			flat.nrAfter = uint32(copy(flat.after[:], call.After))
@@ -62,10 +67,12 @@ func (p *program) addCall(call *messages.Instruction) error {
 
 func (p *program) add(flat instruction, operands []*messages.Operand) (err error) {
 	if p.nrInstructions == maxInstructions || len(operands) > len(flat.operands) {
-		return fmt.Errorf("takes the program past %d steps, or has over %d arguments", maxInstructions, len(flat.operands))
+		return fmt.Errorf("takes the program past %d steps, or has over %d arguments",
+			maxInstructions, len(flat.operands))
 	}
 	for i, o := range operands {
-		if flat.operands[i], err = p.operand(o); err != nil {
+		flat.operands[i], err = p.operand(o)
+		if err != nil {
 			return err
 		}
 	}
@@ -104,12 +111,19 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 		return fmt.Errorf("the schedule has more than %d holds", maxHolds)
 	}
 	s := m.shared()
-	s.pace = pace{unit: uint32(schedule.GetUnit()), delayed: uint32(schedule.GetDelayed()), napUS: schedule.GetNapUs(), coda: schedule.GetCoda()}
+	s.pace = pace{
+		unit:    uint32(schedule.GetUnit()),
+		delayed: uint32(schedule.GetDelayed()),
+		napUS:   schedule.GetNapUs(),
+		coda:    schedule.GetCoda(),
+	}
 	s.deadline = uint64(schedule.GetDeadline())
 	random := rand.NewPCG(schedule.GetSeed(), 0)
+	gap := uint64(schedule.GetMeanGap())
+	length := uint64(schedule.GetMaxDelay())
 	for i := range s.delays {
 		s.delays[i] = delay{gap: math.MaxInt32}
-		if gap, length := uint64(schedule.GetMeanGap()), uint64(schedule.GetMaxDelay()); gap > 0 && length > 0 {
+		if gap > 0 && length > 0 {
 			// PCG's own output is fixed for good, so a stored schedule keeps its meaning.
 			s.delays[i] = delay{gap: uint32(random.Uint64() % (2 * gap)), length: uint32(1 + random.Uint64()%length)}
 		}
@@ -117,7 +131,8 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 	for i, h := range schedule.GetHolds() {
 		visits := h.Skip + 1
 		s.holds[i] = hold{h.Address, h.Pc, h.Partner, h.Tries, h.PatienceUs, uint32(h.Mode), visits >> 16}
-		s.countdown[siteSlot(h.Pc)], s.countdownHigh[siteSlot(h.Pc)] = uint16(visits), uint16(visits>>16)
+		s.countdown[siteSlot(h.Pc)] = uint16(visits)
+		s.countdownHigh[siteSlot(h.Pc)] = uint16(visits >> 16)
 	}
 	return nil
 }

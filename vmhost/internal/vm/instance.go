@@ -62,8 +62,11 @@ func newInstance(config qemu.Config, state []byte) (_ *instance, err error) {
 		return nil, fmt.Errorf("no memory for a VM: %w", err)
 	}
 	copy(in.state.Bytes, state)
-	config.RAM, config.Shared, config.State = in.ram.File, in.shared.File, in.state.File
-	if in.Process, err = qemu.Start(config); err != nil {
+	config.RAM = in.ram.File
+	config.Shared = in.shared.File
+	config.State = in.state.File
+	in.Process, err = qemu.Start(config)
+	if err != nil {
 		return nil, err
 	}
 	return in, in.Continue()
@@ -85,7 +88,8 @@ func resume(ctx context.Context, snapshot *Snapshot, state []byte) (*instance, e
 	if err != nil {
 		return nil, err
 	}
-	if err = poll(ctx, time.Minute, in.SharedMemoryMapped); err == nil {
+	err = poll(ctx, time.Minute, in.SharedMemoryMapped)
+	if err == nil {
 		err = in.Stop()
 	}
 	if err != nil {
@@ -126,7 +130,8 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (resul
 	} else {
 		result, err = in.execute(ctx, job.Limit)
 	}
-	result.Reset, result.Guest = started.Sub(began), time.Since(started)
+	result.Reset = started.Sub(began)
+	result.Guest = time.Since(started)
 	if job.KeepDisk {
 		result.Disk = in.shared.Disk(job.Disk.Size)
 	}
@@ -138,7 +143,8 @@ func (in *instance) prepare(snapshot *Snapshot, job Job) error {
 	if err := in.abandon(); err != nil {
 		return err
 	}
-	if in.shared.Clear(); job.Untraced {
+	in.shared.Clear()
+	if job.Untraced {
 		in.shared.TraceNothing()
 	}
 	err := errors.Join(
@@ -173,7 +179,8 @@ func (in *instance) execute(ctx context.Context, limit time.Duration) (Result, e
 	}
 	result, err := in.conclude(ctx, stopped)
 	var truncated bool
-	if result.Trace, truncated = in.shared.Trace(); truncated && result.Outcome == messages.Outcome_OUTCOME_COMPLETE {
+	result.Trace, truncated = in.shared.Trace()
+	if truncated && result.Outcome == messages.Outcome_OUTCOME_COMPLETE {
 		result.Outcome = messages.Outcome_OUTCOME_TRUNCATED
 	}
 	return result, err
@@ -212,14 +219,20 @@ func (in *instance) interrupt(ctx context.Context) error {
 // probe runs a small fixed job with delays, and returns a hash of its trace.
 func (in *instance) probe(ctx context.Context, snapshot *Snapshot) ([sha256.Size]byte, error) {
 	const mkdir = 83
-	job := Job{Mount: shm.Mount{Type: "tmpfs"}, Schedule: &messages.Schedule{MeanGap: 20, MaxDelay: 4}, Limit: time.Minute}
+	job := Job{
+		Mount:    shm.Mount{Type: "tmpfs"},
+		Schedule: &messages.Schedule{MeanGap: 20, MaxDelay: 4},
+		Limit:    time.Minute,
+	}
 	for i := range uint32(12) {
 		name := &messages.Operand{Value: &messages.Operand_Data{Data: []byte{'a' + byte(i), 0}}}
-		job.Instructions = append(job.Instructions, &messages.Instruction{Thread: i % 3, Syscall: mkdir, Operands: []*messages.Operand{name}})
+		actions := []*messages.Action{{Syscall: mkdir, Operands: []*messages.Operand{name}}}
+		job.Instructions = append(job.Instructions, &messages.Instruction{Thread: i % 3, Actions: actions})
 	}
 	result, err := in.run(ctx, snapshot, job)
 	if err == nil && result.Outcome != messages.Outcome_OUTCOME_COMPLETE {
-		err = KernelFailure(fmt.Errorf("the guest cannot run the simplest program; its console says:\n%s", result.Console))
+		err = KernelFailure(fmt.Errorf("the guest cannot run the simplest program; its console says:\n%s",
+			result.Console))
 	}
 	return sha256.Sum256(result.Trace.Bytes()), err
 }

@@ -57,7 +57,8 @@ func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapsh
 		return nil, err
 	}
 	defer plain.close()
-	if snapshot.Probe, err = plain.probe(ctx, snapshot); err != nil {
+	snapshot.Probe, err = plain.probe(ctx, snapshot)
+	if err != nil {
 		return nil, err
 	}
 	again, err := plain.probe(ctx, snapshot)
@@ -72,7 +73,8 @@ func (in *instance) save(snapshot *Snapshot) (err error) {
 		if err := errors.Join(in.Stop(), in.Save()); err != nil {
 			return err
 		}
-		if snapshot.Plain, err = io.ReadAll(io.NewSectionReader(in.state.File, 0, math.MaxInt64)); err != nil {
+		snapshot.Plain, err = io.ReadAll(io.NewSectionReader(in.state.File, 0, math.MaxInt64))
+		if err != nil {
 			return err
 		}
 		snapshot.Fast, err = qemu.KeepTranslations(snapshot.Plain)

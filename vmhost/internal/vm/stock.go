@@ -20,7 +20,8 @@ func BootStock(ctx context.Context, config qemu.Config, limit time.Duration) (*S
 		return nil, err
 	}
 	s := &Stock{in}
-	if console, ready, err := s.await(ctx, limit); !ready {
+	console, ready, err := s.await(ctx, limit)
+	if !ready {
 		s.Close()
 		return nil, errors.Join(err, fmt.Errorf("the stock kernel did not boot:\n%s", console))
 	}
@@ -39,12 +40,16 @@ func (s *Stock) Run(ctx context.Context, job Job) (console string, ready bool, e
 
 func (s *Stock) await(ctx context.Context, limit time.Duration) (console string, ready bool, err error) {
 	in := s.instance
-	for deadline, stopped := time.Now().Add(limit), false; err == nil && !stopped && !ready && time.Now().Before(deadline); {
-		stopped, err = in.AwaitStop(ctx, time.Millisecond)
+	deadline := time.Now().Add(limit)
+	for time.Now().Before(deadline) {
+		stopped, err := in.AwaitStop(ctx, time.Millisecond)
+		if err != nil {
+			return "", false, err
+		}
 		ready = in.shared.Went() && in.shared.Status() == shm.Ready
-	}
-	if err != nil {
-		return "", false, err
+		if stopped || ready {
+			break
+		}
 	}
 	console, err = in.Console()
 	return console, ready && err == nil, err

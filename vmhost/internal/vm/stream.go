@@ -38,14 +38,17 @@ func (j Job) Streams() bool {
 }
 
 func (in *instance) resumes(job Job) bool {
-	return in.stream != nil && in.stream.schedule != nil && job.Streams() && proto.Equal(in.stream.schedule, job.Schedule)
+	s := in.stream
+	return s != nil && s.schedule != nil && job.Streams() && proto.Equal(s.schedule, job.Schedule)
 }
 
 // window runs on to the job's window and returns that, or the last if the workload ends before it.
 func (in *instance) window(ctx context.Context, job Job) (result Result, err error) {
-	for s := in.stream; ; {
+	s := in.stream
+	for {
 		from := s.past.Records
-		to, wanted := from+trace.WindowRecords, from/trace.WindowRecords >= min(job.Schedule.GetWindow(), lastWindow)
+		to := from + trace.WindowRecords
+		wanted := from/trace.WindowRecords >= min(job.Schedule.GetWindow(), lastWindow)
 		if wanted && len(job.Schedule.GetHolds()) > 0 {
 			to += overhang
 		}
@@ -60,7 +63,8 @@ func (in *instance) window(ctx context.Context, job Job) (result Result, err err
 		if s.ended == nil || claimed > to {
 			result = Result{Outcome: messages.Outcome_OUTCOME_COMPLETE, Window: &messages.Window{Continues: true}}
 		} else {
-			result, wanted = *s.ended, true
+			result = *s.ended
+			wanted = true
 			result.Window = &messages.Window{}
 		}
 		if wanted {
@@ -71,17 +75,21 @@ func (in *instance) window(ctx context.Context, job Job) (result Result, err err
 }
 
 func (in *instance) deliver(result Result, records trace.Trace, job Job) Result {
-	s, w := in.stream, result.Window
+	s := in.stream
+	w := result.Window
 	var recalled int
 	result.Trace, recalled = s.past.Resume(records)
-	w.First, w.Recalled = s.past.Records, uint32(recalled)
+	w.First = s.past.Records
+	w.Recalled = uint32(recalled)
 	printed := s.printed
 	w.Output, s.printed = in.shared.Output(printed)
 	w.OutputLost = s.printed - printed - uint64(len(w.Output))
 	if w.Continues && w.First/trace.WindowRecords == lastWindow {
-		w.Continues, result.Outcome = false, messages.Outcome_OUTCOME_TRUNCATED
+		w.Continues = false
+		result.Outcome = messages.Outcome_OUTCOME_TRUNCATED
 	}
-	if s.schedule = nil; w.Continues && len(job.Schedule.GetHolds()) == 0 {
+	s.schedule = nil
+	if w.Continues && len(job.Schedule.GetHolds()) == 0 {
 		s.past.Add(records)
 		s.schedule = job.Schedule.NextWindow()
 	}

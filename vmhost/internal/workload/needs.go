@@ -40,7 +40,8 @@ func (r *root) addProgram(ctx context.Context, name string) error {
 		return fmt.Errorf("%s is not executable: chmod +x it", name)
 	}
 	if data != nil && !isScript(data) && !isELF(data) {
-		return fmt.Errorf("%s is neither a Linux program nor a script: start a script with a line such as #!/bin/sh", name)
+		return fmt.Errorf("%s is neither a Linux program nor a script: start a script with a line such as #!/bin/sh",
+			name)
 	}
 	return r.addNeeds(ctx, name, data)
 }
@@ -63,14 +64,16 @@ func (r *root) addInterpreter(ctx context.Context, name, script string) error {
 	first, rest, _ := strings.Cut(script[len("#!"):], "\n")
 	words := strings.Fields(first)
 	if strings.HasSuffix(first, "\r") {
-		return fmt.Errorf("%s has CRLF line ends, which Linux takes for part of its interpreter's name: convert it with dos2unix", name)
+		return fmt.Errorf("%s has CRLF line ends, which Linux takes for part of its interpreter's name: "+
+			"convert it with dos2unix", name)
 	} else if len(words) == 0 || !filepath.IsAbs(words[0]) {
 		return fmt.Errorf("the first line of %s names no interpreter: write one such as #!/bin/sh", name)
 	}
 	if err := r.addProgram(ctx, filepath.Clean(words[0])); err != nil {
 		return fmt.Errorf("the interpreter of %s: %w", name, err)
 	}
-	if r.addCommands(ctx, first); slices.ContainsFunc(words, isShell) {
+	r.addCommands(ctx, first)
+	if slices.ContainsFunc(words, isShell) {
 		r.addCommands(ctx, rest)
 	}
 	return nil
@@ -90,18 +93,21 @@ func (r *root) addCommands(ctx context.Context, script string) {
 	}
 }
 
-// addLibraries asks the program's loader, which alone knows all the places that it looks in. That runs none of the program.
+// addLibraries asks the program's loader, which alone knows all the places that it looks in.
+// That runs none of the program.
 func (r *root) addLibraries(ctx context.Context, name string, data []byte) error {
 	loader, err := loaderOf(name, data)
 	if loader == "" || err != nil {
 		return err
 	}
 	if _, err := r.add(loader); err != nil {
-		return fmt.Errorf("%s needs the loader %s, which this machine lacks: install its C library, or link it with -static", name, loader)
+		return fmt.Errorf("%s needs the loader %s, which this machine lacks: install its C library, "+
+			"or link it with -static", name, loader)
 	}
 	listing, err := exec.CommandContext(ctx, loader, "--list", name).CombinedOutput()
 	if missing := missingLibrary.FindSubmatch(listing); missing != nil {
-		return fmt.Errorf("%s needs the library %s, which this machine lacks: install it, or name its folder in $LD_LIBRARY_PATH", name, missing[1])
+		return fmt.Errorf("%s needs the library %s, which this machine lacks: install it, "+
+			"or name its folder in $LD_LIBRARY_PATH", name, missing[1])
 	} else if err != nil {
 		return fmt.Errorf("%s cannot load %s (%w): %s", loader, name, err, bytes.TrimSpace(listing))
 	}

@@ -35,10 +35,13 @@ type file struct {
 }
 
 func newRoot() *root {
+	const users = "root:x:0:0:root:/tmp:/bin/sh\nnobody:x:65534:65534:nobody:/tmp:/bin/sh\n"
 	r := &root{commandDirs: []string{"/usr/sbin", "/usr/bin", "/sbin", "/bin"}, files: map[string]file{
-		"/tmp": {mode: cpio.TypeDir | cpio.ModeSticky | 0o777}, "/sys": {mode: cpio.TypeDir | 0o755}, ScratchMount: {mode: cpio.TypeDir | 0o755},
+		"/tmp":       {mode: cpio.TypeDir | cpio.ModeSticky | 0o777},
+		"/sys":       {mode: cpio.TypeDir | 0o755},
+		ScratchMount: {mode: cpio.TypeDir | 0o755},
 	}}
-	r.put("/etc/passwd", file{0o644, []byte("root:x:0:0:root:/tmp:/bin/sh\nnobody:x:65534:65534:nobody:/tmp:/bin/sh\n")})
+	r.put("/etc/passwd", file{0o644, []byte(users)})
 	r.put("/etc/group", file{0o644, []byte("root:x:0:\nnogroup:x:65534:\n")})
 	r.put("/etc/mtab", file{cpio.TypeSymlink | 0o777, []byte("/proc/mounts")})
 	return r
@@ -76,13 +79,16 @@ func (r *root) add(name string) (data []byte, err error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is no plain file", name)
 	case r.size+info.Size() > maxSize:
-		return nil, fmt.Errorf("with %s the files come to more than %d MiB: include fewer, or strip them", name, maxSize>>20)
+		return nil, fmt.Errorf("with %s the files come to more than %d MiB: include fewer, or strip them",
+			name, maxSize>>20)
 	}
-	if data, err = os.ReadFile(target); err == nil {
-		r.size += info.Size()
-		r.put(inGuest(target), file{cpio.FileMode(info.Mode().Perm()), data})
+	data, err = os.ReadFile(target)
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	r.size += info.Size()
+	r.put(inGuest(target), file{cpio.FileMode(info.Mode().Perm()), data})
+	return data, nil
 }
 
 // addTree takes a folder whole. Of what it holds, a program that could not run is copied all the same.
@@ -92,7 +98,8 @@ func (r *root) addTree(ctx context.Context, top string) error {
 		return errors.Join(err, r.addNeeds(ctx, top, data))
 	}
 	return filepath.WalkDir(top+"/", func(name string, entry fs.DirEntry, err error) error {
-		if name = filepath.Clean(name); err != nil || ctx.Err() != nil {
+		name = filepath.Clean(name)
+		if err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
 		if entry.IsDir() {

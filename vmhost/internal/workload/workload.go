@@ -53,7 +53,9 @@ func (w Workload) Pack(ctx context.Context) ([]byte, error) {
 		}
 		// The command runs in the file system under test, where the name would lead nowhere.
 		for i, argument := range arguments[1:] {
-			if absolute, _ := filepath.Abs(argument); argument != "." && (absolute == found || strings.HasPrefix(argument, filepath.Clean(name)+"/")) {
+			absolute, _ := filepath.Abs(argument)
+			included := absolute == found || strings.HasPrefix(argument, filepath.Clean(name)+"/")
+			if included && argument != "." {
 				arguments[i+1] = inGuest(absolute)
 			}
 		}
@@ -88,7 +90,11 @@ func find(name string, commandFirst bool) (string, error) {
 }
 
 func (w Workload) environment(r *root) (variables []string) {
-	values := map[string]string{"HOME": "/tmp", "PATH": strings.Join(r.commandDirs, ":"), "LD_LIBRARY_PATH": strings.Join(r.libraryDirs, ":")}
+	values := map[string]string{
+		"HOME":            "/tmp",
+		"PATH":            strings.Join(r.commandDirs, ":"),
+		"LD_LIBRARY_PATH": strings.Join(r.libraryDirs, ":"),
+	}
 	for _, variable := range w.Environment {
 		name, value, _ := strings.Cut(variable, "=")
 		values[name] = value
@@ -108,7 +114,8 @@ func encode(program string, arguments, environment []string) ([]byte, error) {
 		text = append(text, "e"+variable+"\x00"...)
 	}
 	if len(text) > commandSize || max(len(arguments), len(environment)) > maxStrings {
-		return nil, fmt.Errorf("it has more than %d arguments or %d KiB of them: put them in a script", maxStrings, commandSize>>10)
+		return nil, fmt.Errorf("it has more than %d arguments or %d KiB of them: put them in a script",
+			maxStrings, commandSize>>10)
 	}
 	return text, nil
 }

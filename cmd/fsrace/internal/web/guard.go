@@ -5,7 +5,7 @@ import (
 	"crypto/subtle"
 	"net/http"
 
-	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/access"
 )
 
 // A note and a few short fields, with every byte escaped.
@@ -13,7 +13,8 @@ const maxBody = 64 << 10
 
 // Should some text ever escape the templates, it still could not run or load anything.
 var headers = map[string]string{
-	"Content-Security-Policy":      "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+	"Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; " +
+		"form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
 	"Cross-Origin-Resource-Policy": "same-origin",
 	"Cross-Origin-Opener-Policy":   "same-origin",
 	"X-Content-Type-Options":       "nosniff",
@@ -30,9 +31,10 @@ func (s Site) guard(next http.Handler) http.Handler {
 		}
 		ownerOnly := s.Credentials.User == ""
 		switch {
-		case ownerOnly && !storage.IsLoopback(r.Host):
+		case ownerOnly && !access.IsLoopback(r.Host):
 			// A site that points its own name at loopback would otherwise be our origin.
-			http.Error(w, "this dashboard has no --credentials, so it answers only as localhost or 127.0.0.1", http.StatusMisdirectedRequest)
+			http.Error(w, "this dashboard has no --credentials, so it answers only as localhost or 127.0.0.1",
+				http.StatusMisdirectedRequest)
 		case ownerOnly && !fromOwner(r):
 			http.Error(w, "this dashboard answers only the user who started it: to let others in, "+
 				"start it with --credentials FILE", http.StatusForbidden)
@@ -47,6 +49,7 @@ func (s Site) guard(next http.Handler) http.Handler {
 
 func (s Site) admits(r *http.Request) bool {
 	user, password, _ := r.BasicAuth()
-	given, wanted := sha256.Sum256([]byte(user+":"+password)), sha256.Sum256([]byte(s.Credentials.User+":"+s.Credentials.Secret))
+	given := sha256.Sum256([]byte(user + ":" + password))
+	wanted := sha256.Sum256([]byte(s.Credentials.User + ":" + s.Credentials.Secret))
 	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
 }

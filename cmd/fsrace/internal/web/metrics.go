@@ -7,31 +7,32 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/fsrace/fsrace/actors/query"
 )
 
-// A metric has one value for each campaign. Their names are a contract.
-type metric struct {
-	name, help string
-	kind       prometheus.ValueType
-	value      func(standing) float64
+// metricsOf returns a campaign's. Their names are a contract.
+func metricsOf(s query.Standing) (all scraped) {
+	add := func(kind prometheus.ValueType, name, help string, value uint64) {
+		description := prometheus.NewDesc("fsrace_"+name, help, []string{"campaign", "fs"}, nil)
+		all = append(all, prometheus.MustNewConstMetric(description, kind, float64(value), s.Id, s.Fs))
+	}
+	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
+	one, health := map[bool]uint64{true: 1}, s.Coordinator.GetHealth()
+	add(counter, "runs_total", "Runs that are stored.", s.Totals.Runs)
+	add(counter, "kernel_failures_total", "Runs in which the kernel crashed or hung.", s.Totals.Failures)
+	add(counter, "set_aside_total", "Messages that always failed.", s.Totals.Aside)
+	add(gauge, "branch_edges", "Branch edges covered.", s.Totals.Branches)
+	add(gauge, "alias_pairs", "Alias pairs covered.", s.Totals.Aliases)
+	add(gauge, "corpus_seeds", "Seeds in the corpus.", s.Totals.Seeds)
+	add(gauge, "races_confirmed", "Confirmed races that no rule hides.", s.Totals.Confirmed)
+	add(gauge, "races_predicted", "Races that are only predicted, and that no rule hides.", s.Totals.Predicted)
+	add(gauge, "coordinator_up", "1 if the campaign has a coordinator.", one[s.Coordinator != nil])
+	add(gauge, "paused", "1 if it waits for a worker or for disk space.", one[s.State() == "paused"])
+	add(gauge, "vms", "VMs that run for it.", uint64(health.GetVms()))
+	add(gauge, "stored_bytes", "The size of the whole store, as its coordinator sees it.", health.GetStoredBytes())
+	return all
 }
-
-var metrics = []metric{
-	{"runs_total", "Runs that are stored.", prometheus.CounterValue, func(s standing) float64 { return float64(s.Totals.Runs) }},
-	{"kernel_failures_total", "Runs in which the kernel crashed or hung.", prometheus.CounterValue, func(s standing) float64 { return float64(s.Totals.Failures) }},
-	{"set_aside_total", "Messages that always failed.", prometheus.CounterValue, func(s standing) float64 { return float64(s.Totals.Aside) }},
-	{"branch_edges", "Branch edges covered.", prometheus.GaugeValue, func(s standing) float64 { return float64(s.Totals.Branches) }},
-	{"alias_pairs", "Alias pairs covered.", prometheus.GaugeValue, func(s standing) float64 { return float64(s.Totals.Aliases) }},
-	{"corpus_seeds", "Seeds in the corpus.", prometheus.GaugeValue, func(s standing) float64 { return float64(s.Totals.Seeds) }},
-	{"races_confirmed", "Confirmed races that no rule hides.", prometheus.GaugeValue, func(s standing) float64 { return float64(s.Totals.Confirmed) }},
-	{"races_predicted", "Races that are only predicted, and that no rule hides.", prometheus.GaugeValue, func(s standing) float64 { return float64(s.Totals.Predicted) }},
-	{"coordinator_up", "1 if the campaign has a coordinator.", prometheus.GaugeValue, func(s standing) float64 { return one[s.Coordinator != nil] }},
-	{"paused", "1 if it waits for a worker or for disk space.", prometheus.GaugeValue, func(s standing) float64 { return one[s.State() == "paused"] }},
-	{"vms", "VMs that run for it.", prometheus.GaugeValue, func(s standing) float64 { return float64(s.Coordinator.GetHealth().GetVms()) }},
-	{"stored_bytes", "The size of the whole store, as its coordinator sees it.", prometheus.GaugeValue, func(s standing) float64 { return float64(s.Coordinator.GetHealth().GetStoredBytes()) }},
-}
-
-var one = map[bool]float64{true: 1}
 
 // scraped is one scrape's values, as a prometheus.Collector.
 type scraped []prometheus.Metric
@@ -45,14 +46,12 @@ func (s scraped) Collect(to chan<- prometheus.Metric) {
 }
 
 func (s Site) scrape(ctx context.Context) (scraped, error) {
-	campaigns, campaignsErr := s.standings(ctx)
-	workers, workersErr := s.Store.Workers(ctx)
-	all := scraped{prometheus.MustNewConstMetric(prometheus.NewDesc("fsrace_workers", "Hosts that lend VMs.", nil, nil), prometheus.GaugeValue, float64(len(workers)))}
-	for _, m := range metrics {
-		description := prometheus.NewDesc("fsrace_"+m.name, m.help, []string{"campaign", "fs"}, nil)
-		for _, c := range campaigns {
-			all = append(all, prometheus.MustNewConstMetric(description, m.kind, m.value(c), c.Id, c.Fs))
-		}
+	campaigns, campaignsErr := query.ReadStandings(ctx, s.Store)
+	workers, workersErr := s.Store.Bus.Workers(ctx)
+	description := prometheus.NewDesc("fsrace_workers", "Hosts that lend VMs.", nil, nil)
+	all := scraped{prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(len(workers)))}
+	for _, campaign := range campaigns {
+		all = append(all, metricsOf(campaign)...)
 	}
 	return all, cmp.Or(campaignsErr, workersErr)
 }

@@ -2,101 +2,73 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"html/template"
 	"net/http"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/fsrace/fsrace/actors/query"
+	"github.com/fsrace/fsrace/analysis/plot"
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/db"
 )
 
-// A standing is how one campaign stands.
-type standing struct {
-	*messages.Campaign
-	Totals      storage.Totals
-	Coordinator *messages.Coordinator // nil if it is not running
-}
-
-// State is running, paused or stopped.
-func (s standing) State() string {
-	switch {
-	case s.Coordinator == nil:
-		return "stopped"
-	case s.Coordinator.Health.GetPaused() != "":
-		return "paused"
-	default:
-		return "running"
-	}
-}
-
-// standings has the newest campaign first.
-func (s Site) standings(ctx context.Context) ([]standing, error) {
-	campaigns, campaignsErr := s.Store.Campaigns(ctx)
-	totals, totalsErr := s.Store.Totals(ctx)
-	coordinators, rosterErr := s.Store.Coordinators(ctx)
-	var all []standing
-	for _, c := range slices.Backward(campaigns) {
-		this := standing{Campaign: c}
-		if i := slices.IndexFunc(totals, func(t storage.Totals) bool { return t.Campaign == c.Id }); i >= 0 {
-			this.Totals = totals[i]
-		}
-		if i := slices.IndexFunc(coordinators, func(e *messages.Coordinator) bool { return e.Campaign.GetId() == c.Id }); i >= 0 {
-			this.Coordinator = coordinators[i]
-		}
-		all = append(all, this)
-	}
-	return all, cmp.Or(campaignsErr, totalsErr, rosterErr)
-}
-
 type overview struct {
-	Campaigns []standing
+	Campaigns []query.Standing
 	Workers   []*messages.Worker
-	Asides    []storage.Aside
+	Asides    []db.Aside
 }
 
 const shownAsides = 20
 
 func (s Site) overview(r *http.Request) (o overview, _ error) {
 	var errs [3]error
-	o.Campaigns, errs[0] = s.standings(r.Context())
-	o.Workers, errs[1] = s.Store.Workers(r.Context())
-	o.Asides, errs[2] = s.Store.Asides(r.Context(), shownAsides)
-	slices.SortStableFunc(o.Workers, func(a, b *messages.Worker) int { return cmp.Compare(a.Process.GetHost(), b.Process.GetHost()) })
+	o.Campaigns, errs[0] = query.ReadStandings(r.Context(), s.Store)
+	o.Workers, errs[1] = s.Store.Bus.Workers(r.Context())
+	o.Asides, errs[2] = s.Store.DB.Asides(r.Context(), shownAsides)
+	slices.SortStableFunc(o.Workers, func(a, b *messages.Worker) int {
+		return cmp.Compare(a.Process.GetHost(), b.Process.GetHost())
+	})
 	return o, errors.Join(errs[:]...)
 }
 
 // standing gives queries the store's own id, and not the visitor's text.
-func (s Site) standing(r *http.Request) (standing, error) {
-	all, err := s.standings(r.Context())
-	i := slices.IndexFunc(all, func(c standing) bool { return c.Id == r.PathValue("campaign") })
+func (s Site) standing(r *http.Request) (query.Standing, error) {
+	all, err := query.ReadStandings(r.Context(), s.Store)
+	i := slices.IndexFunc(all, func(c query.Standing) bool { return c.Id == r.PathValue("campaign") })
 	if err != nil || i < 0 {
-		return standing{}, cmp.Or(err, notFound("there is no campaign %q", r.PathValue("campaign")))
+		return query.Standing{}, cmp.Or(err, notFound("there is no campaign %q", r.PathValue("campaign")))
 	}
 	return all[i], nil
 }
 
 type campaignPage struct {
-	standing
-	Charts      []chart
-	Own, Others []storage.FileCoverage // the file system's files, and the others that were reached
-	Sum         storage.FileCoverage   // of its own
+	query.Standing
+	Plots       []template.HTML
+	Own, Others []db.FileCoverage // the file system's files, and the others that were reached
+	Sum         db.FileCoverage   // of its own
 }
 
 func (s Site) campaign(r *http.Request) (p campaignPage, err error) {
-	if p.standing, err = s.standing(r); err != nil {
+	if p.Standing, err = s.standing(r); err != nil {
 		return p, err
 	}
-	gains, gainsErr := s.Store.Gains(r.Context(), p.Id)
-	files, filesErr := s.Store.Files(r.Context(), p.Id)
-	p.Charts = []chart{
-		newChart("Coverage", gains, series{"branch", "branch edges"}, series{"alias", "alias pairs"}),
-		newChart("Confirmed", gains, series{"race", "races"}, series{"finding", "findings"}),
+	gains, gainsErr := s.Store.DB.Gains(r.Context(), p.Id)
+	files, filesErr := s.Store.DB.Files(r.Context(), p.Id)
+	p.Plots = []template.HTML{
+		draw("Coverage", gains, series{"branch", "branch edges"}, series{"alias", "alias pairs"}),
+		draw("Confirmed", gains, series{"race", "races"}, series{"finding", "groups"}),
 	}
 	for _, file := range files {
 		if (coverage.Tally{File: file.File}).Within(p.OwnFolders()...) {
-			p.Own, p.Sum.Reached, p.Sum.Blocks = append(p.Own, file), p.Sum.Reached+file.Reached, p.Sum.Blocks+file.Blocks
+			p.Own = append(p.Own, file)
+			p.Sum.Reached += file.Reached
+			p.Sum.Blocks += file.Blocks
 		} else if file.Reached > 0 {
 			p.Others = append(p.Others, file)
 		}
@@ -104,22 +76,50 @@ func (s Site) campaign(r *http.Request) (p campaignPage, err error) {
 	return p, cmp.Or(gainsErr, filesErr)
 }
 
+type series struct{ kind, name string }
+
+// draw spans the time of all the gains, so that the plots of one campaign line up.
+func draw(title string, gains []db.Gain, all ...series) template.HTML {
+	if len(gains) == 0 {
+		return ""
+	}
+	start, layout := gains[0].At, time.TimeOnly
+	p := plot.Plot{Title: title, Span: max(gains[len(gains)-1].At.Sub(start), 4*time.Second)}
+	if p.Span > 12*time.Hour {
+		layout = "Jan 2 15:04"
+	}
+	p.Label = func(at time.Duration) string { return start.Add(at).UTC().Format(layout) }
+	for _, s := range all {
+		var line []plot.Gain
+		for _, gain := range gains {
+			if gain.Kind == s.kind {
+				line = append(line, plot.Gain{At: gain.At.Sub(start), Count: gain.Count})
+			}
+		}
+		name := humanize.Comma(int64(plot.Total(line))) + " " + s.name
+		p.Series = append(p.Series, plot.Series{Name: name, Lines: [][]plot.Gain{line}})
+	}
+	var svg strings.Builder
+	_ = p.Write(&svg) // which escapes its text, and fails only if its writer does
+	return template.HTML(svg.String())
+}
+
 type filePage struct {
-	standing
-	storage.FileCoverage
-	Lines []storage.LineCoverage
+	query.Standing
+	db.FileCoverage
+	Lines []db.LineCoverage
 }
 
 func (s Site) file(r *http.Request) (p filePage, err error) {
-	if p.standing, err = s.standing(r); err != nil {
+	if p.Standing, err = s.standing(r); err != nil {
 		return p, err
 	}
-	files, err := s.Store.Files(r.Context(), p.Id)
-	i := slices.IndexFunc(files, func(f storage.FileCoverage) bool { return f.File == r.PathValue("file") })
+	files, err := s.Store.DB.Files(r.Context(), p.Id)
+	i := slices.IndexFunc(files, func(f db.FileCoverage) bool { return f.File == r.PathValue("file") })
 	if err != nil || i < 0 {
 		return p, cmp.Or(err, notFound("this kernel has no instrumented file %q", r.PathValue("file")))
 	}
 	p.FileCoverage = files[i]
-	p.Lines, err = s.Store.Lines(r.Context(), p.Id, p.File)
+	p.Lines, err = s.Store.DB.Lines(r.Context(), p.Id, p.File)
 	return p, err
 }

@@ -20,8 +20,10 @@ func fromOwner(r *http.Request) bool {
 	if err != nil {
 		return false
 	}
+	//nolint:staticcheck // Its successor, sock_diag, needs a kernel module that a container cannot load.
+	tables := []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6}
 	// An IPv6 socket can reach an IPv4 address too. A table that cannot be read admits nobody.
-	for _, table := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} {
+	for _, table := range tables {
 		sockets, _ := table()
 		if ownsSocket(sockets, net.TCPAddrFromAddrPort(theirs), ours) {
 			return true

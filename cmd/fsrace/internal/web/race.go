@@ -2,26 +2,33 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/fsrace/fsrace/actors"
-	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 )
 
+// A racePage is the part of a finding's page that only a data race has.
 type racePage struct {
-	analysis.Race
-	Sides                 [2]side
-	Timeline              []moment
-	Calls, Smallest       []call
-	Others                []analysis.Race // on the same field
-	RaceForm, FindingForm verdictForm
-	Replay                string
-	Report                string
+	*messages.Race
+	Sides           [2]side
+	Timeline        []moment
+	Calls, Smallest []call
+	Minimised       *messages.Minimised
+}
+
+func newRacePage(entry finding.Entry) (*racePage, error) {
+	p := &racePage{Race: entry.Race, Minimised: entry.Minimised}
+	p.Sides = [2]side{p.side("A", p.First), p.side("B", p.Second)}
+	p.Timeline = p.timeline()
+	var errs [2]error
+	p.Calls, errs[0] = callsOf(entry.Race)
+	p.Smallest, errs[1] = callsOf(entry.Smallest().Race)
+	return p, errors.Join(errs[:]...)
 }
 
 type side struct {
@@ -43,44 +50,7 @@ type moment struct {
 
 type call struct{ Text, Labels string }
 
-func (s Site) race(r *http.Request) (p racePage, err error) {
-	findings, err := s.readFindings(r.Context(), "")
-	if err != nil {
-		return p, err
-	}
-	id, races, err := findings.Resolve(r.PathValue("id"))
-	if err != nil || len(races) == 0 {
-		return p, cmp.Or(err, notFound("%s is a crash, and no race", id))
-	}
-	p.Race, p.Replay = races[0], s.Replay(races[0].Id)
-	finding, err := findings.TriageState(p.Finding)
-	if err != nil {
-		return p, err
-	}
-	p.RaceForm = newVerdictForm(findings.TriageStateOf(p.Race), "/races/"+p.Id)
-	p.FindingForm = newVerdictForm(finding, "/races/"+p.Id)
-	p.Sides = [2]side{p.side("A", p.First), p.side("B", p.Second)}
-	p.Timeline = p.timeline()
-	p.Others = slices.DeleteFunc(slices.Clone(findings.Races), func(other analysis.Race) bool {
-		return other.Finding != p.Finding || other.Id == p.Id || !other.Shown()
-	})
-	if p.Calls, err = callsOf(p.Race.Race); err == nil && p.Minimised != nil {
-		p.Smallest, err = callsOf(p.Minimised.Race)
-	}
-	if err != nil {
-		return p, err
-	}
-	p.Report, err = s.report(r, findings, p.Id)
-	return p, err
-}
-
-func (s Site) report(r *http.Request, findings actors.Findings, id string) (string, error) {
-	var text strings.Builder
-	err := findings.Report(r.Context(), &text, id, s.Replay)
-	return text.String(), err
-}
-
-func (p racePage) side(label string, of *messages.Side) side {
+func (p *racePage) side(label string, of *messages.Side) side {
 	s := side{Side: of, Label: label, Name: p.ContextName(of.Context)}
 	if of.Before != nil {
 		s.Value = fmt.Sprintf("%#x", *of.Before)
@@ -96,18 +66,21 @@ func (p racePage) side(label string, of *messages.Side) side {
 }
 
 // timeline has the steps of a collision. A prediction has only each side's locks and its access.
-func (p racePage) timeline() (moments []moment) {
+func (p *racePage) timeline() (moments []moment) {
 	steps := p.Steps
-	for i := 0; len(p.Steps) == 0 && i < len(p.Sides); i++ {
-		for _, lock := range p.Sides[i].LockNames() {
-			steps = append(steps, &messages.Step{Second: i == 1, Text: "takes " + lock})
+	if len(steps) == 0 {
+		for i, side := range p.Sides {
+			for _, lock := range side.LockNames() {
+				steps = append(steps, &messages.Step{Second: i == 1, Text: "takes " + lock})
+			}
+			steps = append(steps, &messages.Step{Second: i == 1, Text: "* " + side.Kind() + ", " + side.Location()})
 		}
-		steps = append(steps, &messages.Step{Second: i == 1, Text: "* " + p.Sides[i].Kind() + ", " + p.Sides[i].Location()})
 	}
 	kinds := map[string]string{"*": "race", "takes": "lock", "drops": "lock", "is": "held"}
 	for _, step := range steps {
 		word, _, _ := strings.Cut(step.Text, " ")
-		moments = append(moments, moment{step.Second, strings.TrimPrefix(step.Text, "* "), cmp.Or(kinds[word], "access")})
+		text := strings.TrimPrefix(step.Text, "* ")
+		moments = append(moments, moment{step.Second, text, cmp.Or(kinds[word], "access")})
 	}
 	return moments
 }
@@ -124,23 +97,4 @@ func callsOf(race *messages.Race) (calls []call, err error) {
 		calls = append(calls, this)
 	}
 	return calls, err
-}
-
-type crashPage struct {
-	actors.Crash
-	Report string
-}
-
-func (s Site) crash(r *http.Request) (p crashPage, err error) {
-	findings, err := s.readFindings(r.Context(), "")
-	if err != nil {
-		return p, err
-	}
-	id, races, err := findings.Resolve(r.PathValue("id"))
-	if err != nil || len(races) > 0 {
-		return p, cmp.Or(err, notFound("%s is a race, and no crash", id))
-	}
-	p.Crash = findings.Crash(id)
-	p.Report, err = s.report(r, findings, id)
-	return p, err
 }

@@ -7,32 +7,32 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/fsrace/fsrace/actors"
-	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/actors/query"
+	"github.com/fsrace/fsrace/analysis/finding"
 )
 
-// A verdictForm posts one verdict for some findings or races, with the version of each that its page shows.
+// A verdictForm posts one verdict for some findings or groups, with the version of each that its page shows.
 type verdictForm struct {
-	States   []actors.TriageState
+	States   []query.TriageState
 	Campaign string  // if set, the page shows the races as this campaign saw them
 	Note     *string // nil if the form has no box for one
 	Back     string  // the page to return to
 }
 
 // newVerdictForm starts its box with the note that stands.
-func newVerdictForm(state actors.TriageState, back string) verdictForm {
-	return verdictForm{States: []actors.TriageState{state}, Note: new(state.Standing.GetNote()), Back: back}
+func newVerdictForm(state query.TriageState, back string) verdictForm {
+	return verdictForm{States: []query.TriageState{state}, Note: new(state.Standing.GetNote()), Back: back}
 }
 
 // HasVerdict reports whether there is any to take back.
 func (f verdictForm) HasVerdict() bool {
-	return slices.ContainsFunc(f.States, func(s actors.TriageState) bool { return s.Standing != nil })
+	return slices.ContainsFunc(f.States, func(s query.TriageState) bool { return s.Standing != nil })
 }
 
 func (s Site) triage(w http.ResponseWriter, r *http.Request) {
 	form, err := s.record(r)
 	switch {
-	case errors.Is(err, actors.ErrStale):
+	case errors.Is(err, query.ErrStale):
 		s.conflict(w, r)
 	case err != nil:
 		fail(w, err)
@@ -47,34 +47,38 @@ func (f verdictForm) next() string {
 	if err == nil && back.Path == "/findings" {
 		return back.Path + "?" + back.Query().Encode()
 	}
-	races := f.States[0].Races
-	from := slices.IndexFunc(races, func(race analysis.Race) bool { return f.Back == "/races/"+race.Id })
-	return "/races/" + races[max(from, 0)].Id + "#verdicts"
+	entries := f.States[0].Entries
+	from := slices.IndexFunc(entries, func(e finding.Entry) bool { return f.Back == link(e.Id) })
+	return link(entries[max(from, 0)].Id) + "#verdicts"
 }
 
 // readForm returns the posted form with the states as they are now.
-func (s Site) readForm(r *http.Request) (form verdictForm, findings actors.Findings, err error) {
+func (s Site) readForm(r *http.Request) (form verdictForm, findings *query.Findings, err error) {
 	if err := r.ParseForm(); err != nil {
 		return form, findings, refusal{err, http.StatusBadRequest}
 	}
 	posted := r.PostForm
-	if err := analysis.CheckVerdict(posted.Get("verdict"), posted.Get("note")); err != nil {
+	if err := finding.CheckVerdict(posted.Get("verdict"), posted.Get("note")); err != nil {
 		return form, findings, refusal{err, http.StatusBadRequest}
 	}
 	if !posted.Has("id") {
-		return form, findings, refusal{errors.New("the form names no finding or race"), http.StatusBadRequest}
+		return form, findings, refusal{errors.New("the form names no finding"), http.StatusBadRequest}
 	}
 	form = verdictForm{Campaign: posted.Get("campaign"), Back: posted.Get("back")}
 	if posted.Has("note") {
 		form.Note = new(posted.Get("note"))
 	}
-	findings, err = s.readFindings(r.Context(), form.Campaign)
-	for i := 0; err == nil && i < len(posted["id"]); i++ {
-		var state actors.TriageState
-		state, err = findings.TriageState(posted["id"][i])
+	if findings, err = s.readFindings(r.Context(), form.Campaign); err != nil {
+		return form, nil, err
+	}
+	for _, id := range posted["id"] {
+		state, err := findings.TriageState(id)
+		if err != nil {
+			return form, nil, err
+		}
 		form.States = append(form.States, state)
 	}
-	return form, findings, err
+	return form, findings, nil
 }
 
 func (s Site) record(r *http.Request) (verdictForm, error) {
@@ -82,7 +86,7 @@ func (s Site) record(r *http.Request) (verdictForm, error) {
 	if err != nil {
 		return form, err
 	}
-	request := actors.TriageRequest{States: form.States, Verdict: r.PostForm.Get("verdict"), Note: form.Note}
+	request := query.TriageRequest{States: form.States, Verdict: r.PostForm.Get("verdict"), Note: form.Note}
 	versions := r.PostForm["version"]
 	for i, state := range form.States {
 		// A client that names no version has seen no verdict.
@@ -91,7 +95,7 @@ func (s Site) record(r *http.Request) (verdictForm, error) {
 			seen = versions[i] == state.Version()
 		}
 		if !seen && request.Decide(state) != nil {
-			return form, actors.ErrStale
+			return form, query.ErrStale
 		}
 	}
 	return form, findings.Triage(r.Context(), request)

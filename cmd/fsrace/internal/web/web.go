@@ -11,14 +11,17 @@ import (
 	"html/template"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fsrace/fsrace/actors"
-	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/actors/query"
+	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/access"
+	"github.com/fsrace/fsrace/storage/outage"
 )
 
 //go:embed pages static
@@ -30,24 +33,27 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"percent": func(part, whole uint64) string {
 		return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
 	},
-	"evidence": func(r analysis.Race) string { return analysis.Evidence(r.Race) },
-	"verdicts": func() []string { return analysis.Verdicts },
-	"maxNote":  func() int { return analysis.MaxNote },
+	"telling":  finding.Telling,
+	"link":     link,
+	"join":     strings.Join,
+	"verdicts": func() []string { return finding.Verdicts },
+	"maxNote":  func() int { return finding.MaxNote },
 	"source":   messages.SourceFrame,
 }).ParseFS(files, "pages/*.html"))
 
 // A Site shows one store.
 type Site struct {
 	Store        *storage.Store
-	Credentials  storage.Credentials // with no user, only the user who runs this may visit
-	Suppressions func() ([]analysis.Suppression, error)
-	Replay       func(race string) string // the command that replays a race
+	Credentials  access.Credentials // with no user, only the user who runs this may visit
+	Suppressions func() ([]finding.Suppression, error)
+	Replay       func(id string) string // the command that replays a finding
 }
 
 // Serve answers visitors until ctx ends.
 func (s Site) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
-		Handler: s.guard(s.routes()), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
+		Handler:           s.guard(s.routes()),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
@@ -60,14 +66,17 @@ func (s Site) routes() http.Handler {
 	mux.Handle("GET /campaigns/{campaign}", page("campaign", s.campaign))
 	mux.Handle("GET /campaigns/{campaign}/coverage/{file...}", page("file", s.file))
 	mux.Handle("GET /findings", page("findings", s.findings))
-	mux.Handle("GET /races/{id}", page("race", s.race))
-	mux.Handle("GET /crashes/{id}", page("crash", s.crash))
+	for _, folder := range []string{"findings", "races", "crashes"} {
+		mux.Handle("GET /"+folder+"/{id}", page("finding", s.finding))
+	}
 	mux.HandleFunc("POST /triage", s.triage)
 	mux.Handle("GET /metrics", s.metrics())
 	mux.Handle("GET /static/", http.FileServerFS(files))
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) { fail(w, notFound("there is no such page")) })
 	return mux
 }
+
+func link(id string) string { return "/findings/" + id }
 
 // page renders a template with what load returns for a request.
 func page[Data any](name string, load func(*http.Request) (Data, error)) http.HandlerFunc {
@@ -100,12 +109,13 @@ func fail(w http.ResponseWriter, err error) {
 	status := http.StatusInternalServerError
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
-	} else if errors.Is(err, actors.ErrNoSuchID) {
+	} else if errors.Is(err, query.ErrNoSuchID) {
 		status = http.StatusNotFound
-	} else if storage.IsOutage(err) {
+	} else if outage.Is(err) {
 		status = http.StatusServiceUnavailable
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_ = pages.ExecuteTemplate(w, "error.html", struct{ Title, Cause string }{http.StatusText(status), err.Error()})
+	problem := struct{ Title, Cause string }{http.StatusText(status), err.Error()}
+	_ = pages.ExecuteTemplate(w, "error.html", problem)
 }

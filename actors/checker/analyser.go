@@ -1,0 +1,85 @@
+package checker
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fsrace/fsrace/actors/ledger"
+	"github.com/fsrace/fsrace/actors/merger"
+	"github.com/fsrace/fsrace/actors/runner"
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/oracle/crash"
+	"github.com/fsrace/fsrace/analysis/oracle/race"
+	"github.com/fsrace/fsrace/analysis/sitestat"
+	"github.com/fsrace/fsrace/coverage"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// Knowledge is a replica of what some campaigns have covered and found. It serves only
+// to say less: a stale one costs duplicates, which the merger and the ledger drop.
+type Knowledge struct {
+	Coverage merger.Merger
+	Findings ledger.Ledger
+}
+
+// An Analyser is a checker's core. It has no clock and does no I/O.
+type Analyser struct {
+	Kernel        *index.Kernel
+	Seed          uint64
+	Sweeps        bool // the campaign has a use for chances
+	Own, Siblings Knowledge
+}
+
+// Analyse returns what is news in a run.
+func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messages.RunAnalysed {
+	request, run := finished.Request, runner.Index(a.Kernel, finished, t)
+	analysed := &messages.RunAnalysed{
+		Run: finished, Results: t.Results(len(request.Program.GetCalls())), Accesses: uint32(t.Count(trace.Access)),
+		Coverage: a.Own.Coverage.Lacks(coverage.Of(run.Trace)),
+	}
+	findings := analysis.Check(run, func(f *messages.Finding) bool { return a.Own.Findings.Wants(f, request) })
+	for _, f := range findings {
+		analysed.AddFinding(f)
+	}
+	if asked := request.Trial; asked != nil {
+		analysed.Trial = &messages.Trial{
+			Race: asked.Race, CollisionRunId: asked.CollisionRunId, Hold: asked.Hold, RunId: request.RunId,
+			Collided: race.Collides(run, asked.Hold), Results: analysed.Results, Fsck: finished.Fsck,
+			Failure: crash.Of(run).GetTitle(),
+		}
+	}
+	if request.Quarry != nil {
+		analysed.Sighting = analysis.Seek(run, request.Quarry)
+	}
+	if a.Sweeps && !run.Outcome.IsKernelFailure() {
+		analysed.Chances = race.Chances(run, func(id string) bool { return !a.Own.Findings.Happened(id) })
+	}
+	if request.Origin != messages.Origin_ORIGIN_UNSPECIFIED {
+		analysed.Leads = a.leads(run, analysed.Coverage, findings)
+	}
+	return analysed
+}
+
+// leads counts as news only what the campaign's siblings lack too.
+func (a *Analyser) leads(run *index.Run, fresh *messages.Coverage, findings []*messages.Finding) *messages.Leads {
+	leads := &messages.Leads{Credits: coverage.Credits(run.Trace, a.Siblings.Coverage.Lacks(fresh))}
+	for _, f := range findings {
+		isNew := !a.Own.Findings.Knows(f.Id) && !a.Siblings.Findings.Knows(f.Id)
+		if isNew && f.HiddenBy == "" && f.Kind != messages.KindCrash {
+			leads.NewRaces++
+		}
+	}
+	if run.Outcome != messages.Outcome_OUTCOME_COMPLETE {
+		return leads
+	}
+	if slices.ContainsFunc(leads.Credits, func(c *messages.Credit) bool { return c.Branches > 0 }) {
+		leads.Touches = sitestat.Touches(run)
+	}
+	if run.Request.Survey {
+		random := rand.New(rand.NewPCG(a.Seed, run.Request.RunId))
+		leads.Reversals = race.Reversals(run, random, a.Own.Coverage.HasAlias)
+	}
+	return leads
+}

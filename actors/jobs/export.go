@@ -1,0 +1,221 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/actors/query"
+	"github.com/fsrace/fsrace/actors/seeds"
+	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+// The formats of an export, each of which is also its files' suffix.
+const (
+	RaceFormat    = "race"
+	KCSANFormat   = "kcsan"
+	CFormat       = "c"
+	ProgramFormat = "prog"
+	SyzFormat     = "syz"
+)
+
+// ExportOptions say what to export.
+type ExportOptions struct {
+	Format  string
+	ID      string // if empty: the most telling finding of each group, or in the formats of programs the seeds
+	FS      string // if set, only this file system's
+	AsFound bool   // do not take the time to minimise a finding that has not been
+	Kernel  string // the tree whose MAINTAINERS name a report's recipients
+}
+
+// OfFindings reports whether the format is that of a finding, and not of a program.
+func (o ExportOptions) OfFindings() bool { return o.Format != ProgramFormat && o.Format != SyzFormat }
+
+// Export hands over each file with a name for it. Its warnings come once each, as notes.
+func (e *Env) Export(ctx context.Context, o ExportOptions, emit func(name, text string) error) error {
+	x := &exporter{Env: e, ExportOptions: o, emit: emit}
+	defer func() {
+		slices.Sort(x.warnings)
+		for _, warning := range slices.Compact(x.warnings) {
+			e.Progress.Note(warning)
+		}
+	}()
+	if !o.OfFindings() && o.ID == "" {
+		return x.seeds(ctx)
+	}
+	return e.WithFindings(ctx, func(store *storage.Store, findings *query.Findings) error {
+		x.store, x.findings = store, findings
+		switch {
+		case !o.OfFindings():
+			return x.programOf(o.ID)
+		case o.ID == "":
+			return x.everyGroup(ctx)
+		default:
+			return x.finding(ctx, o.ID)
+		}
+	})
+}
+
+type exporter struct {
+	*Env
+	ExportOptions
+	emit     func(name, text string) error
+	store    *storage.Store
+	findings *query.Findings
+	warnings []string
+}
+
+func (x *exporter) seeds(ctx context.Context) error {
+	store, err := x.Open(ctx, Existing)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	campaigns, err := campaignsOn(ctx, store, x.FS)
+	if err != nil {
+		return err
+	}
+	programs, err := seeds.Programs(ctx, store.Bus, campaigns...)
+	if err != nil {
+		return err
+	}
+	for _, program := range programs {
+		if err := x.program(program, nil); err != nil {
+			return err
+		}
+	}
+	x.Progress.Note("exported " + plural(len(programs), "seed"))
+	return nil
+}
+
+func (x *exporter) programOf(id string) error {
+	entry, err := x.findings.Find(id)
+	if err != nil {
+		return err
+	}
+	return x.program(entry.Program, entry.Schedule, heading(entry)...)
+}
+
+func (x *exporter) program(program *messages.Program, schedule *messages.Schedule, comments ...string) error {
+	lines, err := corpus.Format(program)
+	name := messages.ID(lines...) + "." + x.Format
+	if x.Format == SyzFormat {
+		var warnings []string
+		lines, warnings, err = corpus.ExportSyz(program, schedule)
+		x.warnings = append(x.warnings, warnings...)
+	}
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, comment := range comments {
+		text.WriteString("# " + strings.Join(strings.Fields(comment), " ") + "\n")
+	}
+	text.WriteString(strings.Join(lines, "\n") + "\n")
+	return x.emit(name, text.String())
+}
+
+// heading uses xfstests' names for what they have one for.
+func heading(entry finding.Entry) []string {
+	c := entry.Campaign
+	lines := []string{entry.Title, "Linux " + c.KernelRelease + ", FSTYP=" + c.Fs}
+	if c.Mkfs != "" {
+		lines = append(lines, "made by "+c.Mkfs)
+	}
+	if c.MountOptions != "" {
+		lines = append(lines, `MOUNT_OPTIONS="-o `+c.MountOptions+`"`)
+	}
+	if c.Ageing != nil {
+		lines = append(lines, "paths that start with aged are there before the program runs")
+	}
+	return lines
+}
+
+func (x *exporter) everyGroup(ctx context.Context) error {
+	exported := 0
+	for _, group := range finding.Grouped(x.findings.Shown()) {
+		head := group[0]
+		if x.FS != "" && !strings.EqualFold(x.FS, head.Fs) || x.Format == KCSANFormat && head.Harmful() {
+			continue
+		}
+		if err := x.finding(ctx, head.Id); err != nil {
+			return err
+		}
+		exported++
+	}
+	x.Progress.Note("exported " + plural(exported, "finding"))
+	return nil
+}
+
+func (x *exporter) finding(ctx context.Context, id string) error {
+	entry, err := happened(x.findings, id)
+	if err == nil {
+		err = x.checkFormat(entry)
+	}
+	if err == nil && !x.AsFound {
+		err = x.minimise(ctx, x.store, &entry)
+	}
+	if errors.Is(err, vmhost.ErrGuestGone) {
+		x.warnings = append(x.warnings, "exported as found, which replays as well, since "+err.Error())
+	} else if err != nil {
+		return err
+	}
+	var text strings.Builder
+	if err := x.write(ctx, &text, entry); err != nil {
+		return err
+	}
+	return x.emit(entry.Id+"."+x.Format, text.String())
+}
+
+func (x *exporter) checkFormat(entry finding.Entry) error {
+	switch {
+	case x.Format == CFormat && entry.Campaign.Workload != "":
+		return BadInputf("%s was found under `%s`, which is its reproducer: "+
+			"leave out --format for a file that holds that", entry.Id, vmhost.Quote(entry.Campaign.Command...))
+	case x.Format == KCSANFormat && entry.Harmful():
+		return BadInputf("KCSAN's form is for data races, and %s is a %s: `fsrace show %[1]s` prints its report",
+			entry.Id, entry.Kind)
+	default:
+		return nil
+	}
+}
+
+func (x *exporter) write(ctx context.Context, w io.Writer, entry finding.Entry) error {
+	switch x.Format {
+	case CFormat:
+		return corpus.WriteC(w, heading(entry), entry.Campaign.Ageing, entry.Smallest().Program)
+	case KCSANFormat:
+		return x.writeKCSAN(ctx, w, entry)
+	default:
+		file, err := x.fileOf(ctx, x.store, entry)
+		if err != nil {
+			return err
+		}
+		if err := x.host().Pack(file); err != nil {
+			return err
+		}
+		return file.Write(w)
+	}
+}
+
+func (x *exporter) writeKCSAN(ctx context.Context, w io.Writer, entry finding.Entry) error {
+	report, err := x.findings.Report(ctx, entry, "fsrace replay "+entry.Id+"."+RaceFormat)
+	if err != nil {
+		return err
+	}
+	files := slices.Compact([]string{entry.Race.First.GuiltyFile(), entry.Race.Second.GuiltyFile()})
+	recipients, err := x.host().Recipients(ctx, x.Kernel, files...)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		x.warnings = append(x.warnings, "the report names no recipients: "+err.Error())
+	}
+	return report.WriteKCSAN(w, recipients)
+}

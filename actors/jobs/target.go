@@ -1,0 +1,178 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/vmhost"
+)
+
+// A Target is a file system with the program that ages its image, if one does.
+type Target struct {
+	vmhost.FileSystem
+	ageing *messages.Program
+}
+
+// NewTarget returns a file system that is aged by a program, which may be nil.
+func NewTarget(fs vmhost.FileSystem, ageing *messages.Program) (t Target, err error) {
+	fs.Ageing, err = corpus.Flatten(ageing)
+	return Target{fs, ageing}, err
+}
+
+// recall returns the target that a campaign ran on.
+func (e *Env) recall(campaign *messages.Campaign) (Target, error) {
+	catalog, err := e.Catalog()
+	if err != nil {
+		return Target{}, err
+	}
+	fs, err := catalog.Recall(campaign)
+	if err != nil {
+		return Target{}, err
+	}
+	return NewTarget(fs, campaign.Ageing)
+}
+
+func (t Target) label() string {
+	if t.Profile == vmhost.DefaultProfile || t.Profile == "" {
+		return t.Name
+	}
+	return t.Name + " (" + t.Profile + ")"
+}
+
+// Programs says which programs suit the target. With calls, they have only those and what they need.
+func (t Target) Programs(calls ...string) corpus.Target {
+	return corpus.Target{FS: t.Name, Remounts: t.Remounts, Ageing: t.ageing, Calls: calls}
+}
+
+// Identify names the campaign of a kernel and the target, or that of one program on them.
+func (t Target) Identify(guest *vmhost.Guest, program *messages.Program) (*messages.Campaign, error) {
+	c := &messages.Campaign{
+		Fs: t.Name, Kernel: guest.ID, KernelRelease: guest.Release, Program: program, Folders: t.Folders,
+		Profile: t.Profile, Mkfs: vmhost.Quote(t.Mkfs...), MountOptions: t.MountOptions,
+		Size: t.Size, DiskSize: t.DiskSize, Ageing: t.ageing, Image: t.Image, Workload: t.Workload, Command: t.Command,
+	}
+	// A work folder resumes its campaigns by this id, so its recipe never changes.
+	parts := []string{c.Fs, c.Kernel, c.Mkfs, c.MountOptions, fmt.Sprint(c.Size, c.DiskSize), c.Image}
+	for _, p := range []*messages.Program{t.ageing, program} {
+		text, err := corpus.Format(p)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, messages.ID(text...))
+	}
+	if c.Workload != "" {
+		parts = append(parts, c.Workload)
+	}
+	c.Id = messages.ID(parts...)
+	return c, nil
+}
+
+// EveryProfile stands for all those of a file system.
+const EveryProfile = "all"
+
+// TargetOptions say what is tested.
+type TargetOptions struct {
+	Kernel                    Kernel
+	FS                        string
+	Profiles                  []string // by default, the default one
+	MkfsOptions, MountOptions string
+	Image                     string // a file, in place of a new image
+	Fresh                     bool   // leave a new image empty
+	Workload                  *vmhost.Workload
+}
+
+// isOwn reports whether the user had a say in the image or its mount, which may then fail.
+func (e *Env) isOwn(o TargetOptions) bool {
+	return o.MkfsOptions+o.MountOptions+o.Image+e.Config+e.Module != ""
+}
+
+// targets returns one for each profile. The image for one program is aged only if that asks for it.
+func (e *Env) targets(ctx context.Context, o TargetOptions, program *messages.Program) (targets []Target, err error) {
+	catalog, err := e.Catalog()
+	if err != nil {
+		return nil, err
+	}
+	o.FS = cmp.Or(o.FS, catalog.OfModule())
+	if o.FS == "" {
+		return nil, BadInputf("no file system named: give --fs one of %s", strings.Join(catalog.Names(), ", "))
+	}
+	profiles, err := o.profiles(catalog)
+	if err != nil {
+		return nil, err
+	}
+	for _, profile := range profiles {
+		fs, err := e.fileSystem(ctx, catalog, o, profile)
+		if err != nil {
+			return nil, err
+		}
+		target, err := NewTarget(fs, o.ageing(fs, program))
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
+func (o TargetOptions) profiles(catalog *vmhost.Catalog) (profiles []string, err error) {
+	named := o.Profiles
+	switch {
+	case named == nil:
+		named = []string{vmhost.DefaultProfile}
+	case slices.Contains(named, EveryProfile):
+		named = catalog.Profiles(o.FS)
+	}
+	for _, profile := range named {
+		if !slices.Contains(profiles, profile) {
+			profiles = append(profiles, profile)
+		}
+	}
+	if len(profiles) == 0 {
+		return nil, BadInputf("--profile names none: `fsrace profiles` lists them")
+	}
+	return profiles, nil
+}
+
+func (o TargetOptions) ageing(fs vmhost.FileSystem, program *messages.Program) *messages.Program {
+	switch {
+	case len(fs.Mkfs) == 0:
+		return nil
+	case !o.Fresh && (program == nil || corpus.NeedsAgeing(program, fs.Name)):
+		return corpus.Ageing(fs.Name)
+	default:
+		return corpus.Preparation(fs.Name)
+	}
+}
+
+func (e *Env) fileSystem(
+	ctx context.Context, catalog *vmhost.Catalog, o TargetOptions, profile string,
+) (vmhost.FileSystem, error) {
+	fs, err := catalog.Find(o.FS, profile)
+	if err == nil && o.Image != "" {
+		fs, err = e.host().WithImage(ctx, fs, o.Image)
+	}
+	if err == nil {
+		fs, err = fs.With(o.MkfsOptions, o.MountOptions)
+	}
+	if err == nil && o.Workload != nil {
+		fs, err = e.host().WithWorkload(ctx, fs, *o.Workload)
+	}
+	return fs, err
+}
+
+// likeliestFS returns the file system whose folders have the highest score, or else a module's, or else ext4.
+func likeliestFS(catalog *vmhost.Catalog, score func(folders []string) int) string {
+	chosen, highest := cmp.Or(catalog.OfModule(), "ext4"), 0
+	for _, name := range catalog.Names() {
+		fs, _ := catalog.Find(name, vmhost.DefaultProfile) // which each has
+		if points := score(fs.Folders); points > highest {
+			chosen, highest = name, points
+		}
+	}
+	return chosen
+}

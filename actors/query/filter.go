@@ -1,0 +1,69 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/analysis/finding"
+)
+
+// Any is what a Filter has where it lets everything pass.
+const Any = "any"
+
+// The statuses that a Filter can ask for, and the orders of groups. The first of each is the default.
+var (
+	Statuses = []string{"confirmed", "predicted", "hidden", Any}
+	Orders   = []string{"evidence", "field", "races"}
+)
+
+// A Filter picks findings for a list.
+type Filter struct {
+	FS, Kind, Status, Verdict string
+	Words                     string // each must be somewhere in what a list says of a finding
+	Order                     string
+}
+
+// Apply returns the groups of the findings that pass.
+func (f Filter) Apply(entries []finding.Entry) []finding.Group {
+	groups := finding.Grouped(finding.Filter(entries, f.passes))
+	slices.SortStableFunc(groups, func(a, b finding.Group) int {
+		switch f.Order {
+		case "field":
+			return cmp.Compare(a[0].Field, b[0].Field)
+		case "races":
+			return cmp.Compare(len(b), len(a))
+		default:
+			return 0
+		}
+	})
+	return groups
+}
+
+func (f Filter) passes(e finding.Entry) bool {
+	admits := func(wanted, value string) bool { return wanted == Any || wanted == value }
+	verdict := cmp.Or(e.Triage.GetVerdict(), finding.NoVerdict)
+	return admits(f.FS, e.Fs) && admits(f.Kind, e.Kind) && admits(f.Verdict, verdict) &&
+		f.hasStatus(e) && mentions(e, f.Words)
+}
+
+func (f Filter) hasStatus(e finding.Entry) bool {
+	switch f.Status {
+	case "confirmed":
+		// Whoever asks for the benign ones wants them, though that verdict hides them.
+		return e.Shown() || e.Confirmed && f.Verdict == e.Triage.GetVerdict()
+	case "predicted":
+		return !e.Confirmed && e.HiddenBy == ""
+	case "hidden":
+		return e.HiddenBy != ""
+	default:
+		return true
+	}
+}
+
+func mentions(e finding.Entry, words string) bool {
+	said := slices.Concat([]string{e.Id, e.Group, e.Title, e.Field}, e.Locations(), e.Functions)
+	text := strings.ToLower(strings.Join(said, " "))
+	lacks := func(word string) bool { return !strings.Contains(text, word) }
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), lacks)
+}

@@ -1,0 +1,100 @@
+package scheduler
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// A source asks for runs of one goal. Every source hears of every finding and every run, and picks out its own.
+type source interface {
+	// Next returns a run, which is then in flight, or nil if it has none to ask for now.
+	Next(d draw) *messages.RunRequested
+	// Learn takes what came of a run, and returns the events that this comes to.
+	Learn(judged *messages.RunJudged, now time.Time) []*messages.Event
+	// Lose takes a run that will not be judged. If that always fails, it has been set aside.
+	Lose(run uint64, setAside bool)
+	// Notice takes a finding that the ledger has recorded, and that is in focus.
+	Notice(f *messages.Finding)
+	// Done reports whether it will ask for no more runs, unless it hears something new.
+	Done() bool
+}
+
+// A draw is what a source gets to make a request with.
+type draw struct {
+	run    uint64
+	now    time.Time
+	random *rand.Rand
+}
+
+// deaf is for a source to embed that has no use for some of what it hears.
+type deaf struct{}
+
+func (deaf) Learn(*messages.RunJudged, time.Time) []*messages.Event { return nil }
+func (deaf) Lose(uint64, bool)                                      {}
+func (deaf) Notice(*messages.Finding)                               {}
+
+// A pressure is how many predictions the user waits for. A race is of use only once it has
+// collided, and confirmations find further races on their way, so they then get most runs.
+type pressure int
+
+const (
+	few pressure = iota
+	some
+	many
+)
+
+// weights has a share's part of the runs under each pressure.
+type weights [many + 1]int
+
+// A share gives each of its turns to the first of its sources that has a run.
+type share struct {
+	weights weights
+	sources []source
+	credit  int
+}
+
+func newShare(w weights, sources ...source) *share { return &share{weights: w, sources: sources} }
+
+func (s *share) next(d draw) *messages.RunRequested {
+	for _, source := range s.sources {
+		if request := source.Next(d); request != nil {
+			return request
+		}
+	}
+	return nil
+}
+
+// A mix takes turns among shares by their weights, as evenly as can be. A share with nothing to do passes its turn.
+type mix []*share
+
+func (m mix) next(d draw, p pressure) *messages.RunRequested {
+	ready := slices.DeleteFunc(slices.Clone(m), func(s *share) bool { return s.weights[p] == 0 })
+	untried := slices.Clone(ready)
+	for len(untried) > 0 {
+		s := ready.turn(p)
+		if !slices.Contains(untried, s) {
+			continue
+		}
+		if request := s.next(d); request != nil {
+			return request
+		}
+		untried = slices.DeleteFunc(untried, func(other *share) bool { return other == s })
+	}
+	return nil
+}
+
+// turn is smooth weighted round robin: each share earns its weight, and the richest pays for the turn.
+func (m mix) turn(p pressure) *share {
+	total := 0
+	for _, s := range m {
+		s.credit += s.weights[p]
+		total += s.weights[p]
+	}
+	richest := slices.MaxFunc(m, func(a, b *share) int { return cmp.Compare(a.credit, b.credit) })
+	richest.credit -= total
+	return richest
+}

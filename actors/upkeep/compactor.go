@@ -1,0 +1,63 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fsrace/fsrace/actors/mailbox"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
+)
+
+// Reading this many events one by one takes about a tenth of a second.
+const snapshotEvery = 1000
+
+// CompactorConfig is what a compactor is told as it starts.
+type CompactorConfig struct {
+	Campaign string
+	Store    *storage.Store
+}
+
+// New returns the actor that writes the journals' snapshots, and sweeps from the bus what nobody needs.
+func (config CompactorConfig) New() mailbox.Actor { return compactor{config} }
+
+type compactor struct{ CompactorConfig }
+
+func (k compactor) Receive(c *mailbox.Context) error {
+	switch c.Message.(type) {
+	case mailbox.Started:
+		c.Every(20*time.Second, tick{})
+	case tick:
+		if free, _ := k.Store.FreeSpace(); free > resumeAbove {
+			return errors.Join(k.snapshot(c), k.sweepTraces(c), k.Store.Bus.SweepParts(c))
+		}
+	}
+	return nil
+}
+
+func (k compactor) snapshot(ctx context.Context) error {
+	for _, topic := range []messages.Topic{messages.SchedulerJournal, messages.MergerJournal, messages.LedgerJournal} {
+		behind, err := k.Store.Bus.SinceSnapshot(ctx, k.Campaign, topic)
+		if err == nil && behind >= snapshotEvery {
+			err = k.Store.Bus.Snapshot(ctx, k.Campaign, topic, Compact)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweepTraces drops what an attempt left on the bus after its run was archived.
+func (k compactor) sweepTraces(ctx context.Context) error {
+	runs, err := k.Store.Bus.TracesOnBus(ctx, k.Campaign)
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	stored, err := k.Store.DB.StoredRuns(ctx, k.Campaign, runs...)
+	for run := range stored {
+		err = errors.Join(err, k.Store.Bus.DropTrace(ctx, k.Campaign, run))
+	}
+	return err
+}

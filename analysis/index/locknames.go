@@ -1,0 +1,52 @@
+package index
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// A member of a lock's own struct says nothing of which lock it is.
+var withinLock = regexp.MustCompile(`_map$|^(raw_)?spinlock\.`)
+
+// LockName names the lock that a record takes, by the field that it is. Lockdep's
+// own name is that of a class, such as &sb->s_type->i_lock_key, and is the better
+// only for its pseudo-locks and for one of an array.
+func (r *Run) LockName(seq int) string {
+	taken, field := &r.Trace[seq], r.Field(seq).Outer
+	switch lock := lockset.LockOf(taken); {
+	case lock.Kind == trace.BitLock && field != "":
+		return fmt.Sprintf("%s bit %d", field, lock.Bit)
+	case lock.Kind == trace.BitLock:
+		return bitOfAWord(lock)
+	case lock.Kind == trace.SeqLock && field == "":
+		return "a sequence count"
+	case lock.Kind == trace.SeqLock:
+		return field
+	case field != "" && !withinLock.MatchString(field) && !strings.Contains(r.Field(seq).Name, "[]"):
+		return field
+	}
+	if class := strings.TrimPrefix(r.Sites.Text(taken.Size), "&"); class != "" {
+		return class
+	}
+	return "a lock"
+}
+
+// LockNameAt is LockName for all the locks that pass through one place, of which the record takes one. A shared
+// helper handles the bit locks of many fields, so a bit lock has its field's name only where the source mentions it.
+func (r *Run) LockNameAt(place trace.PC, seq int) string {
+	lock, field := lockset.LockOf(&r.Trace[seq]), r.Field(seq).Outer
+	member := strings.TrimSuffix(field[strings.LastIndex(field, ".")+1:], "[]")
+	mentions := func(frame *messages.Frame) bool { return strings.Contains(frame.Text, member) }
+	if lock.Kind == trace.BitLock && !slices.ContainsFunc(r.Sites.Frames(uint32(place)), mentions) {
+		return bitOfAWord(lock)
+	}
+	return r.LockName(seq)
+}
+
+func bitOfAWord(lock lockset.Lock) string { return fmt.Sprintf("bit %d of a word", lock.Bit) }

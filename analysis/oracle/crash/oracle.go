@@ -1,0 +1,72 @@
+// Package crash is the oracle of a kernel that warns, oopses, panics or hangs.
+package crash
+
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/internal/oops"
+	"github.com/fsrace/fsrace/analysis/oracle"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// Oracle reads what the kernel printed as it failed.
+type Oracle struct{ oracle.WitnessOnly }
+
+// Kind is "crash".
+func (Oracle) Kind() string { return messages.KindCrash }
+
+// Witness returns at most one finding, since the first failure ends a run.
+func (Oracle) Witness(run *index.Run, wanted oracle.Filter) []*messages.Finding {
+	if found := Of(run); found != nil && wanted(found) {
+		return []*messages.Finding{found}
+	}
+	return nil
+}
+
+// Of returns the way in which the kernel failed in a run, or nil if it did not.
+var Of = index.PerRun(func(run *index.Run) *messages.Finding {
+	if !run.Outcome.IsKernelFailure() {
+		return nil
+	}
+	crash := &messages.Crash{Fs: run.FS, Console: run.Console, Request: run.Request}
+	if run.Outcome == messages.Outcome_OUTCOME_HUNG {
+		crash.Title, crash.Backtraces = oops.Hang(run)
+		crash.Sites = waitSites(crash.Title, crash.Backtraces)
+	} else {
+		var stack []*messages.Frame
+		crash.Title, stack = oops.Crash(run.Sites, run.Console)
+		if len(stack) > 0 {
+			crash.Backtraces = []*messages.Backtrace{{Frames: stack}}
+			crash.Sites = faultSites(oops.Fault(stack))
+		}
+	}
+	// A title has the number of a line, which any edit above it would change.
+	crash.Id = messages.ID(run.FS, string(SignatureOf(crash.Title, run.Sites)))
+	return crash.AsFinding()
+})
+
+// faultSites returns the line at fault, and if that is a helper's, the line that uses the helper.
+func faultSites(stack []*messages.Frame) []*messages.Frame {
+	sites := []*messages.Frame{messages.SourceFrame(stack), messages.CallerFrame(stack)}
+	if enclosing := slices.IndexFunc(stack, isOutOfLine); enclosing > slices.Index(stack, sites[1]) {
+		sites = append(sites, stack[enclosing])
+	}
+	return slices.CompactFunc(sites, func(a, b *messages.Frame) bool { return a.Function == b.Function })
+}
+
+func isOutOfLine(frame *messages.Frame) bool { return !frame.Inlined }
+
+// waitSites returns the line at which a task waits, for each function in a hang's title.
+func waitSites(title string, sleepers []*messages.Backtrace) (sites []*messages.Frame) {
+	functions, _ := oops.Waiters(title)
+	for _, function := range functions {
+		for _, sleeper := range sleepers {
+			if waiter := oops.Waiter(sleeper.Frames); waiter.GetFunction() == function {
+				sites = append(sites, waiter)
+				break
+			}
+		}
+	}
+	return sites
+}

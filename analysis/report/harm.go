@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/analysis/internal/oops"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// harm writes the body of the report for every kind but a data race.
+func (r Report) harm(p *page, programs programs) {
+	p.fault(r.Sites)
+	if r.isMinimised() {
+		p.program("Minimised:", programs.smallest)
+		p.line("  # ", r.Minimised.Summary())
+	}
+	p.line()
+	p.wrap("", r.concurrency())
+	if len(r.Evidence) > 0 {
+		p.heading("Evidence:")
+	}
+	for _, e := range r.Evidence {
+		p.wrap("  - ", e.Kind+": "+e.Text)
+	}
+	r.console(p)
+	for _, backtrace := range r.Backtraces {
+		p.backtrace(backtrace)
+	}
+	p.program("Program:", programs.found)
+}
+
+// fault leaves out the sites whose line is not known.
+func (p *page) fault(sites []*messages.Frame) {
+	known := slices.DeleteFunc(slices.Clone(sites), func(site *messages.Frame) bool { return site.Line == 0 })
+	if len(known) > 0 {
+		p.heading("At fault:")
+	}
+	for _, site := range known {
+		p.source(site)
+	}
+}
+
+// isMinimised is false for harm of which only the frequency has been measured.
+func (r Report) isMinimised() bool { return r.Minimised.GetCallsBefore() > 0 }
+
+// concurrency says whether one thread is enough.
+func (r Report) concurrency() string {
+	smallest := r.Smallest()
+	held := len(smallest.Schedule.GetHolds()) > 0
+	switch threads := smallest.Program.Threads(); {
+	case r.Campaign.Workload != "":
+		return "It was found under a workload, so it is not known whether one thread is enough."
+	case threads <= 1 && !held && smallest.Schedule.GetMeanGap() == 0:
+		return "One thread is enough."
+	case threads <= 1 && !r.isMinimised():
+		return "One thread is enough. It is not minimised yet, and `fsrace export` does that."
+	case threads <= 1:
+		return "One thread is enough, with the right timing against the kernel's background work."
+	case !r.isMinimised():
+		return "It is not minimised yet, so it is not known whether one thread is enough. `fsrace export` minimises it."
+	default:
+		return fmt.Sprintf("It took %d threads. With the same calls on one thread, it did not happen.", threads)
+	}
+}
+
+// console quotes only the message if there is a stack, since the console's own copy
+// of that has no source lines, and has the frames of fsrace's runtime.
+func (r Report) console(p *page) {
+	if len(r.Backtraces) == 0 {
+		if r.Console != "" {
+			p.quote("Console:", r.Console)
+		}
+	} else if message := oops.Message(r.Console); len(message) > 0 {
+		p.quote("The kernel said:", strings.Join(message, "\n"))
+	}
+}
+
+func (p *page) backtrace(b *messages.Backtrace) {
+	if b.Task == "" {
+		p.heading("Stack:")
+	} else {
+		p.heading(fmt.Sprintf("Task %d (%s) sleeps:", b.Pid, b.Task))
+		if waiter := oops.Waiter(b.Frames); waiter.GetLine() != 0 {
+			p.source(waiter)
+			p.line()
+		}
+	}
+	for _, frame := range b.Frames {
+		p.frame("  ", frame)
+	}
+}

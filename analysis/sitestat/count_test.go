@@ -1,0 +1,83 @@
+package sitestat_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/internal/fixture"
+	"github.com/fsrace/fsrace/analysis/sitestat"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// initialising returns the lines of a transcript whose accesses count so.
+func initialising(t *testing.T, lines ...string) (found []uint32) {
+	for _, stat := range sitestat.Count(fixture.Plain(t, lines...)) {
+		if stat.Initialising {
+			found = append(found, stat.Pc)
+		}
+	}
+	return found
+}
+
+func TestAnObjectIsStillNewWhenOthersLinkToIt(t *testing.T) {
+	got := initialising(t,
+		"a alloc x", "a write x", "b write x", "a write x +8", "a write x", "a return", "a write x +8")
+	if !slices.Equal(got, []uint32{2, 4}) {
+		t.Errorf("the lines %v are initialising", got)
+	}
+}
+
+func TestTheUnmountTeachesNoRule(t *testing.T) {
+	got := initialising(t, "a syscall", "a write x", "a return", "a syscall unmount", "a write x", "b write x")
+	if !slices.Equal(got, []uint32{5}) {
+		t.Errorf("the lines %v are initialising", got)
+	}
+}
+
+func TestASharedHelperDoesNotNameEveryBitLockAfterItsFirst(t *testing.T) {
+	lines := []string{"a alloc x", "a write x", "a write x +4", "a write x +8", "a lock x bit0", "a unlock x bit0"}
+	sites := fixture.Lines(len(lines))
+	copy(sites.LineText[2:], []string{
+		"b->state = 0;", "b->size = 0;", "b->count = 0;",
+		"bit_spin_lock(0, &b->state);", "clear_bit_unlock(bit, word);",
+	})
+	sites.Structs = []*messages.Struct{{}, {Name: "buffer", Size: 12, Members: []*messages.Member{
+		{Name: "state", Size: 4}, {Name: "size", Offset: 4, Size: 4}, {Name: "count", Offset: 8, Size: 4},
+	}}}
+	run := fixture.Run(t, sites, lines...)
+	got := []*messages.LockSite{sitestat.LockSite(run, 5), sitestat.LockSite(run, 6)}
+	if got[0].Name != "buffer.state bit 0" || got[1].Name != "bit 0 of a word" {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAccessesAreCountedBySiteAndLocks(t *testing.T) {
+	run := fixture.Run(t, fixture.Build("grow: x = 1;"),
+		"a write x @1", "a lock m shared", "a write x @1", "a write y @1", "a unlock m", "b write x @1")
+	var got []string
+	for _, stat := range sitestat.Count(run) {
+		got = append(got, fmt.Sprint(stat.Count, stat.Locks))
+	}
+	if !slices.Equal(got, []string{"2 []", "2 [a lock (shared)]"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestASiteIsTouchedAgainOnlyUnderFewerLocks(t *testing.T) {
+	sites := fixture.Build("grow: p->size = 1;")
+	sites.Structs = []*messages.Struct{
+		{}, {Name: "inode", Size: 4, Members: []*messages.Member{{Name: "size", Size: 4}}},
+	}
+	kernel := index.NewKernel("test", sites)
+	for i, c := range []struct {
+		before string
+		want   int
+	}{{"a lock m", 1}, {"a lock m", 0}, {"a edge", 1}, {"a lock m", 0}} {
+		got := sitestat.Touches(kernel.Index(nil, fixture.Transcribe(t, "a syscall #2", c.before, "a write x @1")))
+		if len(got) != c.want || len(got) == 1 && (got[0].Call != 2 || got[0].Site.Field != "inode.size") {
+			t.Errorf("run %d touches %v", i, got)
+		}
+	}
+}

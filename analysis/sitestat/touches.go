@@ -1,0 +1,30 @@
+package sitestat
+
+import (
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// maxTouches bounds one answer. Later runs report the rest.
+const maxTouches = 1500
+
+// fewestLocks has, by site, the fewest locks that Touches has seen it under.
+var fewestLocks = index.PerKernel(func(*index.Kernel) map[uint32]int { return map[uint32]int{} })
+
+// Touches returns the sites at which the calls use fields of shared objects. It leaves out those that
+// it has returned before, unless they now hold fewer locks, and those of the mount, which every run has.
+func Touches(run *index.Run) (touches []*messages.Touch) {
+	fewest := fewestLocks(run.Kernel)
+	count(run, func(call uint32, _ bool, site *messages.SiteStat) {
+		locks, known := fewest[site.Pc]
+		if site.Field == "" || site.Initialising || known && locks <= len(site.Locks) || len(touches) == maxTouches {
+			return
+		}
+		fewest[site.Pc] = len(site.Locks)
+		if call != trace.NoCall {
+			touches = append(touches, &messages.Touch{Call: call, Site: site})
+		}
+	})
+	return touches
+}

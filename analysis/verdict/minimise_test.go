@@ -1,0 +1,43 @@
+package verdict_test
+
+import (
+	"testing"
+
+	"github.com/fsrace/fsrace/analysis/verdict"
+	"github.com/fsrace/fsrace/messages"
+)
+
+func TestMinimisingKeepsOnlyWhatAFindingNeeds(t *testing.T) {
+	for name, c := range map[string]struct {
+		guest
+		threads, holds int
+	}{
+		"harm that one thread brings": {warning(0, withBothCalls), 1, 0},
+		"harm that needs a hold":      {warning(0, whenHeld), 2, 1},
+		"a race":                      {racing(0, ""), 2, 1},
+	} {
+		entry := c.find(t)
+		m, smallest := entry.Minimised, entry.Smallest()
+		if len(smallest.Program.Calls) != 2 || smallest.Program.Threads() != c.threads {
+			t.Errorf("%s: the program is %v", name, smallest.Program)
+		}
+		if len(smallest.Schedule.Holds) != c.holds || smallest.Schedule.MeanGap != 0 {
+			t.Errorf("%s: the schedule is %v", name, smallest.Schedule)
+		}
+		if m.Id != entry.Id || smallest.Id != entry.Id || m.CallsBefore != 4 || m.Hits != 8 || m.Runs != 8 {
+			t.Errorf("%s: got %v", name, m)
+		}
+	}
+}
+
+func TestAStoppedRunnerIsNotAskedAgain(t *testing.T) {
+	g := warning(0, whenHeld)
+	runs := 0
+	stopped := func(*messages.RunRequested) *messages.Sighting {
+		runs++
+		return nil
+	}
+	if got := verdict.Minimise(stopped, g.find(t).Finding, g.sites); got != nil || runs != 1 {
+		t.Errorf("got %v after %d runs", got, runs)
+	}
+}

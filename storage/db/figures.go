@@ -1,0 +1,92 @@
+package db
+
+import (
+	"context"
+	"time"
+)
+
+// What the dashboard and its metrics read. These are all the queries that a visitor can cause.
+
+// Totals are the counts of one campaign.
+type Totals struct {
+	Campaign string `ch:"campaign"`
+	Runs     uint64 `ch:"runs"`
+	Failures uint64 `ch:"failures"` // runs in which the kernel crashed or hung
+	Branches uint64 `ch:"branches"`
+	Aliases  uint64 `ch:"aliases"`
+	Seeds    uint64 `ch:"seeds"`
+	Aside    uint64 `ch:"aside"`
+
+	// Races that no rule hides.
+	Confirmed uint64 `ch:"confirmed"`
+	Predicted uint64 `ch:"predicted"`
+}
+
+// Totals returns those of every campaign.
+func (d *DB) Totals(ctx context.Context) ([]Totals, error) {
+	return selectAll[Totals](ctx, d, `
+		SELECT campaign, sumIf(n, what = 'run') AS runs, sumIf(n, what = 'failure') AS failures,
+			sumIf(n, what = 'branch') AS branches, sumIf(n, what = 'alias') AS aliases,
+			sumIf(n, what = 'seed') AS seeds, sumIf(n, what = 'aside') AS aside,
+			sumIf(n, what = 'confirmed') AS confirmed, sumIf(n, what = 'predicted') AS predicted
+		FROM (
+			SELECT campaign, 'run' AS what, count() AS n FROM runs GROUP BY campaign
+			UNION ALL SELECT campaign, 'failure', count() FROM runs
+				WHERE outcome IN ('crashed', 'hung') GROUP BY campaign
+			UNION ALL SELECT campaign, toString(kind), count() FROM coverage_log FINAL GROUP BY campaign, kind
+			UNION ALL SELECT campaign, status, count() FROM races WHERE hidden_by = '' GROUP BY campaign, status
+			UNION ALL SELECT campaign, 'seed', count() FROM corpus GROUP BY campaign
+			UNION ALL SELECT campaign, 'aside', count() FROM set_aside GROUP BY campaign
+		) GROUP BY campaign ORDER BY campaign`)
+}
+
+// A Gain is how many things of one kind a campaign found in one second.
+type Gain struct {
+	Kind  string    `ch:"kind"` // branch, alias, race or finding
+	At    time.Time `ch:"at"`
+	Count uint64    `ch:"count"`
+}
+
+// Gains returns those of a campaign in the order of time. A race counts once it is confirmed, unless it is hidden.
+func (d *DB) Gains(ctx context.Context, campaign string) ([]Gain, error) {
+	return selectAll[Gain](ctx, d, `
+		WITH shown AS (SELECT finding, assumeNotNull(confirmed_at) AS seen FROM races
+			WHERE campaign = $1 AND status = 'confirmed' AND hidden_by = '')
+		SELECT kind, toDateTime(seen, 'UTC') AS at, count() AS count FROM (
+			SELECT toString(kind) AS kind, first_seen AS seen FROM coverage_log FINAL WHERE campaign = $1
+			UNION ALL SELECT 'race', seen FROM shown
+			UNION ALL SELECT 'finding', min(seen) FROM shown GROUP BY finding
+		) GROUP BY kind, at ORDER BY at, kind`, campaign)
+}
+
+// A FileCoverage counts the basic blocks of one source file.
+type FileCoverage struct {
+	File    string `ch:"file"`
+	Reached uint64 `ch:"hit"`
+	Blocks  uint64 `ch:"total"`
+}
+
+// Files returns a campaign's coverage of each instrumented file.
+func (d *DB) Files(ctx context.Context, campaign string) ([]FileCoverage, error) {
+	return selectAll[FileCoverage](ctx, d, `SELECT toString(file) AS file, countIf(reached) AS hit, count() AS total
+		FROM blocks WHERE campaign = ? GROUP BY file ORDER BY file`, campaign)
+}
+
+// A LineCoverage counts the basic blocks that start on one source line.
+type LineCoverage struct {
+	Line    uint32 `ch:"line"`
+	Text    string `ch:"source"`
+	Reached uint64 `ch:"hit"`
+	Blocks  uint64 `ch:"total"`
+}
+
+// Lines returns a campaign's coverage of one file.
+func (d *DB) Lines(ctx context.Context, campaign, file string) ([]LineCoverage, error) {
+	return selectAll[LineCoverage](ctx, d, `SELECT line, any(text) AS source, countIf(reached) AS hit, count() AS total
+		FROM blocks WHERE campaign = ? AND file = ? AND line > 0 GROUP BY line ORDER BY line`, campaign, file)
+}
+
+// Asides returns the latest messages that were set aside.
+func (d *DB) Asides(ctx context.Context, limit int) ([]Aside, error) {
+	return selectAll[Aside](ctx, d, "SELECT * FROM set_aside ORDER BY set_at DESC LIMIT ?", limit)
+}

@@ -1,0 +1,17 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/fsrace/fsrace/storage/internal/storagetest"
+)
+
+func TestMain(m *testing.M) { storagetest.Main(m) }
+
+var (
+	check       = storagetest.Check
+	expect      = storagetest.Expect
+	expectError = storagetest.ExpectError
+	open        = storagetest.Open
+	serverPID   = storagetest.ServerPID
+)
