@@ -95,6 +95,8 @@ func (x *execution) endingOf(run *messages.RunJudged) Ending {
 		return Ending{Text: fmt.Sprintf(
 			"the command did not end: it all but stood still%s, for %v or for 10 minutes of the guest's time.\n"+
 				"The crash above shows where; if the command is only slow, raise --timeout", after, x.Timeout)}
+	case run.Outcome == messages.Outcome_OUTCOME_CRASHED:
+		return Ending{Text: "the command did not end: the kernel crashed" + after}
 	case run.Outcome != messages.Outcome_OUTCOME_COMPLETE:
 		return Ending{Text: "the command did not end: the run was " + run.Outcome.Word() + after}
 	case !run.Window.GetContinues():

@@ -23,7 +23,7 @@ func (a *app) checkCommand() *cobra.Command {
 			"uncommitted changes, has over REV, and replays in REV each race and crash that it finds.\n\n" +
 			"The exit status is 1 for a warning, oops or hang that REV does not have, for a kernel that no\n" +
 			"longer boots or mounts, and for a race on a new field, with a new writer, or for a dropped lock\n" +
-			"or marking. It is 4 if no hunk was reached, or if it is unclear whether REV has a crash too.",
+			"or marking. It is 4 if none of the patch ran, or if it is unclear whether REV has a crash too.",
 		Example: "  fsrace check --base HEAD\n  fsrace check --kernel ~/linux --base origin/master --for 30m",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
