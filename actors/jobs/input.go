@@ -11,6 +11,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/cluster"
 	"github.com/fsrace/fsrace/actors/query"
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/storage/access"
 	"github.com/fsrace/fsrace/storage/bus"
@@ -33,7 +34,11 @@ func BadInput(err error) error {
 // BadInputf is BadInput of fmt.Errorf.
 func BadInputf(format string, args ...any) error { return badInput{fmt.Errorf(format, args...)} }
 
-func errUnknownKind(what, kind string) error {
+// checkKind refuses a finding of a kind that has no oracle here.
+func checkKind(what, kind string) error {
+	if analysis.Knows(kind) {
+		return nil
+	}
 	return BadInputf("%s is of the kind %.40q, which this fsrace does not know: use a newer one", what, kind)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/actors/runner"
-	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/analysis/verdict"
 	"github.com/fsrace/fsrace/messages"
@@ -24,8 +23,8 @@ func (e *Env) minimise(ctx context.Context, store *storage.Store, entry *finding
 	if err := cmp.Or(guestErr, targetErr); err != nil {
 		return err
 	}
-	if !analysis.Knows(entry.Kind) {
-		return errUnknownKind(entry.Id, entry.Kind)
+	if err := checkKind(entry.Id, entry.Kind); err != nil {
+		return err
 	}
 	session, err := runner.Start(ctx, guest, target.FileSystem)
 	if err != nil {
@@ -57,8 +56,8 @@ func happened(findings *query.Findings, prefix string) (finding.Entry, error) {
 }
 
 func (e *Env) fileOf(ctx context.Context, store *storage.Store, entry finding.Entry) (*messages.RaceFile, error) {
-	if !analysis.Knows(entry.Kind) {
-		return nil, errUnknownKind(entry.Id, entry.Kind)
+	if err := checkKind(entry.Id, entry.Kind); err != nil {
+		return nil, err
 	}
 	sites, err := e.sitesOf(ctx, store, entry.Campaign)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/fsrace/fsrace/actors/query"
-	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/baseline"
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/analysis/focus"
@@ -134,8 +133,8 @@ func addFindings(
 ) error {
 	for _, group := range finding.Grouped(entries) {
 		for _, entry := range group {
-			if !analysis.Knows(entry.Kind) {
-				return errUnknownKind(entry.Id, entry.Kind)
+			if err := checkKind(entry.Id, entry.Kind); err != nil {
+				return err
 			}
 			b.Add(entry, sites)
 		}

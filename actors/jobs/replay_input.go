@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/fsrace/fsrace/actors/query"
-	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
@@ -82,8 +81,8 @@ func readRaceFile(name string, r io.Reader) (*messages.RaceFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kind := file.Found().Kind; !analysis.Knows(kind) {
-		return nil, errUnknownKind(name, kind)
+	if err := checkKind(name, file.Found().Kind); err != nil {
+		return nil, err
 	}
 	programs := []*messages.Program{file.Campaign.Ageing, file.Found().Program, file.Minimised.Smallest().GetProgram()}
 	for _, program := range programs {
