@@ -6,10 +6,12 @@ import (
 	"strings"
 )
 
-// The kinds of finding that have a message of their own.
+// The kinds of finding. The first two have a message of their own.
 const (
-	KindDataRace = "data-race"
-	KindCrash    = "crash"
+	KindDataRace     = "data-race"
+	KindCrash        = "crash"
+	KindUseAfterFree = "use-after-free"
+	KindDeadlock     = "deadlock"
 )
 
 // Shown reports whether the finding has happened, and no rule hides it.
@@ -96,7 +98,7 @@ func (c *Crash) AsFinding() *Finding {
 	}
 	f := &Finding{
 		Id: c.Id, Kind: KindCrash, Fs: c.Fs, Title: c.Title, Group: c.Id, Confirmed: true,
-		Sites: c.Sites, Backtraces: c.Backtraces, Console: c.Console,
+		Sites: c.Sites, Backtraces: c.Backtraces, Console: c.Console, Interleaving: c.Interleaving,
 	}
 	for _, site := range c.Sites {
 		f.Functions = append(f.Functions, site.Function)
@@ -108,7 +110,8 @@ func (c *Crash) AsFinding() *Finding {
 func (f *Finding) asCrash() *Crash {
 	return &Crash{
 		Id: f.Id, Fs: f.Fs, Title: f.Title, Sites: f.Sites, Backtraces: f.Backtraces, Console: f.Console,
-		Request: &RunRequested{RunId: f.RunId, Program: f.Program, Schedule: f.Schedule},
+		Interleaving: f.Interleaving,
+		Request:      &RunRequested{RunId: f.RunId, Program: f.Program, Schedule: f.Schedule},
 	}
 }
 

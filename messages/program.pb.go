@@ -126,6 +126,7 @@ const (
 	HoldMode_HOLD_MODE_PARTNER_FIRST HoldMode = 0 // the partner makes its access, and then the held context
 	HoldMode_HOLD_MODE_HELD_FIRST    HoldMode = 1 // the partner is held in turn, and goes second
 	HoldMode_HOLD_MODE_GATE          HoldMode = 2 // it ends as soon as a hold at the partner begins, on any bytes
+	HoldMode_HOLD_MODE_PARK          HoldMode = 3 // only in a run in turn
 )
 
 // Enum value maps for HoldMode.
@@ -134,11 +135,13 @@ var (
 		0: "HOLD_MODE_PARTNER_FIRST",
 		1: "HOLD_MODE_HELD_FIRST",
 		2: "HOLD_MODE_GATE",
+		3: "HOLD_MODE_PARK",
 	}
 	HoldMode_value = map[string]int32{
 		"HOLD_MODE_PARTNER_FIRST": 0,
 		"HOLD_MODE_HELD_FIRST":    1,
 		"HOLD_MODE_GATE":          2,
+		"HOLD_MODE_PARK":          3,
 	}
 )
 
@@ -461,10 +464,13 @@ type Schedule struct {
 	Holds         []*Hold                `protobuf:"bytes,4,rep,name=holds,proto3" json:"holds,omitempty"`
 	Unit          DelayUnit              `protobuf:"varint,5,opt,name=unit,proto3,enum=fsrace.v1.DelayUnit" json:"unit,omitempty"`
 	Delayed       Delayed                `protobuf:"varint,6,opt,name=delayed,proto3,enum=fsrace.v1.Delayed" json:"delayed,omitempty"`
-	NapUs         uint32                 `protobuf:"varint,7,opt,name=nap_us,json=napUs,proto3" json:"nap_us,omitempty"` // if not 0, a context that can sleep does so this long in place of each giving up
-	Coda          uint32                 `protobuf:"varint,8,opt,name=coda,proto3" json:"coda,omitempty"`                // if not 0, the run ends with the first call to return this many records after its last hold
-	Window        uint32                 `protobuf:"varint,9,opt,name=window,proto3" json:"window,omitempty"`            // of a workload's trace: the one that the run yields, and at whose start the holds are armed
-	Deadline      uint32                 `protobuf:"varint,10,opt,name=deadline,proto3" json:"deadline,omitempty"`       // if not 0, it also ends with the first to return after this many records, unless a hold or its coda lasts
+	NapUs         uint32                 `protobuf:"varint,7,opt,name=nap_us,json=napUs,proto3" json:"nap_us,omitempty"`                            // if not 0, a context that can sleep does so this long in place of each giving up
+	Coda          uint32                 `protobuf:"varint,8,opt,name=coda,proto3" json:"coda,omitempty"`                                           // if not 0, the run ends with the first call to return this many records after its last hold
+	Window        uint32                 `protobuf:"varint,9,opt,name=window,proto3" json:"window,omitempty"`                                       // of a workload's trace: the one that the run yields, and at whose start the holds are armed
+	Deadline      uint32                 `protobuf:"varint,10,opt,name=deadline,proto3" json:"deadline,omitempty"`                                  // if not 0, it also ends with the first to return after this many records, unless a hold or its coda lasts
+	InTurn        bool                   `protobuf:"varint,11,opt,name=in_turn,json=inTurn,proto3" json:"in_turn,omitempty"`                        // each call begins once all before it in the main list have returned or stand still
+	SkipsUnmount  bool                   `protobuf:"varint,12,opt,name=skips_unmount,json=skipsUnmount,proto3" json:"skips_unmount,omitempty"`      // a run in turn ends with its last call
+	DiskLatencyUs uint32                 `protobuf:"varint,13,opt,name=disk_latency_us,json=diskLatencyUs,proto3" json:"disk_latency_us,omitempty"` // if not 0, in place of the usual 20
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -569,17 +575,41 @@ func (x *Schedule) GetDeadline() uint32 {
 	return 0
 }
 
+func (x *Schedule) GetInTurn() bool {
+	if x != nil {
+		return x.InTurn
+	}
+	return false
+}
+
+func (x *Schedule) GetSkipsUnmount() bool {
+	if x != nil {
+		return x.SkipsUnmount
+	}
+	return false
+}
+
+func (x *Schedule) GetDiskLatencyUs() uint32 {
+	if x != nil {
+		return x.DiskLatencyUs
+	}
+	return 0
+}
+
 // A Hold stops a context just before its access at pc, until another context
-// comes to partner on the same bytes.
+// comes to partner on the same bytes. A park is a hold that waits for whole calls instead.
 type Hold struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pc            uint32                 `protobuf:"fixed32,1,opt,name=pc,proto3" json:"pc,omitempty"`
-	Partner       uint32                 `protobuf:"fixed32,2,opt,name=partner,proto3" json:"partner,omitempty"`
-	Skip          uint32                 `protobuf:"varint,3,opt,name=skip,proto3" json:"skip,omitempty"`                               // visits of pc that pass first
-	Tries         uint32                 `protobuf:"varint,4,opt,name=tries,proto3" json:"tries,omitempty"`                             // visits that are held then, unless the partner comes
-	PatienceUs    uint32                 `protobuf:"varint,5,opt,name=patience_us,json=patienceUs,proto3" json:"patience_us,omitempty"` // guest time that each try waits
-	Address       uint64                 `protobuf:"fixed64,6,opt,name=address,proto3" json:"address,omitempty"`                        // if not 0, visits at other addresses pass
-	Mode          HoldMode               `protobuf:"varint,7,opt,name=mode,proto3,enum=fsrace.v1.HoldMode" json:"mode,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Pc         uint32                 `protobuf:"fixed32,1,opt,name=pc,proto3" json:"pc,omitempty"`
+	Partner    uint32                 `protobuf:"fixed32,2,opt,name=partner,proto3" json:"partner,omitempty"`
+	Skip       uint32                 `protobuf:"varint,3,opt,name=skip,proto3" json:"skip,omitempty"`                               // visits of pc that pass first
+	Tries      uint32                 `protobuf:"varint,4,opt,name=tries,proto3" json:"tries,omitempty"`                             // visits that are held then, unless the partner comes
+	PatienceUs uint32                 `protobuf:"varint,5,opt,name=patience_us,json=patienceUs,proto3" json:"patience_us,omitempty"` // guest time that each try waits
+	Address    uint64                 `protobuf:"fixed64,6,opt,name=address,proto3" json:"address,omitempty"`                        // if not 0, visits at other addresses pass
+	Mode       HoldMode               `protobuf:"varint,7,opt,name=mode,proto3,enum=fsrace.v1.HoldMode" json:"mode,omitempty"`
+	// Of a park, which has no partner, no tries and no address. Its pc may be that of a lock too.
+	Call          uint32 `protobuf:"varint,8,opt,name=call,proto3" json:"call,omitempty"`   // skip counts from where the call of this index begins
+	Until         uint32 `protobuf:"varint,9,opt,name=until,proto3" json:"until,omitempty"` // it ends before the call of this index begins, and patience_us after those before it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -661,6 +691,20 @@ func (x *Hold) GetMode() HoldMode {
 		return x.Mode
 	}
 	return HoldMode_HOLD_MODE_PARTNER_FIRST
+}
+
+func (x *Hold) GetCall() uint32 {
+	if x != nil {
+		return x.Call
+	}
+	return 0
+}
+
+func (x *Hold) GetUntil() uint32 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
 }
 
 // An Instruction is a call made flat, so that the guest needs no specification.
@@ -988,7 +1032,7 @@ const file_program_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"\xb4\x02\n" +
+	"\x05value\"\x9a\x03\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
@@ -1000,7 +1044,10 @@ const file_program_proto_rawDesc = "" +
 	"\x04coda\x18\b \x01(\rR\x04coda\x12\x16\n" +
 	"\x06window\x18\t \x01(\rR\x06window\x12\x1a\n" +
 	"\bdeadline\x18\n" +
-	" \x01(\rR\bdeadline\"\xbe\x01\n" +
+	" \x01(\rR\bdeadline\x12\x17\n" +
+	"\ain_turn\x18\v \x01(\bR\x06inTurn\x12#\n" +
+	"\rskips_unmount\x18\f \x01(\bR\fskipsUnmount\x12&\n" +
+	"\x0fdisk_latency_us\x18\r \x01(\rR\rdiskLatencyUs\"\xe8\x01\n" +
 	"\x04Hold\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x18\n" +
 	"\apartner\x18\x02 \x01(\aR\apartner\x12\x12\n" +
@@ -1009,7 +1056,9 @@ const file_program_proto_rawDesc = "" +
 	"\vpatience_us\x18\x05 \x01(\rR\n" +
 	"patienceUs\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\x06R\aaddress\x12'\n" +
-	"\x04mode\x18\a \x01(\x0e2\x13.fsrace.v1.HoldModeR\x04mode\"\xb2\x01\n" +
+	"\x04mode\x18\a \x01(\x0e2\x13.fsrace.v1.HoldModeR\x04mode\x12\x12\n" +
+	"\x04call\x18\b \x01(\rR\x04call\x12\x14\n" +
+	"\x05until\x18\t \x01(\rR\x05until\"\xb2\x01\n" +
 	"\vInstruction\x12\x16\n" +
 	"\x06thread\x18\x01 \x01(\rR\x06thread\x12\x18\n" +
 	"\asyscall\x18\x02 \x01(\rR\asyscall\x12.\n" +
@@ -1037,11 +1086,12 @@ const file_program_proto_rawDesc = "" +
 	"\aDelayed\x12\x0f\n" +
 	"\vDELAYED_ALL\x10\x00\x12\x13\n" +
 	"\x0fDELAYED_PROGRAM\x10\x01\x12\x16\n" +
-	"\x12DELAYED_BACKGROUND\x10\x02*U\n" +
+	"\x12DELAYED_BACKGROUND\x10\x02*i\n" +
 	"\bHoldMode\x12\x1b\n" +
 	"\x17HOLD_MODE_PARTNER_FIRST\x10\x00\x12\x18\n" +
 	"\x14HOLD_MODE_HELD_FIRST\x10\x01\x12\x12\n" +
-	"\x0eHOLD_MODE_GATE\x10\x02*\x94\x01\n" +
+	"\x0eHOLD_MODE_GATE\x10\x02\x12\x12\n" +
+	"\x0eHOLD_MODE_PARK\x10\x03*\x94\x01\n" +
 	"\x02Op\x12\x0e\n" +
 	"\n" +
 	"OP_SYSCALL\x10\x00\x12\v\n" +

@@ -41,7 +41,8 @@ type Finding struct {
 	Backtraces    []*Backtrace           `protobuf:"bytes,14,rep,name=backtraces,proto3" json:"backtraces,omitempty"`
 	Evidence      []*Evidence            `protobuf:"bytes,15,rep,name=evidence,proto3" json:"evidence,omitempty"` // the most telling first
 	Console       string                 `protobuf:"bytes,16,opt,name=console,proto3" json:"console,omitempty"`
-	Race          *Race                  `protobuf:"bytes,17,opt,name=race,proto3" json:"race,omitempty"` // what only a data race has
+	Race          *Race                  `protobuf:"bytes,17,opt,name=race,proto3" json:"race,omitempty"`                 // what only a data race has
+	Interleaving  []*Moment              `protobuf:"bytes,18,rep,name=interleaving,proto3" json:"interleaving,omitempty"` // of other kinds: what led to it, in the order of the trace
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,12 +196,20 @@ func (x *Finding) GetRace() *Race {
 	return nil
 }
 
+func (x *Finding) GetInterleaving() []*Moment {
+	if x != nil {
+		return x.Interleaving
+	}
+	return nil
+}
+
 // A Backtrace is a stack, with its source lines and without fsrace's runtime.
 type Backtrace struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`     // its name, if it sleeps
-	Pid           uint32                 `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`      // likewise
-	Frames        []*Frame               `protobuf:"bytes,3,rep,name=frames,proto3" json:"frames,omitempty"` // innermost first
+	Task          string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`       // its name, if it sleeps
+	Pid           uint32                 `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`        // likewise
+	Frames        []*Frame               `protobuf:"bytes,3,rep,name=frames,proto3" json:"frames,omitempty"`   // innermost first
+	Heading       string                 `protobuf:"bytes,4,opt,name=heading,proto3" json:"heading,omitempty"` // whose stack it is and at what, such as "Freed by thread 2"
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +265,82 @@ func (x *Backtrace) GetFrames() []*Frame {
 	return nil
 }
 
+func (x *Backtrace) GetHeading() string {
+	if x != nil {
+		return x.Heading
+	}
+	return ""
+}
+
+// A Moment is one thing that a context did on the way to harm.
+type Moment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Context       *Context               `protobuf:"bytes,1,opt,name=context,proto3" json:"context,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`   // such as "frees the object"
+	Frame         *Frame                 `protobuf:"bytes,3,opt,name=frame,proto3" json:"frame,omitempty"` // where
+	Seq           uint32                 `protobuf:"varint,4,opt,name=seq,proto3" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Moment) Reset() {
+	*x = Moment{}
+	mi := &file_race_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Moment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Moment) ProtoMessage() {}
+
+func (x *Moment) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Moment.ProtoReflect.Descriptor instead.
+func (*Moment) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Moment) GetContext() *Context {
+	if x != nil {
+		return x.Context
+	}
+	return nil
+}
+
+func (x *Moment) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Moment) GetFrame() *Frame {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+func (x *Moment) GetSeq() uint32 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
 // A Race is a pair of functions that race on one field, with the run that shows it.
 type Race struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -289,7 +374,7 @@ type Race struct {
 
 func (x *Race) Reset() {
 	*x = Race{}
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +386,7 @@ func (x *Race) String() string {
 func (*Race) ProtoMessage() {}
 
 func (x *Race) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +399,7 @@ func (x *Race) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Race.ProtoReflect.Descriptor instead.
 func (*Race) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{2}
+	return file_race_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Race) GetId() string {
@@ -484,7 +569,7 @@ type Gate struct {
 
 func (x *Gate) Reset() {
 	*x = Gate{}
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +581,7 @@ func (x *Gate) String() string {
 func (*Gate) ProtoMessage() {}
 
 func (x *Gate) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +594,7 @@ func (x *Gate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gate.ProtoReflect.Descriptor instead.
 func (*Gate) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{3}
+	return file_race_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Gate) GetPc() uint32 {
@@ -544,7 +629,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_race_proto_msgTypes[4]
+	mi := &file_race_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +641,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[4]
+	mi := &file_race_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +654,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{4}
+	return file_race_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Evidence) GetKind() string {
@@ -598,7 +683,7 @@ type Allocation struct {
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_race_proto_msgTypes[5]
+	mi := &file_race_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +695,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[5]
+	mi := &file_race_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +708,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{5}
+	return file_race_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Allocation) GetSite() *Frame {
@@ -665,7 +750,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_race_proto_msgTypes[6]
+	mi := &file_race_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +762,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[6]
+	mi := &file_race_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +775,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{6}
+	return file_race_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Step) GetSecond() bool {
@@ -725,7 +810,7 @@ type Trial struct {
 
 func (x *Trial) Reset() {
 	*x = Trial{}
-	mi := &file_race_proto_msgTypes[7]
+	mi := &file_race_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +822,7 @@ func (x *Trial) String() string {
 func (*Trial) ProtoMessage() {}
 
 func (x *Trial) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[7]
+	mi := &file_race_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +835,7 @@ func (x *Trial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trial.ProtoReflect.Descriptor instead.
 func (*Trial) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{7}
+	return file_race_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Trial) GetRace() string {
@@ -820,7 +905,7 @@ type Fsck struct {
 
 func (x *Fsck) Reset() {
 	*x = Fsck{}
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +917,7 @@ func (x *Fsck) String() string {
 func (*Fsck) ProtoMessage() {}
 
 func (x *Fsck) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +930,7 @@ func (x *Fsck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fsck.ProtoReflect.Descriptor instead.
 func (*Fsck) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{8}
+	return file_race_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Fsck) GetComplaint() string {
@@ -879,7 +964,7 @@ type SiteStat struct {
 
 func (x *SiteStat) Reset() {
 	*x = SiteStat{}
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +976,7 @@ func (x *SiteStat) String() string {
 func (*SiteStat) ProtoMessage() {}
 
 func (x *SiteStat) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +989,7 @@ func (x *SiteStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SiteStat.ProtoReflect.Descriptor instead.
 func (*SiteStat) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{9}
+	return file_race_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SiteStat) GetPc() uint32 {
@@ -975,7 +1060,7 @@ type LockSite struct {
 
 func (x *LockSite) Reset() {
 	*x = LockSite{}
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1072,7 @@ func (x *LockSite) String() string {
 func (*LockSite) ProtoMessage() {}
 
 func (x *LockSite) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1085,7 @@ func (x *LockSite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockSite.ProtoReflect.Descriptor instead.
 func (*LockSite) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{10}
+	return file_race_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LockSite) GetPc() uint32 {
@@ -1047,7 +1132,7 @@ type Side struct {
 
 func (x *Side) Reset() {
 	*x = Side{}
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1144,7 @@ func (x *Side) String() string {
 func (*Side) ProtoMessage() {}
 
 func (x *Side) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1157,7 @@ func (x *Side) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Side.ProtoReflect.Descriptor instead.
 func (*Side) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{11}
+	return file_race_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Side) GetPc() uint32 {
@@ -1178,7 +1263,7 @@ type Cause struct {
 
 func (x *Cause) Reset() {
 	*x = Cause{}
-	mi := &file_race_proto_msgTypes[12]
+	mi := &file_race_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1190,7 +1275,7 @@ func (x *Cause) String() string {
 func (*Cause) ProtoMessage() {}
 
 func (x *Cause) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[12]
+	mi := &file_race_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1203,7 +1288,7 @@ func (x *Cause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cause.ProtoReflect.Descriptor instead.
 func (*Cause) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{12}
+	return file_race_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Cause) GetHow() string {
@@ -1241,7 +1326,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1338,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1351,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{13}
+	return file_race_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Context) GetId() uint32 {
@@ -1315,7 +1400,7 @@ type HeldLock struct {
 
 func (x *HeldLock) Reset() {
 	*x = HeldLock{}
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1412,7 @@ func (x *HeldLock) String() string {
 func (*HeldLock) ProtoMessage() {}
 
 func (x *HeldLock) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1425,7 @@ func (x *HeldLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldLock.ProtoReflect.Descriptor instead.
 func (*HeldLock) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{14}
+	return file_race_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HeldLock) GetName() string {
@@ -1384,7 +1469,7 @@ type Quarry struct {
 
 func (x *Quarry) Reset() {
 	*x = Quarry{}
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1481,7 @@ func (x *Quarry) String() string {
 func (*Quarry) ProtoMessage() {}
 
 func (x *Quarry) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1494,7 @@ func (x *Quarry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarry.ProtoReflect.Descriptor instead.
 func (*Quarry) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{15}
+	return file_race_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Quarry) GetRace() string {
@@ -1495,7 +1580,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1592,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1605,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{16}
+	return file_race_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Place) GetPc() uint32 {
@@ -1565,7 +1650,7 @@ type QuarrySide struct {
 
 func (x *QuarrySide) Reset() {
 	*x = QuarrySide{}
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1577,7 +1662,7 @@ func (x *QuarrySide) String() string {
 func (*QuarrySide) ProtoMessage() {}
 
 func (x *QuarrySide) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1590,7 +1675,7 @@ func (x *QuarrySide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuarrySide.ProtoReflect.Descriptor instead.
 func (*QuarrySide) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{17}
+	return file_race_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *QuarrySide) GetFunction() string {
@@ -1652,7 +1737,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_race_proto_msgTypes[18]
+	mi := &file_race_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1749,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[18]
+	mi := &file_race_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1762,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{18}
+	return file_race_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Sighting) GetCollision() *Race {
@@ -1747,7 +1832,7 @@ type Guard struct {
 
 func (x *Guard) Reset() {
 	*x = Guard{}
-	mi := &file_race_proto_msgTypes[19]
+	mi := &file_race_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +1844,7 @@ func (x *Guard) String() string {
 func (*Guard) ProtoMessage() {}
 
 func (x *Guard) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[19]
+	mi := &file_race_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +1857,7 @@ func (x *Guard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guard.ProtoReflect.Descriptor instead.
 func (*Guard) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{19}
+	return file_race_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Guard) GetKind() string {
@@ -1805,7 +1890,7 @@ type Minimised struct {
 
 func (x *Minimised) Reset() {
 	*x = Minimised{}
-	mi := &file_race_proto_msgTypes[20]
+	mi := &file_race_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1817,7 +1902,7 @@ func (x *Minimised) String() string {
 func (*Minimised) ProtoMessage() {}
 
 func (x *Minimised) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[20]
+	mi := &file_race_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1830,7 +1915,7 @@ func (x *Minimised) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Minimised.ProtoReflect.Descriptor instead.
 func (*Minimised) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{20}
+	return file_race_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Minimised) GetId() string {
@@ -1887,7 +1972,7 @@ var File_race_proto protoreflect.FileDescriptor
 const file_race_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\x9c\x04\n" +
+	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xd3\x04\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x0e\n" +
@@ -1908,11 +1993,18 @@ const file_race_proto_rawDesc = "" +
 	"backtraces\x12/\n" +
 	"\bevidence\x18\x0f \x03(\v2\x13.fsrace.v1.EvidenceR\bevidence\x12\x18\n" +
 	"\aconsole\x18\x10 \x01(\tR\aconsole\x12#\n" +
-	"\x04race\x18\x11 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\"[\n" +
+	"\x04race\x18\x11 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x125\n" +
+	"\finterleaving\x18\x12 \x03(\v2\x11.fsrace.v1.MomentR\finterleaving\"u\n" +
 	"\tBacktrace\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\rR\x03pid\x12(\n" +
-	"\x06frames\x18\x03 \x03(\v2\x10.fsrace.v1.FrameR\x06frames\"\x85\x06\n" +
+	"\x06frames\x18\x03 \x03(\v2\x10.fsrace.v1.FrameR\x06frames\x12\x18\n" +
+	"\aheading\x18\x04 \x01(\tR\aheading\"\x84\x01\n" +
+	"\x06Moment\x12,\n" +
+	"\acontext\x18\x01 \x01(\v2\x12.fsrace.v1.ContextR\acontext\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12&\n" +
+	"\x05frame\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\x05frame\x12\x10\n" +
+	"\x03seq\x18\x04 \x01(\rR\x03seq\"\x85\x06\n" +
 	"\x04Race\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
 	"\x02fs\x18\x02 \x01(\tR\x02fs\x12\x1c\n" +
@@ -2076,79 +2168,83 @@ func file_race_proto_rawDescGZIP() []byte {
 	return file_race_proto_rawDescData
 }
 
-var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_race_proto_goTypes = []any{
 	(*Finding)(nil),     // 0: fsrace.v1.Finding
 	(*Backtrace)(nil),   // 1: fsrace.v1.Backtrace
-	(*Race)(nil),        // 2: fsrace.v1.Race
-	(*Gate)(nil),        // 3: fsrace.v1.Gate
-	(*Evidence)(nil),    // 4: fsrace.v1.Evidence
-	(*Allocation)(nil),  // 5: fsrace.v1.Allocation
-	(*Step)(nil),        // 6: fsrace.v1.Step
-	(*Trial)(nil),       // 7: fsrace.v1.Trial
-	(*Fsck)(nil),        // 8: fsrace.v1.Fsck
-	(*SiteStat)(nil),    // 9: fsrace.v1.SiteStat
-	(*LockSite)(nil),    // 10: fsrace.v1.LockSite
-	(*Side)(nil),        // 11: fsrace.v1.Side
-	(*Cause)(nil),       // 12: fsrace.v1.Cause
-	(*Context)(nil),     // 13: fsrace.v1.Context
-	(*HeldLock)(nil),    // 14: fsrace.v1.HeldLock
-	(*Quarry)(nil),      // 15: fsrace.v1.Quarry
-	(*Place)(nil),       // 16: fsrace.v1.Place
-	(*QuarrySide)(nil),  // 17: fsrace.v1.QuarrySide
-	(*Sighting)(nil),    // 18: fsrace.v1.Sighting
-	(*Guard)(nil),       // 19: fsrace.v1.Guard
-	(*Minimised)(nil),   // 20: fsrace.v1.Minimised
-	nil,                 // 21: fsrace.v1.Sighting.PcsEntry
-	(*Program)(nil),     // 22: fsrace.v1.Program
-	(*Schedule)(nil),    // 23: fsrace.v1.Schedule
-	(*Frame)(nil),       // 24: fsrace.v1.Frame
-	(*Declaration)(nil), // 25: fsrace.v1.Declaration
-	(*Hold)(nil),        // 26: fsrace.v1.Hold
+	(*Moment)(nil),      // 2: fsrace.v1.Moment
+	(*Race)(nil),        // 3: fsrace.v1.Race
+	(*Gate)(nil),        // 4: fsrace.v1.Gate
+	(*Evidence)(nil),    // 5: fsrace.v1.Evidence
+	(*Allocation)(nil),  // 6: fsrace.v1.Allocation
+	(*Step)(nil),        // 7: fsrace.v1.Step
+	(*Trial)(nil),       // 8: fsrace.v1.Trial
+	(*Fsck)(nil),        // 9: fsrace.v1.Fsck
+	(*SiteStat)(nil),    // 10: fsrace.v1.SiteStat
+	(*LockSite)(nil),    // 11: fsrace.v1.LockSite
+	(*Side)(nil),        // 12: fsrace.v1.Side
+	(*Cause)(nil),       // 13: fsrace.v1.Cause
+	(*Context)(nil),     // 14: fsrace.v1.Context
+	(*HeldLock)(nil),    // 15: fsrace.v1.HeldLock
+	(*Quarry)(nil),      // 16: fsrace.v1.Quarry
+	(*Place)(nil),       // 17: fsrace.v1.Place
+	(*QuarrySide)(nil),  // 18: fsrace.v1.QuarrySide
+	(*Sighting)(nil),    // 19: fsrace.v1.Sighting
+	(*Guard)(nil),       // 20: fsrace.v1.Guard
+	(*Minimised)(nil),   // 21: fsrace.v1.Minimised
+	nil,                 // 22: fsrace.v1.Sighting.PcsEntry
+	(*Program)(nil),     // 23: fsrace.v1.Program
+	(*Schedule)(nil),    // 24: fsrace.v1.Schedule
+	(*Frame)(nil),       // 25: fsrace.v1.Frame
+	(*Declaration)(nil), // 26: fsrace.v1.Declaration
+	(*Hold)(nil),        // 27: fsrace.v1.Hold
 }
 var file_race_proto_depIdxs = []int32{
-	22, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
-	23, // 1: fsrace.v1.Finding.schedule:type_name -> fsrace.v1.Schedule
-	24, // 2: fsrace.v1.Finding.sites:type_name -> fsrace.v1.Frame
+	23, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
+	24, // 1: fsrace.v1.Finding.schedule:type_name -> fsrace.v1.Schedule
+	25, // 2: fsrace.v1.Finding.sites:type_name -> fsrace.v1.Frame
 	1,  // 3: fsrace.v1.Finding.backtraces:type_name -> fsrace.v1.Backtrace
-	4,  // 4: fsrace.v1.Finding.evidence:type_name -> fsrace.v1.Evidence
-	2,  // 5: fsrace.v1.Finding.race:type_name -> fsrace.v1.Race
-	24, // 6: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
-	11, // 7: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
-	11, // 8: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	22, // 9: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	23, // 10: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	25, // 11: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
-	3,  // 12: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
-	4,  // 13: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
-	5,  // 14: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
-	6,  // 15: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
-	7,  // 16: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
-	24, // 17: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
-	26, // 18: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
-	8,  // 19: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
-	24, // 20: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
-	13, // 21: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	24, // 22: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
-	14, // 23: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
-	12, // 24: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
-	13, // 25: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
-	24, // 26: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
-	24, // 27: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
-	17, // 28: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
-	16, // 29: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
-	2,  // 30: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
-	2,  // 31: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
-	19, // 32: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
-	0,  // 33: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
-	21, // 34: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
-	2,  // 35: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
-	0,  // 36: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	5,  // 4: fsrace.v1.Finding.evidence:type_name -> fsrace.v1.Evidence
+	3,  // 5: fsrace.v1.Finding.race:type_name -> fsrace.v1.Race
+	2,  // 6: fsrace.v1.Finding.interleaving:type_name -> fsrace.v1.Moment
+	25, // 7: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
+	14, // 8: fsrace.v1.Moment.context:type_name -> fsrace.v1.Context
+	25, // 9: fsrace.v1.Moment.frame:type_name -> fsrace.v1.Frame
+	12, // 10: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
+	12, // 11: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
+	23, // 12: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	24, // 13: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	26, // 14: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	4,  // 15: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
+	5,  // 16: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
+	6,  // 17: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
+	7,  // 18: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
+	8,  // 19: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
+	25, // 20: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	27, // 21: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	9,  // 22: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
+	25, // 23: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	14, // 24: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
+	25, // 25: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	15, // 26: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
+	13, // 27: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
+	14, // 28: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
+	25, // 29: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	25, // 30: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	18, // 31: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
+	17, // 32: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
+	3,  // 33: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
+	3,  // 34: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
+	20, // 35: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
+	0,  // 36: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
+	22, // 37: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
+	3,  // 38: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
+	0,  // 39: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }
@@ -2158,15 +2254,15 @@ func file_race_proto_init() {
 	}
 	file_program_proto_init()
 	file_sites_proto_init()
-	file_race_proto_msgTypes[11].OneofWrappers = []any{}
-	file_race_proto_msgTypes[13].OneofWrappers = []any{}
+	file_race_proto_msgTypes[12].OneofWrappers = []any{}
+	file_race_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_race_proto_rawDesc), len(file_race_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

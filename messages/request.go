@@ -14,10 +14,13 @@ const (
 	Confirm  = "confirm"
 	Try      = "trial"
 	Minimise = "minimise"
+	Scout    = "scout"
+	Intrude  = "intrude"
 )
 
 var purposes = map[Goal]string{
 	Goal_GOAL_EXPLORE: Explore, Goal_GOAL_CONFIRM: Confirm, Goal_GOAL_TRIAL: Try, Goal_GOAL_MINIMISE: Minimise,
+	Goal_GOAL_SCOUT: Scout, Goal_GOAL_INTRUDE: Intrude,
 }
 
 // Purpose returns the run's goal as SQL spells it.
@@ -57,6 +60,14 @@ func (o Origin) Word() string {
 // HoldsAt reports whether one of some holds is at a site, which has room for only one.
 func HoldsAt(holds []*Hold, pc uint32) bool {
 	return slices.ContainsFunc(holds, func(h *Hold) bool { return h.Pc == pc })
+}
+
+// IsPark reports whether a hold waits for whole calls.
+func (h *Hold) IsPark() bool { return h.Mode == HoldMode_HOLD_MODE_PARK }
+
+// Parks returns those of the schedule's holds.
+func (s *Schedule) Parks() []*Hold {
+	return slices.DeleteFunc(slices.Clone(s.GetHolds()), func(h *Hold) bool { return !h.IsPark() })
 }
 
 // AllActions returns the steps of a call, of which a plain system call has one.

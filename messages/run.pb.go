@@ -31,6 +31,8 @@ const (
 	Goal_GOAL_CONFIRM     Goal = 2 // to make predictions happen
 	Goal_GOAL_TRIAL       Goal = 3 // to repeat a collision with its order forced
 	Goal_GOAL_MINIMISE    Goal = 4 // to see whether a finding happens in a smaller program
+	Goal_GOAL_SCOUT       Goal = 5 // to find gaps, with the calls in turn
+	Goal_GOAL_INTRUDE     Goal = 6 // to park a call in a gap, and run others meanwhile
 )
 
 // Enum value maps for Goal.
@@ -41,6 +43,8 @@ var (
 		2: "GOAL_CONFIRM",
 		3: "GOAL_TRIAL",
 		4: "GOAL_MINIMISE",
+		5: "GOAL_SCOUT",
+		6: "GOAL_INTRUDE",
 	}
 	Goal_value = map[string]int32{
 		"GOAL_UNSPECIFIED": 0,
@@ -48,6 +52,8 @@ var (
 		"GOAL_CONFIRM":     2,
 		"GOAL_TRIAL":       3,
 		"GOAL_MINIMISE":    4,
+		"GOAL_SCOUT":       5,
+		"GOAL_INTRUDE":     6,
 	}
 )
 
@@ -146,6 +152,65 @@ func (Origin) EnumDescriptor() ([]byte, []int) {
 	return file_run_proto_rawDescGZIP(), []int{1}
 }
 
+// A GapKind is why a gap is suspect. docs/design/intrusions.md explains them.
+type GapKind int32
+
+const (
+	GapKind_GAP_KIND_BOUNDARY   GapKind = 0
+	GapKind_GAP_KIND_REREAD     GapKind = 1
+	GapKind_GAP_KIND_TEARDOWN   GapKind = 2
+	GapKind_GAP_KIND_CONTENTION GapKind = 3
+	GapKind_GAP_KIND_INVERSION  GapKind = 4
+	GapKind_GAP_KIND_WAKE_UP    GapKind = 5
+)
+
+// Enum value maps for GapKind.
+var (
+	GapKind_name = map[int32]string{
+		0: "GAP_KIND_BOUNDARY",
+		1: "GAP_KIND_REREAD",
+		2: "GAP_KIND_TEARDOWN",
+		3: "GAP_KIND_CONTENTION",
+		4: "GAP_KIND_INVERSION",
+		5: "GAP_KIND_WAKE_UP",
+	}
+	GapKind_value = map[string]int32{
+		"GAP_KIND_BOUNDARY":   0,
+		"GAP_KIND_REREAD":     1,
+		"GAP_KIND_TEARDOWN":   2,
+		"GAP_KIND_CONTENTION": 3,
+		"GAP_KIND_INVERSION":  4,
+		"GAP_KIND_WAKE_UP":    5,
+	}
+)
+
+func (x GapKind) Enum() *GapKind {
+	p := new(GapKind)
+	*p = x
+	return p
+}
+
+func (x GapKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (GapKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_run_proto_enumTypes[2].Descriptor()
+}
+
+func (GapKind) Type() protoreflect.EnumType {
+	return &file_run_proto_enumTypes[2]
+}
+
+func (x GapKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use GapKind.Descriptor instead.
+func (GapKind) EnumDescriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{2}
+}
+
 type Outcome int32
 
 const (
@@ -188,11 +253,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[2].Descriptor()
+	return file_run_proto_enumTypes[3].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[2]
+	return &file_run_proto_enumTypes[3]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -201,7 +266,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{2}
+	return file_run_proto_rawDescGZIP(), []int{3}
 }
 
 type RunRequested struct {
@@ -494,6 +559,8 @@ type Leads struct {
 	Touches       []*Touch               `protobuf:"bytes,2,rep,name=touches,proto3" json:"touches,omitempty"` // at sites that the checker had not seen
 	Reversals     []*Reversal            `protobuf:"bytes,3,rep,name=reversals,proto3" json:"reversals,omitempty"`
 	NewRaces      uint32                 `protobuf:"varint,4,opt,name=new_races,json=newRaces,proto3" json:"new_races,omitempty"` // that no rule hides, and that the checker did not know
+	Gaps          []*Gap                 `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`                          // of a run in turn
+	Forced        []uint64               `protobuf:"fixed64,6,rep,packed,name=forced,proto3" json:"forced,omitempty"`             // the keys of the gaps whose orders this run brought about
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -556,6 +623,97 @@ func (x *Leads) GetNewRaces() uint32 {
 	return 0
 }
 
+func (x *Leads) GetGaps() []*Gap {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
+func (x *Leads) GetForced() []uint64 {
+	if x != nil {
+		return x.Forced
+	}
+	return nil
+}
+
+// A Gap is a point of a run in turn at which another call might do harm, if it came there.
+type Gap struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          GapKind                `protobuf:"varint,1,opt,name=kind,proto3,enum=fsrace.v1.GapKind" json:"kind,omitempty"`
+	Park          *Hold                  `protobuf:"bytes,2,opt,name=park,proto3" json:"park,omitempty"`                   // that stops the run there; it has no until
+	Intruders     []uint32               `protobuf:"varint,3,rep,packed,name=intruders,proto3" json:"intruders,omitempty"` // calls of the same program, in the order in which they should come
+	Keys          []uint64               `protobuf:"fixed64,4,rep,packed,name=keys,proto3" json:"keys,omitempty"`          // name what it would try, the same in every run of the kernel
+	Stack         []uint32               `protobuf:"fixed32,5,rep,packed,name=stack,proto3" json:"stack,omitempty"`        // the park's site and those of its callers, the innermost first
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gap) Reset() {
+	*x = Gap{}
+	mi := &file_run_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gap) ProtoMessage() {}
+
+func (x *Gap) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gap.ProtoReflect.Descriptor instead.
+func (*Gap) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Gap) GetKind() GapKind {
+	if x != nil {
+		return x.Kind
+	}
+	return GapKind_GAP_KIND_BOUNDARY
+}
+
+func (x *Gap) GetPark() *Hold {
+	if x != nil {
+		return x.Park
+	}
+	return nil
+}
+
+func (x *Gap) GetIntruders() []uint32 {
+	if x != nil {
+		return x.Intruders
+	}
+	return nil
+}
+
+func (x *Gap) GetKeys() []uint64 {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *Gap) GetStack() []uint32 {
+	if x != nil {
+		return x.Stack
+	}
+	return nil
+}
+
 type RunFinished struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -574,7 +732,7 @@ type RunFinished struct {
 
 func (x *RunFinished) Reset() {
 	*x = RunFinished{}
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +744,7 @@ func (x *RunFinished) String() string {
 func (*RunFinished) ProtoMessage() {}
 
 func (x *RunFinished) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +757,7 @@ func (x *RunFinished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunFinished.ProtoReflect.Descriptor instead.
 func (*RunFinished) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
+	return file_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RunFinished) GetRequest() *RunRequested {
@@ -686,7 +844,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -698,7 +856,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -711,7 +869,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
+	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Window) GetContinues() bool {
@@ -769,7 +927,7 @@ type RunAnalysed struct {
 
 func (x *RunAnalysed) Reset() {
 	*x = RunAnalysed{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +939,7 @@ func (x *RunAnalysed) String() string {
 func (*RunAnalysed) ProtoMessage() {}
 
 func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +952,7 @@ func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunAnalysed.ProtoReflect.Descriptor instead.
 func (*RunAnalysed) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunAnalysed) GetRun() *RunFinished {
@@ -888,7 +1046,7 @@ type Chance struct {
 
 func (x *Chance) Reset() {
 	*x = Chance{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -900,7 +1058,7 @@ func (x *Chance) String() string {
 func (*Chance) ProtoMessage() {}
 
 func (x *Chance) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -913,7 +1071,7 @@ func (x *Chance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chance.ProtoReflect.Descriptor instead.
 func (*Chance) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Chance) GetRace() string {
@@ -963,13 +1121,14 @@ type RunJudged struct {
 	Sighting      *Sighting              `protobuf:"bytes,8,opt,name=sighting,proto3" json:"sighting,omitempty"`
 	Window        *Window                `protobuf:"bytes,9,opt,name=window,proto3" json:"window,omitempty"`
 	Chances       []*Chance              `protobuf:"bytes,10,rep,name=chances,proto3" json:"chances,omitempty"`
+	NewOrders     uint32                 `protobuf:"varint,11,opt,name=new_orders,json=newOrders,proto3" json:"new_orders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunJudged) Reset() {
 	*x = RunJudged{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1140,7 @@ func (x *RunJudged) String() string {
 func (*RunJudged) ProtoMessage() {}
 
 func (x *RunJudged) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1153,7 @@ func (x *RunJudged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunJudged.ProtoReflect.Descriptor instead.
 func (*RunJudged) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunJudged) GetRequest() *RunRequested {
@@ -1067,18 +1226,26 @@ func (x *RunJudged) GetChances() []*Chance {
 	return nil
 }
 
+func (x *RunJudged) GetNewOrders() uint32 {
+	if x != nil {
+		return x.NewOrders
+	}
+	return 0
+}
+
 // Each element of Coverage is two pcs, the first in its high half.
 type Coverage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Branches      []uint64               `protobuf:"fixed64,1,rep,packed,name=branches,proto3" json:"branches,omitempty"` // from a block to the next
 	Aliases       []uint64               `protobuf:"fixed64,2,rep,packed,name=aliases,proto3" json:"aliases,omitempty"`   // from a write to another context's read
+	Orders        []uint64               `protobuf:"fixed64,3,rep,packed,name=orders,proto3" json:"orders,omitempty"`     // from a park to another context's write meanwhile, to memory that the parked call uses
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1090,7 +1257,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1103,7 +1270,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Coverage) GetBranches() []uint64 {
@@ -1120,6 +1287,13 @@ func (x *Coverage) GetAliases() []uint64 {
 	return nil
 }
 
+func (x *Coverage) GetOrders() []uint64 {
+	if x != nil {
+		return x.Orders
+	}
+	return nil
+}
+
 // A Crash is the first run in which the kernel failed in one way.
 type Crash struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1130,13 +1304,14 @@ type Crash struct {
 	Backtraces    []*Backtrace           `protobuf:"bytes,5,rep,name=backtraces,proto3" json:"backtraces,omitempty"` // of the task that failed, or of each that sleeps in a hang
 	Fs            string                 `protobuf:"bytes,6,opt,name=fs,proto3" json:"fs,omitempty"`                 // empty in format 1
 	Sites         []*Frame               `protobuf:"bytes,7,rep,name=sites,proto3" json:"sites,omitempty"`           // the line at fault, or those at which the tasks wait that hold up the rest
+	Interleaving  []*Moment              `protobuf:"bytes,8,rep,name=interleaving,proto3" json:"interleaving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Crash) Reset() {
 	*x = Crash{}
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1323,7 @@ func (x *Crash) String() string {
 func (*Crash) ProtoMessage() {}
 
 func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1336,7 @@ func (x *Crash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Crash.ProtoReflect.Descriptor instead.
 func (*Crash) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{11}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Crash) GetId() string {
@@ -1213,6 +1388,13 @@ func (x *Crash) GetSites() []*Frame {
 	return nil
 }
 
+func (x *Crash) GetInterleaving() []*Moment {
+	if x != nil {
+		return x.Interleaving
+	}
+	return nil
+}
+
 var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
@@ -1239,12 +1421,20 @@ const file_run_proto_rawDesc = "" +
 	"\x06Credit\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\rR\x04call\x12\x1a\n" +
 	"\bbranches\x18\x02 \x01(\rR\bbranches\x12\x18\n" +
-	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xb0\x01\n" +
+	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xec\x01\n" +
 	"\x05Leads\x12+\n" +
 	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
 	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
 	"\treversals\x18\x03 \x03(\v2\x13.fsrace.v1.ReversalR\treversals\x12\x1b\n" +
-	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\"\x88\x03\n" +
+	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\x12\"\n" +
+	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x16\n" +
+	"\x06forced\x18\x06 \x03(\x06R\x06forced\"\x9a\x01\n" +
+	"\x03Gap\x12&\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
+	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
+	"\tintruders\x18\x03 \x03(\rR\tintruders\x12\x12\n" +
+	"\x04keys\x18\x04 \x03(\x06R\x04keys\x12\x14\n" +
+	"\x05stack\x18\x05 \x03(\aR\x05stack\"\x88\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1283,7 +1473,7 @@ const file_run_proto_rawDesc = "" +
 	"\x06hidden\x18\x02 \x01(\bR\x06hidden\x12#\n" +
 	"\x04hold\x18\x03 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\rR\x05first\x12\x16\n" +
-	"\x06second\x18\x05 \x01(\rR\x06second\"\x95\x03\n" +
+	"\x06second\x18\x05 \x01(\rR\x06second\"\xb4\x03\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1296,10 +1486,13 @@ const file_run_proto_rawDesc = "" +
 	"\bsighting\x18\b \x01(\v2\x13.fsrace.v1.SightingR\bsighting\x12)\n" +
 	"\x06window\x18\t \x01(\v2\x11.fsrace.v1.WindowR\x06window\x12+\n" +
 	"\achances\x18\n" +
-	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\"@\n" +
+	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\x12\x1d\n" +
+	"\n" +
+	"new_orders\x18\v \x01(\rR\tnewOrders\"X\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
-	"\aaliases\x18\x02 \x03(\x06R\aaliases\"\xe8\x01\n" +
+	"\aaliases\x18\x02 \x03(\x06R\aaliases\x12\x16\n" +
+	"\x06orders\x18\x03 \x03(\x06R\x06orders\"\x9f\x02\n" +
 	"\x05Crash\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
@@ -1309,14 +1502,18 @@ const file_run_proto_rawDesc = "" +
 	"backtraces\x18\x05 \x03(\v2\x14.fsrace.v1.BacktraceR\n" +
 	"backtraces\x12\x0e\n" +
 	"\x02fs\x18\x06 \x01(\tR\x02fs\x12&\n" +
-	"\x05sites\x18\a \x03(\v2\x10.fsrace.v1.FrameR\x05sites*c\n" +
+	"\x05sites\x18\a \x03(\v2\x10.fsrace.v1.FrameR\x05sites\x125\n" +
+	"\finterleaving\x18\b \x03(\v2\x11.fsrace.v1.MomentR\finterleaving*\x85\x01\n" +
 	"\x04Goal\x12\x14\n" +
 	"\x10GOAL_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fGOAL_EXPLORE\x10\x01\x12\x10\n" +
 	"\fGOAL_CONFIRM\x10\x02\x12\x0e\n" +
 	"\n" +
 	"GOAL_TRIAL\x10\x03\x12\x11\n" +
-	"\rGOAL_MINIMISE\x10\x04*\xba\x01\n" +
+	"\rGOAL_MINIMISE\x10\x04\x12\x0e\n" +
+	"\n" +
+	"GOAL_SCOUT\x10\x05\x12\x10\n" +
+	"\fGOAL_INTRUDE\x10\x06*\xba\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fORIGIN_GENERATE\x10\x01\x12\x10\n" +
@@ -1326,7 +1523,14 @@ const file_run_proto_rawDesc = "" +
 	"\rORIGIN_REPEAT\x10\x05\x12\x12\n" +
 	"\x0eORIGIN_REVERSE\x10\x06\x12\x0f\n" +
 	"\vORIGIN_PAIR\x10\a\x12\x13\n" +
-	"\x0fORIGIN_OVERTAKE\x10\b*\x8b\x01\n" +
+	"\x0fORIGIN_OVERTAKE\x10\b*\x93\x01\n" +
+	"\aGapKind\x12\x15\n" +
+	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
+	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
+	"\x11GAP_KIND_TEARDOWN\x10\x02\x12\x17\n" +
+	"\x13GAP_KIND_CONTENTION\x10\x03\x12\x16\n" +
+	"\x12GAP_KIND_INVERSION\x10\x04\x12\x14\n" +
+	"\x10GAP_KIND_WAKE_UP\x10\x05*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +
@@ -1347,79 +1551,86 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_run_proto_goTypes = []any{
 	(Goal)(0),                     // 0: fsrace.v1.Goal
 	(Origin)(0),                   // 1: fsrace.v1.Origin
-	(Outcome)(0),                  // 2: fsrace.v1.Outcome
-	(*RunRequested)(nil),          // 3: fsrace.v1.RunRequested
-	(*Reversal)(nil),              // 4: fsrace.v1.Reversal
-	(*Touch)(nil),                 // 5: fsrace.v1.Touch
-	(*Credit)(nil),                // 6: fsrace.v1.Credit
-	(*Leads)(nil),                 // 7: fsrace.v1.Leads
-	(*RunFinished)(nil),           // 8: fsrace.v1.RunFinished
-	(*Window)(nil),                // 9: fsrace.v1.Window
-	(*RunAnalysed)(nil),           // 10: fsrace.v1.RunAnalysed
-	(*Chance)(nil),                // 11: fsrace.v1.Chance
-	(*RunJudged)(nil),             // 12: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 13: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 14: fsrace.v1.Crash
-	(*Program)(nil),               // 15: fsrace.v1.Program
-	(*Schedule)(nil),              // 16: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 17: fsrace.v1.Trial
-	(*Quarry)(nil),                // 18: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 19: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 20: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 22: fsrace.v1.Fsck
-	(*Race)(nil),                  // 23: fsrace.v1.Race
-	(*Sighting)(nil),              // 24: fsrace.v1.Sighting
-	(*Finding)(nil),               // 25: fsrace.v1.Finding
-	(*Backtrace)(nil),             // 26: fsrace.v1.Backtrace
-	(*Frame)(nil),                 // 27: fsrace.v1.Frame
+	(GapKind)(0),                  // 2: fsrace.v1.GapKind
+	(Outcome)(0),                  // 3: fsrace.v1.Outcome
+	(*RunRequested)(nil),          // 4: fsrace.v1.RunRequested
+	(*Reversal)(nil),              // 5: fsrace.v1.Reversal
+	(*Touch)(nil),                 // 6: fsrace.v1.Touch
+	(*Credit)(nil),                // 7: fsrace.v1.Credit
+	(*Leads)(nil),                 // 8: fsrace.v1.Leads
+	(*Gap)(nil),                   // 9: fsrace.v1.Gap
+	(*RunFinished)(nil),           // 10: fsrace.v1.RunFinished
+	(*Window)(nil),                // 11: fsrace.v1.Window
+	(*RunAnalysed)(nil),           // 12: fsrace.v1.RunAnalysed
+	(*Chance)(nil),                // 13: fsrace.v1.Chance
+	(*RunJudged)(nil),             // 14: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 15: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 16: fsrace.v1.Crash
+	(*Program)(nil),               // 17: fsrace.v1.Program
+	(*Schedule)(nil),              // 18: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 19: fsrace.v1.Trial
+	(*Quarry)(nil),                // 20: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 21: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 22: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 24: fsrace.v1.Fsck
+	(*Race)(nil),                  // 25: fsrace.v1.Race
+	(*Sighting)(nil),              // 26: fsrace.v1.Sighting
+	(*Finding)(nil),               // 27: fsrace.v1.Finding
+	(*Backtrace)(nil),             // 28: fsrace.v1.Backtrace
+	(*Frame)(nil),                 // 29: fsrace.v1.Frame
+	(*Moment)(nil),                // 30: fsrace.v1.Moment
 }
 var file_run_proto_depIdxs = []int32{
-	15, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	16, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	17, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	17, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	18, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	19, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	1,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	18, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	20, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
 	0,  // 5: fsrace.v1.RunRequested.goal:type_name -> fsrace.v1.Goal
-	19, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	20, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
-	6,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
-	5,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
-	4,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
-	3,  // 11: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	2,  // 12: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	21, // 13: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	22, // 14: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	9,  // 15: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
-	8,  // 16: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	13, // 17: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	23, // 18: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	14, // 19: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	17, // 20: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	7,  // 21: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	24, // 22: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	11, // 23: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
-	25, // 24: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
-	19, // 25: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
-	3,  // 26: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	2,  // 27: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	7,  // 28: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	24, // 29: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	9,  // 30: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
-	11, // 31: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
-	3,  // 32: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	26, // 33: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
-	27, // 34: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	21, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	22, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	7,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
+	6,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
+	5,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
+	9,  // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
+	2,  // 12: fsrace.v1.Gap.kind:type_name -> fsrace.v1.GapKind
+	21, // 13: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
+	4,  // 14: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	3,  // 15: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	23, // 16: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	24, // 17: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	11, // 18: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
+	10, // 19: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	15, // 20: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	25, // 21: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	16, // 22: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	19, // 23: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	8,  // 24: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	26, // 25: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	13, // 26: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
+	27, // 27: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
+	21, // 28: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	4,  // 29: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	3,  // 30: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	8,  // 31: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	26, // 32: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	11, // 33: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	13, // 34: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
+	4,  // 35: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	28, // 36: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
+	29, // 37: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
+	30, // 38: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1435,8 +1646,8 @@ func file_run_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   12,
+			NumEnums:      4,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

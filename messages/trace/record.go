@@ -74,6 +74,8 @@ const (
 	After
 	Origin
 	Changed
+	Sleep
+	Park
 	endOfKinds
 )
 
@@ -97,6 +99,12 @@ const (
 	BitLock       // Size is the number of the bit
 	SeqLock       // the write side of a sequence count
 	RCULock
+	Tried    // it would not have waited
+	Counted  // it is a visit to its site, as an access is
+	Parkable // the context could have slept just before
+
+	// LockKinds selects the flags that tell two locks at one address apart.
+	LockKinds = BitLock | SeqLock | RCULock
 )
 
 // Has reports whether any of the wanted flags is set.
@@ -120,7 +128,7 @@ func (r Record) Overlaps(other Record) bool {
 	return r.Addr < other.Addr+Addr(other.Size) && other.Addr < r.Addr+Addr(r.Size)
 }
 
-// A Family is a way in which one context comes after another.
+// A Family is a way in which one context comes after another, or waits for it.
 type Family uint8
 
 // Stored traces hold these numbers: append, and never renumber.
@@ -140,16 +148,18 @@ const (
 	Reference
 	Barrier
 	Program
+	Contention // only of a Sleep, as is the next
+	Bit
 )
 
-// Family is what the flags of a Release, Acquire, Begin or End record hold.
+// Family is what the flags of a Release, Acquire, Begin, End or Sleep record hold.
 func (r Record) Family() Family { return Family(r.Flags) }
 
 func (f Family) String() string {
 	names := [...]string{
 		Task: "task", Work: "work", Timer: "timer", RCU: "rcu", Softirq: "softirq", Interrupt: "interrupt",
 		IPI: "ipi", IO: "io", WakeUp: "wake-up", Wait: "wait", Completion: "completion", Semaphore: "semaphore",
-		Reference: "reference", Barrier: "barrier", Program: "program",
+		Reference: "reference", Barrier: "barrier", Program: "program", Contention: "contention", Bit: "bit",
 	}
 	if int(f) >= len(names) {
 		return ""

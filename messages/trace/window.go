@@ -123,7 +123,7 @@ func (p *Past) lock(c *pastContext, r Record) {
 		}
 	}
 	for i, held := range slices.Backward(holder.locks) {
-		same := held.Addr == r.Addr && held.Flags&^Shared == r.Flags&^Shared && (!isBit || held.Size == r.Size)
+		same := held.Addr == r.Addr && held.Flags&LockKinds == r.Flags&LockKinds && (!isBit || held.Size == r.Size)
 		if same && (r.Kind != Lock || isBit) {
 			holder.locks = slices.Delete(holder.locks, i, i+1)
 			break

@@ -108,7 +108,7 @@ func LockOf(r *trace.Record) Lock {
 	case r.Flags.Has(trace.BitLock):
 		return Lock{Addr: r.Addr, Bit: uint8(r.Size), Kind: trace.BitLock}
 	default:
-		return Lock{Addr: r.Addr, Kind: r.Flags &^ trace.Shared}
+		return Lock{Addr: r.Addr, Kind: r.Flags & trace.LockKinds}
 	}
 }
 

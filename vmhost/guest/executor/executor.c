@@ -156,12 +156,22 @@ static int has_work(__u32 thread)
 	return 0;
 }
 
+static long count_calls(void)
+{
+	long calls = 0;
+
+	for (__u32 i = 0; i < program.nr_instructions; i++)
+		calls += !(program.instructions[i].flags & FSRACE_CONTINUES);
+	return calls;
+}
+
 static void run_program(void)
 {
 	for (int i = 0; i < FSRACE_MAX_THREADS; i++) {
 		if (has_work(i))
 			signal(&threads[i].start);
 	}
+	request(FSRACE_GIVE_TURNS, count_calls(), 0);
 	for (int i = 0; i < FSRACE_MAX_THREADS; i++) {
 		if (has_work(i))
 			await(&threads[i].finished);

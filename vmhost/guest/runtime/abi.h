@@ -35,6 +35,8 @@ enum fsrace_kind {
 	FSRACE_AFTER,
 	FSRACE_ORIGIN,
 	FSRACE_CHANGED,
+	FSRACE_SLEEP,
+	FSRACE_PARK,
 };
 
 enum fsrace_access_flag {
@@ -52,6 +54,9 @@ enum fsrace_lock_flag {
 	FSRACE_BIT_LOCK = 1 << 1,
 	FSRACE_SEQ_LOCK = 1 << 2,
 	FSRACE_RCU_LOCK = 1 << 3,
+	FSRACE_TRIED = 1 << 4,		/* it would not have waited */
+	FSRACE_COUNTED = 1 << 5,	/* it is a visit to its site, as an access is */
+	FSRACE_PARKABLE = 1 << 6,	/* the context could have slept just before */
 };
 
 /* A record's cpu byte: the processor, and for an access these two fields as well. */
@@ -88,6 +93,24 @@ struct fsrace_hold {
 	__u32 patience_us;
 	__u32 mode;
 	__u32 skip_high;	/* what the site's countdown_high starts from */
+};
+
+/* Stop the context that makes visit number @visits to @pc, from 1, since call number @call began. */
+struct fsrace_park {
+	__u32 pc;		/* of an access or a lock; 0 if this park is not in use */
+	__u32 visits;
+	__u32 call;
+	__u32 until;		/* it ends before this call begins */
+	__u32 linger_us;	/* but only after this long, in which timers fire */
+};
+
+#define FSRACE_MAX_PARKS	4
+
+/* Each call begins once the one before it has returned or stands still. */
+struct fsrace_turns {
+	__u32 on;
+	__u32 skips_unmount;
+	struct fsrace_park parks[FSRACE_MAX_PARKS];
 };
 
 /* Give up the processor @length times, then let @gap units pass. */
@@ -242,6 +265,8 @@ struct fsrace_shared {
 	__u64 untraced;		/* every hook is to return at once, which shows what tracing costs */
 	__u64 deadline;		/* if not 0, the run may end after this many records, though holds are left */
 	__u16 countdown_high[FSRACE_SITE_SLOTS];
+	struct fsrace_turns turns;
+	__u64 disk_latency_us;	/* if not 0, in place of the usual */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
@@ -258,6 +283,7 @@ enum fsrace_request {
 	FSRACE_SIGNALLED,	/* a: futex */
 	FSRACE_FINISH,		/* a: the error of the last mount or unmount */
 	FSRACE_DROP_WRITES,	/* a: whether the disk is to */
+	FSRACE_GIVE_TURNS,	/* a: how many calls there are */
 };
 
 /* The executor's own calls are reported under these indexes. */

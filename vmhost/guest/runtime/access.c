@@ -74,8 +74,11 @@ static __always_inline void follow(struct fsrace_context *ctx, struct fsrace_acc
 /* Hold the context if that is due, and return whether the access is part of a collision. */
 static noinline bool meet(struct fsrace_context *ctx, struct fsrace_access access, bool due)
 {
-	bool held = due && fsrace_hold(ctx, access);
+	bool held;
 
+	if (due)
+		fsrace_park(ctx, access.pc);
+	held = due && fsrace_hold(ctx, access);
 	return fsrace_arrive(ctx, access) || held;
 }
 
@@ -86,7 +89,7 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 	struct fsrace_context *ctx = fsrace_recording();
 	bool due, watched;
 	u64 value;
-	u32 slot, visits;
+	u32 slot;
 
 	if (!ctx || !size)
 		return;
@@ -95,14 +98,7 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 	access.flags |= circumstances(ctx);
 	access.cpu = processor(access.addr);
 
-	/*
-	 * Every site counts down, held or not. Up to its first hold, a run then
-	 * executes the very instructions of the run that predicted the race, and
-	 * so comes to the same interleaving.
-	 */
-	visits = fsrace_countdown(pc) - 1;
-	fsrace_set_countdown(pc, visits);
-	due = !visits;
+	due = fsrace_visit(pc);
 	fsrace_pass(ctx, FSRACE_PER_ACCESS);
 	watched = unlikely(due || atomic_read(&fsrace_open_holds)) && meet(ctx, access, due);
 

@@ -29,7 +29,7 @@ static void await_program(void __user *program)
  * Another processor may have claimed a slot and not filled it yet. It has preemption off
  * meanwhile, so a grace period waits for it. An IPI would not: it can come in between.
  */
-static void __noreturn finish(void)
+void __noreturn fsrace_finish(void)
 {
 	WRITE_ONCE(fsrace_tracing, false);
 	synchronize_rcu_expedited();
@@ -38,7 +38,7 @@ static void __noreturn finish(void)
 
 static void finish_in_task(struct work_struct *work)
 {
-	finish();
+	fsrace_finish();
 }
 
 static void leave_interrupt(struct irq_work *irq_work)
@@ -67,13 +67,15 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 		await_program((void __user *)a);
 		break;
 	case FSRACE_ENTER_SYSCALL:
+		fsrace_await_turn(a);
 		fsrace_record(FSRACE_SYSCALL, 0, NULL, a, 0);
 		break;
 	case FSRACE_LEAVE_SYSCALL:
 		fsrace_record(FSRACE_RETURN, 0, (void *)b, a, 0);
 		if (fsrace_coda_is_over())
-			finish();
+			fsrace_finish();
 		fsrace_feed_watchdog();
+		fsrace_end_turn(a);
 		break;
 	case FSRACE_SIGNAL:
 		fsrace_release(FSRACE_PROGRAM, (void *)a);
@@ -84,8 +86,11 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 	case FSRACE_DROP_WRITES:
 		WRITE_ONCE(fsrace_dropping_writes, a);
 		break;
+	case FSRACE_GIVE_TURNS:
+		fsrace_give_turns(a);
+		break;
 	case FSRACE_FINISH:
-		finish();
+		fsrace_finish();
 	}
 	return true;
 }

@@ -13,7 +13,7 @@
 #include "runtime.h"
 
 /* About what a fast NVMe device takes. */
-#define LATENCY_NS 20000
+#define LATENCY_US 20
 
 /* As after a power cut. The file system is not told. */
 bool fsrace_dropping_writes;
@@ -91,7 +91,8 @@ static void submit(struct bio *bio)
 	raw_spin_lock_irqsave(&in_flight_lock, flags);
 	perform(bio);
 	if (bio_list_empty(&in_flight))
-		hrtimer_start(&interrupt, LATENCY_NS, HRTIMER_MODE_REL_HARD);
+		hrtimer_start(&interrupt, (fsrace_shared->disk_latency_us ?: LATENCY_US) * NSEC_PER_USEC,
+			      HRTIMER_MODE_REL_HARD);
 	bio_list_add(&in_flight, bio);
 	raw_spin_unlock_irqrestore(&in_flight_lock, flags);
 	fsrace_unmute();
@@ -110,6 +111,11 @@ static enum hrtimer_restart complete_in_flight(struct hrtimer *timer)
 		FSRACE_CALLBACK(FSRACE_IO, bio, bio->bi_end_io, bio_endio(bio));
 	}
 	return HRTIMER_NORESTART;
+}
+
+bool fsrace_disks_are_busy(void)
+{
+	return !bio_list_empty(&in_flight);
 }
 
 static const struct block_device_operations operations = {

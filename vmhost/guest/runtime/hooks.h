@@ -7,11 +7,14 @@
 #ifndef FSRACE_HOOKS_H
 #define FSRACE_HOOKS_H
 
+struct kmem_cache;
 struct lockdep_map;
 struct page;
 struct task_struct;
+struct wait_queue_entry;
+struct wait_queue_head;
 
-/* Why one context comes after another. Stored traces hold these numbers. */
+/* Why one context comes after another, or waits for it. Stored traces hold these numbers. */
 enum fsrace_family {
 	FSRACE_TASK = 1,
 	FSRACE_WORK,
@@ -28,6 +31,8 @@ enum fsrace_family {
 	FSRACE_REFERENCE,
 	FSRACE_BARRIER,
 	FSRACE_PROGRAM,
+	FSRACE_CONTENTION,
+	FSRACE_BIT,
 };
 
 /* A hook comes before its access, so a later hook finishes with it. */
@@ -56,6 +61,7 @@ struct fsrace_context {
 	bool marks_next;
 	bool masked;		/* inside ASSERT_EXCLUSIVE_BITS() */
 	bool unlocking;		/* waking the waiters of a lock */
+	u8 approach;		/* flags for the record of the lock that it is about to take */
 };
 
 void fsrace_release(enum fsrace_family family, const volatile void *key);
@@ -72,7 +78,8 @@ void fsrace_waking_lock_waiters(bool waking);
 void fsrace_grace_period(void);
 const void *fsrace_softirq(unsigned int nr);
 
-void fsrace_lock(struct lockdep_map *map, int read, unsigned long ip);
+void fsrace_approach(unsigned long ip);
+void fsrace_lock(struct lockdep_map *map, int read, int trylock, unsigned long ip);
 void fsrace_unlock(struct lockdep_map *map, unsigned long ip);
 void fsrace_downgrade(struct lockdep_map *map, unsigned long ip);
 void fsrace_bit_lock(long nr, const volatile unsigned long *addr);
@@ -82,10 +89,16 @@ void fsrace_seq_check(const void *seqcount);
 void fsrace_seq_write_begin(const void *seqcount);
 void fsrace_seq_write_end(const void *seqcount);
 
+void fsrace_await(enum fsrace_family family, const volatile void *object, unsigned int bit);
+void fsrace_await_queue(struct wait_queue_head *queue, struct wait_queue_entry *entry);
+
 void fsrace_alloc(const void *object, size_t size, unsigned long ip);
 void fsrace_free(const void *object, size_t size, bool typesafe, unsigned long ip);
 void fsrace_alloc_pages(struct page *page, unsigned int order);
 void fsrace_free_pages(struct page *page, unsigned int order);
+bool fsrace_quarantine(struct kmem_cache *cache, void *object, size_t size);
+bool fsrace_quarantine_pages(unsigned int order);
+void fsrace_drain_quarantine(struct kmem_cache *cache);
 
 /* Run @call as a context of its own, after whoever released @key. */
 #define FSRACE_CALLBACK(family, key, function, call)				\

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finding the host, and telling it of a run's end, a crash or a hang. */
+/* Finding the host, and telling it of a run's end or a crash. */
 
 #include <linux/console.h>
 #include <linux/io.h>
 #include <linux/kmsg_dump.h>
 #include <linux/pci.h>
-#include <linux/sched/debug.h>
-#include <linux/timer.h>
 #include <linux/uaccess.h>
 #include <asm/apic.h>
 
@@ -17,9 +15,6 @@
 #define IVSHMEM_DEVICE	0x1110
 #define IVSHMEM_BAR	2
 #define PVPANIC_PORT	0x505
-
-/* Guest time in which no call returns. It is longer than all the holds of one run. */
-#define HANG_SECONDS	600
 
 struct fsrace_shared *fsrace_shared;
 bool fsrace_tracing;
@@ -42,33 +37,6 @@ void __noreturn fsrace_stop(enum fsrace_status status)
 	fsrace_pause();
 	for (;;)
 		halt();
-}
-
-static u32 records_when_fed;
-
-/* A workload is one long call, and lives for as long as it fills windows. */
-static void hung(struct timer_list *timer)
-{
-	if (fsrace_shared->stream.on && fsrace_shared->nr_records - records_when_fed >= FSRACE_WINDOW) {
-		fsrace_feed_watchdog();
-		return;
-	}
-	WRITE_ONCE(fsrace_tracing, false);
-	console_verbose();
-	compat_print_directly(); /* the stacks may be more than the log holds */
-	pr_emerg("fsrace: the program hangs\n");
-	show_state_filter(TASK_UNINTERRUPTIBLE);
-	fsrace_stop(FSRACE_HUNG);
-}
-
-static DEFINE_TIMER(watchdog, hung);
-
-void fsrace_feed_watchdog(void)
-{
-	fsrace_mute();
-	records_when_fed = fsrace_shared->nr_records;
-	mod_timer(&watchdog, jiffies + HANG_SECONDS * HZ);
-	fsrace_unmute();
 }
 
 /* Takes in what the host has laid out. */

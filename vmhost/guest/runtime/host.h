@@ -9,7 +9,6 @@
 extern struct fsrace_shared *fsrace_shared;
 extern bool fsrace_tracing;
 void fsrace_begin_run(void __user *program);
-void fsrace_feed_watchdog(void);
 void fsrace_pause(void);
 void __noreturn fsrace_stop(enum fsrace_status status);
 
@@ -20,9 +19,13 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 extern bool fsrace_dropping_writes;
 int fsrace_add_disks(void);
 void fsrace_size_disks(void);
+bool fsrace_disks_are_busy(void);
 struct block_device *fsrace_disk(void);
 
 /* output.c */
 int fsrace_add_output(void);
+
+/* watchdog.c */
+void fsrace_feed_watchdog(void);
 
 #endif /* FSRACE_HOST_H */

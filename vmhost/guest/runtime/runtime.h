@@ -10,6 +10,7 @@
 #include <linux/export.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
+#include <linux/rcupdate.h>
 #include <linux/sched.h>
 #include <linux/smp.h>
 
@@ -155,8 +156,27 @@ static __always_inline u32 fsrace_countdown(u32 pc)
 	       (u32)fsrace_shared->countdown_high[FSRACE_SITE_SLOT(pc)] << 16;
 }
 
+/*
+ * Returns whether a hold or a park may be due. Every site counts down, held or not.
+ * Up to its first hold, a run then executes the very instructions of the run that
+ * predicted it, and so comes to the same interleaving.
+ */
+static __always_inline bool fsrace_visit(u32 pc)
+{
+	u32 visits = fsrace_countdown(pc) - 1;
+
+	fsrace_set_countdown(pc, visits);
+	return !visits;
+}
+
+static __always_inline bool fsrace_may_sleep(void)
+{
+	return preemptible() && !rcu_preempt_depth() && task_is_running(current) && !is_idle_task(current);
+}
+
 /* control.c */
 extern bool fsrace_begun;	/* the snapshot lies behind */
+void __noreturn fsrace_finish(void);
 void fsrace_finish_soon(void);
 
 /* memory.c */
@@ -169,6 +189,14 @@ void fsrace_delay(struct fsrace_context *ctx, enum fsrace_unit unit);
 bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access);
 bool fsrace_arrive(struct fsrace_context *ctx, struct fsrace_access access);
 void fsrace_let_go(struct fsrace_context *ctx, u32 waiters);
+void fsrace_note_held(void);
+bool fsrace_held_since(unsigned long time);
+
+/* turns.c */
+void fsrace_give_turns(u32 calls);
+void fsrace_await_turn(u32 call);
+void fsrace_end_turn(u32 call);
+void fsrace_park(struct fsrace_context *ctx, u32 pc);
 
 static __always_inline void fsrace_pass(struct fsrace_context *ctx, enum fsrace_unit unit)
 {

@@ -8,7 +8,7 @@
  */
 
 #include <linux/hrtimer.h>
-#include <linux/rcupdate.h>
+#include <linux/jiffies.h>
 
 #include "runtime.h"
 
@@ -60,10 +60,17 @@ static struct waiter waiters[2 * FSRACE_MAX_HOLDS];
 #define HOLDER(i)	(2 * (i))
 #define PARTNER(i)	(2 * (i) + 1)
 
-static bool may_sleep(void)
+static unsigned long last_held = INITIAL_JIFFIES;
+
+void fsrace_note_held(void)
 {
-	return preemptible() && !rcu_preempt_depth() && task_is_running(current) &&
-	       !is_idle_task(current);
+	WRITE_ONCE(last_held, jiffies);
+}
+
+/* Whoever has slept since then may only have waited for a context that we stopped. */
+bool fsrace_held_since(unsigned long time)
+{
+	return atomic_read(&fsrace_open_holds) || time_after(READ_ONCE(last_held), time);
 }
 
 /* Sleeping lets the guest's clock jump, so a partner on a five-second timer costs nothing. */
@@ -97,7 +104,7 @@ static void spin_until_let_go(const struct waiter *waiter, u32 patience_us)
 static void wait(struct fsrace_context *ctx, struct waiter *waiter, u32 patience_us)
 {
 	ctx->muted++;
-	if (may_sleep())
+	if (fsrace_may_sleep())
 		sleep_until_let_go(waiter, patience_us);
 	else
 		spin_until_let_go(waiter, patience_us);
@@ -128,7 +135,7 @@ void fsrace_delay(struct fsrace_context *ctx, enum fsrace_unit unit)
 	if (!delay.length || atomic_read(&fsrace_open_holds) || !is_delayed(pace->delayed))
 		return;
 	/* Only a sleep lets another task of the same processor run. */
-	if (pace->nap_us && may_sleep()) {
+	if (pace->nap_us && fsrace_may_sleep()) {
 		wait(ctx, &napper, delay.length * pace->nap_us);
 		return;
 	}
@@ -268,6 +275,7 @@ bool fsrace_hold(struct fsrace_context *ctx, struct fsrace_access access)
 	if (!is_gate(i))
 		open_gates(ctx, access.pc);
 	wait(ctx, &waiters[HOLDER(i)], hold->patience_us);
+	fsrace_note_held();
 	atomic_fetch_andnot(BIT(i), &fsrace_open_holds);
 
 	if (READ_ONCE(watches[i].met))

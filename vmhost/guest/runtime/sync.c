@@ -4,7 +4,7 @@
 #include <linux/export.h>
 #include <linux/interrupt.h>
 #include <linux/lockdep.h>
-#include <linux/rcupdate.h>
+#include <linux/wait_bit.h>
 #include <asm/sections.h>
 
 #include "runtime.h"
@@ -60,10 +60,26 @@ static __always_inline void record_lock(enum fsrace_kind kind, u8 flags, struct 
 	fsrace_record(kind, flags, map, name >= _text ? (unsigned long)name : 0, ip);
 }
 
-/* This comes before the lock is held, but the context makes no access in between. */
-void fsrace_lock(struct lockdep_map *map, int read, unsigned long ip)
+/* Called on the way to a spinlock, a mutex or a rwsem, before preemption goes off. */
+void fsrace_approach(unsigned long ip)
 {
-	record_lock(FSRACE_LOCK, read ? FSRACE_SHARED : 0, map, ip);
+	struct fsrace_context *ctx = fsrace_recording();
+
+	if (!ctx)
+		return;
+	if (unlikely(fsrace_visit(ip)))
+		fsrace_park(ctx, ip);
+	ctx->approach = FSRACE_COUNTED | (fsrace_may_sleep() ? FSRACE_PARKABLE : 0);
+}
+
+/* This comes before the lock is held, but the context makes no access in between. */
+void fsrace_lock(struct lockdep_map *map, int read, int trylock, unsigned long ip)
+{
+	struct fsrace_context *ctx = fsrace_current();
+	u8 flags = ctx->approach | (read ? FSRACE_SHARED : 0) | (trylock ? FSRACE_TRIED : 0);
+
+	ctx->approach = 0;
+	record_lock(FSRACE_LOCK, flags, map, ip);
 }
 
 void fsrace_unlock(struct lockdep_map *map, unsigned long ip)
@@ -115,3 +131,21 @@ void fsrace_seq_write_end(const void *seqcount)
 	fsrace_record(FSRACE_UNLOCK, FSRACE_SEQ_LOCK, seqcount, 0, _RET_IP_);
 }
 EXPORT_SYMBOL(fsrace_seq_write_end);
+
+/* The context is about to sleep until @object is free or is signalled. */
+void fsrace_await(enum fsrace_family family, const volatile void *object, unsigned int bit)
+{
+	fsrace_record(FSRACE_SLEEP, family, object + BIT_WORD(bit) * sizeof(long), bit % BITS_PER_LONG, _RET_IP_);
+}
+EXPORT_SYMBOL(fsrace_await);
+
+/* All bits share a few queues, which say nothing of what is awaited. */
+void fsrace_await_queue(struct wait_queue_head *queue, struct wait_queue_entry *entry)
+{
+	const struct wait_bit_key *key = &container_of(entry, struct wait_bit_queue_entry, wq_entry)->key;
+
+	if (entry->func == wake_bit_function)
+		fsrace_await(FSRACE_BIT, key->flags, key->bit_nr);
+	else
+		fsrace_await(FSRACE_WAIT, queue, 0);
+}

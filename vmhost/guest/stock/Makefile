@@ -4,4 +4,4 @@
 KCSAN_SANITIZE := n
 ccflags-y := -Werror
 
-obj-y := control.o disk.o host.o output.o
+obj-y := control.o disk.o host.o output.o watchdog.o

@@ -9,7 +9,7 @@ import (
 // they call. They hang on what changes least: exported functions, generated headers and other sanitizers' hooks.
 var hooks = hookSet{
 	needed:   slices.Concat(harnessHooks, runtimeHooks),
-	optional: slices.Concat(lockHooks, contextHooks, waitHooks, referenceHooks, memoryHooks, []hook{plantedHook}),
+	optional: slices.Concat(lockHooks, contextHooks, waitHooks, sleepHooks, referenceHooks, memoryHooks, plantedHooks),
 }
 
 // stockHooks leave KCSAN as it is. They give it the same scope, the disk and the executor.
@@ -24,9 +24,13 @@ const (
 	fileRef    = "include/linux/file_ref.h"
 	kthread    = "kernel/kthread.c"
 	lockdep    = "kernel/locking/lockdep.c"
+	mutex      = "kernel/locking/mutex.c"
+	pageAlloc  = "mm/page_alloc.c"
 	pagemap    = "include/linux/pagemap.h"
+	percpuSem  = "kernel/locking/percpu-rwsem.c"
 	rcu        = "kernel/rcu/tree.c"
 	refcount   = "include/linux/refcount.h"
+	rwsem      = "kernel/locking/rwsem.c"
 	sched      = "kernel/sched/core.c"
 	semaphore  = "kernel/locking/semaphore.c"
 	seqlock    = "include/linux/seqlock.h"
@@ -72,7 +76,7 @@ var runtimeHooks = []hook{
 	}},
 	// Every report says which locks each side held, and `check` fails a patch for dropping one.
 	{"lockdep's locks", all{
-		onEntry(lockdep, "lock_acquire", "fsrace_lock(lock, read, ip);"),
+		onEntry(lockdep, "lock_acquire", "fsrace_lock(lock, read, trylock, ip);"),
 		onEntry(lockdep, "lock_release", "fsrace_unlock(lock, ip);"),
 		onEntry(lockdep, "lock_downgrade", "fsrace_downgrade(lock, ip);"),
 	}},
@@ -88,9 +92,13 @@ var runtimeHooks = []hook{
 // The planted cases use more of the kernel's interfaces than all the rest, and only fsrace's own tests need them.
 const plantedCases = "the races that are planted for fsrace's own tests"
 
-var plantedHook = hook{plantedCases, replace{runtimeDir + "/Makefile", `\z`, "obj-y += planted.o\n"}}
+var plantedHooks = []hook{{plantedCases, replace{runtimeDir + "/Makefile", `\z`, "obj-y += planted.o\n"}}}
 
-const folioLocked = "fsrace_bit_lock(PG_locked, folio_flags(folio, 0))"
+const (
+	folioLocked  = "fsrace_bit_lock(PG_locked, folio_flags(folio, 0))"
+	folioAwaited = "fsrace_await(FSRACE_BIT, folio_flags(folio, 0), PG_locked)"
+	approach     = "fsrace_approach(_RET_IP_);"
+)
 
 var lockHooks = []hook{
 	// A lock that is seen to be taken and not to be dropped would hide races, so these stand or fall together.
@@ -114,8 +122,16 @@ var lockHooks = []hook{
 	}},
 	{"waiting for a folio's lock", all{
 		replace{bitLocks, `fsrace_bit_unlock`, "$0"}, // only if it will be seen to be dropped
-		replace{pagemap, `\t(__folio_lock\(folio\));`, "\t$1, " + folioLocked + ";"},
-		replace{pagemap, `return (__folio_lock_killable\(folio\));`, "return $1 ?: (" + folioLocked + ", 0);"},
+		replace{pagemap, `\t(__folio_lock\(folio\));`, "\t" + folioAwaited + ", $1, " + folioLocked + ";"},
+		replace{pagemap, `return (__folio_lock_killable\(folio\));`,
+			"return (" + folioAwaited + ", $1) ?: (" + folioLocked + ", 0);"},
+	}},
+	{"the way to a lock, where a call can be parked", all{
+		replace{"kernel/locking/spinlock.c",
+			`(?m)^\w.* _raw_(?:spin|read|write)_lock(?:_irq|_irqsave|_bh)?(?:_nested)?\([^;{]*\n\{`, "$0 " + approach},
+		onEntry(rwsem, "down_read down_read_killable down_read_nested down_write down_write_killable down_write_nested",
+			approach),
+		onEntry(mutex, "__mutex_lock_common", "fsrace_approach(ip);"),
 	}},
 }
 
@@ -247,6 +263,20 @@ var waitHooks = []hook{
 	{"atomic_read_acquire", before(atomics, `return (?:raw|arch)_atomic\w*_read_acquire\(`, "kcsan_rmb();")},
 }
 
+// What a sleeper waits for is of use only if it never wakes. Without these, a deadlock's report says less.
+var sleepHooks = []hook{
+	{"sleeping for a lock", all{
+		before(mutex, `schedule_preempt_disabled\(\);`, "fsrace_await(FSRACE_CONTENTION, &lock->dep_map, 0);"),
+		before(rwsem, `trace_contention_begin\(sem`, "fsrace_await(FSRACE_CONTENTION, &sem->dep_map, 0);"),
+		onEntry(percpuSem, "percpu_rwsem_wait", "fsrace_await(FSRACE_CONTENTION, &sem->dep_map, 0);"),
+		before(percpuSem, `rcuwait_wait_event\(`, "fsrace_await(FSRACE_CONTENTION, &sem->dep_map, 0);"),
+	}},
+	{"sleeping for a semaphore", before(semaphore, `trace_contention_begin\(sem`, "fsrace_await(FSRACE_SEMAPHORE, sem, 0);")},
+	{"sleeping on a queue", onEntry("kernel/sched/wait.c",
+		"prepare_to_wait prepare_to_wait_exclusive prepare_to_wait_event", "fsrace_await_queue(wq_head, wq_entry);")},
+	{"sleeping for a completion", onEntry(completion, "do_wait_for_common", "fsrace_await(FSRACE_COMPLETION, x, 0);")},
+}
+
 // Every put of a reference releases, and the last one acquires.
 var referenceHooks = []hook{
 	{"atomic_dec_and_test", replace{atomics, `return ((?:raw|arch)_atomic\w*_(?:dec|sub)_and_test\(.*\));`,
@@ -276,9 +306,12 @@ var referenceHooks = []hook{
 
 const slabAllocation = "fsrace_alloc(p[i], s->object_size, _RET_IP_);"
 
-// The slab hooks sit beside KMSAN's, which see bulk allocations too.
+const quarantined = "(!(s->flags & SLAB_TYPESAFE_BY_RCU) && fsrace_quarantine(s, x, s->size))"
+
 var memoryHooks = []hook{
-	{"slab objects, and so the names of their fields", all{
+	// Memory that is seen to be freed and not to be allocated again would give false findings, so these stand
+	// or fall together. The slab hooks sit beside KMSAN's, which see bulk allocations too.
+	{"allocations, and so the names of fields and any use after free", all{
 		either{
 			before(slub, `kmsan_slab_alloc\(s, p\[i\]`, slabAllocation),
 			all{
@@ -290,13 +323,20 @@ var memoryHooks = []hook{
 		},
 		before(slub, `kmsan_slab_free\(s, x\);`,
 			"fsrace_free(x, s->object_size, s->flags & SLAB_TYPESAFE_BY_RCU, _RET_IP_);"),
+		onEntry(pageAlloc, "post_alloc_hook", "fsrace_alloc_pages(page, order);"),
+		before(pageAlloc, `trace_mm_page_free\(page, order\);`, "fsrace_free_pages(page, order);"),
 	}},
+	{"keeping freed objects out of use", all{
+		either{
+			replace{slub, `if \((kfence_free\(x\))\)(\s*return false;)`, "if ($1 || " + quarantined + ")$2"},
+			replace{slub, `return (kasan_slab_free\(s, x, init\));`, "return " + quarantined + " || $1;"},
+		},
+		onEntry(slub, "__kmem_cache_shutdown", "fsrace_drain_quarantine(s);"),
+	}},
+	{"keeping freed pages out of use",
+		replace{pageAlloc, `trace_mm_page_free\(page, order\);`, "$0 if (fsrace_quarantine_pages(order)) return false;"}},
 	{"the reuse of bios", replace{"block/bio.c", `cache->nr--;\n\tput_cpu\(\);`,
 		"$0 fsrace_alloc((void *)bio - bs->front_pad, kmem_cache_size(bs->bio_slab), _RET_IP_);"}},
-	{"the allocation of pages", all{
-		onEntry("mm/page_alloc.c", "post_alloc_hook", "fsrace_alloc_pages(page, order);"),
-		before("mm/page_alloc.c", `trace_mm_page_free\(page, order\);`, "fsrace_free_pages(page, order);"),
-	}},
 	{"the allocation of per-CPU memory", before("mm/percpu.c", `kmemleak_alloc_percpu\(ptr, size`,
 		"for_each_possible_cpu(cpu) { fsrace_alloc(per_cpu_ptr(ptr, cpu), size, _RET_IP_); }")},
 }

@@ -12,6 +12,7 @@ const (
 	dataSize        = 64 << 10
 	frameSize       = 16 << 10
 	maxHolds        = 16
+	maxParks        = 4
 	delayRing       = 4096
 	edgeSlots       = 1 << 16
 	siteSlots       = 1 << 22
@@ -82,7 +83,16 @@ type shared struct {
 	untraced       uint64
 	deadline       uint64
 	countdownHigh  [siteSlots]uint16
+	turns          turns
+	diskLatencyUS  uint64
 }
+
+type turns struct {
+	on, skipsUnmount uint32
+	parks            [maxParks]park
+}
+
+type park struct{ pc, visits, call, until, lingerUS uint32 }
 
 type stream struct {
 	on, window uint32

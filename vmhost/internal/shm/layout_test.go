@@ -32,7 +32,9 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
 		"shared": {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges " +
 			"countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced " +
-			"deadline countdown_high"},
+			"deadline countdown_high turns disk_latency_us"},
+		"turns":  {turns{}, "on skips_unmount parks"},
+		"park":   {park{}, "pc visits call until linger_us"},
 		"stream": {stream{}, "on window countdown holds"},
 		"pace":   {pace{}, "unit delayed nap_us coda"},
 	} {
@@ -47,11 +49,11 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 	}
 	for names, values := range map[string][]any{
 		"ACCESS HOLD CALL EDGE LOCK UNLOCK DOWNGRADE SEQ_BEGIN SEQ_CHECK RELEASE ACQUIRE BEGIN END NAME ALLOC FREE " +
-			"SYSCALL RETURN BEFORE AFTER ORIGIN CHANGED": {
+			"SYSCALL RETURN BEFORE AFTER ORIGIN CHANGED SLEEP PARK": {
 			trace.Access, trace.Hold, trace.Call, trace.Edge, trace.Lock, trace.Unlock, trace.Downgrade, trace.SeqBegin,
 			trace.SeqCheck, trace.Release,
 			trace.Acquire, trace.Begin, trace.End, trace.Name, trace.Alloc, trace.Free, trace.Syscall, trace.Return,
-			trace.Before, trace.After, trace.Origin, trace.Changed,
+			trace.Before, trace.After, trace.Origin, trace.Changed, trace.Sleep, trace.Park,
 		},
 		"READ WRITE MARKED IN_DATA_RACE IN_SEQUENCE UNCHANGED POINTER SHARED BIT_LOCK SEQ_LOCK RCU_LOCK": {
 			trace.Read, trace.Write, trace.Marked, trace.InDataRace, trace.InSequence, trace.Unchanged, trace.Pointer,
@@ -61,6 +63,9 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 			trace.Task, trace.Work, trace.Timer, trace.RCU, trace.Softirq, trace.Interrupt, trace.IPI, trace.IO,
 			trace.WakeUp,
 			trace.Wait, trace.Completion, trace.Semaphore, trace.Reference, trace.Barrier, trace.Program,
+		},
+		"TRIED COUNTED PARKABLE CONTENTION BIT": {
+			trace.Tried, trace.Counted, trace.Parkable, trace.Contention, trace.Bit,
 		},
 		"PARTNER_FIRST HELD_FIRST GATE": {
 			messages.HoldMode_HOLD_MODE_PARTNER_FIRST, messages.HoldMode_HOLD_MODE_HELD_FIRST,

@@ -128,11 +128,33 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 			s.delays[i] = delay{gap: uint32(random.Uint64() % (2 * gap)), length: uint32(1 + random.Uint64()%length)}
 		}
 	}
+	s.diskLatencyUS = uint64(schedule.GetDiskLatencyUs())
 	for i, h := range schedule.GetHolds() {
+		if h.IsPark() {
+			continue
+		}
 		visits := h.Skip + 1
 		s.holds[i] = hold{h.Address, h.Pc, h.Partner, h.Tries, h.PatienceUs, uint32(h.Mode), visits >> 16}
 		s.countdown[siteSlot(h.Pc)] = uint16(visits)
 		s.countdownHigh[siteSlot(h.Pc)] = uint16(visits >> 16)
+	}
+	return s.turns.set(schedule)
+}
+
+func (t *turns) set(schedule *messages.Schedule) error {
+	*t = turns{}
+	parks := schedule.Parks()
+	if len(parks) > maxParks || len(parks) > 0 && !schedule.InTurn {
+		return fmt.Errorf("a schedule may have %d parks, and only if its calls are in turn", maxParks)
+	}
+	if schedule.GetInTurn() {
+		t.on = 1
+	}
+	if schedule.GetSkipsUnmount() {
+		t.skipsUnmount = 1
+	}
+	for i, h := range parks {
+		t.parks[i] = park{h.Pc, h.Skip + 1, h.Call, h.Until, h.PatienceUs}
 	}
 	return nil
 }

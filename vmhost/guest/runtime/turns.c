@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Calls in turn, and parks. The executor's main thread lets each call begin once
+ * all that came before has gone as far as it can. So the calls that follow a parked
+ * one run to their end, or until they wait for it, in the order of the program.
+ *
+ * None of this is recorded: the checker must not take the turns for an ordering.
+ */
+
+#include <linux/delay.h>
+#include <linux/jiffies.h>
+#include <linux/sched/stat.h>
+#include <linux/wait.h>
+
+#include "runtime.h"
+
+/* A call may sleep and go on by itself, as for a grace period, which takes up to six ticks. */
+#define PATIENCE_MS 40
+
+/* The guest is looked at this often, and no more times than it takes for a large commit. */
+#define LOOK_US 250
+#define MAX_LOOKS 200
+
+enum state { UNUSED, ARMED, PARKED, OVER };
+
+static DECLARE_WAIT_QUEUE_HEAD(for_turn);
+static DECLARE_WAIT_QUEUE_HEAD(for_progress);
+static DECLARE_WAIT_QUEUE_HEAD(for_release);
+
+static u32 begun;				/* the calls before this one may run */
+static atomic_t returned;			/* how many have */
+static atomic_t events;				/* returns and parks */
+static bool ready[FSRACE_MAX_INSTRUCTIONS];	/* its thread has come to it */
+static enum state states[FSRACE_MAX_PARKS];
+
+#define for_each_park(i) for (int i = 0; i < FSRACE_MAX_PARKS; i++)
+
+static const struct fsrace_park *park_of(int i)
+{
+	return &fsrace_shared->turns.parks[i];
+}
+
+static bool takes_turns(u32 call)
+{
+	return fsrace_shared->turns.on && call < FSRACE_MAX_INSTRUCTIONS;
+}
+
+static void announce(void)
+{
+	atomic_inc(&events);
+	wake_up(&for_progress);
+}
+
+void fsrace_await_turn(u32 call)
+{
+	if (!takes_turns(call))
+		return;
+	fsrace_mute();
+	WRITE_ONCE(ready[call], true);
+	wake_up(&for_progress);
+	wait_event_idle(for_turn, READ_ONCE(begun) > call);
+	fsrace_unmute();
+}
+
+void fsrace_end_turn(u32 call)
+{
+	if (!takes_turns(call))
+		return;
+	fsrace_mute();
+	atomic_inc(&returned);
+	announce();
+	fsrace_unmute();
+}
+
+/* Called as a site's countdown ends. A context that cannot sleep passes, and the next one is parked. */
+void fsrace_park(struct fsrace_context *ctx, u32 pc)
+{
+	for_each_park(i) {
+		if (park_of(i)->pc != pc || READ_ONCE(states[i]) != ARMED)
+			continue;
+		if (!fsrace_may_sleep()) {
+			fsrace_set_countdown(pc, 1);
+		} else if (cmpxchg(&states[i], ARMED, PARKED) == ARMED) {
+			fsrace_emit(ctx, FSRACE_PARK, 0, 0, i, pc);
+			ctx->muted++;
+			announce();
+			wait_event_idle(for_release, READ_ONCE(states[i]) == OVER);
+			ctx->muted--;
+		}
+		return;
+	}
+}
+
+static void doze(u32 us)
+{
+	usleep_range_state(us, us, TASK_IDLE);
+}
+
+/* Returns whether the guest has fallen idle. It does not if something spins until a park ends. */
+static bool settle(void)
+{
+	for (int looks = 0; looks < MAX_LOOKS; looks++) {
+		doze(LOOK_US);
+		if (nr_running() == 1 && !fsrace_disks_are_busy())
+			return true;
+	}
+	return false;
+}
+
+static bool all_have_returned(void)
+{
+	return atomic_read(&returned) == begun;
+}
+
+static int parked(void)
+{
+	int count = 0;
+
+	for_each_park(i)
+		count += READ_ONCE(states[i]) == PARKED;
+	return count;
+}
+
+static void end_park(int i)
+{
+	int others;
+
+	if (READ_ONCE(states[i]) == PARKED && park_of(i)->linger_us) {
+		fsrace_note_held();
+		doze(park_of(i)->linger_us);
+		settle();
+	}
+	if (xchg(&states[i], OVER) != PARKED)
+		return;
+	others = parked();
+	fsrace_note_held();
+	wake_up_all(&for_release);
+	wait_event_idle_timeout(for_progress, all_have_returned() || parked() > others, msecs_to_jiffies(PATIENCE_MS));
+	settle();
+}
+
+/* Returns whether there was a park to end. */
+static bool end_first_park(void)
+{
+	for_each_park(i) {
+		if (READ_ONCE(states[i]) == PARKED) {
+			end_park(i);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Whatever @condition waits for may itself wait for a parked context, which then has to go on. */
+#define await(condition)								\
+	while (!(condition)) {								\
+		if (!end_first_park())							\
+			wait_event_idle(for_progress, (condition) || parked());		\
+	}
+
+static void give_turn(u32 call)
+{
+	int events_before;
+
+	for_each_park(i) {
+		if (park_of(i)->pc && park_of(i)->until == call)
+			end_park(i);
+	}
+	await(READ_ONCE(ready[call]));
+	for_each_park(i) {
+		if (park_of(i)->pc && park_of(i)->call == call) {
+			fsrace_set_countdown(park_of(i)->pc, park_of(i)->visits);
+			WRITE_ONCE(states[i], ARMED);
+		}
+	}
+	events_before = atomic_read(&events);
+	WRITE_ONCE(begun, call + 1);
+	wake_up_all(&for_turn);
+	wait_event_idle_timeout(for_progress, atomic_read(&events) != events_before, msecs_to_jiffies(PATIENCE_MS));
+	if (!settle())
+		end_first_park();
+}
+
+/* Returns once all calls have, or at once if they do not take turns. */
+void fsrace_give_turns(u32 calls)
+{
+	if (!fsrace_shared->turns.on)
+		return;
+	fsrace_mute();
+	settle();
+	for (u32 call = 0; call < calls; call++)
+		give_turn(call);
+	await(all_have_returned() && !parked());
+	for_each_park(i)
+		end_park(i);
+	if (fsrace_shared->turns.skips_unmount)
+		fsrace_finish();
+	fsrace_unmute();
+}
