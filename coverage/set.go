@@ -7,7 +7,7 @@ import (
 
 // A Set is the merged coverage of many runs. Its zero value is empty.
 type Set struct {
-	branches, aliases elements
+	branches, aliases, orders elements
 }
 
 type elements map[uint64]struct{}
@@ -16,11 +16,16 @@ type elements map[uint64]struct{}
 func (s *Set) Add(c *messages.Coverage) {
 	s.branches.add(c.GetBranches())
 	s.aliases.add(c.GetAliases())
+	s.orders.add(c.GetOrders())
 }
 
 // Lacks returns the part of c that is not in the set.
 func (s *Set) Lacks(c *messages.Coverage) *messages.Coverage {
-	return &messages.Coverage{Branches: s.branches.lacks(c.GetBranches()), Aliases: s.aliases.lacks(c.GetAliases())}
+	return &messages.Coverage{
+		Branches: s.branches.lacks(c.GetBranches()),
+		Aliases:  s.aliases.lacks(c.GetAliases()),
+		Orders:   s.orders.lacks(c.GetOrders()),
+	}
 }
 
 // HasAlias reports whether a read has been seen to get a write's value.
@@ -31,6 +36,9 @@ func (s *Set) HasAlias(write, read trace.PC) bool {
 
 // Len returns how many branch edges and alias pairs the set holds.
 func (s *Set) Len() (branches, aliases int) { return len(s.branches), len(s.aliases) }
+
+// Orders returns how many forced orders the set holds.
+func (s *Set) Orders() int { return len(s.orders) }
 
 func (e *elements) add(more []uint64) {
 	if *e == nil {

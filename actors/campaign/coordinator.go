@@ -121,7 +121,7 @@ func (c *coordinator) hear(m *mailbox.Context) {
 }
 
 func (c *coordinator) countRuns(m *mailbox.Context, progress merger.Progress) {
-	c.status.Branches, c.status.Aliases = progress.Branches, progress.Aliases
+	c.status.Branches, c.status.Aliases, c.status.Orders = progress.Branches, progress.Aliases, progress.Orders
 	for _, outcome := range progress.Outcomes {
 		c.status.countRun(outcome)
 	}

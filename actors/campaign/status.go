@@ -18,7 +18,7 @@ type Status struct {
 	Incomplete int // runs whose trace was truncated or corrupt
 
 	// Of the whole campaign.
-	Branches, Aliases int
+	Branches, Aliases, Orders int
 	ledger.Counts
 	scheduler.Progress
 

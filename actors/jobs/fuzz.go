@@ -59,6 +59,7 @@ func (p *Plan) Conduct(ctx context.Context, store *storage.Store, suppressions [
 		return Result{}, err
 	}
 	status.Branches, status.Aliases = reached.Len()
+	status.Orders = reached.Orders()
 	return Result{status, findings.Entries, coverage.Sum(reached.Blocks(p.Sites), p.Targets[0].Folders...)}, nil
 }
 

@@ -9,8 +9,8 @@ import (
 
 // Progress tells the parent how much is covered, and of the runs that were judged since the last.
 type Progress struct {
-	Branches, Aliases int
-	Outcomes          []messages.Outcome
+	Branches, Aliases, Orders int
+	Outcomes                  []messages.Outcome
 }
 
 // Config is what a merger is told as it starts.
@@ -76,5 +76,5 @@ func (a *actor) merge(c *mailbox.Context, runs []*messages.RunAnalysed) error {
 
 func (a *actor) report(c *mailbox.Context, outcomes []messages.Outcome) {
 	branches, aliases := a.core.Len()
-	c.TellParent(Progress{branches, aliases, outcomes})
+	c.TellParent(Progress{branches, aliases, a.core.Orders(), outcomes})
 }

@@ -15,12 +15,16 @@ type Merger struct {
 	added map[uint64]growth
 }
 
-type growth struct{ branches, aliases uint32 }
+type growth struct{ branches, aliases, orders uint32 }
+
+func growthOf(c *messages.Coverage) growth {
+	return growth{uint32(len(c.Branches)), uint32(len(c.Aliases)), uint32(len(c.Orders))}
+}
 
 // Decide returns what a run adds to the coverage.
 func (m *Merger) Decide(analysed *messages.RunAnalysed) []*messages.Event {
 	run, fresh := analysed.Run.Request.RunId, m.Lacks(analysed.Coverage)
-	if _, judged := m.added[run]; judged || len(fresh.Branches)+len(fresh.Aliases) == 0 {
+	if _, judged := m.added[run]; judged || growthOf(fresh) == (growth{}) {
 		return nil
 	}
 	grew := &messages.CoverageGrew{RunId: run, Coverage: fresh}
@@ -37,7 +41,7 @@ func (m *Merger) Apply(event *messages.Event) {
 		m.added = map[uint64]growth{}
 	}
 	m.Add(grew.Coverage)
-	m.added[grew.RunId] = growth{uint32(len(grew.Coverage.Branches)), uint32(len(grew.Coverage.Aliases))}
+	m.added[grew.RunId] = growthOf(grew.Coverage)
 }
 
 // Judge answers a run, once Decide's events are applied.
@@ -46,7 +50,7 @@ func (m *Merger) Judge(analysed *messages.RunAnalysed) *messages.RunJudged {
 	added := m.added[run.Request.RunId]
 	return &messages.RunJudged{
 		Request: run.Request, Outcome: run.Outcome, Results: analysed.Results, Records: run.Records,
-		NewBranches: added.branches, NewAliases: added.aliases,
+		NewBranches: added.branches, NewAliases: added.aliases, NewOrders: added.orders,
 		Leads: analysed.Leads, Sighting: analysed.Sighting, Window: run.Window, Chances: analysed.Chances,
 	}
 }

@@ -40,6 +40,20 @@ func TestARunIsJudgedByWhatItAddedHoweverOftenItComes(t *testing.T) {
 	}
 }
 
+func TestAForcedOrderAloneIsGrowth(t *testing.T) {
+	var m merger.Merger
+	for run, want := range []uint32{2, 0} {
+		forcing := covering(uint64(run))
+		forcing.Coverage = &messages.Coverage{Orders: []uint64{7, 8}}
+		for _, event := range m.Decide(forcing) {
+			m.Apply(event)
+		}
+		if judged := m.Judge(forcing); judged.NewOrders != want || m.Orders() != 2 {
+			t.Errorf("run %d leaves %d orders, and is judged %v", run, m.Orders(), judged)
+		}
+	}
+}
+
 func TestTheActorCountsEachRunOnceAndRemembersItsCoverage(t *testing.T) {
 	store, campaign := actortest.Store(), actortest.NewCampaign()
 	b, id := store.Bus, campaign.Id

@@ -53,6 +53,7 @@ func joinOld(growth []*messages.Event) []*messages.Event {
 		coverage := event.GetCoverageGrew().Coverage
 		all.Branches = append(all.Branches, coverage.GetBranches()...)
 		all.Aliases = append(all.Aliases, coverage.GetAliases()...)
+		all.Orders = append(all.Orders, coverage.GetOrders()...)
 	}
 	joined := &messages.Event_CoverageGrew{CoverageGrew: &messages.CoverageGrew{Coverage: all}}
 	return slices.Insert(growth[old:], 0, &messages.Event{Change: joined})

@@ -123,6 +123,7 @@ func (p *Projection) Add(campaign string, event *messages.Event) {
 		row := coverageRow{Campaign: campaign, RunID: grew.RunId, FirstSeen: at}
 		p.addCoverage(row, "branch", grew.Coverage.GetBranches())
 		p.addCoverage(row, "alias", grew.Coverage.GetAliases())
+		p.addCoverage(row, "order", grew.Coverage.GetOrders())
 	}
 }
 
