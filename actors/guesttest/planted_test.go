@@ -23,7 +23,6 @@ var expectations = map[string]expectation{
 	"stack_reuse": {field: "planted_node.stack_reuse"},
 	"per_cpu":     {field: "planted_node.per_cpu", evidence: "lost-update"},
 	"slab_reuse":  {field: "planted_node.slab_reuse"},
-	"page_reuse":  {field: "planted_node.page_reuse"},
 	"old_object":  {field: "planted_node.old_object"},
 	"global":      {field: "planted_global"},
 	"nested":      {field: "planted.nested.tv_nsec"},

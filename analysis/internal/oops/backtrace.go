@@ -70,7 +70,7 @@ func functionOf(symbol string) string {
 func isRuntime(frame *messages.Frame) bool {
 	// The planted cases lie beside the runtime, and are code under test.
 	name, beside := strings.CutPrefix(frame.File, "kernel/kcsan/")
-	return beside && name != "planted.c" || runtimeName.MatchString(frame.Function)
+	return beside && !strings.HasPrefix(name, "planted") || runtimeName.MatchString(frame.Function)
 }
 
 // enclosing names the function that the first of some frames is inlined into.

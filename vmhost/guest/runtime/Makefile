@@ -16,6 +16,7 @@ ccflags-$(CONFIG_CC_IS_CLANG) += -Wno-unused-variable
 obj-y := access.o context.o control.o disk.o flow.o host.o memory.o output.o quarantine.o schedule.o sync.o
 obj-y += turns.o values.o watchdog.o window.o
 
-# The races that test the runtime are the one part of this folder under test.
-# The build adds planted.o, unless that does not compile with the tree.
-KCSAN_SANITIZE_planted.o := y
+# The bugs that test the runtime are the one part of this folder under test.
+# The build adds them, unless they do not compile with the tree.
+planted-objects := $(patsubst %.c,%.o,$(sort $(notdir $(wildcard $(srctree)/kernel/kcsan/planted*.c))))
+$(foreach object,$(planted-objects),$(eval KCSAN_SANITIZE_$(object) := y))

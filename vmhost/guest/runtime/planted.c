@@ -29,10 +29,11 @@
 
 #include "compat.h"
 #include "host.h"
+#include "planted.h"
 
 struct planted_node {
 	long serial, colour, weight;
-	long published, per_cpu, slab_reuse, page_reuse, on_stack, stack_reuse, old_object;
+	long published, per_cpu, slab_reuse, on_stack, stack_reuse, old_object;
 	struct work_struct work;
 };
 
@@ -73,6 +74,8 @@ struct planted {
 		struct planted_node __percpu *nodes;
 		int flag, step;
 		long result;
+		struct planted_deadlocks *deadlocks;
+		struct planted_frees *frees;
 	} with;
 };
 
@@ -80,12 +83,6 @@ struct planted {
 
 #define SIDE(name, side) \
 	static noinline void planted_##name##_##side(struct planted *p, bool racy)
-
-/* Uses a value in a way that the compiler cannot see through. */
-static noinline void keep(long value)
-{
-	asm volatile("" : : "r"(value) : "memory");
-}
 
 /* Like any real object, a node is filled in, which shows the checker its type. */
 static noinline struct planted_node *new_node(void *memory)
@@ -121,9 +118,6 @@ static void join_a(void)
 
 /* Locks. Side a writes under the lock, and side b makes the mistake. */
 
-#define LOCKED(lock, unlock, which, statement) \
-	do { lock(which); statement; unlock(which); } while (0)
-
 #define LOCK_CASE(name, right, wrong)						\
 	SIDE(name, a) { right(p->name = 1); }					\
 	SIDE(name, b) { if (racy) wrong(p->name = 2); else right(p->name = 2); }
@@ -156,10 +150,6 @@ LOCK_CASE(folio_lock, FOLIO_LOCK, BARE)
 SHARED_CASE(rwlock, read_lock, read_unlock, write_lock, write_unlock)
 SHARED_CASE(rwsem, down_read, up_read, down_write, up_write)
 SHARED_CASE(percpu_rwsem, percpu_down_read, percpu_up_read, percpu_down_write, percpu_up_write)
-
-/* The twin does @statement before @boundary, and the racy form after it. */
-#define AROUND(boundary, statement)						\
-	do { if (!racy) statement; boundary; if (racy) statement; } while (0)
 
 SIDE(downgrade, a)
 {
@@ -412,30 +402,29 @@ SIDE(interrupts_off, a)
 }
 SIDE(interrupts_off, b) { await_step(p, 1); smp_call_function_single(CPU_OF_A, planted_interrupts_off, p, true); }
 
-/* Side b gets the memory that side a freed, and the racy side a goes on using it. */
-#define REUSE_CASE(name, allocate, free)					\
-	SIDE(name, a)								\
-	{									\
-		struct planted_node *node;					\
-										\
-		await_step(p, 1);						\
-		node = new_node((void *)allocate);				\
-		AROUND(({ free; step_to(p, 2); await_step(p, 3); }), node->name = 1); \
-	}									\
-	SIDE(name, b)								\
-	{									\
-		struct planted_node *node;					\
-										\
-		join_a();							\
-		step_to(p, 1);							\
-		await_step(p, 2);						\
-		node = new_node((void *)allocate);				\
-		step_to(p, 3);							\
-		node->name = 2;							\
-	}
+/*
+ * Side b gets the memory that side a freed, and the racy side a goes on using it.
+ * Only a cache that is SLAB_TYPESAFE_BY_RCU hands freed memory out again within a run.
+ */
+SIDE(slab_reuse, a)
+{
+	struct planted_node *node;
 
-REUSE_CASE(slab_reuse, kmem_cache_alloc(p->with.cache, GFP_KERNEL), kmem_cache_free(p->with.cache, node))
-REUSE_CASE(page_reuse, get_zeroed_page(GFP_KERNEL), free_page((unsigned long)node))
+	await_step(p, 1);
+	node = new_node(kmem_cache_alloc(p->with.cache, GFP_KERNEL));
+	AROUND(({ kmem_cache_free(p->with.cache, node); step_to(p, 2); await_step(p, 3); }), node->slab_reuse = 1);
+}
+SIDE(slab_reuse, b)
+{
+	struct planted_node *node;
+
+	join_a();
+	step_to(p, 1);
+	await_step(p, 2);
+	node = new_node(kmem_cache_alloc(p->with.cache, GFP_KERNEL));
+	step_to(p, 3);
+	node->slab_reuse = 2;
+}
 
 /* Names and evidence. The twin is the same under a lock. */
 
@@ -481,12 +470,7 @@ SIDE(other_bits, b) { MAYBE_LOCKED(keep(p->other_bits & 0xf00)); }
 SIDE(lock_word, a) { MAYBE_LOCKED(WORD_LOCK(p->lock_word |= 2)); }
 SIDE(lock_word, b) { MAYBE_LOCKED(if (!test_and_set_bit_lock(0, &p->lock_word)) clear_bit_unlock(0, &p->lock_word)); }
 
-#define CASE(name) { #name, { planted_##name##_a, planted_##name##_b } }
-
-static const struct {
-	const char *name;
-	void (*sides[2])(struct planted *p, bool racy);
-} cases[] = {
+static PLANTED_CASES(planted) cases[] = {
 	CASE(spinlock), CASE(mutex), CASE(bit_lock), CASE(folio_lock), CASE(rwlock), CASE(rwsem),
 	CASE(percpu_rwsem), CASE(downgrade), CASE(trylock), CASE(seqcount), CASE(completion),
 	CASE(release), CASE(barriers), CASE(wait_event), CASE(wait_bit), CASE(refcount),
@@ -494,7 +478,7 @@ static const struct {
 	CASE(rcu_callback), CASE(work_item), CASE(kthread), CASE(kthread_work), CASE(timer),
 	CASE(tasklet), CASE(ipi), CASE(io), CASE(flush), CASE(semaphore), CASE(on_stack),
 	CASE(stack_reuse), CASE(put_unless), CASE(file_put),
-	CASE(per_cpu), CASE(interrupts_off), CASE(slab_reuse), CASE(page_reuse), CASE(global),
+	CASE(per_cpu), CASE(interrupts_off), CASE(slab_reuse), CASE(global),
 	CASE(old_object), CASE(nested), CASE(bit_field), CASE(lost_update), CASE(double_read),
 	CASE(pointer), CASE(decides_store), CASE(assertion), CASE(same_value), CASE(other_bits),
 	CASE(lock_word),
@@ -530,12 +514,25 @@ static noinline void write_often(struct planted *p)
 		WRITE_ONCE(p->with.result, i);
 }
 
+static int run_case(struct planted *p, const char *text)
+{
+	struct planted_request request;
+	char side, form[8];
+
+	if (sscanf(text, "%31s %c %7s", request.name, &side, form) != 3 || side < 'a' || side >= 'a' + MAX_SIDES)
+		return -EINVAL;
+	request.side = side - 'a';
+	request.racy = !strcmp(form, "racy");
+	if (!RUN_CASE(cases, p, &request) || !run_planted_deadlock(p->with.deadlocks, &request))
+		return 0;
+	return run_planted_free(p->with.frees, &request);
+}
+
 /* A request of one word tests what the host makes of a kernel that fails, or of a long run. */
 static int run_side(const struct xattr_handler *handler, struct dentry *dentry, struct inode *inode,
 		    const char *request, void *buffer, size_t size)
 {
 	struct planted *p = inode->i_sb->s_fs_info;
-	char name[32], side, form[8];
 	u16 *nowhere = NULL;
 
 	OPTIMIZER_HIDE_VAR(nowhere);
@@ -554,15 +551,7 @@ static int run_side(const struct xattr_handler *handler, struct dentry *dentry, 
 		wait_for_completion(&p->with.completion);
 	while (!strcmp(request, "spin"))
 		keep(0);
-	if (sscanf(request, "%31s %c %7s", name, &side, form) != 3)
-		return -EINVAL;
-	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
-		if (!strcmp(cases[i].name, name)) {
-			cases[i].sides[side == 'b'](p, !strcmp(form, "racy"));
-			return 0;
-		}
-	}
-	return -ENODATA;
+	return run_case(p, request);
 }
 
 static struct planted *new_planted(void)
@@ -585,8 +574,12 @@ static struct planted *new_planted(void)
 	timer_setup(&p->with.timer, planted_timer, 0);
 	tasklet_setup(&p->with.tasklet, planted_tasklet);
 	p->with.folio = folio_alloc(GFP_KERNEL | __GFP_NOFAIL, 0);
-	p->with.cache = KMEM_CACHE(planted_node, SLAB_PANIC);
+	p->with.cache = KMEM_CACHE(planted_node, SLAB_PANIC | SLAB_TYPESAFE_BY_RCU);
 	p->with.nodes = alloc_percpu(struct planted_node);
+	p->with.deadlocks = new_planted_deadlocks();
+	p->with.frees = new_planted_frees();
+	if (!p->with.deadlocks || !p->with.frees)
+		return NULL;
 	if (!p->with.nodes || percpu_init_rwsem(&p->with.percpu_rwsem) || init_srcu_struct(&p->with.srcu))
 		return NULL;
 	return p;

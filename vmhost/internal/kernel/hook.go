@@ -42,7 +42,7 @@ type hooked struct {
 // owner returns the subject of the optional hook that is in place on a line, if any is.
 func (h hooked) owner(file string, line int) string {
 	subject := h.owners[place{file, line}]
-	if file == runtimeDir+"/planted.c" {
+	if strings.HasPrefix(file, runtimeDir+"/planted") {
 		subject = plantedCases
 	}
 	if slices.Contains(h.unseen, subject) {

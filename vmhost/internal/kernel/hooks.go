@@ -92,7 +92,7 @@ var runtimeHooks = []hook{
 // The planted cases use more of the kernel's interfaces than all the rest, and only fsrace's own tests need them.
 const plantedCases = "the races that are planted for fsrace's own tests"
 
-var plantedHooks = []hook{{plantedCases, replace{runtimeDir + "/Makefile", `\z`, "obj-y += planted.o\n"}}}
+var plantedHooks = []hook{{plantedCases, replace{runtimeDir + "/Makefile", `\z`, "obj-y += $$(planted-objects)\n"}}}
 
 const (
 	folioLocked  = "fsrace_bit_lock(PG_locked, folio_flags(folio, 0))"
