@@ -25,6 +25,8 @@ type Snapshot struct {
 	Probe [sha256.Size]byte // the probe's trace after a plain reset
 	// Varies says that a second plain reset gave another trace, so that no run can be trusted to repeat.
 	Varies bool
+
+	confirmed failures // those that this process has seen after a plain reset
 }
 
 // Boot boots a guest and takes its snapshot.

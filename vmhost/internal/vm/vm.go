@@ -54,23 +54,41 @@ func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
 	if err != nil || !v.fast || !result.Outcome.IsKernelFailure() {
 		return result, err
 	}
-	// The fast reset could be to blame, so only what the plain one shows counts.
-	// The dying kernel may also have changed its code, and so this VM is replaced.
+	if err := v.keepOrReplace(ctx); err != nil {
+		return Result{}, err
+	}
+	if result.Window != nil && result.Outcome == messages.Outcome_OUTCOME_HUNG {
+		return result, nil // most likely the workload's own doing, and as slow to repeat as it was to wait for
+	}
+	if v.snapshot.confirmed.has(result) {
+		return result, nil
+	}
+	// The fast reset could be to blame for a new failure, so only what the plain one shows counts.
 	plain, err := startPlain(ctx, v.snapshot)
 	if err != nil {
 		return Result{}, err
 	}
 	defer plain.Close()
+	result, err = plain.Run(ctx, job)
+	if err == nil {
+		v.snapshot.confirmed.add(result)
+	}
+	return result, err
+}
+
+// keepOrReplace replaces the VM unless it still repeats. A dying kernel may have changed
+// its own code, and the fast reset would keep the translation of that.
+func (v *VM) keepOrReplace(ctx context.Context) error {
+	if hash, err := v.instance.probe(ctx, v.snapshot); err == nil && hash == v.snapshot.Probe {
+		return nil
+	}
 	fresh, err := Start(ctx, v.snapshot)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	v.Close()
 	*v = *fresh
-	if result.Window != nil && result.Outcome == messages.Outcome_OUTCOME_HUNG {
-		return result, nil // most likely the workload's own doing, and as slow to repeat as it was to wait for
-	}
-	return plain.Run(ctx, job)
+	return nil
 }
 
 // Resumes reports whether a job asks for the next window of the workload that the VM ran last.

@@ -94,3 +94,28 @@ func TestAKernelFailureKeepsItsCause(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFailureIsKnownByItsStacks(t *testing.T) {
+	const (
+		get   = "task:a pid:1\n <TASK>\n ? stale+0x1/0x9\n get+0x5/0x10\n </TASK>\n"
+		again = "task:b pid:2\n <TASK>\n get+0x5/0x10\n </TASK>\n"
+		put   = "task:c pid:3\n <TASK>\n put+0x5/0x10\n </TASK>\n"
+		later = "task:c pid:3\n <TASK>\n put+0x9/0x10\n </TASK>\n"
+	)
+	hung := func(console string) Result { return Result{Outcome: messages.Outcome_OUTCOME_HUNG, Console: console} }
+	var known failures
+	known.add(hung(get + put))
+	known.add(hung("no stack"))
+	known.add(Result{Outcome: messages.Outcome_OUTCOME_COMPLETE, Console: later})
+	for console, want := range map[string]bool{
+		put + again: true, get + again + put: true, get + put + "Sending NMI\n" + later: true,
+		get: false, get + later: false, later: false, "no stack": false,
+	} {
+		if known.has(hung(console)) != want {
+			t.Errorf("known is not %v for:\n%s", want, console)
+		}
+	}
+	if known.has(Result{Outcome: messages.Outcome_OUTCOME_CRASHED, Console: get + put}) {
+		t.Error("a crash is taken for a hang")
+	}
+}
