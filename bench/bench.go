@@ -34,10 +34,8 @@ func (b Bench) eachSeed(measure func(jobs.Options) error) error {
 	return nil
 }
 
-// inScratchFolder prepares a plan, and opens a work folder for it.
-func (b Bench) inScratchFolder(
-	ctx context.Context, o jobs.Options, use func(*jobs.Plan, *storage.Store) error,
-) (err error) {
+// withPlan prepares a plan in a work folder that is then deleted.
+func (b Bench) withPlan(ctx context.Context, o jobs.Options, use func(*jobs.Env, *jobs.Plan) error) (err error) {
 	scratch := *b.Env
 	scratch.NATS, scratch.ClickHouse = access.Service{}, access.Service{}
 	if scratch.Workdir, err = os.MkdirTemp("", "fsrace-bench-"); err != nil {
@@ -48,12 +46,19 @@ func (b Bench) inScratchFolder(
 	if err != nil {
 		return err
 	}
-	store, err := scratch.Open(ctx, jobs.Create)
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	return use(plan, store)
+	return use(&scratch, plan)
+}
+
+// inScratchFolder is withPlan, and opens that folder.
+func (b Bench) inScratchFolder(ctx context.Context, o jobs.Options, use func(*jobs.Plan, *storage.Store) error) error {
+	return b.withPlan(ctx, o, func(scratch *jobs.Env, plan *jobs.Plan) error {
+		store, err := scratch.Open(ctx, jobs.Create)
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		return use(plan, store)
+	})
 }
 
 // spread gives the mean of some figures and their range, with three digits or as whole numbers.

@@ -52,7 +52,7 @@ func (c *contest) load(name string) (result kcsanResult, err error) {
 // tune builds KCSAN, and gives it the settings under which it finds the most.
 func (c *contest) tune(ctx context.Context, plan *jobs.Plan) (err error) {
 	target, kernel := plan.Targets[0], plan.Kernel
-	kernel.Stock = true
+	kernel.Stock = vmhost.StockKCSAN
 	c.kcsan = &stockKCSAN{policy: plan.Policy(target), vms: plan.VMs}
 	if c.kcsan.guest, err = c.Env.Build(ctx, kernel, target.FileSystem); err != nil {
 		return err

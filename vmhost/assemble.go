@@ -49,6 +49,9 @@ func (g *Guest) assemble(ctx context.Context, build *kernel.Build) error {
 	if err != nil {
 		return err
 	}
+	if build.Options.Stock == StockKASAN { // it has no debug information, and no sites
+		return store(g.file(sitesPart), &messages.SiteTable{})
+	}
 	g.host.Progress("reading the kernel's debug information")
 	sites, err := debuginfo.Read(build.Vmlinux(), build.Mirror())
 	if err != nil {

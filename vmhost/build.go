@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync"
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost/internal/kernel"
@@ -11,6 +12,15 @@ import (
 
 // BuildOptions add to the guest's kernel.
 type BuildOptions = kernel.Options
+
+// A Diff is a patch that a build applies.
+type Diff = kernel.Diff
+
+// The flavours of the option Stock.
+const (
+	StockKCSAN = kernel.StockKCSAN
+	StockKASAN = kernel.StockKASAN
+)
 
 // A Source is a kernel tree or a tarball of one.
 type Source = kernel.Source
@@ -36,6 +46,23 @@ func (h Host) TryBuild(ctx context.Context, source Source, options BuildOptions)
 		return nil, err
 	}
 	return g.Unseen, nil
+}
+
+// CheckDiffs fails if the diffs of some options do not apply to a source. It builds nothing.
+func (h Host) CheckDiffs(ctx context.Context, source string, options BuildOptions) error {
+	found, err := kernel.Find(source)
+	if err != nil {
+		return err
+	}
+	build := h.build(found, options)
+	if _, ready := build.Unpacked(); !ready {
+		unlock, err := lock(ctx, build.SourceDir, h.Progress)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	return build.CheckDiffs(ctx)
 }
 
 // A Patch is what a git tree, with its uncommitted changes, has over a base.
@@ -76,11 +103,12 @@ func (h Host) make(
 	if err := errors.Join(require(buildTools), requireCompiler(build.Options)); err != nil {
 		return nil, err
 	}
-	unlock, err := h.lockFolders(ctx, build)
+	unlockSource, unlockBuild, err := h.lockFolders(ctx, build)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer unlockBuild()
+	defer unlockSource()
 	// Whoever had the locks may have built it.
 	if g, err := h.built(ctx, build); g != nil || err != nil {
 		return g, err
@@ -90,6 +118,7 @@ func (h Host) make(
 	if err != nil {
 		return nil, err
 	}
+	unlockSource() // the mirror has all that is needed of it, so a build in another folder need not wait for this one
 	return g, finish(ctx, build, g)
 }
 
@@ -115,21 +144,19 @@ func (h Host) built(ctx context.Context, build *kernel.Build) (*Guest, error) {
 }
 
 // lockFolders chooses the build folder, and takes it and the source's folder for this process.
-func (h Host) lockFolders(ctx context.Context, build *kernel.Build) (unlock func(), err error) {
-	unlockSource, err := lock(ctx, build.SourceDir, h.Progress)
+func (h Host) lockFolders(ctx context.Context, build *kernel.Build) (unlockSource, unlockBuild func(), err error) {
+	unlockSource, err = lock(ctx, build.SourceDir, h.Progress)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := h.chooseFolder(ctx, build); err != nil {
-		unlockSource()
-		return nil, err
+	if err = h.chooseFolder(ctx, build); err == nil {
+		unlockBuild, err = lock(ctx, build.Dir, h.Progress)
 	}
-	unlockBuild, err := lock(ctx, build.Dir, h.Progress)
 	if err != nil {
 		unlockSource()
-		return nil, err
+		return nil, nil, err
 	}
-	return func() { unlockBuild(); unlockSource() }, nil
+	return sync.OnceFunc(unlockSource), unlockBuild, nil
 }
 
 func (h Host) chooseFolder(ctx context.Context, build *kernel.Build) error {

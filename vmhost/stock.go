@@ -4,13 +4,19 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
 )
 
-// KCSAN is how a stock kernel is run.
+// StockSettings say how a stock kernel is run: they are KCSAN or KASAN, as its flavour is.
+type StockSettings interface {
+	machine() (config qemu.Config, runLimit time.Duration)
+}
+
+// KCSAN is how a stock kernel with that is run.
 type KCSAN struct {
 	SkipWatch, DelayUS int  // its parameters skip_watch and udelay_task
 	Parallel           bool // each of QEMU's processors has a thread, and time is the host's
@@ -24,25 +30,56 @@ func KCSANSettings() []KCSAN {
 }
 
 func (k KCSAN) String() string {
-	mode := map[bool]string{false: "one thread", true: "parallel"}[k.Parallel]
-	return fmt.Sprintf("skip_watch %d, delay %d us, %s", k.SkipWatch, k.DelayUS, mode)
+	return fmt.Sprintf("skip_watch %d, delay %d us, %s", k.SkipWatch, k.DelayUS, describeThreads(k.Parallel))
 }
 
-// A StockVM runs programs under KCSAN, one after another and each on a fresh image, with no reset between them.
+func (k KCSAN) machine() (qemu.Config, time.Duration) {
+	// A report counts as a warning, which must not end the guest. KCSAN divides by a quarter of each delay.
+	parameters := fmt.Sprintf("panic_on_warn=0 kcsan.skip_watch=%d kcsan.udelay_task=%d kcsan.udelay_interrupt=%d",
+		k.SkipWatch, k.DelayUS, max(k.DelayUS/4, 4))
+	return qemu.Config{Parallel: k.Parallel, Parameters: parameters}, runLimit
+}
+
+// KASAN is how a stock kernel with KASAN and lockdep is run.
+type KASAN struct {
+	Parallel bool // as for KCSAN
+}
+
+func (k KASAN) String() string { return describeThreads(k.Parallel) }
+
+func describeThreads(parallel bool) string {
+	if parallel {
+		return "parallel"
+	}
+	return "one thread"
+}
+
+// machine is a large one, for KASAN's shadow and for the freed memory that it keeps out of use.
+func (k KASAN) machine() (qemu.Config, time.Duration) {
+	// On one thread an idle guest's clock jumps ahead, so it can outwait the journals' timers at no cost.
+	stuckSeconds := 60
+	if k.Parallel {
+		stuckSeconds = 20
+	}
+	parameters := fmt.Sprintf("hung_task_panic=1 sysctl.kernel.hung_task_check_interval_secs=2 "+
+		"sysctl.kernel.hung_task_timeout_secs=%d", stuckSeconds)
+	// A lease may rightly hold a call up for 45 s.
+	return qemu.Config{Large: true, Parallel: k.Parallel, Parameters: parameters}, time.Minute
+}
+
+// A StockVM runs programs one after another and each on a fresh image, with no reset between them.
 type StockVM struct {
 	machine *Machine
 	vm      *vm.Stock
+	limit   time.Duration
 }
 
 // StartStock boots a guest that was built with the option Stock. It gets the machine's image and workload.
-func (m *Machine) StartStock(ctx context.Context, stock *Guest, k KCSAN) (_ *StockVM, err error) {
-	config := qemu.Config{
-		Large: m.snapshot.Large, Parallel: k.Parallel, Kernel: stock.file(kernelPart), Initrd: stock.file(initrdPart),
-		// A report counts as a warning, which must not end the guest. KCSAN divides by a quarter of each delay.
-		Parameters: fmt.Sprintf("panic_on_warn=0 kcsan.skip_watch=%d kcsan.udelay_task=%d kcsan.udelay_interrupt=%d",
-			k.SkipWatch, k.DelayUS, max(k.DelayUS/4, 4)),
-	}
-	if config.Large {
+func (m *Machine) StartStock(ctx context.Context, stock *Guest, settings StockSettings) (_ *StockVM, err error) {
+	config, limit := settings.machine()
+	config.Kernel, config.Initrd = stock.file(kernelPart), stock.file(initrdPart)
+	if m.snapshot.Large {
+		config.Large = true
 		config.Initrd, err = stock.initrdWith(m.fs.Workload)
 		if err != nil {
 			return nil, err
@@ -53,12 +90,12 @@ func (m *Machine) StartStock(ctx context.Context, stock *Guest, k KCSAN) (_ *Sto
 	if err != nil {
 		return nil, err
 	}
-	return &StockVM{m, booted}, nil
+	return &StockVM{m, booted, max(limit, m.RunLimit)}, nil
 }
 
 // Run returns what the kernel printed during a program. Unless it is ready for another, close the VM.
 func (v *StockVM) Run(ctx context.Context, program []*messages.Instruction) (console string, ready bool, err error) {
-	return v.vm.Run(ctx, v.machine.job(vm.Job{Instructions: program}))
+	return v.vm.Run(ctx, v.machine.job(vm.Job{Instructions: program, Limit: v.limit}))
 }
 
 // Close ends the VM.

@@ -31,7 +31,8 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.Uint64Var(&o.Seed, "seed", 1, "seed the choice of programs and delays")
 	kernelFlag(flags, &o.Kernel)
 	a.jsonFlag(command)
-	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand(), a.benchCostsCommand(), a.benchEnduranceCommand())
+	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand(), a.benchBugsCommand(), a.benchCostsCommand(),
+		a.benchEnduranceCommand())
 	return command
 }
 

@@ -25,8 +25,10 @@ func (a *app) buildCommand() *cobra.Command {
 		},
 	}
 	buildFlags(command.Flags(), &kernel)
-	command.Flags().BoolVar(&kernel.Stock, "stock", false,
-		"build the kernel with KCSAN in it, for \"fsrace bench kcsan\"")
+	flavours := []string{string(vmhost.StockKCSAN), string(vmhost.StockKASAN)}
+	command.Flags().VarPF(choiceFlag{(*string)(&kernel.Stock), flavours}, "stock", "",
+		"build the stock kernel of \"fsrace bench kcsan\", or with =kasan that of \"fsrace bench bugs\"",
+	).NoOptDefVal = flavours[0]
 	return command
 }
 

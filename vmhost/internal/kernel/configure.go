@@ -14,14 +14,6 @@ import (
 	"github.com/fsrace/fsrace/vmhost/guest"
 )
 
-// The first four are on in a usual strict build, and allnoconfig would turn them off.
-// Each race need be printed only once.
-var stockOptions = []string{
-	"CONFIG_KCSAN_EARLY_ENABLE=y", "CONFIG_KCSAN_DELAY_RANDOMIZE=y", "CONFIG_KCSAN_SKIP_WATCH_RANDOMIZE=y",
-	"CONFIG_KCSAN_INTERRUPT_WATCHER=y",
-	"CONFIG_KCSAN_REPORT_ONCE_IN_MS=600000",
-}
-
 // newNames has what later kernels call an option.
 var newNames = map[string]string{"CONFIG_PROC_SYSCTL=y": "CONFIG_SYSCTL=y"}
 
@@ -34,13 +26,9 @@ func (b *Build) configure(ctx context.Context) (dropped []string, err error) {
 	if err := errors.Join(neededErr, optionalErr); err != nil {
 		return nil, err
 	}
-	must := b.Options.leave(string(tiny) + string(needed))
-	may := b.Options.leave(string(optional))
-	if b.Options.Stock {
-		// KCSAN has no use for lockdep's annotations.
-		must = slices.DeleteFunc(must, func(line string) bool { return line == "CONFIG_DEBUG_LOCK_ALLOC=y" })
-		must = append(must, stockOptions...)
-	}
+	flavour := flavours[b.Options.Stock]
+	must := append(slices.DeleteFunc(b.Options.leave(string(tiny)+string(needed)), flavour.drops), flavour.needed...)
+	may := append(b.Options.leave(string(optional)), flavour.optional...)
 	wanted := slices.Concat(must, may, slices.Sorted(maps.Values(newNames)), b.Options.Kconfig)
 	fragment := filepath.Join(b.Dir, "wanted.config")
 	if err := os.WriteFile(fragment, []byte(strings.Join(wanted, "\n")+"\n"), 0o644); err != nil {

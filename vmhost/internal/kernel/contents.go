@@ -54,7 +54,7 @@ func (c *contents) read(name string) []byte {
 	return text
 }
 
-// read returns the user's code: the tree, less the patch that is undone, with the module.
+// read returns the user's code: the tree, less the patch that is undone, with the module and the diffs.
 func (b *Build) read(ctx context.Context) (*contents, error) {
 	if b.source != nil {
 		return b.source, nil
@@ -72,8 +72,8 @@ func (b *Build) read(ctx context.Context) (*contents, error) {
 		return nil, err
 	}
 	maps.Copy(own, b.Undo.sources())
-	b.source = (&contents{tree: tree, files: files}).with(own)
-	return b.source, nil
+	b.source, err = (&contents{tree: tree, files: files}).with(own).patched(ctx, b.Options.Diffs)
+	return b.source, err
 }
 
 // A digest is the hash of a file as it was at a stamp.

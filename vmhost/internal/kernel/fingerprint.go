@@ -15,8 +15,11 @@ import (
 func (b *Build) Fingerprint(ctx context.Context) (string, error) {
 	sum := sha256.New()
 	options := b.Options
-	options.Module = "" // it counts by what it holds
-	fmt.Fprintf(sum, "%+v %#v %q %q %q\n", options, options.hooks(), features, newNames, stockOptions)
+	options.Module, options.Diffs = "", nil // these count by what they hold
+	fmt.Fprintf(sum, "%+v %#v %q %q %q\n", options, options.hooks(), features, newNames, flavours[options.Stock])
+	for _, diff := range b.Options.Diffs {
+		fmt.Fprintf(sum, "%q\n", diff.Text)
+	}
 	err := fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

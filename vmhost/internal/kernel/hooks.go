@@ -12,7 +12,7 @@ var hooks = hookSet{
 	optional: slices.Concat(lockHooks, contextHooks, waitHooks, sleepHooks, referenceHooks, memoryHooks, plantedHooks),
 }
 
-// stockHooks leave KCSAN as it is. They give it the same scope, the disk and the executor.
+// stockHooks leave the kernel's detectors as they are. They add the disk and the executor, and give KCSAN our scope.
 var stockHooks = hookSet{needed: slices.Concat(harnessHooks, []hook{
 	{"the harness", replace{"kernel/Makefile", `\z`, "obj-y += " + path.Base(stockDir) + "/\n"}},
 })}

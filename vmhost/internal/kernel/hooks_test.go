@@ -76,7 +76,7 @@ func TestHooksOnTheRealSource(t *testing.T) {
 
 func testPlaces(t *testing.T, tree *contents) {
 	_, placed, err := Options{}.instrument(tree, nil)
-	_, _, stockErr := Options{Stock: true}.instrument(tree, nil)
+	_, _, stockErr := Options{Stock: StockKCSAN}.instrument(tree, nil)
 	check(t, err, stockErr)
 	if len(placed.unseen) > 0 {
 		t.Errorf("no place for %q", placed.unseen)

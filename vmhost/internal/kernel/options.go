@@ -19,29 +19,36 @@ type Options struct {
 	Instrument []string // folders and C files of the tree
 	Compiler   string   // such as clang or gcc-13; gcc if it is empty
 	Module     string   // the folder of a module's source, which is linked in and instrumented
-	Stock      bool     // keep KCSAN in place of the runtime, to compare with
+	Stock      Stock    // what takes the place of the runtime, to compare with
+	Diffs      []Diff   // applied in this order to the mirror, and never to the source
 }
+
+// A Stock names the kernel's own detectors that a build has. The empty one has the runtime.
+type Stock string
+
+// The flavours of a stock kernel.
+const (
+	StockKCSAN Stock = "kcsan"
+	StockKASAN Stock = "kasan" // with lockdep and the detector of hung tasks
+)
 
 // CC is the compiler's name.
 func (o Options) CC() string { return cmp.Or(o.Compiler, "gcc") }
 
 // toolchain names the options that change every object.
 func (o Options) toolchain() string {
-	if o.Stock {
-		return filepath.Base(o.CC()) + "-stock"
-	}
-	return filepath.Base(o.CC())
+	return filepath.Base(o.CC()) + flavours[o.Stock].suffix
 }
 
 func (o Options) hooks() hookSet {
-	if o.Stock {
+	if o.Stock != "" {
 		return stockHooks
 	}
 	return hooks
 }
 
 func (o Options) runtimeDir() string {
-	if o.Stock {
+	if o.Stock != "" {
 		return stockDir
 	}
 	return runtimeDir

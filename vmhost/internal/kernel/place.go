@@ -22,7 +22,7 @@ const runtimeDir, stockDir = "kernel/kcsan", "kernel/fsrace"
 func (o Options) instrument(source *contents, skipped []string) (*contents, hooked, error) {
 	own := map[string][]byte{o.runtimeDir() + "/features.h": featureHeader(source.read)}
 	layers := []string{"runtime"}
-	if o.Stock {
+	if o.Stock != "" {
 		layers = append(layers, "stock")
 	}
 	for _, layer := range layers {

@@ -10,7 +10,7 @@ import (
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
-// A Stock is a guest that has KCSAN and no runtime. It runs job after job, and is never reset.
+// A Stock is a guest that has the kernel's own detectors and no runtime. It runs job after job, and is never reset.
 type Stock struct{ instance *instance }
 
 // BootStock returns once the guest waits for its first job.
@@ -38,21 +38,24 @@ func (s *Stock) Run(ctx context.Context, job Job) (console string, ready bool, e
 	return s.await(ctx, job.Limit)
 }
 
+// await interrupts a guest whose time is up, and ends its console as the guest's own watchdog would.
 func (s *Stock) await(ctx context.Context, limit time.Duration) (console string, ready bool, err error) {
 	in := s.instance
-	deadline := time.Now().Add(limit)
-	for time.Now().Before(deadline) {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
 		stopped, err := in.AwaitStop(ctx, time.Millisecond)
 		if err != nil {
 			return "", false, err
 		}
-		ready = in.shared.Went() && in.shared.Status() == shm.Ready
-		if stopped || ready {
-			break
+		if ready = in.shared.Went() && in.shared.Status() == shm.Ready; stopped || ready {
+			console, err = in.Console()
+			return console, ready && err == nil, err
 		}
 	}
+	if err := in.interrupt(ctx); err != nil {
+		return "", false, err
+	}
 	console, err = in.Console()
-	return console, ready && err == nil, err
+	return console + "\nfsrace: the program hangs\n", false, err
 }
 
 // Close ends the guest's QEMU.
