@@ -17,6 +17,7 @@ const blockHook = "__sanitizer_cov_trace_pc"
 type Tally struct {
 	File, Function  string
 	Reached, Blocks int
+	Orders          int // that were forced with a context parked in it
 }
 
 // Blocks returns a Tally for each instrumented function of a kernel, in the order
@@ -26,12 +27,10 @@ func (s *Set) Blocks(sites *messages.SiteTable) (tallies []Tally) {
 	reached := s.reached()
 	index := map[Tally]int{}
 	for _, pc := range BlockSites(sites) {
-		frames := sites.Frames(pc)
-		if len(frames) == 0 {
+		key, found := functionAt(sites, pc)
+		if !found {
 			continue
 		}
-		outermost := frames[len(frames)-1]
-		key := Tally{File: outermost.File, Function: outermost.Function}
 		if _, known := index[key]; !known {
 			index[key] = len(tallies)
 			tallies = append(tallies, key)
@@ -41,7 +40,23 @@ func (s *Set) Blocks(sites *messages.SiteTable) (tallies []Tally) {
 			tallies[index[key]].Reached++
 		}
 	}
+	for order := range s.orders {
+		key, _ := functionAt(sites, uint32(order>>32))
+		if i, known := index[key]; known {
+			tallies[i].Orders++
+		}
+	}
 	return tallies
+}
+
+// functionAt returns an empty Tally for the function that encloses a pc.
+func functionAt(sites *messages.SiteTable, pc uint32) (_ Tally, found bool) {
+	frames := sites.Frames(pc)
+	if len(frames) == 0 {
+		return Tally{}, false
+	}
+	outermost := frames[len(frames)-1]
+	return Tally{File: outermost.File, Function: outermost.Function}, true
 }
 
 func (s *Set) reached() map[uint32]bool {
@@ -65,6 +80,7 @@ func Sum(tallies []Tally, places ...string) (sum Tally) {
 		if t.Within(places...) {
 			sum.Reached += t.Reached
 			sum.Blocks += t.Blocks
+			sum.Orders += t.Orders
 		}
 	}
 	return sum

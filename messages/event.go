@@ -35,9 +35,7 @@ func (e *Event) Summary() string {
 	case *Event_ConfirmationTried:
 		return fmt.Sprint("run ", change.ConfirmationTried.RunId)
 	case *Event_CoverageGrew:
-		grew := change.CoverageGrew
-		return fmt.Sprintf("run %d: branch +%d, alias +%d",
-			grew.RunId, len(grew.Coverage.GetBranches()), len(grew.Coverage.GetAliases()))
+		return change.CoverageGrew.summary()
 	case *Event_RacePredicted:
 		return change.RacePredicted.summary()
 	case *Event_RaceConfirmed:
@@ -48,7 +46,7 @@ func (e *Event) Summary() string {
 	case *Event_KernelCrashed:
 		return change.KernelCrashed.Id + " " + change.KernelCrashed.Title
 	case *Event_FindingSeen:
-		return change.FindingSeen.Id + " " + change.FindingSeen.Title
+		return change.FindingSeen.summary()
 	case *Event_LearningSaved:
 		return fmt.Sprint("loops: ", len(change.LearningSaved.Evolution.GetLoops()))
 	case *Event_OrderForced:
@@ -62,6 +60,22 @@ func (e *Event) Summary() string {
 	default:
 		return ""
 	}
+}
+
+func (g *CoverageGrew) summary() string {
+	c := g.Coverage
+	text := fmt.Sprintf("run %d: branch +%d, alias +%d", g.RunId, len(c.GetBranches()), len(c.GetAliases()))
+	if orders := len(c.GetOrders()); orders > 0 {
+		text += fmt.Sprint(", order +", orders)
+	}
+	return text
+}
+
+func (f *Finding) summary() string {
+	if !f.Confirmed {
+		return f.Id + " " + f.Title + ", only predicted"
+	}
+	return f.Id + " " + f.Title
 }
 
 func (r *Race) summary() string {

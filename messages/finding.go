@@ -20,6 +20,9 @@ func (f *Finding) Shown() bool { return f.Confirmed && f.HiddenBy == "" }
 // Harmful reports whether the finding is harm in itself, which a data race is not.
 func (f *Finding) Harmful() bool { return f.Kind != KindDataRace }
 
+// IsCrash reports whether the finding is a crash that has happened. The message Crash has no way to say otherwise.
+func (f *Finding) IsCrash() bool { return f.Kind == KindCrash && f.Confirmed }
+
 // Status is "confirmed" or "predicted".
 func (f *Finding) Status() string {
 	if f.Confirmed {
@@ -126,7 +129,7 @@ func (f *Finding) split() (*Race, *Finding) {
 // Event returns the event that records the finding in a ledger's journal.
 func (f *Finding) Event() *Event {
 	switch {
-	case f.Kind == KindCrash:
+	case f.IsCrash():
 		return &Event{Change: &Event_KernelCrashed{KernelCrashed: f.asCrash()}}
 	case f.Race == nil:
 		return &Event{Change: &Event_FindingSeen{FindingSeen: f}}
@@ -145,7 +148,7 @@ func (e *Event) Finding() *Finding {
 // AddFinding adds one of any kind.
 func (a *RunAnalysed) AddFinding(f *Finding) {
 	switch {
-	case f.Kind == KindCrash:
+	case f.IsCrash():
 		a.Crash = f.asCrash()
 	case f.Race != nil:
 		a.Races = append(a.Races, f.Race)

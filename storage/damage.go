@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/storage/bus"
 	"github.com/fsrace/fsrace/storage/db"
 )
@@ -65,9 +64,9 @@ func (d damage) refusal() error {
 
 func (d damage) lines() (lines []string) {
 	if lost := d.journals; lost.Events > 0 {
-		line := "the journals have lost " + english.Plural(int(lost.Events), "event", "")
+		line := "the journals have lost " + prose.Plural(lost.Events, "event")
 		if lost.Verdicts > 0 {
-			line += ", with " + english.Plural(int(lost.Verdicts), "verdict", "")
+			line += ", with " + prose.Plural(lost.Verdicts, "verdict")
 		}
 		lines = append(lines, line)
 	}
@@ -78,7 +77,7 @@ func (d damage) lines() (lines []string) {
 	for _, table := range slices.Sorted(maps.Keys(byTable)) {
 		parts := byTable[table]
 		lines = append(lines, fmt.Sprintf("the table %s, which holds %s, has lost %s, such as %s",
-			table, parts[0].Holds(), english.Plural(len(parts), "part", ""), parts[0].Name))
+			table, parts[0].Holds(), prose.Plural(len(parts), "part"), parts[0].Name))
 	}
 	return lines
 }

@@ -3,6 +3,7 @@ package campaign_test
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"sync"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/actors/queues"
 	"github.com/fsrace/fsrace/actors/scheduler"
+	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/storage/bus"
@@ -72,9 +74,9 @@ func TestFinishedRunsAreCheckedAndStoredBeforeTheEndAndAreKnownOnResuming(t *tes
 	}
 	r.interrupt()
 	first := r.wait(t)
-	found := ledger.Counts{Predicted: 1, Harm: 1}
+	found := ledger.Counts{Predicted: 1, Harm: 1, HarmByKind: finding.Census{messages.KindCrash: 1}}
 	if first.Runs != 3 || first.Incomplete != 1 || first.Branches == 0 ||
-		first.Counts != found || first.Paused() == "" {
+		!reflect.DeepEqual(first.Counts, found) || first.Paused() == "" {
 		t.Errorf("it ends with %+v", first)
 	}
 	ofCampaign := " WHERE campaign = '" + id + "'"
@@ -86,7 +88,7 @@ func TestFinishedRunsAreCheckedAndStoredBeforeTheEndAndAreKnownOnResuming(t *tes
 
 	o.For = time.Nanosecond
 	second := start(t, o).wait(t)
-	if second.Runs != 0 || second.Branches != first.Branches || second.Counts != found {
+	if second.Runs != 0 || second.Branches != first.Branches || !reflect.DeepEqual(second.Counts, found) {
 		t.Errorf("it resumes with %+v", second)
 	}
 	events := actortest.Events(t, b, id, messages.SchedulerJournal)

@@ -14,6 +14,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/verdict"
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -68,9 +69,9 @@ func (c *check) run(ctx context.Context) (_ *Review, err error) {
 				"if it should, turn that on with --kconfig or --config",
 		}, nil
 	case len(changed) == 0:
-		c.Progress.Note("the patch changes no function, but may change data, so it is checked for crashes alone")
+		c.Progress.Note("the patch changes no function, but may change data, so it is checked for harm alone")
 	default:
-		c.Progress.Note("the patch changes " + plural(len(changed), "function") + ": " + listed(changed))
+		c.Progress.Note("the patch changes " + prose.Plural(len(changed), "function") + ": " + listed(changed))
 	}
 	store, err := c.Open(ctx, Create)
 	if err != nil {
@@ -163,13 +164,12 @@ func (c *check) review(ctx context.Context, store *storage.Store, findings *quer
 	}
 	reach := reachOf(covered, c.plan.Sites, c.patch.Hunks, c.comparison.Change.Functions)
 	r.Notes = append(r.Notes, reach.notes()...)
-	left, _ := countKinds(c.comparison.Pending(findings.ShownVariants()))
-	if left > 0 {
-		r.Notes = append(r.Notes, "not compared with the base: "+plural(left, "race"))
+	left := c.comparison.Pending(findings.ShownVariants())
+	if len(left) > 0 {
+		r.Notes = append(r.Notes, "not compared with the base: "+finding.CensusOf(left).String())
 	}
-	r.Inconclusive = r.Inconclusive || left > 0 || reach.missedAll()
-	races, crashes := countKinds(r.Added())
-	r.Conclusion = fmt.Sprintf("the patch adds %s and %s; %s", plural(races, "race"), plural(crashes, "crash"), reach)
+	r.Inconclusive = r.Inconclusive || len(left) > 0 || reach.missedAll()
+	r.Conclusion = fmt.Sprintf("the patch adds %s; %s", finding.CensusOf(r.Added()), reach)
 	return r, nil
 }
 

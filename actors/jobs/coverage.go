@@ -20,6 +20,7 @@ type BlockCount struct {
 	Place   string `json:"place"`
 	Reached int    `json:"reached"`
 	Blocks  int    `json:"blocks"`
+	Orders  int    `json:"orders"` // forced with a context parked there
 }
 
 // Groupings are what a BlockCount can be of. The first is all the places together.
@@ -53,7 +54,9 @@ func groupBlocks(fs string, tallies []coverage.Tally, within []string, by string
 		if tally.Within(within...) {
 			place := placeOf(tally, within, by)
 			sum := byPlace[place]
-			byPlace[place] = BlockCount{fs, place, sum.Reached + tally.Reached, sum.Blocks + tally.Blocks}
+			byPlace[place] = BlockCount{
+				fs, place, sum.Reached + tally.Reached, sum.Blocks + tally.Blocks, sum.Orders + tally.Orders,
+			}
 		}
 	}
 	for _, place := range slices.Sorted(maps.Keys(byPlace)) {

@@ -12,6 +12,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -90,7 +91,7 @@ func (x *exporter) seeds(ctx context.Context) error {
 			return err
 		}
 	}
-	x.Progress.Note("exported " + plural(len(programs), "seed"))
+	x.Progress.Note("exported " + prose.Plural(len(programs), "seed"))
 	return nil
 }
 
@@ -149,7 +150,7 @@ func (x *exporter) everyGroup(ctx context.Context) error {
 		}
 		exported++
 	}
-	x.Progress.Note("exported " + plural(exported, "finding"))
+	x.Progress.Note("exported " + prose.Plural(exported, "finding"))
 	return nil
 }
 
@@ -180,7 +181,7 @@ func (x *exporter) checkFormat(entry finding.Entry) error {
 			"leave out --format for a file that holds that", entry.Id, vmhost.Quote(entry.Campaign.Command...))
 	case x.Format == KCSANFormat && entry.Harmful():
 		return BadInputf("KCSAN's form is for data races, and %s is a %s: `fsrace show %[1]s` prints its report",
-			entry.Id, entry.Kind)
+			entry.Id, finding.Noun(entry.Kind))
 	default:
 		return nil
 	}

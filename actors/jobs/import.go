@@ -12,6 +12,7 @@ import (
 	"github.com/fsrace/fsrace/actors/seeds"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 )
 
 // A Loss is a call of an imported program that was dropped, or that had to be changed. Its JSON keys are a contract.
@@ -62,7 +63,7 @@ func (e *Env) Import(ctx context.Context, names []string) ([]Loss, error) {
 		return in.losses, err
 	}
 	e.Progress.Note(fmt.Sprintf("%s gave %s, of which %d new",
-		plural(in.programs, "program"), plural(len(in.primitives), "primitive"), added))
+		prose.Plural(in.programs, "program"), prose.Plural(len(in.primitives), "primitive"), added))
 	if len(in.errs) > 0 {
 		return in.losses, in.refusal("the rest was imported: mend these, and import again")
 	}

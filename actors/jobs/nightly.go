@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/focus"
 	"github.com/fsrace/fsrace/analysis/verdict"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -50,7 +52,7 @@ func (n *nightly) aim(p *Plan) error {
 	if !n.baseline.HasCode() {
 		return nil
 	}
-	note := plural(len(n.changed), "function") + " changed since the baseline: " + listed(n.changed)
+	note := prose.Plural(len(n.changed), "function") + " changed since the baseline: " + listed(n.changed)
 	n.Progress.Note(strings.TrimSuffix(note, ": "))
 	if p.focus == nil && len(n.changed) > 0 {
 		p.focus = focus.Toward(p.Sites, n.changed)
@@ -64,11 +66,17 @@ func (n *nightly) review(shown []finding.Entry) *Review {
 		blame := n.baseline.Blame(entry, n.sites, n.changed)
 		r.Findings = append(r.Findings, verdict.Blamed{Entry: entry, Blame: blame})
 	}
-	races, crashes := countKinds(shown)
-	newRaces, newCrashes := countKinds(r.Added())
-	r.Conclusion = fmt.Sprintf("%d of %s and %d of %s new to the baseline",
-		newRaces, plural(races, "race"), newCrashes, plural(crashes, "crash"))
+	r.Conclusion = shares(finding.CensusOf(r.Added()), finding.CensusOf(shown)) + " new to the baseline"
 	return r
+}
+
+// shares returns "1 of 2 deadlocks and 0 of 5 races".
+func shares(part, whole finding.Census) string {
+	phrases := whole.Phrases()
+	for i, kind := range whole.Kinds() {
+		phrases[i] = fmt.Sprint(part[kind], " of ", phrases[i])
+	}
+	return cmp.Or(prose.List(phrases), whole.String())
 }
 
 func readBaseline(name string) (*baseline.Baseline, error) {
@@ -139,7 +147,7 @@ func addFindings(
 			b.Add(entry, sites)
 		}
 		head := group[0]
-		if head.Field == "" || head.HiddenBy != "" && head.Triage == nil {
+		if head.Harmful() || head.Field == "" || head.HiddenBy != "" && head.Triage == nil {
 			continue
 		}
 		stats, err := store.DB.SiteStats(ctx, head.Campaign.Id, head.Field)

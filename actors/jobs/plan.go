@@ -8,13 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/fsrace/fsrace/actors/campaign"
 	"github.com/fsrace/fsrace/actors/scheduler"
 	"github.com/fsrace/fsrace/analysis/focus"
 	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -185,7 +184,7 @@ func (p *Plan) runOne(ctx context.Context, store *storage.Store, i int, length t
 		return campaign.Status{}, err
 	}
 	p.env.Progress.Note(fmt.Sprintf("campaign %s: %s on Linux %s, %s, seed %d",
-		identity.Id, target.label(), identity.KernelRelease, english.Plural(p.VMs, "VM", ""), p.Seed))
+		identity.Id, target.label(), identity.KernelRelease, prose.Plural(p.VMs, "VM"), p.Seed))
 	options := campaign.Options{
 		Settings: scheduler.Settings{
 			Campaign: identity, Sites: p.Sites, Policy: p.Policy(target), Focus: p.focus,

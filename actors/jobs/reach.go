@@ -6,6 +6,7 @@ import (
 
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 )
 
 // A reach is how much of a patch some runs came to. Hunks are the finer measure, but one that only
@@ -54,7 +55,7 @@ func (r reach) notes() (notes []string) {
 func (r reach) String() string {
 	if r.byFunction() {
 		all := len(r.functions) + len(r.missedFunctions)
-		return fmt.Sprintf("reached %d of %s", len(r.functions), plural(all, "changed function"))
+		return fmt.Sprintf("reached %d of %s", len(r.functions), prose.Plural(all, "changed function"))
 	}
-	return fmt.Sprintf("reached %d of %s with code", len(r.hunks), plural(len(r.hunks)+len(r.missedHunks), "hunk"))
+	return fmt.Sprintf("reached %d of %s with code", len(r.hunks), prose.Plural(len(r.hunks)+len(r.missedHunks), "hunk"))
 }

@@ -20,7 +20,7 @@ import (
 // Rechecked is what came of checking stored traces again.
 type Rechecked struct {
 	Traces  int
-	News    []finding.Entry // that were not known, or not known to happen
+	News    []finding.Entry // that were not known, or not known to happen; without harm that is only predicted
 	Skipped error           // says which campaigns could not be checked
 }
 
@@ -53,7 +53,7 @@ func (e *Env) Recheck(ctx context.Context, fs string) (Rechecked, error) {
 	if err != nil {
 		return Rechecked{}, err
 	}
-	r.News = finding.Filter(findings.Entries, func(entry finding.Entry) bool { return r.news[entry.Id] })
+	r.News = finding.Filter(findings.Entries, func(e finding.Entry) bool { return r.news[e.Id] && !e.IsCandidate() })
 	return r.Rechecked, nil
 }
 

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/analysis/verdict"
 )
@@ -27,14 +25,6 @@ func (r *Review) Added() (added []finding.Entry) {
 	}
 	return added
 }
-
-// countKinds counts data races, and all other kinds as crashes.
-func countKinds(entries []finding.Entry) (races, crashes int) {
-	crashes = len(finding.Filter(entries, finding.Entry.Harmful))
-	return len(entries) - crashes, crashes
-}
-
-func plural(n int, noun string) string { return fmt.Sprint(n, " ", english.PluralWord(n, noun, "")) }
 
 // listed names some functions, or as many as fit in a few lines.
 func listed(functions []string) string { return fmt.Sprintf("%.300s", strings.Join(functions, ", ")) }

@@ -2,6 +2,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/fsrace/fsrace/analysis/finding"
@@ -23,6 +24,7 @@ type Ledger struct {
 	trials     map[collision][]*messages.Trial
 	unprovoked map[string]bool // the titles of harm that has come with no context held
 	counts     [harm + 1]int   // of the findings, by standing
+	harms      finding.Census
 }
 
 type entry struct {
@@ -39,8 +41,8 @@ type collision struct {
 type standing int
 
 const (
-	unknown standing = iota
-	predictedAndHidden
+	unknown   standing = iota
+	uncounted          // only predicted, and hidden or of a harmful kind
 	predicted
 	happenedButHidden
 	shown
@@ -55,18 +57,24 @@ func standingOf(f *messages.Finding) standing {
 		return shown
 	case f.Confirmed:
 		return happenedButHidden
-	case f.HiddenBy == "":
+	case f.HiddenBy == "" && !f.Harmful():
 		return predicted
 	default:
-		return predictedAndHidden
+		return uncounted
 	}
 }
 
 // Counts are of the findings that no rule hides.
-type Counts struct{ Predicted, Races, Harm int }
+type Counts struct {
+	Predicted, Races int            // data races
+	Harm             int            // that has happened
+	HarmByKind       finding.Census // nil if there is none
+}
 
 // Counts takes no time.
-func (l *Ledger) Counts() Counts { return Counts{l.counts[predicted], l.counts[shown], l.counts[harm]} }
+func (l *Ledger) Counts() Counts {
+	return Counts{l.counts[predicted], l.counts[shown], l.counts[harm], maps.Clone(l.harms)}
+}
 
 // Wants reports whether a finding of a run would be news. Harm is so again the first time that it needs no hold.
 func (l *Ledger) Wants(f *messages.Finding, run *messages.RunRequested) bool {
@@ -147,6 +155,9 @@ func (l *Ledger) add(f *messages.Finding) {
 		l.standings[f.Id] = now
 		l.counts[before]--
 		l.counts[now]++
+		if now == harm {
+			l.countHarm(f.Kind)
+		}
 	}
 	if f.Confirmed {
 		l.groups[f.Group] = true
@@ -154,4 +165,11 @@ func (l *Ledger) add(f *messages.Finding) {
 	if f.Confirmed && f.Harmful() && !isProvoked(f.Schedule) {
 		l.unprovoked[f.Title] = true
 	}
+}
+
+func (l *Ledger) countHarm(kind string) {
+	if l.harms == nil {
+		l.harms = finding.Census{}
+	}
+	l.harms[kind]++
 }

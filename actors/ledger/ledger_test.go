@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 	"testing"
@@ -63,6 +64,9 @@ func raceOf(id string, confirmed bool, hiddenBy string) *messages.Finding {
 
 func TestEachFindingIsCountedOnceByTheMostThatItHasComeTo(t *testing.T) {
 	var l ledger.Ledger
+	candidate := actortest.Leak("l")
+	candidate.Confirmed = false
+	crash, both := finding.Census{"crash": 1}, finding.Census{"crash": 1, "leak": 1}
 	for run, c := range []struct {
 		seen *messages.Finding
 		want ledger.Counts
@@ -73,12 +77,13 @@ func TestEachFindingIsCountedOnceByTheMostThatItHasComeTo(t *testing.T) {
 		{raceOf("a", true, ""), ledger.Counts{Predicted: 1, Races: 1}},
 		{raceOf("a", true, "same-value"), ledger.Counts{Predicted: 1, Races: 1}},
 		{raceOf("b", true, "same-value"), ledger.Counts{Races: 1}},
-		{actortest.Crash("c", &messages.Hold{}), ledger.Counts{Races: 1, Harm: 1}},
-		{actortest.Crash("c"), ledger.Counts{Races: 1, Harm: 1}},
-		{actortest.Leak("l"), ledger.Counts{Races: 1, Harm: 2}},
+		{actortest.Crash("c", &messages.Hold{}), ledger.Counts{Races: 1, Harm: 1, HarmByKind: crash}},
+		{actortest.Crash("c"), ledger.Counts{Races: 1, Harm: 1, HarmByKind: crash}},
+		{candidate, ledger.Counts{Races: 1, Harm: 1, HarmByKind: crash}},
+		{actortest.Leak("l"), ledger.Counts{Races: 1, Harm: 2, HarmByKind: both}},
 	} {
 		see(&l, runWith(uint64(run), c.seen))
-		if got := l.Counts(); got != c.want {
+		if got := l.Counts(); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("after run %d: got %+v, want %+v", run, got, c.want)
 		}
 	}

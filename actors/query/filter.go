@@ -24,20 +24,21 @@ type Filter struct {
 	Order                     string
 }
 
-// Apply returns the groups of the findings that pass.
-func (f Filter) Apply(entries []finding.Entry) []finding.Group {
+// Apply returns the findings that pass. Only the default order joins groups that have one cause.
+func (f Filter) Apply(entries []finding.Entry) (causes []finding.Cause) {
 	groups := finding.Grouped(finding.Filter(entries, f.passes))
-	slices.SortStableFunc(groups, func(a, b finding.Group) int {
-		switch f.Order {
-		case "field":
-			return cmp.Compare(a[0].Field, b[0].Field)
-		case "races":
-			return cmp.Compare(len(b), len(a))
-		default:
-			return 0
-		}
-	})
-	return groups
+	switch f.Order {
+	case "field":
+		slices.SortStableFunc(groups, func(a, b finding.Group) int { return cmp.Compare(a[0].Field, b[0].Field) })
+	case "races":
+		slices.SortStableFunc(groups, func(a, b finding.Group) int { return cmp.Compare(len(b), len(a)) })
+	default:
+		return finding.ByCause(groups)
+	}
+	for _, group := range groups {
+		causes = append(causes, finding.Cause{group})
+	}
+	return causes
 }
 
 func (f Filter) passes(e finding.Entry) bool {

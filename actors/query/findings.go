@@ -87,7 +87,11 @@ func readLedger(
 }
 
 // merged keeps the more telling of two campaigns' entries if they are of one kernel, and else the newer.
+// But a prediction of harm says too little to take the place of harm that has happened.
 func merged(older, newer finding.Entry) finding.Entry {
+	if older.GetConfirmed() && newer.IsCandidate() {
+		return older
+	}
 	if older.Finding == nil || older.Campaign.Kernel != newer.Campaign.Kernel {
 		return newer
 	}

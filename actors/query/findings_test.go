@@ -92,7 +92,7 @@ func TestFilters(t *testing.T) {
 		for _, part := range []*string{&filter.FS, &filter.Kind, &filter.Status, &filter.Verdict} {
 			*part = cmp.Or(*part, query.Any)
 		}
-		if got := names(slices.Concat(filter.Apply(entries)...)); got != want {
+		if got := names(slices.Concat(slices.Concat(filter.Apply(entries)...)...)); got != want {
 			t.Errorf("%+v passes %q, and should pass %q", filter, got, want)
 		}
 	}
@@ -142,5 +142,15 @@ func TestCoverageIsMergedOverCampaigns(t *testing.T) {
 	}
 	if branches, _ := actortest.Must(query.ReadCoverage(t.Context(), b, campaigns...)).Len(); branches != 3 {
 		t.Errorf("%d branches", branches)
+	}
+}
+
+func TestAPredictionNeverTakesThePlaceOfHarm(t *testing.T) {
+	candidate := actortest.Leak("outlived")
+	candidate.Confirmed = false
+	happened, predicting := start(t, actortest.Leak("outlived")), start(t, candidate)
+	predicting.Kernel = "a newer one"
+	if got := read(t, happened, predicting).Shown(); len(got) != 1 || got[0].Campaign != happened {
+		t.Errorf("got %v", got)
 	}
 }

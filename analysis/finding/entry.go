@@ -22,6 +22,14 @@ type Entry struct {
 // Smallest returns the finding in its minimised program, or else as it was found.
 func (e Entry) Smallest() *messages.Finding { return cmp.Or(e.Minimised.Smallest(), e.Finding) }
 
+// Notable reports whether a listing names the entry by default: it is shown, and it is harm, or a race with a seen
+// effect, or one that somebody has taken for a bug or has to judge again.
+func (e Entry) Notable() bool {
+	return e.Shown() && (e.Harmful() || IsEffect(Telling(e.Evidence)) || e.isJudged())
+}
+
+func (e Entry) isJudged() bool { return e.Triage != nil || e.Reopens != nil }
+
 // A Group is the findings that have one cause, as the races on one field do.
 // It has at least one, and the most telling comes first.
 type Group []Entry
@@ -36,7 +44,13 @@ func Grouped(entries []Entry) []Group {
 }
 
 func compareFully(a, b Entry) int {
+	if a.IsHarm() && b.IsHarm() {
+		if order := cmp.Compare(gravityOf(a.Finding), gravityOf(b.Finding)); order != 0 {
+			return order
+		}
+	}
 	return cmp.Or(
+		Prefer(!a.IsCandidate(), !b.IsCandidate()),
 		Compare(a.Finding, b.Finding),
 		cmp.Compare(a.Fs, b.Fs),
 		cmp.Compare(a.Field, b.Field),

@@ -29,22 +29,28 @@ const (
 	noEvidence = ""
 )
 
+// effects say that a race was seen to change what happened. The other kinds say only that it could.
+var effects = []string{KernelFailure, DamagedImage, UseAfterFree, BrokenAssertion, LostUpdate, DoubleRead, OrderMatters}
+
 // byWeight has the most telling first. The last two speak for a race's being harmless.
-var byWeight = []string{
-	KernelFailure, DamagedImage, UseAfterFree, BrokenAssertion, LostUpdate, BitFieldNeighbours, TwoUpdates, DoubleRead,
-	DecidesStore, UnmarkedRead, OrderMatters, Pointer, HalfMarked, NeedsMarking, noEvidence, Statistic, CopiedOut,
-}
+var byWeight = slices.Concat(effects, []string{
+	BitFieldNeighbours, TwoUpdates, DecidesStore, UnmarkedRead, Pointer, HalfMarked, NeedsMarking,
+	noEvidence, Statistic, CopiedOut,
+})
+
+// IsEffect reports whether a kind of evidence is something that was seen to happen.
+func IsEffect(kind string) bool { return slices.Contains(effects, kind) }
 
 func place(kind string) int { return slices.Index(byWeight, kind) }
 
 // AddEvidence keeps the most telling first.
 func AddEvidence(evidence []*messages.Evidence, kind, text string) []*messages.Evidence {
 	evidence = append(evidence, &messages.Evidence{Kind: kind, Text: text})
-	slices.SortStableFunc(evidence, func(a, b *messages.Evidence) int {
-		return cmp.Compare(place(a.Kind), place(b.Kind))
-	})
+	slices.SortStableFunc(evidence, compareEvidence)
 	return evidence
 }
+
+func compareEvidence(a, b *messages.Evidence) int { return cmp.Compare(place(a.Kind), place(b.Kind)) }
 
 // Telling returns the kind of evidence that a finding is ranked by, or "". The form of a race says
 // little if its value only goes out to the user, and a lost update little if it is lost from a statistic.
@@ -52,7 +58,8 @@ func Telling(evidence []*messages.Evidence) string {
 	if len(evidence) == 0 {
 		return noEvidence
 	}
-	first, last := evidence[0].Kind, evidence[len(evidence)-1].Kind
+	// An earlier release may have stored it in another order.
+	first, last := slices.MinFunc(evidence, compareEvidence).Kind, evidence[len(evidence)-1].Kind
 	if last == CopiedOut && place(first) >= place(DoubleRead) ||
 		last == Statistic && place(first) >= place(LostUpdate) {
 		return last

@@ -49,3 +49,66 @@ func TestHarmThatIsShownRanksFirst(t *testing.T) {
 		t.Errorf("got the order %v", ids)
 	}
 }
+
+func TestHarmIsRankedByWhatItDoes(t *testing.T) {
+	want := []string{
+		"use-after-free: z",
+		"crash: BUG: kernel NULL pointer dereference in f",
+		"crash: WARNING: at lib/refcount.c:28 refcount_warn_saturate in f",
+		"crash: general protection fault in f",
+		"deadlock: a",
+		"crash: hang in f",
+		"crash: assertion failed: x at fs/a.c:1 in f",
+		"crash: kernel BUG at fs/a.c:1! in f",
+		"crash: WARNING: at fs/a.c:1 f",
+	}
+	var entries []finding.Entry
+	for _, line := range slices.Backward(want) {
+		kind, title, _ := strings.Cut(line, ": ")
+		f := fixture.Crash(title)
+		f.Kind = kind
+		entries = append(entries, finding.Entry{Finding: f})
+	}
+	var got []string
+	for _, group := range finding.Grouped(entries) {
+		got = append(got, group[0].Kind+": "+group[0].Title)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got the order\n%s", strings.Join(got, "\n"))
+	}
+}
+
+func TestARaceIsNotableForWhatWasSeenToHappen(t *testing.T) {
+	for kinds, want := range map[string]bool{
+		"kernel-failure": true, "lost-update copied-out": true, "double-read": true,
+		"two-updates order-matters": true, // as an earlier release has stored them
+		"two-updates":               false, "pointer": false, "": false, "lost-update statistic": false,
+		"double-read copied-out": false,
+	} {
+		race := fixture.RaceOn("inode.i_size", "w", "r")
+		for _, kind := range strings.Fields(kinds) {
+			race.Evidence = append(race.Evidence, &messages.Evidence{Kind: kind})
+		}
+		entry := finding.Entry{Finding: race.AsFinding()}
+		if entry.Notable() != want {
+			t.Errorf("with %q, it should be %v", kinds, want)
+		}
+		if entry.Triage = (&messages.Triage{Verdict: "bug"}); !entry.Notable() {
+			t.Errorf("with %q, a verdict does not make it notable", kinds)
+		}
+	}
+}
+
+func TestACensusNamesEachKind(t *testing.T) {
+	for want, census := range map[string]finding.Census{
+		"0 findings":        nil,
+		"2 uses after free": {"use-after-free": 2},
+		"1 use after free, 2 deadlocks, 1 crash, 3 wrong results and 5 races": {
+			"data-race": 5, "crash": 1, "deadlock": 2, "use-after-free": 1, "wrong-result": 3,
+		},
+	} {
+		if got := census.String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 )
 
 var labels = [2]string{"A", "B"}
@@ -77,7 +78,7 @@ func (r raceReport) field(p *page) {
 
 func (r raceReport) access(p *page, label string, side *messages.Side) {
 	p.heading(fmt.Sprintf("%s: %s of %s by %s",
-		label, side.Kind(), plural(uint64(side.Size), "byte"), r.ContextName(side.Context)))
+		label, side.Kind(), prose.Plural(side.Size, "byte"), r.ContextName(side.Context)))
 	source, caller := messages.SourceFrame(side.Stack), messages.CallerFrame(side.Stack)
 	for _, frame := range slices.Compact([]*messages.Frame{source, caller}) {
 		p.source(frame)
@@ -88,13 +89,6 @@ func (r raceReport) access(p *page, label string, side *messages.Side) {
 		p.line(fmt.Sprintf("  value: %#x", *side.Before))
 	}
 	p.wrap("  locks: ", cmp.Or(strings.Join(side.LockNames(), ", "), "none"))
-}
-
-func plural(n uint64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprint(n, " ", noun, "s")
 }
 
 func (r raceReport) evidence(p *page) {

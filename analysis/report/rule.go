@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 )
 
 const maxWriters = 5
@@ -64,7 +65,7 @@ func (r raceReport) rule(p *page) {
 	lock := guard(r.Field, writes, reads)
 	if lock == "" {
 		p.wrap("Rule: ", fmt.Sprintf("none found: no lock is held at most of the %s seen.",
-			plural(writes.all, "write")))
+			prose.Plural(writes.all, "write")))
 	} else {
 		text := fmt.Sprintf("written under %s in %d of %d accesses, and read under it in %d of %d.",
 			lock, writes.under[lock], writes.all, reads.under[lock], reads.all)
@@ -107,7 +108,7 @@ func (r raceReport) otherWriters(p *page, lock string) {
 	}
 	for _, place := range places[:min(len(places), maxWriters)] {
 		t := count(byPlace[place], true)
-		text := plural(t.all, "write")
+		text := prose.Plural(t.all, "write")
 		if lock != "" {
 			text += fmt.Sprintf(", %d locked", t.under[lock])
 		}

@@ -33,8 +33,9 @@ func newApp() *app {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "fsrace",
-		Short: "Find data races and crashes in Linux file systems, and make each one happen",
-		Long: "Find data races and crashes in Linux file systems, and make each one happen.\n\n" +
+		Short: "Find crashes, use after free, deadlocks and data races in Linux file systems",
+		Long: "Find crashes, use after free, deadlocks and data races in Linux file systems, and make\n" +
+			"each one happen.\n\n" +
 			"Kernel builds and the ClickHouse engine are cached in $FSRACE_CACHE, or else in\n" +
 			"fsrace under your cache folder.",
 		Example:           "  fsrace fuzz --fs ext4 --for 10m\n  fsrace races\n  fsrace show ID",
@@ -106,6 +107,9 @@ func (a *app) commandLine(words ...string) string {
 	words = append([]string{"fsrace"}, words...)
 	if a.Workdir != defaultWorkdir {
 		words = append(words, "--workdir", a.Workdir)
+	}
+	if a.Suppressions != "" {
+		words = append(words, "--suppressions", a.Suppressions)
 	}
 	if a.Config != "" {
 		words = append(words, "--config", a.Config)

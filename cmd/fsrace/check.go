@@ -18,12 +18,12 @@ func (a *app) checkCommand() *cobra.Command {
 	var junit junitFile
 	command := &cobra.Command{
 		Use:   "check --base REV",
-		Short: "Say whether a patch adds a race or a crash",
-		Long: "Say whether a patch adds a race or a crash. It fuzzes toward the code that the tree, with its\n" +
-			"uncommitted changes, has over REV, and replays in REV each race and crash that it finds.\n\n" +
-			"The exit status is 1 for a warning, oops or hang that REV does not have, for a kernel that no\n" +
-			"longer boots or mounts, and for a race on a new field, with a new writer, or for a dropped lock\n" +
-			"or marking. It is 4 if none of the patch ran, or if it is unclear whether REV has a crash too.",
+		Short: "Say whether a patch adds a crash, a use after free, a deadlock or a race",
+		Long: "Say whether a patch adds a race, or harm: a crash, a use after free or a deadlock. It fuzzes toward\n" +
+			"the code that the tree, with its uncommitted changes, has over REV, and replays in REV what it finds.\n\n" +
+			"The exit status is 1 for harm that REV does not have, for a kernel that no longer boots or\n" +
+			"mounts, and for a race on a new field, with a new writer, or for a dropped lock or marking.\n" +
+			"It is 4 if none of the patch ran, or if it is unclear whether REV has some harm too.",
 		Example: "  fsrace check --base HEAD\n  fsrace check --kernel ~/linux --base origin/master --for 30m",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -42,7 +42,7 @@ func (a *app) checkCommand() *cobra.Command {
 	a.campaignFlags(command, &o.Options)
 	junit.addFlag(flags)
 	flags.StringVar(&o.Base, "base", "", "the git `commit` that the patch applies to")
-	flags.BoolVar(&o.First, "first", false, "stop as soon as the patch is seen to add a race or a crash")
+	flags.BoolVar(&o.First, "first", false, "stop as soon as the patch is seen to add a finding")
 	flags.Lookup("fs").Usage =
 		"the file system to test (default: $FSTYP, else the one whose files the patch changes most, else ext4)"
 	_ = command.MarkFlagRequired("base") // it has just been added

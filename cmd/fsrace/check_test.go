@@ -96,7 +96,7 @@ func TestCheck(t *testing.T) {
 		tree.write(t, oops)
 		tree.expect(folder{t, oopsed}, outcome{
 			exitFound, `\A.*"functions":\["shmem_statfs"\].*"kind":"crash","title":"` + title + `".*\n\z`,
-			`^the patch adds 0 races and 1 crash; reached 1 of 1 hunk`, `<failure type="new crash"`,
+			`^the patch adds 1 crash; reached 1 of 1 hunk`, `<failure type="new crash"`,
 		}, append(check, "--json")...)
 	})
 	t.Run("that oops is a finding like any other", func(t *testing.T) { testCrash(folder{t, oopsed}, tree) })
@@ -104,7 +104,7 @@ func TestCheck(t *testing.T) {
 		tree.write(t, counter)
 		tree.expect(folder{t, t.TempDir()}, outcome{
 			exitFound, `shmem_file_open / shmem_file_open`,
-			`^the patch adds 1 race and 0 crashes`, `<failure type="new field"`,
+			`^the patch adds 1 race;`, `<failure type="new field"`,
 		}, check...)
 	})
 	t.Run("a patch that breaks the mount", func(t *testing.T) {
@@ -134,7 +134,7 @@ func TestCheck(t *testing.T) {
 		unaware := regexp.MustCompile(`(?m)^crash .*`).ReplaceAll(learnt, nil)
 		for text, want := range map[string]outcome{
 			string(learnt):  {0, `\A\z`, `^note: old crash: `, `failures="0"`},
-			string(unaware): {exitFound, `crash: ` + title, `1 of 1 crash new`, `<failure type="new crash"`},
+			string(unaware): {exitFound, `crash: ` + title, `^1 of 1 crash( and \d+ of \d+ races?)? new`, `<failure type="new crash"`},
 		} {
 			baseline := filepath.Join(t.TempDir(), "baseline")
 			if err := os.WriteFile(baseline, []byte(text), 0o644); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/storage/access"
 )
@@ -72,7 +73,7 @@ func workerLine(w *messages.Worker) string {
 		return "idle: waiting for a campaign"
 	}
 	return fmt.Sprintf("working: %s on %s, %s so far",
-		plural(int(w.Vms), "VM"), plural(len(w.Lent), "campaign"), plural(int(w.Runs), "run"))
+		prose.Plural(w.Vms, "VM"), prose.Plural(len(w.Lent), "campaign"), prose.Plural(w.Runs, "run"))
 }
 
 func (a *app) listenCommand() *cobra.Command {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -79,7 +80,7 @@ func prescribe(missing []vmhost.Need) error {
 	if slices.Contains(missing, jobs.DefaultKernel) {
 		fmt.Println("Elsewhere than on Debian, get a Linux tree or tarball and name it with --kernel.")
 	}
-	return fmt.Errorf("this machine lacks %s", plural(len(missing), "thing"))
+	return fmt.Errorf("this machine lacks %s", prose.Plural(len(missing), "thing"))
 }
 
 func packages(needs []vmhost.Need, name func(vmhost.Need) string) (names []string) {

@@ -269,11 +269,12 @@ func checkStore(t *testing.T, fsrace ...string) {
 	}
 	seen, covered := map[string]bool{}, 0
 	for line := range strings.Lines(sh(t, append(fsrace, "events")...)) {
-		var run, branches, aliases int
+		var run, branches, aliases, orders int
 		words := strings.SplitN(line, " ", 4)
-		n, _ := fmt.Sscanf(words[3], "coverage_grew run %d: branch +%d, alias +%d", &run, &branches, &aliases)
-		if n == 3 {
-			covered += branches + aliases
+		n, _ := fmt.Sscanf(words[3], "coverage_grew run %d: branch +%d, alias +%d, order +%d",
+			&run, &branches, &aliases, &orders)
+		if n >= 3 {
+			covered += branches + aliases + orders
 		} else if !strings.HasPrefix(words[3], "runs_reserved") && !strings.HasPrefix(words[3], "confirmation_tried") {
 			continue
 		}

@@ -44,7 +44,7 @@ func (a *app) fuzzCommand() *cobra.Command {
 	flags.StringVar(&baseline, "baseline", "",
 		"list only the findings that this `file` lacks, and steer toward the code that has changed")
 	flags.BoolVar(&failOnNew, "fail-on-new", false,
-		"exit with status 1 for a new crash, or for a race on a new field, with a new writer or for a dropped lock")
+		"exit with status 1 for new harm, or for a race on a new field, with a new writer or for a dropped lock")
 	flags.StringVar(&report, "report", "",
 		"reproduce each KCSAN report in this `file`, or in stdin for -; --for is then for each, and 4m by default")
 	for _, other := range []string{"baseline", "fail-on-new", "junit", "focus"} {
@@ -58,7 +58,7 @@ func (a *app) printResult(result jobs.Result, err error) error {
 		return err
 	}
 	defer a.progress.Note(a.summary(result))
-	return a.printFindings(finding.Filter(result.Findings, finding.Entry.Shown))
+	return a.printByCause(finding.Filter(result.Findings, finding.Entry.Shown), finding.Entry.Notable)
 }
 
 func (a *app) nightly(ctx context.Context, o jobs.Options, baseline string, junit junitFile, failOnNew bool) error {
@@ -79,7 +79,7 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run FILE --fs NAME",
 		Short: "Explore, check and confirm one program",
-		Long: "Run one program under many schedules, confirm the races that they predict, and print the findings.\n\n" +
+		Long: "Run one program under many schedules, confirm what they predict, and print the findings.\n\n" +
 			"Each line of FILE is a thread and a call:\n\n" +
 			"  1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n  1: write(fd, 4096)\n  2: fstat(fd)\n\n" +
 			"FILE may also be a syzkaller program. The calls are:\n\n  " + strings.Join(corpus.Calls(), "\n  "),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/messages/prose"
 )
 
 type findingRow struct {
@@ -39,16 +40,42 @@ func rowOf(e finding.Entry) findingRow {
 	}
 }
 
-// printFindings gives a line to each harmful finding and to each field, and below a field one to each of its races.
+// printFindings leaves nothing out, and joins nothing.
 func (a *app) printFindings(entries []finding.Entry) error {
-	var lines []string
-	for _, group := range finding.Grouped(entries) {
-		if !group[0].Harmful() {
-			lines = append(lines, fieldLine(group))
+	return printRows(a, mapped(entries, rowOf), slices.Concat(mapped(finding.Grouped(entries), groupLines)...)...)
+}
+
+// printByCause names the findings that are wanted, and sums up the others in a line. JSON has a row for each of both.
+func (a *app) printByCause(shown []finding.Entry, wanted func(finding.Entry) bool) error {
+	named := finding.Filter(shown, wanted)
+	lines := slices.Concat(mapped(finding.ByCause(finding.Grouped(named)), causeLines)...)
+	if rest := len(shown) - len(named); rest > 0 {
+		noun := "race"
+		if slices.ContainsFunc(named, func(e finding.Entry) bool { return !e.Harmful() }) {
+			noun = "more race"
 		}
-		lines = append(lines, mapped(group, findingLine)...)
+		lines = append(lines, fmt.Sprintf("%s with no seen effect: see `%s`",
+			prose.Plural(rest, noun), a.commandLine("races", "--confirmed")))
 	}
-	return printRows(a, mapped(entries, rowOf), lines...)
+	return printRows(a, mapped(shown, rowOf), lines...)
+}
+
+// groupLines gives a line to each harmful finding and to each field, and below a field one to each of its races.
+func groupLines(group finding.Group) []string {
+	if group[0].Harmful() {
+		return mapped(group, findingLine)
+	}
+	return append([]string{fieldLine(group)}, mapped(group, findingLine)...)
+}
+
+func causeLines(cause finding.Cause) []string {
+	lines := groupLines(cause[0])
+	for _, group := range cause[1:] {
+		head := group[0]
+		lines = append(lines, fmt.Sprintf("    %s  likewise %s, in %s%s",
+			head.Group, head.Field, prose.Plural(len(group), "race"), remarks(finding.Telling(head.Evidence))))
+	}
+	return lines
 }
 
 func fieldLine(group finding.Group) string {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 )
 
@@ -69,8 +68,6 @@ func mapped[From, To any](all []From, convert func(From) To) []To {
 
 // orEmpty gives JSON an empty array in place of null.
 func orEmpty(words []string) []string { return append([]string{}, words...) }
-
-func plural(n int, noun string) string { return fmt.Sprint(n, " ", english.PluralWord(n, noun, "")) }
 
 func percent(part, whole int) string {
 	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))

@@ -15,7 +15,7 @@ func (a *app) sqlCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sql QUERY",
 		Short: "Query runs, calls, accesses, locks, coverage, the corpus and findings with ClickHouse SQL",
-		Example: `  fsrace sql 'SELECT kind, count() FROM findings GROUP BY kind'
+		Example: `  fsrace sql 'SELECT kind, status, count() FROM findings GROUP BY kind, status'
   fsrace sql 'SELECT function, count() FROM accesses WHERE run_id = 1 AND is_write GROUP BY function'`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -41,13 +41,14 @@ func (a *app) coverageCommand() *cobra.Command {
 		Short: "Count the basic blocks that each file system's campaigns reached, on its latest kernel",
 		Long: "Count the basic blocks that each file system's campaigns reached, on its latest kernel.\n\n" +
 			"A PLACE is a folder or a file of the kernel tree. With none, it is the file system's own code.\n" +
-			"`fsrace export --format lcov` writes the same by line.",
+			"ORDERS counts the orders that were forced with a context parked in that place.\n" +
+			"`fsrace export --format lcov` writes the blocks by line.",
 		RunE: func(command *cobra.Command, places []string) error {
 			rows, err := a.CountBlocks(command.Context(), fs, places, by)
 			if err != nil {
 				return err
 			}
-			return printTable(a, rows, tableOf("FS\tPLACE\tREACHED\tBLOCKS\tSHARE", rows, blockLine))
+			return printTable(a, rows, tableOf("FS\tPLACE\tREACHED\tBLOCKS\tSHARE\tORDERS", rows, blockLine))
 		},
 	}
 	command.Flags().StringVar(&fs, "fs", "", "only this file system")
@@ -57,5 +58,6 @@ func (a *app) coverageCommand() *cobra.Command {
 }
 
 func blockLine(c jobs.BlockCount) string {
-	return fmt.Sprintf("%s\t%s\t%d\t%d\t%s", c.FS, c.Place, c.Reached, c.Blocks, percent(c.Reached, c.Blocks))
+	return fmt.Sprintf("%s\t%s\t%d\t%d\t%s\t%d",
+		c.FS, c.Place, c.Reached, c.Blocks, percent(c.Reached, c.Blocks), c.Orders)
 }

@@ -6,11 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/actors/query"
+	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/storage"
 )
 
 func (a *app) racesCommand() *cobra.Command {
-	var all, rules bool
+	var confirmed, all, rules bool
 	list := func(_ *storage.Store, findings *query.Findings) error {
 		switch {
 		case rules:
@@ -19,17 +20,22 @@ func (a *app) racesCommand() *cobra.Command {
 		case all:
 			return a.printFindings(findings.Entries)
 		case !a.asJSON:
-			defer a.progress.Note(tally(findings.Entries) + "; --all lists them all" + harmNotice(findings.Entries))
+			races := "races: " + tally(findings.Entries) + "; --all lists them all"
+			defer a.progress.Note(races + harmNotice(findings.Entries))
 		}
-		return a.printFindings(findings.Shown())
+		if confirmed {
+			return a.printByCause(findings.Shown(), finding.Entry.Shown)
+		}
+		return a.printByCause(findings.Shown(), finding.Entry.Notable)
 	}
 	command := &cobra.Command{
 		Use:   "races",
-		Short: "List the findings: crashes first, and then the confirmed races by field",
+		Short: "List the findings: harm first, and then the races with a seen effect",
 		Args:  cobra.NoArgs,
 		RunE:  func(command *cobra.Command, _ []string) error { return a.WithFindings(command.Context(), list) },
 	}
-	command.Flags().BoolVar(&all, "all", false, "also list those that are hidden or only predicted")
+	command.Flags().BoolVar(&confirmed, "confirmed", false, "also list the confirmed races with no seen effect")
+	command.Flags().BoolVar(&all, "all", false, "list each on a line of its own, also the hidden and the predicted")
 	command.Flags().BoolVar(&rules, "rules", false, "list the rules instead, with how many findings each hides")
 	a.jsonFlag(command)
 	return command

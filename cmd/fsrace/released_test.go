@@ -116,6 +116,9 @@ func (r release) testWorkFolder() {
 
 	for _, then := range r.said() {
 		args, _ := shlex.Split(then.Name)
+		if then.Name == "races" {
+			args = append(args, "--confirmed") // without which those with no seen effect are only counted
+		}
 		now := r.run(0, "fsrace", args...)
 		// A listing or a report may say more than it did. Views, events and programs are as they were.
 		mayGrow := args[0] == "races" || args[0] == "show"

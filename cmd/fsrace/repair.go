@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/messages/prose"
 )
 
 func (a *app) rebuildCommand() *cobra.Command {
@@ -24,7 +25,7 @@ func (a *app) rebuildCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printLines("rebuilt the projections from " + plural(int(events), "event"))
+			return a.printLines("rebuilt the projections from " + prose.Plural(events, "event"))
 		},
 	}
 	command.Flags().BoolVar(&acceptLoss, "accept-loss", false, "go on without what is damaged and cannot be restored")
@@ -44,7 +45,8 @@ func (a *app) recheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer a.progress.Note(fmt.Sprintf("checked %s; new races: %s", plural(r.Traces, "trace"), tally(r.News)))
+			defer a.progress.Note(fmt.Sprintf("checked %s; new races: %s%s",
+				prose.Plural(r.Traces, "trace"), tally(r.News), harmNotice(r.News)))
 			return errors.Join(a.printFindings(r.News), r.Skipped)
 		},
 	}

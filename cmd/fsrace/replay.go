@@ -8,6 +8,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/analysis/verdict"
+	"github.com/fsrace/fsrace/messages/prose"
 )
 
 type replayRow struct {
@@ -75,7 +76,7 @@ func (a *app) printReplay(r jobs.Replayed) error {
 }
 
 func replaySentence(r jobs.Replayed) string {
-	switch runs := plural(r.Runs, "run"); r.Verdict {
+	switch runs := prose.Plural(r.Runs, "run"); r.Verdict {
 	case verdict.StillRaces:
 		return fmt.Sprintf("%s, with a collision in %d of %s", r.Verdict, r.Hits, runs)
 	case verdict.StillHappens:

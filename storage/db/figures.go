@@ -14,8 +14,11 @@ type Totals struct {
 	Failures uint64 `ch:"failures"` // runs in which the kernel crashed or hung
 	Branches uint64 `ch:"branches"`
 	Aliases  uint64 `ch:"aliases"`
+	Orders   uint64 `ch:"orders"`
 	Seeds    uint64 `ch:"seeds"`
 	Aside    uint64 `ch:"aside"`
+
+	Harm uint64 `ch:"harm"` // findings of every other kind than a data race, that have happened and are not hidden
 
 	// Races that no rule hides.
 	Confirmed uint64 `ch:"confirmed"`
@@ -27,6 +30,7 @@ func (d *DB) Totals(ctx context.Context) ([]Totals, error) {
 	return selectAll[Totals](ctx, d, `
 		SELECT campaign, sumIf(n, what = 'run') AS runs, sumIf(n, what = 'failure') AS failures,
 			sumIf(n, what = 'branch') AS branches, sumIf(n, what = 'alias') AS aliases,
+			sumIf(n, what = 'order') AS orders, sumIf(n, what = 'harm') AS harm,
 			sumIf(n, what = 'seed') AS seeds, sumIf(n, what = 'aside') AS aside,
 			sumIf(n, what = 'confirmed') AS confirmed, sumIf(n, what = 'predicted') AS predicted
 		FROM (
@@ -35,6 +39,8 @@ func (d *DB) Totals(ctx context.Context) ([]Totals, error) {
 				WHERE outcome IN ('crashed', 'hung') GROUP BY campaign
 			UNION ALL SELECT campaign, toString(kind), count() FROM coverage_log FINAL GROUP BY campaign, kind
 			UNION ALL SELECT campaign, status, count() FROM races WHERE hidden_by = '' GROUP BY campaign, status
+			UNION ALL SELECT campaign, 'harm', count() FROM findings
+				WHERE kind != 'data-race' AND status = 'confirmed' AND hidden_by = '' GROUP BY campaign
 			UNION ALL SELECT campaign, 'seed', count() FROM corpus GROUP BY campaign
 			UNION ALL SELECT campaign, 'aside', count() FROM set_aside GROUP BY campaign
 		) GROUP BY campaign ORDER BY campaign`)
@@ -42,7 +48,7 @@ func (d *DB) Totals(ctx context.Context) ([]Totals, error) {
 
 // A Gain is how many things of one kind a campaign found in one second.
 type Gain struct {
-	Kind  string    `ch:"kind"` // branch, alias, race or finding
+	Kind  string    `ch:"kind"` // branch, alias, order, race or finding
 	At    time.Time `ch:"at"`
 	Count uint64    `ch:"count"`
 }

@@ -122,3 +122,27 @@ func TestFindingsFromBeforeTheirViewAreInIt(t *testing.T) {
 	expect(t, store, query, want+"['caller','get','set']")
 	expect(t, store, "SELECT id FROM finding_log", "c")
 }
+
+func TestAForcedOrderHasItsLinesThoughItStartsAtALock(t *testing.T) {
+	ctx, store := t.Context(), open(t, t.TempDir())
+	const lockPC, writePC = 0x1010, 0x2010
+	sites := &messages.SiteTable{
+		Names:    []string{"", "a.c", "parked", "intruder"},
+		LineFile: []uint32{0, 1, 1}, LineNumber: []uint32{0, 10, 20}, LineText: []string{"", "", ""},
+		FrameFunction: []uint32{0, 2, 3}, FrameLine: []uint32{0, 1, 2}, FrameCaller: []uint32{0, 0, 0},
+		RangeStart: []uint32{0x1000, 0x2000, 0x3000}, RangeFrame: []uint32{1, 2, 0},
+	}
+	check(t, store.DB.PutSites(ctx, campaign, sites, []uint32{writePC}))
+	check(t, store.DB.PutLockSites(ctx, campaign, sites, []*messages.LockSite{{Pc: lockPC}, {Pc: lockPC, Class: 1}}))
+	grew := &messages.CoverageGrew{Coverage: &messages.Coverage{Orders: []uint64{lockPC<<32 | writePC}}}
+	project(t, store, campaign, started(), &messages.Event{Change: &messages.Event_CoverageGrew{CoverageGrew: grew}},
+		otherEvent("d", messages.KindDeadlock, 1, true), otherEvent("p", messages.KindUseAfterFree, 1, false))
+
+	expect(t, store, "SELECT kind, from_function, from_file, from_line, to_function, to_line FROM coverage",
+		"order\tparked\ta.c\t10\tintruder\t20")
+	totals, err := store.DB.Totals(ctx)
+	check(t, err)
+	if len(totals) != 1 || totals[0] != (db.Totals{Campaign: campaign, Orders: 1, Harm: 1}) {
+		t.Errorf("the totals are %+v", totals)
+	}
+}

@@ -139,7 +139,7 @@ func (p *Projection) addFinding(campaign string, f *messages.Finding, at time.Ti
 		return
 	}
 	p.findings = append(p.findings, findingRow{columns, f.Kind, f.Title})
-	if f.Kind == messages.KindCrash {
+	if f.IsCrash() {
 		p.crashes = append(p.crashes, crashRow{campaign, f.Id, f.Title, f.Console, f.RunId, at})
 	}
 }

@@ -114,14 +114,17 @@ func quote(text string) string {
 	return "'" + quoted.String() + "'"
 }
 
-// parseSchedule keeps the delays. The holds name addresses in one build of one kernel.
+// parseSchedule keeps the delays, the turns and the disk's latency. The holds and parks name addresses in one
+// build of one kernel, and what cuts a run short is of use only with them.
 func parseSchedule(text string) (*messages.Schedule, error) {
 	var s messages.Schedule
-	if prototext.Unmarshal([]byte(text), &s) != nil || s.MaxDelay > 64 || s.NapUs > 10_000 || s.MeanGap > 1<<24 {
+	err := prototext.Unmarshal([]byte(text), &s)
+	if err != nil || s.MaxDelay > 64 || s.NapUs > 10_000 || s.MeanGap > 1<<24 || s.DiskLatencyUs > 1_000_000 {
 		return nil, errors.New("this is no schedule that `fsrace export` writes: delete the line")
 	}
 	s.Holds = nil
 	s.Coda = 0
 	s.Deadline = 0
+	s.SkipsUnmount = false
 	return &s, nil
 }

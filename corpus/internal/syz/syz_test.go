@@ -50,6 +50,20 @@ func TestAnExportKeepsOddNamesAndDelaysButNoHolds(t *testing.T) {
 	}
 }
 
+func TestAnExportKeepsTurnsButNoParks(t *testing.T) {
+	programs, err := text.Parse("p", []string{"1: sync()"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	park := &messages.Hold{Pc: 1, Mode: messages.HoldMode_HOLD_MODE_PARK, Until: 1}
+	lines, _ := syz.Export(programs[0],
+		&messages.Schedule{InTurn: true, SkipsUnmount: true, DiskLatencyUs: 500, Holds: []*messages.Hold{park}})
+	back, err := syz.Import("p", lines)
+	if err != nil || !proto.Equal(back.Schedule, &messages.Schedule{InTurn: true, DiskLatencyUs: 500}) {
+		t.Errorf("got %v, %v", back.Schedule, err)
+	}
+}
+
 func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for lines, want := range map[string]string{
 		"sync()\nfsync(r0":                      "p:2: expected a comma or ), and found the end of the line",
@@ -60,6 +74,8 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"f(" + strings.Repeat("{", 1<<20):       "p:1: the arguments nest too deeply",
 		"sync()\n# fsrace 1: sink()":            `p:2: "sink" is not a known call`,
 		"sync()\n# fsrace schedule: nap_us:1e9": "p:2: this is no schedule",
+
+		"# fsrace schedule: disk_latency_us:4000000000": "p:1: this is no schedule",
 	} {
 		if _, err := read(lines); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", lines, err, want)

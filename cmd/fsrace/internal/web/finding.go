@@ -10,7 +10,8 @@ import (
 type findingPage struct {
 	report.Report
 	Text            string    // of the report
-	Details         *racePage // nil for other kinds, whose page has the report in their place
+	Details         *racePage // of a data race
+	Harm            *harmPage // of any other kind
 	Form, GroupForm verdictForm
 }
 
@@ -34,7 +35,9 @@ func (s Site) finding(r *http.Request) (p findingPage, err error) {
 	group, err := findings.TriageState(entry.Group)
 	p.Form = newVerdictForm(findings.TriageStateOf(entry), link(entry.Id))
 	p.GroupForm = newVerdictForm(group, link(entry.Id))
-	if err == nil && entry.Race != nil {
+	if entry.Race == nil {
+		p.Harm = newHarmPage(entry.Finding)
+	} else if err == nil {
 		p.Details, err = newRacePage(entry)
 	}
 	return p, err

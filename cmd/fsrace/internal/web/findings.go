@@ -13,7 +13,7 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-const groupsAPage = 100
+const causesAPage = 100
 
 // readFindings reads those of one campaign, or of all if none is named.
 func (s Site) readFindings(ctx context.Context, campaign string) (*query.Findings, error) {
@@ -37,6 +37,7 @@ type menu struct {
 // A groupRow is the findings of one group that pass the filters. Its buttons are for those alone.
 type groupRow struct {
 	Entries finding.Group
+	Repeats bool // it has the cause of the row above
 	Form    verdictForm
 }
 
@@ -68,6 +69,15 @@ func anyOf(entries []finding.Entry, value func(finding.Entry) string) []string {
 	return append([]string{query.Any}, slices.Compact(values)...)
 }
 
+// kindsOf offers each kind that fsrace finds, and any other that some finding has.
+func kindsOf(entries []finding.Entry) []string {
+	kinds := finding.CensusOf(entries)
+	for _, kind := range finding.Kinds {
+		kinds[kind]++
+	}
+	return append([]string{query.Any}, kinds.Kinds()...)
+}
+
 func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 	asked := r.URL.Query()
 	p.Search, p.Campaign = asked.Get("q"), asked.Get("campaign")
@@ -75,31 +85,38 @@ func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 	if err != nil {
 		return p, err
 	}
-	groups := query.Filter{
+	causes := query.Filter{
 		Words:  p.Search,
 		FS:     p.choose(asked, "fs", "File system", anyOf(all.Entries, finding.Entry.GetFs)...),
-		Kind:   p.choose(asked, "kind", "Kind", anyOf(all.Entries, finding.Entry.GetKind)...),
+		Kind:   p.choose(asked, "kind", "Kind", kindsOf(all.Entries)...),
 		Status: p.choose(asked, "status", "Status", query.Statuses...),
 		Verdict: p.choose(asked, "verdict", "Verdict",
 			append([]string{query.Any, finding.NoVerdict}, finding.Verdicts...)...),
 		Order: p.choose(asked, "sort", "Sort by", query.Orders...),
 	}.Apply(all.Entries)
+	groups := slices.Concat(causes...)
 	p.Groups, p.Findings = len(groups), len(slices.Concat(groups...))
 
 	from, _ := strconv.Atoi(asked.Get("from"))
-	from = min(max(from, 0), len(groups))
-	groups = groups[from:]
-	if len(groups) > groupsAPage {
-		groups = groups[:groupsAPage]
-		asked.Set("from", strconv.Itoa(from+groupsAPage))
+	from = min(max(from, 0), len(causes))
+	causes = causes[from:]
+	if len(causes) > causesAPage {
+		causes = causes[:causesAPage]
+		asked.Set("from", strconv.Itoa(from+causesAPage))
 		p.Next = "/findings?" + asked.Encode()
 	}
-	for _, group := range groups {
-		row := groupRow{group, verdictForm{Back: r.URL.RequestURI(), Campaign: p.Campaign}}
+	for _, cause := range causes {
+		p.addRows(cause, all, r.URL.RequestURI())
+	}
+	return p, nil
+}
+
+func (p *findingsPage) addRows(cause finding.Cause, all *query.Findings, back string) {
+	for i, group := range cause {
+		row := groupRow{group, i > 0, verdictForm{Back: back, Campaign: p.Campaign}}
 		for _, entry := range group {
 			row.Form.States = append(row.Form.States, all.TriageStateOf(entry))
 		}
 		p.Rows = append(p.Rows, row)
 	}
-	return p, nil
 }

@@ -62,6 +62,7 @@ func (s Site) campaign(r *http.Request) (p campaignPage, err error) {
 	files, filesErr := s.Store.DB.Files(r.Context(), p.Id)
 	p.Plots = []template.HTML{
 		draw("Coverage", gains, series{"branch", "branch edges"}, series{"alias", "alias pairs"}),
+		draw("Forced orders", gains, series{"order", "orders"}),
 		draw("Confirmed", gains, series{"race", "races"}, series{"finding", "groups"}),
 	}
 	for _, file := range files {

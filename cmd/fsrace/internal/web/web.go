@@ -34,6 +34,8 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 		return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
 	},
 	"telling":  finding.Telling,
+	"isEffect": finding.IsEffect,
+	"noun":     finding.Noun,
 	"link":     link,
 	"join":     strings.Join,
 	"verdicts": func() []string { return finding.Verdicts },
