@@ -8,6 +8,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/oracle"
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
+	"github.com/fsrace/fsrace/analysis/oracle/freed"
 	"github.com/fsrace/fsrace/analysis/oracle/race"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -15,6 +16,7 @@ import (
 // oracles has one line for each kind of bug.
 var oracles = []oracle.Oracle{
 	crash.Oracle{},
+	freed.Oracle{},
 	race.Oracle{},
 }
 
@@ -34,6 +36,9 @@ func Knows(kind string) bool { return oracleOf(kind) != nil }
 func Check(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) {
 	for _, o := range oracles {
 		findings = slices.Concat(findings, o.Witness(run, wanted), o.Predict(run, wanted))
+	}
+	for _, f := range findings {
+		addParks(run, f)
 	}
 	return findings
 }

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/fsrace/fsrace/analysis/index"
@@ -19,7 +18,9 @@ func PlacesOf(sites *messages.SiteTable, schedules ...*messages.Schedule) (place
 	}
 	slices.Sort(pcs)
 	for _, pc := range slices.Compact(pcs) {
-		places = append(places, placeOf(sites, pc))
+		if pc != 0 {
+			places = append(places, placeOf(sites, pc))
+		}
 	}
 	return places
 }
@@ -45,35 +46,70 @@ func linesAt(sites *messages.SiteTable, pc uint32) (lines []string) {
 	return lines
 }
 
-// locate finds places among the sites that a run came to, since only a run shows which addresses are those of accesses.
-func locate(run *index.Run, places []*messages.Place) map[uint32]uint32 {
+// locate finds places among the sites that a run came to, since only a run shows which addresses are those of
+// accesses and locks. A fix may have moved or removed a place, so it also returns the other holds in its function.
+func locate(run *index.Run, places []*messages.Place) (pcs map[uint32]uint32, nearby []*messages.Hold) {
 	if len(places) == 0 {
-		return nil
+		return nil, nil
 	}
-	accessed := accessSites(run)
-	pcs := map[uint32]uint32{}
+	pcs = map[uint32]uint32{}
 	for _, place := range places {
-		if pc, found := nearest(run.Sites, place, accessed[place.Function]); found {
+		visits := visitsIn(run, place.Function)
+		var sites []uint32
+		for _, seq := range visits {
+			sites = append(sites, uint32(run.Trace[seq].PC))
+		}
+		slices.Sort(sites)
+		if pc, found := nearest(run.Sites, place, slices.Compact(sites)); found {
 			pcs[place.Pc] = pc
 		}
-	}
-	return pcs
-}
-
-// accessSites returns those of a run by function, in order.
-func accessSites(run *index.Run) map[string][]uint32 {
-	seen := map[trace.PC]bool{}
-	for seq := range run.Trace {
-		if r := &run.Trace[seq]; r.Kind == trace.Access {
-			seen[r.PC] = true
+		for _, hold := range holdsAt(run, visits) {
+			hold.Partner = place.Pc
+			nearby = append(nearby, hold)
 		}
 	}
-	byFunction := map[string][]uint32{}
-	for _, pc := range slices.Sorted(maps.Keys(seen)) {
-		function := run.Site(pc).Function
-		byFunction[function] = append(byFunction[function], uint32(pc))
+	return pcs, nearby
+}
+
+// visitsIn returns the seqs of a run's accesses and locks in a function.
+func visitsIn(run *index.Run, function string) (seqs []int) {
+	within := map[trace.PC]bool{}
+	for seq := range run.Trace {
+		r := &run.Trace[seq]
+		if !r.IsVisit() {
+			continue
+		}
+		is, known := within[r.PC]
+		if !known {
+			is = run.Site(r.PC).Function == function
+			within[r.PC] = is
+		}
+		if is {
+			seqs = append(seqs, seq)
+		}
 	}
-	return byFunction
+	return seqs
+}
+
+// holdsAt returns a park for the first few of some visits to each site in each turn.
+// If the calls are not in turn, it returns a hold for the first few visits to each access.
+func holdsAt(run *index.Run, seqs []int) (holds []*messages.Hold) {
+	const few, most = 4, 1000
+	visits := run.VisitsTo(seqs)
+	for _, seq := range seqs {
+		r := &run.Trace[seq]
+		hold := &messages.Hold{Pc: uint32(r.PC), Tries: few}
+		switch {
+		case run.CanPark(seq):
+			hold = run.ParkAt(seq, visits)
+		case run.Request.GetSchedule().GetInTurn() || r.Kind != trace.Access || visits.Before(seq, r.PC) > 0:
+			continue
+		}
+		if hold.Skip < few && len(holds) < most {
+			holds = append(holds, hold)
+		}
+	}
+	return holds
 }
 
 // nearest picks the site that is on a place's line of code, and about as far into that line's machine code.

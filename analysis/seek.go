@@ -36,6 +36,11 @@ func Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 	if run.Outcome == messages.Outcome_OUTCOME_CORRUPT {
 		sighting.Reached = nil // it is not known what the run did, so it must not count as one that was spared
 	}
-	sighting.Pcs = locate(run, quarry.Places)
+	if sighting.Finding != nil {
+		addParks(run, sighting.Finding)
+	} else if len(run.Request.GetSchedule().Parks()) > 0 && len(run.Parks()) == 0 && len(sighting.Reached) == 1 {
+		sighting.Reached[0] = false // the order was not forced
+	}
+	sighting.Pcs, sighting.Nearby = locate(run, quarry.Places)
 	return sighting
 }

@@ -127,7 +127,7 @@ func TestMinimisingNeedsNoEssentialCall(t *testing.T) {
 	} {
 		best := example
 		empty := 0
-		corpus.Minimise(mustParse(t, example), nil, func(smaller *messages.Program) bool {
+		corpus.Minimise(mustParse(t, example), nil, func(smaller *messages.Program, _ []uint32) bool {
 			text := format(t, smaller) // which fails if an argument names a call that is gone
 			if text == "" {
 				empty++

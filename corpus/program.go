@@ -47,10 +47,10 @@ func Calls() (usages []string) {
 	return usages
 }
 
-// Minimise offers ever smaller and plainer forms of a program to still, and goes on
-// from each that it accepts. The calls of the essential indexes stay. With none,
-// it also offers the empty program, at most once.
-func Minimise(program *messages.Program, essential []int, still func(*messages.Program) bool) {
+// Minimise offers ever smaller and plainer forms of a program to still, with the indexes that their
+// calls have in the whole, and goes on from each that it accepts. The calls of the essential
+// indexes stay. With none, it also offers the empty program, at most once.
+func Minimise(program *messages.Program, essential []int, still func(smaller *messages.Program, kept []uint32) bool) {
 	p, _ := prog.Unpack(program) // one that does not unpack has nothing to offer
 	var calls []*prog.Call
 	for i, call := range p {
@@ -58,7 +58,14 @@ func Minimise(program *messages.Program, essential []int, still func(*messages.P
 			calls = append(calls, call)
 		}
 	}
-	p.Minimise(calls, func(smaller prog.Prog) bool { return still(smaller.Message()) })
+	indexes := p.Indexes()
+	p.Minimise(calls, func(smaller prog.Prog) bool {
+		var kept []uint32
+		for _, call := range smaller {
+			kept = append(kept, indexes[call])
+		}
+		return still(smaller.Message(), kept)
+	})
 }
 
 // WriteC writes a program as a standalone C file, under a comment of some lines. If

@@ -15,7 +15,9 @@ func Pair(from, to trace.PC) uint64 { return uint64(from)<<32 | uint64(to) }
 
 // Of returns the coverage of a valid trace, sorted.
 func Of(t trace.Trace) *messages.Coverage {
-	return &messages.Coverage{Branches: sortedSet(branches(t)), Aliases: sortedSet(aliases(t))}
+	return &messages.Coverage{
+		Branches: sortedSet(branches(t)), Aliases: sortedSet(aliases(t)), Orders: sortedSet(orders(t)),
+	}
 }
 
 // occurrences yields the elements of a trace, each with its seq, and some more than once.

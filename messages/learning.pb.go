@@ -135,6 +135,8 @@ type Evolution struct {
 	Reversals     []*PendingReversal     `protobuf:"bytes,3,rep,name=reversals,proto3" json:"reversals,omitempty"`                                                                                            // the newest last
 	Paired        []uint64               `protobuf:"fixed64,4,rep,packed,name=paired,proto3" json:"paired,omitempty"`                                                                                         // the pairs of sites that a program has brought together, the lower in the high half
 	SeedUses      map[uint64]uint32      `protobuf:"bytes,5,rep,name=seed_uses,json=seedUses,proto3" json:"seed_uses,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // by the start of the seed's hash, for those that have been used
+	GapTries      map[uint32]uint32      `protobuf:"bytes,6,rep,name=gap_tries,json=gapTries,proto3" json:"gap_tries,omitempty" protobuf_key:"fixed32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // by the gap's id
+	Calls         map[string]*CallCount  `protobuf:"bytes,7,rep,name=calls,proto3" json:"calls,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`                          // by name
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -200,6 +202,20 @@ func (x *Evolution) GetPaired() []uint64 {
 func (x *Evolution) GetSeedUses() map[uint64]uint32 {
 	if x != nil {
 		return x.SeedUses
+	}
+	return nil
+}
+
+func (x *Evolution) GetGapTries() map[uint32]uint32 {
+	if x != nil {
+		return x.GapTries
+	}
+	return nil
+}
+
+func (x *Evolution) GetCalls() map[string]*CallCount {
+	if x != nil {
+		return x.Calls
 	}
 	return nil
 }
@@ -334,6 +350,75 @@ func (x *PendingReversal) GetReversal() *Reversal {
 	return nil
 }
 
+// A CallCount is how one kind of call has fared.
+type CallCount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Refused       uint32                 `protobuf:"varint,1,opt,name=refused,proto3" json:"refused,omitempty"` // as one that the file system lacks
+	Succeeded     bool                   `protobuf:"varint,2,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	Scouted       uint32                 `protobuf:"varint,3,opt,name=scouted,proto3" json:"scouted,omitempty"`   // how often a scout has made it
+	Fruitful      uint32                 `protobuf:"varint,4,opt,name=fruitful,proto3" json:"fruitful,omitempty"` // and with new coverage
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallCount) Reset() {
+	*x = CallCount{}
+	mi := &file_learning_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallCount) ProtoMessage() {}
+
+func (x *CallCount) ProtoReflect() protoreflect.Message {
+	mi := &file_learning_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallCount.ProtoReflect.Descriptor instead.
+func (*CallCount) Descriptor() ([]byte, []int) {
+	return file_learning_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CallCount) GetRefused() uint32 {
+	if x != nil {
+		return x.Refused
+	}
+	return 0
+}
+
+func (x *CallCount) GetSucceeded() bool {
+	if x != nil {
+		return x.Succeeded
+	}
+	return false
+}
+
+func (x *CallCount) GetScouted() uint32 {
+	if x != nil {
+		return x.Scouted
+	}
+	return 0
+}
+
+func (x *CallCount) GetFruitful() uint32 {
+	if x != nil {
+		return x.Fruitful
+	}
+	return 0
+}
+
 var File_learning_proto protoreflect.FileDescriptor
 
 const file_learning_proto_rawDesc = "" +
@@ -348,19 +433,28 @@ const file_learning_proto_rawDesc = "" +
 	"\n" +
 	"SweepCount\x12\x12\n" +
 	"\x04seen\x18\x01 \x01(\rR\x04seen\x12\x14\n" +
-	"\x05tried\x18\x02 \x01(\rR\x05tried\"\xf7\x02\n" +
+	"\x05tried\x18\x02 \x01(\rR\x05tried\"\xfc\x04\n" +
 	"\tEvolution\x128\n" +
 	"\x06yields\x18\x01 \x03(\v2 .fsrace.v1.Evolution.YieldsEntryR\x06yields\x12%\n" +
 	"\x05loops\x18\x02 \x03(\v2\x0f.fsrace.v1.LoopR\x05loops\x128\n" +
 	"\treversals\x18\x03 \x03(\v2\x1a.fsrace.v1.PendingReversalR\treversals\x12\x16\n" +
 	"\x06paired\x18\x04 \x03(\x06R\x06paired\x12?\n" +
-	"\tseed_uses\x18\x05 \x03(\v2\".fsrace.v1.Evolution.SeedUsesEntryR\bseedUses\x1a9\n" +
+	"\tseed_uses\x18\x05 \x03(\v2\".fsrace.v1.Evolution.SeedUsesEntryR\bseedUses\x12?\n" +
+	"\tgap_tries\x18\x06 \x03(\v2\".fsrace.v1.Evolution.GapTriesEntryR\bgapTries\x125\n" +
+	"\x05calls\x18\a \x03(\v2\x1f.fsrace.v1.Evolution.CallsEntryR\x05calls\x1a9\n" +
 	"\vYieldsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a;\n" +
 	"\rSeedUsesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\x86\x01\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1a;\n" +
+	"\rGapTriesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\aR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aN\n" +
+	"\n" +
+	"CallsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.fsrace.v1.CallCountR\x05value:\x028\x01\"\x86\x01\n" +
 	"\x04Loop\x12,\n" +
 	"\aprogram\x18\x01 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1c\n" +
@@ -369,7 +463,12 @@ const file_learning_proto_rawDesc = "" +
 	"\x0fPendingReversal\x12,\n" +
 	"\aprogram\x18\x01 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
 	"\bschedule\x18\x02 \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\x12/\n" +
-	"\breversal\x18\x03 \x01(\v2\x13.fsrace.v1.ReversalR\breversalB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\breversal\x18\x03 \x01(\v2\x13.fsrace.v1.ReversalR\breversal\"y\n" +
+	"\tCallCount\x12\x18\n" +
+	"\arefused\x18\x01 \x01(\rR\arefused\x12\x1c\n" +
+	"\tsucceeded\x18\x02 \x01(\bR\tsucceeded\x12\x18\n" +
+	"\ascouted\x18\x03 \x01(\rR\ascouted\x12\x1a\n" +
+	"\bfruitful\x18\x04 \x01(\rR\bfruitfulB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_learning_proto_rawDescOnce sync.Once
@@ -383,37 +482,43 @@ func file_learning_proto_rawDescGZIP() []byte {
 	return file_learning_proto_rawDescData
 }
 
-var file_learning_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_learning_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_learning_proto_goTypes = []any{
 	(*Learning)(nil),        // 0: fsrace.v1.Learning
 	(*SweepCount)(nil),      // 1: fsrace.v1.SweepCount
 	(*Evolution)(nil),       // 2: fsrace.v1.Evolution
 	(*Loop)(nil),            // 3: fsrace.v1.Loop
 	(*PendingReversal)(nil), // 4: fsrace.v1.PendingReversal
-	nil,                     // 5: fsrace.v1.Learning.SweepsEntry
-	nil,                     // 6: fsrace.v1.Evolution.YieldsEntry
-	nil,                     // 7: fsrace.v1.Evolution.SeedUsesEntry
-	(*Program)(nil),         // 8: fsrace.v1.Program
-	(*Schedule)(nil),        // 9: fsrace.v1.Schedule
-	(*Reversal)(nil),        // 10: fsrace.v1.Reversal
+	(*CallCount)(nil),       // 5: fsrace.v1.CallCount
+	nil,                     // 6: fsrace.v1.Learning.SweepsEntry
+	nil,                     // 7: fsrace.v1.Evolution.YieldsEntry
+	nil,                     // 8: fsrace.v1.Evolution.SeedUsesEntry
+	nil,                     // 9: fsrace.v1.Evolution.GapTriesEntry
+	nil,                     // 10: fsrace.v1.Evolution.CallsEntry
+	(*Program)(nil),         // 11: fsrace.v1.Program
+	(*Schedule)(nil),        // 12: fsrace.v1.Schedule
+	(*Reversal)(nil),        // 13: fsrace.v1.Reversal
 }
 var file_learning_proto_depIdxs = []int32{
 	2,  // 0: fsrace.v1.Learning.evolution:type_name -> fsrace.v1.Evolution
-	5,  // 1: fsrace.v1.Learning.sweeps:type_name -> fsrace.v1.Learning.SweepsEntry
-	6,  // 2: fsrace.v1.Evolution.yields:type_name -> fsrace.v1.Evolution.YieldsEntry
+	6,  // 1: fsrace.v1.Learning.sweeps:type_name -> fsrace.v1.Learning.SweepsEntry
+	7,  // 2: fsrace.v1.Evolution.yields:type_name -> fsrace.v1.Evolution.YieldsEntry
 	3,  // 3: fsrace.v1.Evolution.loops:type_name -> fsrace.v1.Loop
 	4,  // 4: fsrace.v1.Evolution.reversals:type_name -> fsrace.v1.PendingReversal
-	7,  // 5: fsrace.v1.Evolution.seed_uses:type_name -> fsrace.v1.Evolution.SeedUsesEntry
-	8,  // 6: fsrace.v1.Loop.program:type_name -> fsrace.v1.Program
-	8,  // 7: fsrace.v1.PendingReversal.program:type_name -> fsrace.v1.Program
-	9,  // 8: fsrace.v1.PendingReversal.schedule:type_name -> fsrace.v1.Schedule
-	10, // 9: fsrace.v1.PendingReversal.reversal:type_name -> fsrace.v1.Reversal
-	1,  // 10: fsrace.v1.Learning.SweepsEntry.value:type_name -> fsrace.v1.SweepCount
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 5: fsrace.v1.Evolution.seed_uses:type_name -> fsrace.v1.Evolution.SeedUsesEntry
+	9,  // 6: fsrace.v1.Evolution.gap_tries:type_name -> fsrace.v1.Evolution.GapTriesEntry
+	10, // 7: fsrace.v1.Evolution.calls:type_name -> fsrace.v1.Evolution.CallsEntry
+	11, // 8: fsrace.v1.Loop.program:type_name -> fsrace.v1.Program
+	11, // 9: fsrace.v1.PendingReversal.program:type_name -> fsrace.v1.Program
+	12, // 10: fsrace.v1.PendingReversal.schedule:type_name -> fsrace.v1.Schedule
+	13, // 11: fsrace.v1.PendingReversal.reversal:type_name -> fsrace.v1.Reversal
+	1,  // 12: fsrace.v1.Learning.SweepsEntry.value:type_name -> fsrace.v1.SweepCount
+	5,  // 13: fsrace.v1.Evolution.CallsEntry.value:type_name -> fsrace.v1.CallCount
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_learning_proto_init() }
@@ -429,7 +534,7 @@ func file_learning_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_learning_proto_rawDesc), len(file_learning_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

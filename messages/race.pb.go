@@ -43,6 +43,7 @@ type Finding struct {
 	Console       string                 `protobuf:"bytes,16,opt,name=console,proto3" json:"console,omitempty"`
 	Race          *Race                  `protobuf:"bytes,17,opt,name=race,proto3" json:"race,omitempty"`                 // what only a data race has
 	Interleaving  []*Moment              `protobuf:"bytes,18,rep,name=interleaving,proto3" json:"interleaving,omitempty"` // of other kinds: what led to it, in the order of the trace
+	Hold          *Hold                  `protobuf:"bytes,19,opt,name=hold,proto3" json:"hold,omitempty"`                 // of a prediction of another kind: what should bring it about
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -199,6 +200,13 @@ func (x *Finding) GetRace() *Race {
 func (x *Finding) GetInterleaving() []*Moment {
 	if x != nil {
 		return x.Interleaving
+	}
+	return nil
+}
+
+func (x *Finding) GetHold() *Hold {
+	if x != nil {
+		return x.Hold
 	}
 	return nil
 }
@@ -1731,6 +1739,7 @@ type Sighting struct {
 	Finding       *Finding               `protobuf:"bytes,6,opt,name=finding,proto3" json:"finding,omitempty"`                                                                       // in place of collision, for other kinds than data races
 	Failure       string                 `protobuf:"bytes,7,opt,name=failure,proto3" json:"failure,omitempty"`                                                                       // the title of a failure of the kernel that is not the quarry
 	Pcs           map[uint32]uint32      `protobuf:"bytes,8,rep,name=pcs,proto3" json:"pcs,omitempty" protobuf_key:"fixed32,1,opt,name=key" protobuf_val:"fixed32,2,opt,name=value"` // this build's sites, for those of the quarry's places that the run came to
+	Nearby        []*Hold                `protobuf:"bytes,9,rep,name=nearby,proto3" json:"nearby,omitempty"`                                                                         // other ways to hold in the function of each place, whose pc is their partner
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1817,6 +1826,13 @@ func (x *Sighting) GetFailure() string {
 func (x *Sighting) GetPcs() map[uint32]uint32 {
 	if x != nil {
 		return x.Pcs
+	}
+	return nil
+}
+
+func (x *Sighting) GetNearby() []*Hold {
+	if x != nil {
+		return x.Nearby
 	}
 	return nil
 }
@@ -1972,7 +1988,7 @@ var File_race_proto protoreflect.FileDescriptor
 const file_race_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xd3\x04\n" +
+	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xf8\x04\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x0e\n" +
@@ -1994,7 +2010,8 @@ const file_race_proto_rawDesc = "" +
 	"\bevidence\x18\x0f \x03(\v2\x13.fsrace.v1.EvidenceR\bevidence\x12\x18\n" +
 	"\aconsole\x18\x10 \x01(\tR\aconsole\x12#\n" +
 	"\x04race\x18\x11 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x125\n" +
-	"\finterleaving\x18\x12 \x03(\v2\x11.fsrace.v1.MomentR\finterleaving\"u\n" +
+	"\finterleaving\x18\x12 \x03(\v2\x11.fsrace.v1.MomentR\finterleaving\x12#\n" +
+	"\x04hold\x18\x13 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\"u\n" +
 	"\tBacktrace\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\rR\x03pid\x12(\n" +
@@ -2131,7 +2148,7 @@ const file_race_proto_rawDesc = "" +
 	"\vknown_lines\x18\x04 \x03(\tR\n" +
 	"knownLines\x12\x12\n" +
 	"\x04call\x18\x05 \x01(\tR\x04call\x12\x0e\n" +
-	"\x02pc\x18\x06 \x01(\aR\x02pc\"\xf0\x02\n" +
+	"\x02pc\x18\x06 \x01(\aR\x02pc\"\x99\x03\n" +
 	"\bSighting\x12-\n" +
 	"\tcollision\x18\x01 \x01(\v2\x0f.fsrace.v1.RaceR\tcollision\x12#\n" +
 	"\x04lead\x18\x02 \x01(\v2\x0f.fsrace.v1.RaceR\x04lead\x12\x1c\n" +
@@ -2140,7 +2157,8 @@ const file_race_proto_rawDesc = "" +
 	"\x06guards\x18\x05 \x03(\v2\x10.fsrace.v1.GuardR\x06guards\x12,\n" +
 	"\afinding\x18\x06 \x01(\v2\x12.fsrace.v1.FindingR\afinding\x12\x18\n" +
 	"\afailure\x18\a \x01(\tR\afailure\x12.\n" +
-	"\x03pcs\x18\b \x03(\v2\x1c.fsrace.v1.Sighting.PcsEntryR\x03pcs\x1a6\n" +
+	"\x03pcs\x18\b \x03(\v2\x1c.fsrace.v1.Sighting.PcsEntryR\x03pcs\x12'\n" +
+	"\x06nearby\x18\t \x03(\v2\x0f.fsrace.v1.HoldR\x06nearby\x1a6\n" +
 	"\bPcsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\aR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\aR\x05value:\x028\x01\"/\n" +
@@ -2196,8 +2214,8 @@ var file_race_proto_goTypes = []any{
 	(*Program)(nil),     // 23: fsrace.v1.Program
 	(*Schedule)(nil),    // 24: fsrace.v1.Schedule
 	(*Frame)(nil),       // 25: fsrace.v1.Frame
-	(*Declaration)(nil), // 26: fsrace.v1.Declaration
-	(*Hold)(nil),        // 27: fsrace.v1.Hold
+	(*Hold)(nil),        // 26: fsrace.v1.Hold
+	(*Declaration)(nil), // 27: fsrace.v1.Declaration
 }
 var file_race_proto_depIdxs = []int32{
 	23, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
@@ -2207,44 +2225,46 @@ var file_race_proto_depIdxs = []int32{
 	5,  // 4: fsrace.v1.Finding.evidence:type_name -> fsrace.v1.Evidence
 	3,  // 5: fsrace.v1.Finding.race:type_name -> fsrace.v1.Race
 	2,  // 6: fsrace.v1.Finding.interleaving:type_name -> fsrace.v1.Moment
-	25, // 7: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
-	14, // 8: fsrace.v1.Moment.context:type_name -> fsrace.v1.Context
-	25, // 9: fsrace.v1.Moment.frame:type_name -> fsrace.v1.Frame
-	12, // 10: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
-	12, // 11: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	23, // 12: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	24, // 13: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	26, // 14: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
-	4,  // 15: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
-	5,  // 16: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
-	6,  // 17: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
-	7,  // 18: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
-	8,  // 19: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
-	25, // 20: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
-	27, // 21: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
-	9,  // 22: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
-	25, // 23: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
-	14, // 24: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	25, // 25: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
-	15, // 26: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
-	13, // 27: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
-	14, // 28: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
-	25, // 29: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
-	25, // 30: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
-	18, // 31: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
-	17, // 32: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
-	3,  // 33: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
-	3,  // 34: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
-	20, // 35: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
-	0,  // 36: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
-	22, // 37: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
-	3,  // 38: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
-	0,  // 39: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	26, // 7: fsrace.v1.Finding.hold:type_name -> fsrace.v1.Hold
+	25, // 8: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
+	14, // 9: fsrace.v1.Moment.context:type_name -> fsrace.v1.Context
+	25, // 10: fsrace.v1.Moment.frame:type_name -> fsrace.v1.Frame
+	12, // 11: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
+	12, // 12: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
+	23, // 13: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	24, // 14: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	27, // 15: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	4,  // 16: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
+	5,  // 17: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
+	6,  // 18: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
+	7,  // 19: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
+	8,  // 20: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
+	25, // 21: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	26, // 22: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	9,  // 23: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
+	25, // 24: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	14, // 25: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
+	25, // 26: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	15, // 27: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
+	13, // 28: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
+	14, // 29: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
+	25, // 30: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	25, // 31: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	18, // 32: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
+	17, // 33: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
+	3,  // 34: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
+	3,  // 35: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
+	20, // 36: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
+	0,  // 37: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
+	22, // 38: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
+	26, // 39: fsrace.v1.Sighting.nearby:type_name -> fsrace.v1.Hold
+	3,  // 40: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
+	0,  // 41: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }

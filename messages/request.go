@@ -26,6 +26,11 @@ var purposes = map[Goal]string{
 // Purpose returns the run's goal as SQL spells it.
 func (r *RunRequested) Purpose() string { return purposes[cmp.Or(r.GetGoal(), r.goalInFormat1())] }
 
+// SeeksGaps reports whether the run scouts or intrudes.
+func (r *RunRequested) SeeksGaps() bool {
+	return r.GetGoal() == Goal_GOAL_SCOUT || r.GetGoal() == Goal_GOAL_INTRUDE
+}
+
 // goalInFormat1 is for the requests that a stopped campaign of that format has left on the bus, which name no goal.
 func (r *RunRequested) goalInFormat1() Goal {
 	switch {

@@ -560,7 +560,7 @@ type Leads struct {
 	Reversals     []*Reversal            `protobuf:"bytes,3,rep,name=reversals,proto3" json:"reversals,omitempty"`
 	NewRaces      uint32                 `protobuf:"varint,4,opt,name=new_races,json=newRaces,proto3" json:"new_races,omitempty"` // that no rule hides, and that the checker did not know
 	Gaps          []*Gap                 `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`                          // of a run in turn
-	Forced        []uint64               `protobuf:"fixed64,6,rep,packed,name=forced,proto3" json:"forced,omitempty"`             // the keys of the gaps whose orders this run brought about
+	Intruded      []uint32               `protobuf:"fixed32,6,rep,packed,name=intruded,proto3" json:"intruded,omitempty"`         // the sites at which others met the context of its last park, and that park's own
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -630,9 +630,9 @@ func (x *Leads) GetGaps() []*Gap {
 	return nil
 }
 
-func (x *Leads) GetForced() []uint64 {
+func (x *Leads) GetIntruded() []uint32 {
 	if x != nil {
-		return x.Forced
+		return x.Intruded
 	}
 	return nil
 }
@@ -643,8 +643,10 @@ type Gap struct {
 	Kind          GapKind                `protobuf:"varint,1,opt,name=kind,proto3,enum=fsrace.v1.GapKind" json:"kind,omitempty"`
 	Park          *Hold                  `protobuf:"bytes,2,opt,name=park,proto3" json:"park,omitempty"`                   // that stops the run there; it has no until
 	Intruders     []uint32               `protobuf:"varint,3,rep,packed,name=intruders,proto3" json:"intruders,omitempty"` // calls of the same program, in the order in which they should come
-	Keys          []uint64               `protobuf:"fixed64,4,rep,packed,name=keys,proto3" json:"keys,omitempty"`          // name what it would try, the same in every run of the kernel
+	Id            uint32                 `protobuf:"fixed32,4,opt,name=id,proto3" json:"id,omitempty"`                     // the same in every run of the kernel
 	Stack         []uint32               `protobuf:"fixed32,5,rep,packed,name=stack,proto3" json:"stack,omitempty"`        // the park's site and those of its callers, the innermost first
+	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`          // the sites at which the intruders are to meet the parked context
+	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`              // the call that the parked context works for
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -700,11 +702,11 @@ func (x *Gap) GetIntruders() []uint32 {
 	return nil
 }
 
-func (x *Gap) GetKeys() []uint64 {
+func (x *Gap) GetId() uint32 {
 	if x != nil {
-		return x.Keys
+		return x.Id
 	}
-	return nil
+	return 0
 }
 
 func (x *Gap) GetStack() []uint32 {
@@ -712,6 +714,20 @@ func (x *Gap) GetStack() []uint32 {
 		return x.Stack
 	}
 	return nil
+}
+
+func (x *Gap) GetAims() []uint32 {
+	if x != nil {
+		return x.Aims
+	}
+	return nil
+}
+
+func (x *Gap) GetVictim() uint32 {
+	if x != nil {
+		return x.Victim
+	}
+	return 0
 }
 
 type RunFinished struct {
@@ -1238,7 +1254,7 @@ type Coverage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Branches      []uint64               `protobuf:"fixed64,1,rep,packed,name=branches,proto3" json:"branches,omitempty"` // from a block to the next
 	Aliases       []uint64               `protobuf:"fixed64,2,rep,packed,name=aliases,proto3" json:"aliases,omitempty"`   // from a write to another context's read
-	Orders        []uint64               `protobuf:"fixed64,3,rep,packed,name=orders,proto3" json:"orders,omitempty"`     // from a park to another context's write meanwhile, to memory that the parked call uses
+	Orders        []uint64               `protobuf:"fixed64,3,rep,packed,name=orders,proto3" json:"orders,omitempty"`     // from a park to another context's access meanwhile, which conflicts with the parked call
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1421,20 +1437,22 @@ const file_run_proto_rawDesc = "" +
 	"\x06Credit\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\rR\x04call\x12\x1a\n" +
 	"\bbranches\x18\x02 \x01(\rR\bbranches\x12\x18\n" +
-	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xec\x01\n" +
+	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xf0\x01\n" +
 	"\x05Leads\x12+\n" +
 	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
 	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
 	"\treversals\x18\x03 \x03(\v2\x13.fsrace.v1.ReversalR\treversals\x12\x1b\n" +
 	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\x12\"\n" +
-	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x16\n" +
-	"\x06forced\x18\x06 \x03(\x06R\x06forced\"\x9a\x01\n" +
+	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x1a\n" +
+	"\bintruded\x18\x06 \x03(\aR\bintruded\"\xc2\x01\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
-	"\tintruders\x18\x03 \x03(\rR\tintruders\x12\x12\n" +
-	"\x04keys\x18\x04 \x03(\x06R\x04keys\x12\x14\n" +
-	"\x05stack\x18\x05 \x03(\aR\x05stack\"\x88\x03\n" +
+	"\tintruders\x18\x03 \x03(\rR\tintruders\x12\x0e\n" +
+	"\x02id\x18\x04 \x01(\aR\x02id\x12\x14\n" +
+	"\x05stack\x18\x05 \x03(\aR\x05stack\x12\x12\n" +
+	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
+	"\x06victim\x18\a \x01(\rR\x06victim\"\x88\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +

@@ -114,7 +114,10 @@ func (s *Side) Kind() string {
 }
 
 // ContextName says what one of the race's contexts is, such as "thread 2 in truncate()".
-func (r *Race) ContextName(c *Context) string {
+func (r *Race) ContextName(c *Context) string { return c.Label(r.Program) }
+
+// Label is ContextName for a context of any run of a program.
+func (c *Context) Label(program *Program) string {
 	switch {
 	case c.Call == nil:
 		return strings.TrimSpace(c.Kind + " " + c.Name)
@@ -122,10 +125,10 @@ func (r *Race) ContextName(c *Context) string {
 		return "the mount"
 	case *c.Call == trace.Recover:
 		return "the mount after the power cut"
-	case int(*c.Call) >= len(r.Program.GetCalls()):
+	case int(*c.Call) >= len(program.GetCalls()):
 		return "the unmount"
 	default:
-		return c.Name + " in " + r.Program.Calls[*c.Call].Name + "()"
+		return c.Name + " in " + program.Calls[*c.Call].Name + "()"
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/fsrace/fsrace/actors/merger"
 	"github.com/fsrace/fsrace/actors/runner"
 	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/analysis/gap"
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
 	"github.com/fsrace/fsrace/analysis/oracle/race"
@@ -40,6 +41,7 @@ func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messa
 		Coverage: a.Own.Coverage.Lacks(coverage.Of(run.Trace)),
 	}
 	findings := analysis.Check(run, func(f *messages.Finding) bool { return a.Own.Findings.Wants(f, request) })
+	inTurn := request.Schedule.GetInTurn()
 	for _, f := range findings {
 		analysed.AddFinding(f)
 	}
@@ -53,10 +55,10 @@ func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messa
 	if request.Quarry != nil {
 		analysed.Sighting = analysis.Seek(run, request.Quarry)
 	}
-	if a.Sweeps && !run.Outcome.IsKernelFailure() {
+	if a.Sweeps && !inTurn && !run.Outcome.IsKernelFailure() {
 		analysed.Chances = race.Chances(run, func(id string) bool { return !a.Own.Findings.Happened(id) })
 	}
-	if request.Origin != messages.Origin_ORIGIN_UNSPECIFIED {
+	if request.Origin != messages.Origin_ORIGIN_UNSPECIFIED || request.SeeksGaps() {
 		analysed.Leads = a.leads(run, analysed.Coverage, findings)
 	}
 	return analysed
@@ -67,7 +69,7 @@ func (a *Analyser) leads(run *index.Run, fresh *messages.Coverage, findings []*m
 	leads := &messages.Leads{Credits: coverage.Credits(run.Trace, a.Siblings.Coverage.Lacks(fresh))}
 	for _, f := range findings {
 		isNew := !a.Own.Findings.Knows(f.Id) && !a.Siblings.Findings.Knows(f.Id)
-		if isNew && f.HiddenBy == "" && f.Kind != messages.KindCrash {
+		if isNew && f.HiddenBy == "" && !f.Harmful() {
 			leads.NewRaces++
 		}
 	}
@@ -76,6 +78,9 @@ func (a *Analyser) leads(run *index.Run, fresh *messages.Coverage, findings []*m
 	}
 	if slices.ContainsFunc(leads.Credits, func(c *messages.Credit) bool { return c.Branches > 0 }) {
 		leads.Touches = sitestat.Touches(run)
+	}
+	if run.Request.SeeksGaps() {
+		leads.Gaps, leads.Intruded = gap.Find(run), gap.Intruded(run)
 	}
 	if run.Request.Survey {
 		random := rand.New(rand.NewPCG(a.Seed, run.Request.RunId))

@@ -21,6 +21,7 @@ const maxCarried, standingHoldsARun = 200, 4
 type confirmations struct {
 	ledger, siblings *ledger.Ledger
 	focus            *focus.Focus
+	takes            func(*messages.Finding) bool
 
 	waiting     []*prediction // those that have tries left, the oldest first
 	unconfirmed []*prediction // races that have none left, and that no rule hides
@@ -38,9 +39,9 @@ type confirmations struct {
 // A groupYield is how the tries at one group's predictions have gone, the routine ones aside.
 type groupYield struct{ tries, shown int }
 
-func newConfirmations(own, siblings *ledger.Ledger, f *focus.Focus) *confirmations {
+func newConfirmations(own, siblings *ledger.Ledger, f *focus.Focus, takes func(*messages.Finding) bool) *confirmations {
 	return &confirmations{
-		ledger: own, siblings: siblings, focus: f, byKey: map[predictionKey]*prediction{},
+		ledger: own, siblings: siblings, focus: f, takes: takes, byKey: map[predictionKey]*prediction{},
 		predictions: map[finding.Variant]int{}, yields: map[string]groupYield{}, inFlight: map[uint64][]*prediction{},
 	}
 }
@@ -49,6 +50,7 @@ func (c *confirmations) Notice(f *messages.Finding) {
 	c.changed = true
 	variant := finding.VariantOf(f)
 	switch {
+	case !c.takes(f):
 	case f.Shown():
 		c.addYield(f.Group, groupYield{shown: 1})
 	case !f.Confirmed && !c.siblings.Settled(variant) && c.byKey[keyOf(f)] == nil:
@@ -162,9 +164,7 @@ func (c *confirmations) review() {
 	}
 	c.urgentCount = len(urgent)
 	c.ranked = append(c.ranked[:0], c.waiting...)
-	slices.SortStableFunc(c.ranked, func(a, b *prediction) int {
-		return cmp.Or(finding.Prefer(a.Harmful(), b.Harmful()), cmp.Compare(a.cost, b.cost))
-	})
+	slices.SortStableFunc(c.ranked, func(a, b *prediction) int { return cmp.Compare(a.cost, b.cost) })
 }
 
 func (c *confirmations) prune() {

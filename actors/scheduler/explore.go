@@ -26,7 +26,7 @@ func (e *exploration) Next(d draw) *messages.RunRequested {
 }
 
 func (e *exploration) Learn(judged *messages.RunJudged, _ time.Time) (events []*messages.Event) {
-	if judged.Request.Purpose() != messages.Explore {
+	if judged.Request.Purpose() != messages.Explore && !judged.Request.SeeksGaps() {
 		return nil
 	}
 	for _, seed := range e.evolution.Learn(judged) {

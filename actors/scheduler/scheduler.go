@@ -1,5 +1,5 @@
 // Package scheduler is the actor that chooses what runs next. It draws from weighted sources: of
-// programs to explore, predictions to confirm, collisions to try in both orders, and findings to minimise.
+// programs to explore, gaps to intrude in, predictions to confirm, collisions to try, and findings to minimise.
 package scheduler
 
 import (
@@ -51,7 +51,8 @@ type Scheduler struct {
 	mix           mix
 	sources       []source
 	evolution     *evolve.Evolution
-	confirmations *confirmations
+	confirmations *confirmations // of races
+	provocations  *confirmations // of harm
 	sweeps        *sweeps
 	minimisers    []*minimiser
 	windows       *windows
@@ -65,14 +66,15 @@ type Scheduler struct {
 // New returns a Scheduler that has seen no event.
 func New(settings Settings) (*Scheduler, error) {
 	if settings.Focus != nil {
-		settings.Policy.Focus = settings.Focus.HasSite
+		settings.Policy.Focus, settings.Policy.InFocus = settings.Focus.HasSite, settings.Focus.HasCode
 	}
 	evolution, err := evolve.New(settings.Policy)
 	if err != nil {
 		return nil, err
 	}
 	s := &Scheduler{settings: settings, evolution: evolution, flights: map[uint64]time.Time{}}
-	s.confirmations = newConfirmations(&s.ledger, &s.Siblings, settings.Focus)
+	s.confirmations = newConfirmations(&s.ledger, &s.Siblings, settings.Focus, isRace)
+	s.provocations = newConfirmations(&s.ledger, &s.Siblings, settings.Focus, isHarm)
 	s.sweeps = newSweeps(s.happened, settings.Focus == nil)
 	s.mix = s.compose()
 	for _, share := range s.mix {
@@ -92,23 +94,37 @@ func (s *Scheduler) compose() mix {
 	case campaign.Workload != "":
 		// A window has no end at which to compare results or to check the image, so there are no trials.
 		s.windows = newWindows(s.settings)
-		return mix{newShare(weights{1, 1, 1}, s.windows, &betweenWindows{confirm, s.windows})}
+		return mix{newShare(weights{1, 1, 1},
+			s.windows, &betweenWindows{s.provocations, s.windows}, &betweenWindows{confirm, s.windows})}
 	case campaign.Program != nil:
 		return mix{
 			newShare(weights{4, 4, 4}, s.minimiser(isHarm)),
 			newShare(weights{6, 3, 1}, &repeats{settings: s.settings}),
+			newShare(weights{8, 8, 8}, s.provocations, reorderings{reordering: evolve.NewReordering(campaign.Program)}),
 			newShare(weights{5, 8, 10}, confirm, trial),
 			newShare(weights{1, 1, 1}, trial, confirm),
 		}
-	default:
+	}
+	explore := &exploration{evolution: s.evolution, confirmations: confirm}
+	if !s.settings.Policy.Intrudes() {
 		return mix{
 			newShare(weights{4, 4, 4}, s.minimiser(isHarm)),
-			newShare(weights{6, 3, 1}, &exploration{evolution: s.evolution, confirmations: confirm}),
+			newShare(weights{6, 3, 1}, explore),
 			newShare(weights{3, 5, 5}, sweep, confirm, trial),
 			newShare(weights{0, 3, 5}, confirm, trial),
 			newShare(weights{2, 0, 0}, s.minimiser(isRace), sweep, confirm, trial),
 			newShare(weights{1, 1, 1}, trial, confirm),
 		}
+	}
+	scout := scouts{evolution: s.evolution}
+	return mix{
+		newShare(weights{8, 8, 8}, s.minimiser(isHarm)),
+		newShare(weights{24, 24, 24}, intrusions{scout}, scout),
+		newShare(weights{8, 8, 8}, scout),
+		newShare(weights{4, 4, 4}, s.provocations),
+		newShare(weights{2, 1, 1}, explore),
+		newShare(weights{2, 4, 5}, confirm, sweep),
+		newShare(weights{1, 1, 1}, trial, s.minimiser(isRace), sweep),
 	}
 }
 
@@ -174,6 +190,7 @@ func (s *Scheduler) Apply(event *messages.Event) {
 		s.evolution.Add(change.SeedAdded)
 	case *messages.Event_ConfirmationTried:
 		s.confirmations.countTries(change.ConfirmationTried.Predictions)
+		s.provocations.countTries(change.ConfirmationTried.Predictions)
 	case *messages.Event_SetAside:
 		s.setAside++
 		s.lose(change.SetAside.RunId, true)

@@ -92,6 +92,9 @@ func (f *Focus) HasSite(site *messages.SiteStat) bool {
 	return f.isOwn(site.Field, site.Pc)
 }
 
+// HasCode reports whether a site is in a function or a file in focus, or is inlined into one.
+func (f *Focus) HasCode(pc uint32) bool { return f.anyFrame(f.sites.Frames(pc)) }
+
 func (f *Focus) isOwn(field string, pc uint32) bool {
 	side := &messages.Side{Stack: f.sites.Frames(pc)}
 	if f.change != nil && f.change.HasGrown(side.Function()) {

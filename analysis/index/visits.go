@@ -6,7 +6,7 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// Visits has the seqs of all accesses at some sites. A hold finds its access by counting them.
+// Visits has the seqs of all accesses or locks at some sites. A hold finds its place by counting them.
 type Visits map[trace.PC][]int32
 
 // VisitsTo lists those to the sites of some records, in one pass up to the last.
@@ -21,7 +21,7 @@ func (r *Run) VisitsTo(seqs []int) Visits {
 		end = max(end, seq)
 	}
 	for seq := range t[:end] {
-		if record := &t[seq]; mayCount[record.PC%sieve] && record.Kind == trace.Access {
+		if record := &t[seq]; mayCount[record.PC%sieve] && record.IsVisit() {
 			if earlier, wanted := visits[record.PC]; wanted {
 				visits[record.PC] = append(earlier, int32(seq))
 			}
@@ -30,7 +30,7 @@ func (r *Run) VisitsTo(seqs []int) Visits {
 	return visits
 }
 
-// Before counts the accesses at one of the sites that come before a seq.
+// Before counts the visits to one of the sites that come before a seq.
 func (v Visits) Before(seq int, pc trace.PC) uint32 {
 	n, _ := slices.BinarySearch(v[pc], int32(seq))
 	return uint32(n)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ func (r Report) harm(p *page, programs programs) {
 	for _, e := range r.Evidence {
 		p.wrap("  - ", e.Kind+": "+e.Text)
 	}
+	r.interleaving(p)
 	r.console(p)
 	for _, backtrace := range r.Backtraces {
 		p.backtrace(backtrace)
@@ -65,6 +67,23 @@ func (r Report) concurrency() string {
 	}
 }
 
+// interleaving is that of the smallest program, whose calls it names.
+func (r Report) interleaving(p *page) {
+	smallest := r.Smallest()
+	if len(smallest.Interleaving) > 0 {
+		p.heading("Interleaving:")
+	}
+	for _, moment := range smallest.Interleaving {
+		p.wrap("  ", moment.Context.Label(smallest.Program)+" "+moment.Text)
+		if at := moment.Frame; at != nil {
+			p.line("      at ", at.Location(), ", in ", at.Function)
+			if at.Text != "" {
+				p.line("      | ", at.Text)
+			}
+		}
+	}
+}
+
 // console quotes only the message if there is a stack, since the console's own copy
 // of that has no source lines, and has the frames of fsrace's runtime.
 func (r Report) console(p *page) {
@@ -78,8 +97,9 @@ func (r Report) console(p *page) {
 }
 
 func (p *page) backtrace(b *messages.Backtrace) {
-	if b.Task == "" {
-		p.heading("Stack:")
+	if b.Heading != "" || b.Task == "" {
+		p.line()
+		p.wrap("", cmp.Or(b.Heading, "Stack")+":")
 	} else {
 		p.heading(fmt.Sprintf("Task %d (%s) sleeps:", b.Pid, b.Task))
 		if waiter := oops.Waiter(b.Frames); waiter.GetLine() != 0 {

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -71,6 +72,7 @@ func (m *minimiser) minimiseHarm() {
 	for {
 		calls := len(m.best.Program.GetCalls())
 		m.dropConcurrency()
+		m.dropParks()
 		m.dropCalls()
 		if len(m.best.Program.GetCalls()) == calls {
 			return
@@ -90,7 +92,7 @@ func (m *minimiser) dropConcurrency() {
 	}
 }
 
-// dropCalls keeps those that the two sides of a race are in.
+// dropCalls keeps those that the two sides of a race are in, and those from which parks count.
 func (m *minimiser) dropCalls() {
 	var essential []int
 	for _, side := range []*messages.Side{m.best.Race.GetFirst(), m.best.Race.GetSecond()} {
@@ -98,15 +100,48 @@ func (m *minimiser) dropCalls() {
 			essential = append(essential, int(*side.Context.Call))
 		}
 	}
-	corpus.Minimise(m.best.Program, essential, func(smaller *messages.Program) bool {
-		return m.runs < maxRuns && m.happens(smaller, m.best.Schedule, schedulesATry)
+	whole := m.best.Schedule
+	for _, park := range whole.Parks() {
+		essential = append(essential, int(park.Call))
+	}
+	corpus.Minimise(m.best.Program, essential, func(smaller *messages.Program, kept []uint32) bool {
+		return m.runs < maxRuns && m.happens(smaller, renumbered(whole, kept), schedulesATry)
 	})
+}
+
+// renumbered returns a schedule for the program that has only the calls of some indexes.
+func renumbered(schedule *messages.Schedule, kept []uint32) *messages.Schedule {
+	place := func(call uint32) uint32 {
+		i, _ := slices.BinarySearch(kept, call)
+		return uint32(i)
+	}
+	schedule = proto.CloneOf(schedule)
+	for _, park := range schedule.Parks() {
+		park.Call, park.Until = place(park.Call), place(park.Until)
+	}
+	return schedule
+}
+
+// dropParks tries the schedule without each one, and then with each one ending as soon as its intruders have run.
+func (m *minimiser) dropParks() {
+	for i := len(m.best.Schedule.GetHolds()) - 1; i >= 0; i-- {
+		fewer, brief := toTheEnd(m.best.Schedule), toTheEnd(m.best.Schedule)
+		fewer.Holds = slices.Delete(fewer.Holds, i, i+1)
+		brief.Holds[i].PatienceUs = 0
+		switch hold := m.best.Schedule.Holds[i]; {
+		case !hold.IsPark(), len(fewer.Holds) > 0 && m.happens(m.best.Program, fewer, 1):
+		case hold.PatienceUs > 0:
+			m.happens(m.best.Program, brief, 1)
+		}
+	}
 }
 
 // dropDelays tries none at all, and then a sixteenth as many.
 func (m *minimiser) dropDelays() {
 	own := m.best.Schedule
-	if own.GetMeanGap() == 0 || m.happens(m.best.Program, &messages.Schedule{Holds: own.Holds, Window: own.Window}, 1) {
+	bare := withDelays(own, &messages.Schedule{})
+	bare.Holds = own.GetHolds()
+	if own.GetMeanGap() == 0 || m.happens(m.best.Program, bare, 1) {
 		return
 	}
 	sparse := proto.CloneOf(own)

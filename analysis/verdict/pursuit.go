@@ -130,18 +130,27 @@ func (p *pursuit) varied(own *messages.Schedule) *messages.Schedule {
 	} else if p.random.IntN(2) == 0 {
 		// Under other delays the object is elsewhere, and its turn may come sooner.
 		for _, hold := range schedule.Holds {
-			hold.Address = 0
-			hold.Skip = p.random.Uint32N(hold.Skip + 1)
+			if !hold.IsPark() {
+				hold.Address = 0
+				hold.Skip = p.random.Uint32N(hold.Skip + 1)
+			}
 		}
 	}
 	return schedule
 }
 
-// newDelays is for the same window, if there is a workload.
 func (p *pursuit) newDelays(old *messages.Schedule) *messages.Schedule {
-	schedule := evolve.Delays(p.random)
-	schedule.Window = old.GetWindow()
-	return schedule
+	delays := evolve.Delays(p.random)
+	if old.GetInTurn() {
+		delays.NapUs = 0 // a call that naps would lose its turn
+	}
+	return withDelays(old, delays)
+}
+
+// withDelays gives some delays the rest of a schedule, but for its holds: the window, the turns and the disk.
+func withDelays(old, delays *messages.Schedule) *messages.Schedule {
+	delays.Window, delays.InTurn, delays.DiskLatencyUs = old.GetWindow(), old.GetInTurn(), old.GetDiskLatencyUs()
+	return delays
 }
 
 // moved puts a schedule's holds at this kernel's sites, and drops those at places that no run has come to.
@@ -154,7 +163,7 @@ func (p *pursuit) moved(schedule *messages.Schedule) *messages.Schedule {
 	for _, hold := range schedule.Holds {
 		hold.Pc, hold.Partner = p.pcs[hold.Pc], p.pcs[hold.Partner]
 		hold.Address = 0 // another build has the object elsewhere
-		if hold.Pc != 0 && !messages.HoldsAt(kept, hold.Pc) {
+		if hold.Pc != 0 && (hold.IsPark() || !messages.HoldsAt(kept, hold.Pc)) {
 			kept = append(kept, hold)
 		}
 	}
@@ -165,6 +174,6 @@ func (p *pursuit) moved(schedule *messages.Schedule) *messages.Schedule {
 // toTheEnd returns a copy that does not end a run early. Another program or kernel has a trace of another length.
 func toTheEnd(schedule *messages.Schedule) *messages.Schedule {
 	schedule = proto.CloneOf(cmp.Or(schedule, &messages.Schedule{}))
-	schedule.Coda, schedule.Deadline = 0, 0
+	schedule.Coda, schedule.Deadline, schedule.SkipsUnmount = 0, 0, false
 	return schedule
 }

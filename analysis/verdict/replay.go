@@ -1,8 +1,6 @@
 package verdict
 
 import (
-	"slices"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/messages"
@@ -76,16 +74,21 @@ func (p *pursuit) ruleOut(before *messages.Minimised) (s samples) {
 	if before == nil {
 		return s
 	}
+	smallest := before.Smallest()
+	if len(p.quarry.Places) > 0 && p.Recurrence == nil {
+		moved := p.tryNearby(smallest)
+		s.unheld = moved == nil
+		if moved != nil {
+			smallest, p.quarry.Places = moved, nil
+		}
+	}
 	for p.Recurrence == nil && p.mayTellMore(before, s) {
-		sighting := p.sample(before.Smallest())
+		sighting := p.sample(smallest)
 		if sighting == nil {
 			break
 		}
 		s.add(sighting)
 	}
-	s.unheld = slices.ContainsFunc(before.Smallest().Schedule.GetHolds(), func(hold *messages.Hold) bool {
-		return len(p.quarry.Places) > 0 && p.pcs[hold.Pc] == 0
-	})
 	return s
 }
 

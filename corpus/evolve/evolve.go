@@ -27,6 +27,10 @@ type Evolution struct {
 	overtakes reversals // and of those that something ordered
 	bandit    bandit
 	flights   map[uint64]*loop // by run
+
+	calls      calls
+	gaps       gaps
+	intrusions map[uint64]*messages.Gap // in flight, by run
 }
 
 // New returns an Evolution with no seeds.
@@ -47,6 +51,10 @@ func New(policy Policy) (*Evolution, error) {
 		fields:  newFields(),
 		bandit:  newBandit(),
 		flights: map[uint64]*loop{},
+
+		calls:      calls{},
+		gaps:       newGaps(),
+		intrusions: map[uint64]*messages.Gap{},
 	}, nil
 }
 
@@ -211,19 +219,28 @@ func onThreads(p prog.Prog, threads int) prog.Prog {
 }
 
 // Forget takes a run out of flight that will not be judged.
-func (e *Evolution) Forget(run uint64) { delete(e.flights, run) }
+func (e *Evolution) Forget(run uint64) {
+	delete(e.flights, run)
+	delete(e.intrusions, run)
+}
 
-// Learn takes an exploring run out of flight, and returns the seeds that it earns.
+// Learn takes a run of Next, Scout or Intrude out of flight, and returns the seeds that it earns.
 // Once they are added, it returns none for that run.
 func (e *Evolution) Learn(judged *messages.RunJudged) []*messages.SeedAdded {
 	request := judged.Request
 	worth := e.worth(judged)
 	// A program that crashes the kernel, or outgrows its trace, would only breed more that do.
 	sound := judged.Outcome == messages.Outcome_OUTCOME_COMPLETE
-	yield := e.bandit.learn(request.RunId, request.Origin, worth.total(), judged.Records)
-	if l := e.flights[request.RunId]; l != nil && sound {
-		l.learn(judged.Results, yield)
-		e.loops.put(l, e.limits())
+	e.calls.learn(judged)
+	e.calls.spare(e.target)
+	if request.SeeksGaps() {
+		e.learnGaps(judged)
+	} else {
+		yield := e.bandit.learn(request.RunId, request.Origin, worth.total(), judged.Records)
+		if l := e.flights[request.RunId]; l != nil && sound {
+			l.learn(judged.Results, yield)
+			e.loops.put(l, e.limits())
+		}
 	}
 	e.Forget(request.RunId)
 	if !sound {

@@ -17,7 +17,11 @@ type Policy struct {
 	Limits  Limits
 	Without []Feature
 	Focus   func(*messages.SiteStat) bool // if set, half of the runs aim at the sites that it accepts
+	InFocus func(pc uint32) bool          // if set, gaps under the sites that it accepts go first
 }
+
+// Intrudes reports whether a campaign has scouts and intrusions.
+func (p Policy) Intrudes() bool { return p.has(Intrusion, Delay) }
 
 func (p Policy) has(features ...Feature) bool {
 	return !slices.ContainsFunc(features, func(f Feature) bool { return slices.Contains(p.Without, f) })
@@ -34,12 +38,13 @@ type Feature string
 
 // The first three are the paper's ablations.
 const (
-	Alias    Feature = "alias"    // alias coverage makes a run fruitful
-	Delay    Feature = "delays"   // exploring runs are delayed, at random or by direction
-	Merging  Feature = "merging"  // seeds are merged, at random or in pairs
-	Directed Feature = "directed" // reversals, overtakes and pairs
-	Bandit   Feature = "bandit"   // moves are chosen by their yield, and not in the loops' strict order
+	Alias     Feature = "alias"      // alias coverage makes a run fruitful
+	Delay     Feature = "delays"     // exploring runs are delayed, at random or by direction
+	Merging   Feature = "merging"    // seeds are merged, at random or in pairs
+	Directed  Feature = "directed"   // reversals, overtakes and pairs
+	Bandit    Feature = "bandit"     // moves are chosen by their yield, and not in the loops' strict order
+	Intrusion Feature = "intrusions" // calls are parked and intruded upon; without it, a campaign is after data races
 )
 
 // Features lists all that a Policy can do without.
-func Features() []Feature { return []Feature{Alias, Delay, Merging, Directed, Bandit} }
+func Features() []Feature { return []Feature{Alias, Delay, Merging, Directed, Bandit, Intrusion} }

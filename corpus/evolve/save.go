@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -17,6 +19,11 @@ func (e *Evolution) Save() *messages.Evolution {
 		Yields:   map[int32]float64{},
 		Paired:   slices.Sorted(maps.Keys(e.fields.paired)),
 		SeedUses: map[uint64]uint32{},
+		GapTries: maps.Clone(e.gaps.tries),
+		Calls:    map[string]*messages.CallCount{},
+	}
+	for name, count := range e.calls {
+		saved.Calls[name] = proto.CloneOf(count)
 	}
 	for move, yield := range e.bandit.yields {
 		saved.Yields[int32(move)] = yield
@@ -61,6 +68,11 @@ func (e *Evolution) Restore(saved *messages.Evolution) {
 	e.restoreYields(saved.GetYields())
 	e.restoreLoops(saved.GetLoops())
 	e.restoreReversals(saved.GetReversals())
+	maps.Copy(e.gaps.tries, saved.GetGapTries())
+	for name, count := range saved.GetCalls() {
+		e.calls[name] = proto.CloneOf(count)
+	}
+	e.calls.spare(e.target)
 
 	clear(e.fields.paired)
 	for _, pair := range saved.GetPaired() {

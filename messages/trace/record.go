@@ -123,6 +123,12 @@ const StackSize = 16 << 10
 // Writes reports whether an access stores.
 func (r Record) Writes() bool { return r.Flags.Has(Write) }
 
+// Changes reports whether an access stores, and not what was there.
+func (r Record) Changes() bool { return r.Flags&(Write|Unchanged) == Write }
+
+// IsVisit reports whether a record is one of those by which a hold or a park counts its way to its site.
+func (r Record) IsVisit() bool { return r.Kind == Access || r.Kind == Lock && r.Flags.Has(Counted) }
+
 // Overlaps reports whether two accesses share a byte.
 func (r Record) Overlaps(other Record) bool {
 	return r.Addr < other.Addr+Addr(other.Size) && other.Addr < r.Addr+Addr(r.Size)
@@ -182,6 +188,15 @@ func (t Trace) Results(calls int) []int64 {
 		}
 	}
 	return results
+}
+
+// Resumes returns the seq of the next record of a record's context, or the trace's length if it makes none.
+func (t Trace) Resumes(seq int) int {
+	next := seq + 1
+	for next < len(t) && t[next].Context != t[seq].Context {
+		next++
+	}
+	return next
 }
 
 // Count returns the number of records of one kind.

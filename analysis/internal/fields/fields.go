@@ -6,6 +6,7 @@
 package fields
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 
@@ -95,6 +96,12 @@ func (v *View) Add(seq int, r *trace.Record) { v.objects.follow(seq, r) }
 
 // Object returns the object that an access, a hold or a lock lies in.
 func (v *View) Object(seq int) *Object { return &v.objects.all[v.objects.owner[seq]] }
+
+// Touches yields the accesses, holds and locks in the object of one of them, the last first.
+func (v *View) Touches(seq int) iter.Seq[int] { return v.objects.touches(v.objects.owner[seq]) }
+
+// OnStack reports whether an access is to a stack.
+func (v *View) OnStack(seq int) bool { return v.objects.onStack(seq, v.trace[seq].Addr) }
 
 // Field names what an access, a hold or a lock touches. Equal Fields are one pointer.
 func (v *View) Field(seq int) *Field { return v.remembered(v.placeOf(seq), seq) }

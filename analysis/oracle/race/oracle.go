@@ -43,6 +43,9 @@ func Rules() (rules []finding.Rule) {
 
 // casesOf returns the pairs that collided, and then those that are predicted, the easiest first.
 var casesOf = index.PerRun(func(indexed *index.Run) (cases []explain.Case) {
+	if indexed.Request.GetSchedule().GetInTurn() {
+		return nil // no two calls overlap, and a brief hold could not make them
+	}
 	run := conflict.Of(indexed)
 	for _, pair := range append(run.Collisions(), run.Predict(0)...) {
 		cases = append(cases, identify(run, run.Conflict(pair)))

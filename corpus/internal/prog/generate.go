@@ -17,6 +17,7 @@ type Generator struct {
 	Threads int
 
 	favourites []*spec.Syscall
+	subject    string // if set, the path that most calls are to work on
 }
 
 func pick[T any](g Generator, from []T) T { return from[g.IntN(len(from))] }
@@ -127,6 +128,8 @@ func (g Generator) argument(p *Prog, param spec.Param, call *Call) Arg {
 		arg.From = g.descriptor(p, param, call)
 	case param.Kind == spec.OldPath:
 		arg.Text = g.oldPath(p, param)
+	case param.Kind == spec.NewPath && call.Syscall.CreatesIf != 0 && g.wantsOpen(*p):
+		arg.Text = g.subject
 	case param.Kind == spec.NewPath:
 		arg.Text = g.newPath(*p, param)
 	case param.Kind == spec.Number:
@@ -165,7 +168,12 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 		open = slices.DeleteFunc(open, func(c *Call) bool { return c.Path() == call.Path() })
 	}
 	suited := slices.DeleteFunc(slices.Clone(param.Texts), func(name string) bool { return !g.Image.Has(name) })
+	onSubject := slices.DeleteFunc(slices.Clone(open), func(c *Call) bool { return !g.isSubject(c.Path()) })
 	switch {
+	case g.subject != "" && param.Name == "source" && !g.oneIn(3):
+		return g.source(p, call.Thread)
+	case len(onSubject) > 0 && !g.oneIn(8):
+		from = pick(g, onSubject)
 	case len(suited) > 0 && g.oneIn(2):
 		from = g.supply(p, param.Object, openers)
 		from.Args[0].Text = pick(g, suited)
@@ -177,7 +185,7 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	default:
 		from = g.supply(p, param.Object, openers)
 	}
-	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) {
+	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) && !g.isSubject(from.Path()) {
 		g.fill(p, from, call.Thread)
 	}
 	return from
@@ -209,6 +217,11 @@ func (g Generator) fill(p *Prog, opened *Call, thread int) {
 // existing prefers what the program has named already, so that its threads meet.
 func (g Generator) existing(p Prog, param spec.Param) (name string, exists bool) {
 	named, others := g.Image.After(p).suiting(param)
+	for _, name := range []string{g.subject, path.Dir(g.subject)} {
+		if g.subject != "" && (slices.Contains(named, name) || slices.Contains(others, name)) && !g.oneIn(6) {
+			return name, true
+		}
+	}
 	if len(others) > 0 && g.oneIn(3*len(named)+1) {
 		return pick(g, others), true
 	} else if len(named) > 0 {

@@ -8,7 +8,7 @@ import (
 
 // Minimise returns the smallest and plainest program that it finds for which still
 // holds. The essential calls stay, and if there are none, the empty program is tried once.
-// Each try costs runs, so the boldest come first.
+// Each try costs runs, so the boldest come first. It changes the arguments of the calls that it keeps.
 func (p Prog) Minimise(essential []*Call, still func(Prog) bool) Prog {
 	triedEmpty := false
 	try := func(wanted func(*Call) bool) bool {
@@ -49,7 +49,7 @@ func (p Prog) Minimise(essential []*Call, still func(Prog) bool) Prog {
 	for _, call := range slices.Backward(slices.Clone(p)) {
 		try(func(c *Call) bool { return c != call })
 	}
-	return p.Clone().simplify(still)
+	return p.simplify(still)
 }
 
 func (p Prog) hasAll(calls []*Call) bool {

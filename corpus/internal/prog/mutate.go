@@ -87,6 +87,20 @@ func (p Prog) rename(from, to string) {
 	}
 }
 
+// Vary changes a few arguments, and may put the file of a call into another state just before it.
+func (g Generator) Vary(p Prog) Prog {
+	for range g.IntN(3) {
+		p = g.Mutate(p)
+	}
+	at := g.IntN(len(p))
+	head := slices.Clone(p[:at])
+	g.subject = p[at].Path()
+	if g.oneIn(2) {
+		g.prepare(&head, spec.File)
+	}
+	return append(head, p[at:]...)
+}
+
 // Shuffle moves some calls to other threads, and leaves the main list's order.
 func (g Generator) Shuffle(p Prog) Prog {
 	for _, call := range p {

@@ -60,6 +60,13 @@ func fallocate(name string, weight int, mode int64) *Syscall {
 	return call(name, weight, sys(unix.SYS_FALLOCATE, fullFile, fixed(mode), wholeOffset, wholeCount))
 }
 
+// clearing is for the modes that take any range, and zero the parts of blocks at its ends.
+func clearing(name string, weight int, mode int64) *Syscall {
+	return call(name, weight, sys(unix.SYS_FALLOCATE, fullFile, fixed(mode),
+		number("offset", anywhere, 0, 0, 0, 100, 4096, 4096, 8192, 12000, 65536),
+		number("count", BufferSize, 100, 4096, 4096, 5000, 8192, 16384, 65536, BufferSize)))
+}
+
 func direct(name string, path Param, flags int64, number uint32) *Syscall {
 	return call(name, 5, opening("file", path, flags|unix.O_DIRECT),
 		sys(number, earlier("file"), buffer, wholeCount, wholeOffset), closing("file"))
@@ -87,8 +94,8 @@ var dataCalls = []*Syscall{
 	call("ftruncate", 12, sys(unix.SYS_FTRUNCATE, file, newSize)),
 	call("fallocate", 14, sys(unix.SYS_FALLOCATE, file, fallocateMode, offset, length)),
 	// These modes fail without the right flags, whole blocks, or data to work on.
-	fallocate("punch_hole", 4, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE),
-	fallocate("zero_range", 2, unix.FALLOC_FL_ZERO_RANGE),
+	clearing("punch_hole", 4, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE),
+	clearing("zero_range", 2, unix.FALLOC_FL_ZERO_RANGE),
 	fallocate("collapse_range", 2, unix.FALLOC_FL_COLLAPSE_RANGE),
 	fallocate("insert_range", 2, unix.FALLOC_FL_INSERT_RANGE),
 	fallocate("unshare_range", 1, unix.FALLOC_FL_UNSHARE_RANGE),

@@ -27,11 +27,16 @@ var lockCalls = []*Syscall{
 	call("lease", 1, sys(unix.SYS_FCNTL, file, fixed(unix.F_SETLEASE), lockType)),
 }
 
+var (
+	sourceOffset = number("source_offset", anywhere, 0, 0, 0, 0, 0, 4096, 8192, 65536).exact()
+	// 0 stands for the rest of the file, which is the only way to a last block that is not whole.
+	countOrRest = number("count", BufferSize, 0, 0, 0, 4096, 4096, 8192, 16384, 65536).exact()
+)
+
 var rangeCalls = []*Syscall{
 	call("reflink", 3, ioctl(file, unix.FICLONE, source)),
 	call("reflink_range", 5, ioctl(file, unix.FICLONERANGE,
-		record(32, u64(0, source), u64(8, wholeOffset.as("source_offset")), u64(16, wholeCount),
-			u64(24, wholeOffset)))),
+		record(32, u64(0, source), u64(8, sourceOffset), u64(16, countOrRest), u64(24, wholeOffset)))),
 	call("dedupe", 3, ioctl(source, unix.FIDEDUPERANGE,
 		record(56, u64(0, wholeOffset.as("source_offset")), u64(8, wholeCount), u16(16, fixed(1)), u64(24, fullFile),
 			u64(32, wholeOffset)))),

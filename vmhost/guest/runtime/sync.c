@@ -60,6 +60,12 @@ static __always_inline void record_lock(enum fsrace_kind kind, u8 flags, struct 
 	fsrace_record(kind, flags, map, name >= _text ? (unsigned long)name : 0, ip);
 }
 
+/* On an unlock, this tells the locks that sleep from those that spin. */
+static __always_inline u8 parkable(void)
+{
+	return fsrace_may_sleep() ? FSRACE_PARKABLE : 0;
+}
+
 /* Called on the way to a spinlock, a mutex or a rwsem, before preemption goes off. */
 void fsrace_approach(unsigned long ip)
 {
@@ -69,7 +75,7 @@ void fsrace_approach(unsigned long ip)
 		return;
 	if (unlikely(fsrace_visit(ip)))
 		fsrace_park(ctx, ip);
-	ctx->approach = FSRACE_COUNTED | (fsrace_may_sleep() ? FSRACE_PARKABLE : 0);
+	ctx->approach = FSRACE_COUNTED | parkable();
 }
 
 /* This comes before the lock is held, but the context makes no access in between. */
@@ -84,7 +90,7 @@ void fsrace_lock(struct lockdep_map *map, int read, int trylock, unsigned long i
 
 void fsrace_unlock(struct lockdep_map *map, unsigned long ip)
 {
-	record_lock(FSRACE_UNLOCK, 0, map, ip);
+	record_lock(FSRACE_UNLOCK, parkable(), map, ip);
 }
 
 void fsrace_downgrade(struct lockdep_map *map, unsigned long ip)
@@ -100,7 +106,8 @@ EXPORT_SYMBOL(fsrace_bit_lock);
 
 void fsrace_bit_unlock(long nr, const volatile unsigned long *addr)
 {
-	fsrace_record(FSRACE_UNLOCK, FSRACE_BIT_LOCK, addr + BIT_WORD(nr), nr % BITS_PER_LONG, _RET_IP_);
+	fsrace_record(FSRACE_UNLOCK, FSRACE_BIT_LOCK | parkable(), addr + BIT_WORD(nr), nr % BITS_PER_LONG,
+		      _RET_IP_);
 }
 EXPORT_SYMBOL(fsrace_bit_unlock);
 

@@ -1,0 +1,121 @@
+package gap
+
+import (
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// A check and the act that rests on it are sought within this many records of a gap.
+const reach = 2000
+
+// boundaries finds the gaps before an episode's locks. Any at which it has fewer sleeping locks than before and
+// after is one. That before any other lock is one only if another call could change what has just been read.
+func (s *survey) boundaries(e *episode) {
+	last, lastSleeping := none, none // the latest lock or unlock, in the episode
+	for i, seq := range e.seqs {
+		r := &s.Trace[seq]
+		if r.Kind != trace.Lock && r.Kind != trace.Unlock {
+			continue
+		}
+		sleeps := s.isSleepingLock(r)
+		switch {
+		case r.Kind == trace.Unlock:
+		case sleeps && lastSleeping != none && s.Trace[e.seqs[lastSleeping]].Kind == trace.Unlock:
+			s.boundary(e, lastSleeping, i, true)
+		default:
+			s.boundary(e, max(last, 0), i, false)
+		}
+		last = i
+		if sleeps {
+			lastSleeping = i
+		}
+	}
+}
+
+// boundary takes the places in an episode of a lock, and of what came before it. The gap
+// is known by the two lines that lead to those, in the function that they have in common.
+func (s *survey) boundary(e *episode, previous, next int, isValley bool) {
+	at := s.pointAt(e, next)
+	if at == none || previous == next {
+		return
+	}
+	depth, first, second := s.fork(int(e.seqs[previous]), int(e.seqs[next]))
+	g := gap{kind: messages.GapKind_GAP_KIND_REREAD, at: at}
+	g.id = identity(g.kind, first, second)
+	if i, known := s.places[g.id]; known && len(s.found[i].aims) > 0 {
+		return
+	}
+	s.aimAtRereads(&g, s.before(e, previous, next, depth), s.after(e, next, depth))
+	switch {
+	case len(g.aims) > 0, isValley && s.isRetake(e, previous, next, depth):
+		s.add(e, g)
+	case isValley:
+		g.kind = messages.GapKind_GAP_KIND_BOUNDARY
+		g.id = identity(g.kind, first, second)
+		s.add(e, g)
+	}
+}
+
+// isRetake reports whether a function itself drops a lock and takes it again, after which all that it knew may be stale.
+func (s *survey) isRetake(e *episode, unlock, lock, depth int) bool {
+	a, b := &s.Trace[e.seqs[unlock]], &s.Trace[e.seqs[lock]]
+	return lockset.LockOf(a) == lockset.LockOf(b) && int(max(a.Depth, b.Depth)) <= depth+1
+}
+
+// before returns what an episode did up to a lock, since the line at a depth that led to an earlier record.
+// If that record is the function's own unlock, it is since the lock.
+func (s *survey) before(e *episode, previous, next, depth int) []int32 {
+	earlier := &s.Trace[e.seqs[previous]]
+	begins := func(r *trace.Record) bool {
+		if int(earlier.Depth) > depth {
+			return int(r.Depth) <= depth
+		}
+		return earlier.Kind != trace.Unlock || r.Kind == trace.Lock && r.Addr == earlier.Addr
+	}
+	from := previous
+	for from > max(0, next-reach) && !begins(&s.Trace[e.seqs[from]]) {
+		from--
+	}
+	return e.seqs[from:next]
+}
+
+// after returns what an episode did from a lock on, until the line at a depth that led to it was done.
+// If that is the function's own lock, it is until the unlock.
+func (s *survey) after(e *episode, next, depth int) []int32 {
+	lock := &s.Trace[e.seqs[next]]
+	ends := func(r *trace.Record) bool {
+		if int(lock.Depth) > depth {
+			return int(r.Depth) <= depth
+		}
+		return r.Kind == trace.Unlock && r.Addr == lock.Addr
+	}
+	to := next + 1
+	for to < min(len(e.seqs), next+reach) && !ends(&s.Trace[e.seqs[to]]) {
+		to++
+	}
+	return e.seqs[next:to]
+}
+
+// aimAtRereads finds the words that are checked before a gap and used after it, and the later calls that
+// would get between the two: those that change the word, and those that read it if it is changed after the gap.
+func (s *survey) aimAtRereads(g *gap, before, after []int32) {
+	checked := map[trace.Addr]bool{}
+	for _, seq := range before {
+		if r := &s.Trace[seq]; s.nextWrite[seq]|s.nextRead[seq] != 0 {
+			checked[r.Addr] = !r.Writes() // a counter that is only updated is no check
+		}
+	}
+	held := s.heldAt(g.at)
+	for _, seq := range after {
+		r := &s.Trace[seq]
+		other := s.nextWrite[seq]
+		if other == 0 && r.Changes() {
+			other = s.nextRead[seq]
+		}
+		if other != 0 && checked[r.Addr] && !s.keepsOut(held, int(other)) {
+			g.aimAt(s.Turn(int(other)), s.Trace[other].PC)
+			checked[r.Addr] = false
+		}
+	}
+}

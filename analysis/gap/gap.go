@@ -1,0 +1,118 @@
+// Package gap predicts where a call should be parked, and which others should run meanwhile. It reads a
+// run whose calls came in turn, and so knows what each did to the very objects of those before it.
+//
+// A gap only steers. Whatever harm comes of it is for the oracles to witness.
+package gap
+
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/coverage"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+const (
+	// More intruders mostly undo each other's work, or queue behind each other.
+	maxIntruders = 3
+	maxAims      = 16
+)
+
+// A gap is a Gap whose park is still a record of the trace.
+type gap struct {
+	kind      messages.GapKind
+	id        uint32
+	at        int
+	victim    int
+	intruders []uint32
+	aims      []uint32
+}
+
+// aimAt has the call of a turn intrude, so that it comes to a site.
+func (g *gap) aimAt(turn int, site trace.PC) {
+	if !slices.Contains(g.intruders, uint32(turn)) {
+		if len(g.intruders) == maxIntruders {
+			return
+		}
+		g.intruders = append(g.intruders, uint32(turn))
+	}
+	if len(g.aims) < maxAims && !slices.Contains(g.aims, uint32(site)) {
+		g.aims = append(g.aims, uint32(site))
+	}
+}
+
+// identity names a gap by the sites that tell it from others of its kind.
+func identity(kind messages.GapKind, sites ...trace.PC) uint32 {
+	hash := uint64(kind)
+	for _, site := range sites {
+		hash = trace.Spread(hash<<32|uint64(site), 32)
+	}
+	return uint32(hash)
+}
+
+// Find returns each gap of a run in turn once. In one that had a park, it looks only at the
+// contexts that had to wait, since the rest is better seen in a run that nothing disturbed.
+func Find(run *index.Run) []*messages.Gap {
+	s := newSurvey(run)
+	finders := []func(*episode){s.wakeUps}
+	if len(run.Parks()) == 0 {
+		s.surveyConflicts()
+		finders = append(finders, s.boundaries, s.teardowns, s.nestings)
+	}
+	for _, e := range s.episodes {
+		for _, find := range finders {
+			find(e)
+		}
+	}
+	return s.gaps()
+}
+
+// add keeps the first of each gap, unless a later has more to aim at.
+func (s *survey) add(e *episode, g gap) {
+	g.victim = e.turn
+	if i, known := s.places[g.id]; !known {
+		s.places[g.id] = len(s.found)
+		s.found = append(s.found, g)
+	} else if len(g.aims) > len(s.found[i].aims) {
+		s.found[i] = g
+	}
+}
+
+func (s *survey) gaps() (gaps []*messages.Gap) {
+	var seqs []int
+	for _, g := range s.found {
+		seqs = append(seqs, g.at)
+	}
+	visits := s.VisitsTo(seqs)
+	for _, g := range s.found {
+		gap := &messages.Gap{
+			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.victim),
+			Intruders: g.intruders, Aims: g.aims,
+		}
+		for _, site := range s.sitesOf(g.at) {
+			gap.Stack = append(gap.Stack, uint32(site))
+		}
+		gaps = append(gaps, gap)
+	}
+	return gaps
+}
+
+// Intruded returns the site of a run's last park, and those at which others then
+// conflicted with the parked call or took a lock. It returns none if nothing was parked.
+func Intruded(run *index.Run) []uint32 {
+	parks := run.Parks()
+	if len(parks) == 0 {
+		return nil
+	}
+	park := parks[len(parks)-1]
+	sites := []uint32{uint32(run.Trace[park].PC)}
+	for seq := range coverage.Intrusions(run.Trace, park) {
+		sites = append(sites, uint32(run.Trace[seq].PC))
+	}
+	for _, seq := range run.Locks.Taken(park, run.Trace.Resumes(park)) {
+		sites = append(sites, uint32(run.Trace[seq].PC))
+	}
+	slices.Sort(sites)
+	return slices.Compact(sites)
+}

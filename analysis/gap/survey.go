@@ -1,0 +1,152 @@
+package gap
+
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+const none = -1
+
+// A survey is what all kinds of gap need to know of a run.
+type survey struct {
+	*index.Run
+	episodes []*episode
+	sleeps   map[lockset.Key]bool   // the locks whose holders may sleep
+	takes    map[lockset.Key][]take // of those, each way in which each turn took one
+
+	// By seq, of an access: the first of a later turn that changes its bytes, and that reads them. 0 stands for none.
+	nextWrite, nextRead []int32
+
+	found  []gap
+	places map[uint32]int // in found, by id
+}
+
+// An episode is what one context did for one call: as that call's thread, or in the background during its turn.
+type episode struct {
+	turn int
+	seqs []int32
+}
+
+type take struct{ seq, turn int }
+
+func newSurvey(run *index.Run) *survey {
+	s := &survey{
+		Run: run, sleeps: map[lockset.Key]bool{}, takes: map[lockset.Key][]take{}, places: map[uint32]int{},
+	}
+	type state struct {
+		*episode
+		inCall bool
+	}
+	var states []state // by context
+	turn := index.NoTurn
+	for seq := range run.Trace {
+		r := &run.Trace[seq]
+		for int(r.Context) >= len(states) {
+			states = append(states, state{})
+		}
+		now := &states[r.Context]
+		switch r.Kind {
+		case trace.Syscall:
+			turn = run.Turn(seq)
+			*now = state{inCall: true}
+		case trace.Return:
+			*now = state{}
+		case trace.Access, trace.Call, trace.Lock, trace.Unlock, trace.Sleep, trace.Acquire, trace.Free:
+			if turn == index.NoTurn || r.Depth == 0 || r.Kind != trace.Access && !s.matters(r) {
+				continue
+			}
+			if now.episode == nil || now.turn != turn && !now.inCall {
+				now.episode = &episode{turn: turn}
+				s.episodes = append(s.episodes, now.episode)
+			}
+			now.seqs = append(now.seqs, int32(seq))
+		default:
+		}
+	}
+	return s
+}
+
+// matters leaves out the locks of code outside the scope, such as the scheduler's, and notes which of the others sleep.
+func (s *survey) matters(r *trace.Record) bool {
+	if r.Kind != trace.Lock && r.Kind != trace.Unlock {
+		return true
+	}
+	if r.Flags.Has(trace.RCULock|trace.SeqLock) || !s.InScope(r.PC) {
+		return false
+	}
+	if r.Kind == trace.Unlock && r.Flags.Has(trace.Parkable) {
+		s.sleeps[lockset.LockOf(r).Key()] = true
+	}
+	return true
+}
+
+func (s *survey) isSleepingLock(r *trace.Record) bool {
+	return (r.Kind == trace.Lock || r.Kind == trace.Unlock) && s.sleeps[lockset.LockOf(r).Key()]
+}
+
+// pointAt returns the last record of an episode, up to its record i, at which it
+// can be parked with the locks that it has just before that one. It returns none if there is none.
+func (s *survey) pointAt(e *episode, i int) int {
+	for at := i; at >= 0; at-- {
+		seq := int(e.seqs[at])
+		if r := &s.Trace[seq]; at < i && s.isSleepingLock(r) {
+			break
+		}
+		if s.CanPark(seq) {
+			return seq
+		}
+	}
+	return none
+}
+
+// pointAfter returns the first record of an episode after its record i at which it can be parked, or none.
+func (s *survey) pointAfter(e *episode, i int) int {
+	for _, seq := range e.seqs[i+1:] {
+		if s.CanPark(int(seq)) {
+			return int(seq)
+		}
+	}
+	return none
+}
+
+// heldAt returns the locks of a context that is parked at a record.
+func (s *survey) heldAt(seq int) *lockset.Set {
+	held := s.Locks.At(seq)
+	if s.Trace[seq].Kind == trace.Lock && held != nil {
+		return held.Below()
+	}
+	return held
+}
+
+// sitesOf returns the site of a record and those of its callers, the innermost first.
+func (s *survey) sitesOf(seq int) []trace.PC {
+	sites := []trace.PC{s.Trace[seq].PC}
+	for call := range s.Callers(seq) {
+		sites = append(sites, call.PC)
+	}
+	return sites
+}
+
+// innermost returns the first few of sitesOf. A helper's site alone would stand for all who use it.
+func (s *survey) innermost(seq, n int) []trace.PC {
+	sites := s.sitesOf(seq)
+	return sites[:min(n, len(sites))]
+}
+
+// fork returns the depth of the innermost function that two records of a context both come
+// under, and the two sites in it that lead to them.
+func (s *survey) fork(a, b int) (depth int, first, second trace.PC) {
+	outermostFirst := func(seq int) []*trace.Record {
+		path := slices.AppendSeq([]*trace.Record{&s.Trace[seq]}, s.Callers(seq))
+		slices.Reverse(path)
+		return path
+	}
+	toA, toB := outermostFirst(a), outermostFirst(b)
+	for toA[depth] == toB[depth] && depth < len(toA)-1 {
+		depth++
+	}
+	return depth, toA[depth].PC, toB[depth].PC
+}

@@ -1,0 +1,115 @@
+package freed
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/analysis/internal/order"
+	"github.com/fsrace/fsrace/analysis/oracle"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+const (
+	// Long enough for the journals' and the flusher's timers, which costs no real time.
+	patienceUS = 35_000_000
+	// The run that predicts must leave room for one more hold or park.
+	maxInherited = 3
+)
+
+// Predict returns the frees that nothing keeps from overtaking another context's last use of the object.
+func (Oracle) Predict(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) {
+	if len(run.Request.GetSchedule().GetHolds()) > maxInherited {
+		return nil
+	}
+	sites := map[[2]trace.PC]bool{}
+	for _, p := range unorderedFrees(run) {
+		both := [2]trace.PC{run.Trace[p.use].PC, run.Trace[p.free].PC}
+		if sites[both] || isInTheWay(run, p) {
+			continue
+		}
+		sites[both] = true
+		if f := identify(run, p); !has(findings, f.Id) && wanted(f) {
+			f.Hold = holdAt(run, p.use)
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// A lastUse is one context's last access so far to an object that another will free.
+type lastUse struct {
+	context trace.ContextID
+	order.Epoch
+}
+
+func unorderedFrees(run *index.Run) (pairs []pair) {
+	var clocks order.Order
+	uses := map[int][]lastUse{} // by the seq of the free
+	for seq := range run.Trace {
+		r := &run.Trace[seq]
+		switch r.Kind {
+		case trace.Access:
+			now := clocks.Access(seq, r.Context)
+			if object := run.Object(seq); object.Free > seq && object.Size > 0 && run.Trace[object.Free].Context != r.Context {
+				uses[object.Free] = noted(uses[object.Free], lastUse{r.Context, now.Epoch})
+			}
+		case trace.Free:
+			for _, use := range uses[seq] {
+				if !clocks.Now(r.Context).Follows(use.Epoch) {
+					pairs = append(pairs, pair{use.Time.Seq(), seq})
+				}
+			}
+		case trace.Call, trace.Edge, trace.Changed:
+		default:
+			clocks.Apply(r)
+		}
+	}
+	return pairs
+}
+
+func noted(uses []lastUse, use lastUse) []lastUse {
+	if i := slices.IndexFunc(uses, func(other lastUse) bool { return other.context == use.context }); i >= 0 {
+		uses[i] = use
+		return uses
+	}
+	return append(uses, use)
+}
+
+// isInTheWay reports whether a hold at the use would keep the free from coming. It would if the
+// use is what lets go of the object, or is under a lock that another takes before the free.
+func isInTheWay(run *index.Run, p pair) bool {
+	use, held := &run.Trace[p.use], run.Locks.At(p.use)
+	if use.Writes() && use.Flags.Has(trace.Marked) {
+		return true
+	}
+	return held != nil && slices.ContainsFunc(run.Locks.Taken(p.use, p.free), func(seq int32) bool {
+		taken := &run.Trace[seq]
+		return taken.Context != use.Context &&
+			held.Blocks(lockset.Held{Lock: lockset.LockOf(taken), Shared: taken.Flags.Has(trace.Shared)})
+	})
+}
+
+// holdAt prefers a park, which finds its place again in a smaller program.
+func holdAt(run *index.Run, use int) *messages.Hold {
+	visits, pc := run.VisitsTo([]int{use}), run.Trace[use].PC
+	if !run.CanPark(use) {
+		return &messages.Hold{Pc: uint32(pc), Skip: visits.Before(use, pc), Tries: 1, PatienceUs: patienceUS}
+	}
+	park := run.ParkAt(use, visits)
+	park.PatienceUs = patienceUS
+	return park
+}
+
+// Plan repeats the run that predicted it, and holds the use while all else goes on.
+func (Oracle) Plan(candidate *messages.Finding) []*messages.Schedule {
+	schedule := proto.CloneOf(cmp.Or(candidate.Schedule, &messages.Schedule{}))
+	schedule.Holds = slices.DeleteFunc(schedule.Holds, func(h *messages.Hold) bool { return h.Pc == candidate.Hold.Pc })
+	schedule.Holds = append(schedule.Holds, candidate.Hold)
+	schedule.Coda, schedule.Deadline = 0, 0
+	return []*messages.Schedule{schedule}
+}

@@ -1,0 +1,46 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// addParks tells harm's report of the order that was forced: where a context was stopped, and which calls ran meanwhile.
+func addParks(run *index.Run, f *messages.Finding) {
+	const heading = "Parked"
+	isPark := func(b *messages.Backtrace) bool { return b.Heading == heading }
+	if !f.Harmful() || !f.Confirmed || slices.ContainsFunc(f.Backtraces, isPark) {
+		return
+	}
+	add := func(seq int, text string, frame *messages.Frame) {
+		moment := &messages.Moment{Context: run.Context(seq), Text: text, Frame: frame, Seq: uint32(seq)}
+		f.Interleaving = append(f.Interleaving, moment)
+	}
+	for _, park := range run.Parks() {
+		stack, end := run.Stack(park), run.Trace.Resumes(park)
+		f.Backtraces = append(f.Backtraces, &messages.Backtrace{Heading: heading, Frames: stack})
+		add(park, "is parked", messages.CallerFrame(stack))
+		for seq := park; seq < end; seq++ {
+			switch run.Trace[seq].Kind {
+			case trace.Syscall:
+				add(seq, "begins", nil)
+			case trace.Return:
+				add(run.LastBefore(seq, func(r *trace.Record) bool { return r.Context == run.Trace[seq].Context }),
+					"returns", nil)
+			default:
+			}
+		}
+		if end < len(run.Trace) {
+			add(end, "goes on", nil)
+		}
+	}
+	slices.SortStableFunc(f.Interleaving, func(a, b *messages.Moment) int { return cmp.Compare(a.Seq, b.Seq) })
+	// The calls of a second park may come within the first too.
+	f.Interleaving = slices.CompactFunc(f.Interleaving, func(a, b *messages.Moment) bool {
+		return a.Seq == b.Seq && a.Text == b.Text
+	})
+}

@@ -1,0 +1,72 @@
+package evolve
+
+import (
+	"math/rand/v2"
+	"slices"
+	"syscall"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+	"github.com/fsrace/fsrace/messages"
+)
+
+// Some calls are refused only on some files, so it takes this many refusals and no success to give one up.
+const maxRefusals = 6
+
+// Quota calls give the last of these if quotas are off.
+var refusals = []syscall.Errno{syscall.EOPNOTSUPP, syscall.ENOTTY, syscall.ENOSYS, syscall.ESRCH}
+
+// calls knows how each kind of call has fared on one file system and profile, by name.
+type calls map[string]*messages.CallCount
+
+func (c calls) of(name string) *messages.CallCount {
+	if c[name] == nil {
+		c[name] = &messages.CallCount{}
+	}
+	return c[name]
+}
+
+func (c calls) learn(judged *messages.RunJudged) {
+	made := judged.Request.Program.GetCalls()
+	for i, result := range judged.Results[:min(len(made), len(judged.Results))] {
+		count := c.of(made[i].Name)
+		count.Succeeded = count.Succeeded || result >= 0
+		if slices.Contains(refusals, syscall.Errno(-result)) {
+			count.Refused++
+		}
+		if judged.Request.Goal == messages.Goal_GOAL_SCOUT {
+			count.Scouted++
+		}
+	}
+	for _, credit := range judged.Leads.GetCredits() {
+		if judged.Request.Goal == messages.Goal_GOAL_SCOUT && credit.Branches > 0 && int(credit.Call) < len(made) {
+			c.of(made[credit.Call].Name).Fruitful++
+		}
+	}
+}
+
+func (c calls) isLacking(s *spec.Syscall) bool {
+	return c[s.Name].GetRefused() >= maxRefusals && !c[s.Name].Succeeded
+}
+
+// spare takes the calls that cannot succeed out of a target, unless that would leave none.
+func (c calls) spare(target *prog.Target) {
+	if slices.ContainsFunc(target.Calls, func(s *spec.Syscall) bool { return !c.isLacking(s) }) {
+		target.Calls = slices.DeleteFunc(target.Calls, c.isLacking)
+		target.Favoured = slices.DeleteFunc(target.Favoured, c.isLacking)
+	}
+}
+
+// draw chooses a call by how often it has brought new code. So a rare call is as likely as a
+// common one at first, and one that always does the same soon gives way to those that do much.
+func (c calls) draw(random *rand.Rand, from []*spec.Syscall) (chosen *spec.Syscall) {
+	total := 0.0
+	for _, s := range from {
+		yield := float64(c[s.Name].GetFruitful()+1) / float64(c[s.Name].GetScouted()+1)
+		total += yield * yield
+		if random.Float64()*total < yield*yield {
+			chosen = s
+		}
+	}
+	return chosen
+}

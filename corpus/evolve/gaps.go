@@ -1,0 +1,105 @@
+package evolve
+
+import (
+	"math"
+	"slices"
+
+	"github.com/fsrace/fsrace/messages"
+)
+
+// How likely each kind of gap is to hide a bug, by how much a trace has shown of it. These are guesses.
+var gapWeights = map[messages.GapKind]float64{
+	messages.GapKind_GAP_KIND_BOUNDARY:   1,
+	messages.GapKind_GAP_KIND_WAKE_UP:    2,
+	messages.GapKind_GAP_KIND_REREAD:     3,
+	messages.GapKind_GAP_KIND_CONTENTION: 3,
+	messages.GapKind_GAP_KIND_INVERSION:  4,
+	messages.GapKind_GAP_KIND_TEARDOWN:   6,
+}
+
+const (
+	focusWeight = 40
+	// A gap at which the kernel has failed counts as tried this often, or it would only show that again.
+	failedTries = 50
+	// This bounds the memory. A kernel has a few thousand.
+	maxGaps = 50_000
+)
+
+// A gap is all that is known of one, and the latest run that had it.
+type gap struct {
+	*messages.Gap
+	run     *messages.RunRequested
+	inFocus bool
+	seen    int
+	met     []uint32 // the aims at which an intruder has come, so that none is tried twice
+}
+
+// gaps are those of a campaign.
+type gaps struct {
+	all   []*gap // in the order in which they became known
+	byID  map[uint32]*gap
+	tries map[uint32]uint32
+}
+
+func newGaps() gaps { return gaps{byID: map[uint32]*gap{}, tries: map[uint32]uint32{}} }
+
+// add keeps the later of two runs, so that the next try finds the objects in
+// another state, unless only the earlier has an intruder for an order that has not been forced.
+func (gs *gaps) add(run *messages.RunRequested, seen *messages.Gap, inFocus func(pc uint32) bool) {
+	g := gs.byID[seen.Id]
+	if g == nil {
+		if len(gs.all) == maxGaps {
+			return
+		}
+		g = &gap{}
+		gs.all, gs.byID[seen.Id] = append(gs.all, g), g
+	}
+	g.seen++
+	focused := inFocus != nil && slices.ContainsFunc(seen.Stack, inFocus)
+	if g.Gap == nil || (focused || !g.inFocus) && (g.hasNewAim(seen) || !g.hasNewAim(g.Gap)) {
+		g.Gap, g.run, g.inFocus = seen, run, focused
+	}
+}
+
+func (g *gap) hasNewAim(seen *messages.Gap) bool {
+	return slices.ContainsFunc(seen.Aims, func(aim uint32) bool { return !slices.Contains(g.met, aim) })
+}
+
+// promise falls with each try. Code that few runs come to has been tested least, and so goes first.
+func (gs *gaps) promise(g *gap) float64 {
+	weight := gapWeights[g.Kind]
+	if len(g.Aims) > 0 && !g.hasNewAim(g.Gap) {
+		weight = gapWeights[messages.GapKind_GAP_KIND_BOUNDARY]
+	}
+	if g.inFocus {
+		weight *= focusWeight
+	}
+	return weight * (1 + 1/math.Sqrt(float64(g.seen))) / math.Pow(1+float64(gs.tries[g.Id]), 1.5)
+}
+
+// take returns the most promising gap and counts a try, or returns nil if all have had a limit of those.
+func (gs *gaps) take(limit uint32) (best *gap) {
+	most := 0.0
+	for _, g := range gs.all {
+		if promise := gs.promise(g); promise >= most && gs.tries[g.Id] < limit {
+			best, most = g, promise
+		}
+	}
+	if best != nil {
+		gs.tries[best.Id]++
+	}
+	return best
+}
+
+// learn takes what came of a try at a gap.
+func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
+	if judged.Outcome != messages.Outcome_OUTCOME_COMPLETE {
+		gs.tries[tried.Id] += failedTries
+	}
+	g := gs.byID[tried.Id]
+	for _, aim := range tried.Aims {
+		if slices.Contains(judged.Leads.GetIntruded(), aim) && !slices.Contains(g.met, aim) {
+			g.met = append(g.met, aim)
+		}
+	}
+}

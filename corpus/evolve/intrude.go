@@ -1,0 +1,130 @@
+package evolve
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+	"github.com/fsrace/fsrace/messages"
+)
+
+const (
+	// After this long, the journals' and the flusher's timers have fired, and every grace period has ended.
+	lingerUS = 35_000_000
+	// A second park is for a call that had to wait for the first.
+	maxParks = 2
+	// With this, I/O mostly completes after its submitter has gone on, and with the usual latency before.
+	slowDiskUS = 400
+)
+
+// inTurn returns a schedule with no delays. Most runs in turn skip the unmount, which costs as much as their calls.
+func inTurn(random *rand.Rand) *messages.Schedule {
+	return &messages.Schedule{
+		InTurn: true, SkipsUnmount: random.IntN(4) > 0, DiskLatencyUs: uint32(random.IntN(2) * slowDiskUS),
+	}
+}
+
+// Scout returns a run that is to show gaps: of new calls on one object, or of a seed that has been changed a little.
+func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
+	g := prog.Generator{Rand: random, Target: e.target, Threads: 1}
+	var p prog.Prog
+	switch {
+	case len(e.fields.focused) > 0 && random.IntN(3) > 0:
+		p = g.Settled(g.Vary(e.fields.focusedSeed(g)))
+	case e.Len() > 0 && random.IntN(4) == 0:
+		p = g.Settled(g.Vary(e.seeds.use(g)))
+	default:
+		p = g.Scout(e.drawCalls(random))
+	}
+	for p.CheckSize() != nil {
+		p = g.Delete(p)
+	}
+	return &messages.RunRequested{Goal: messages.Goal_GOAL_SCOUT, Program: p.Message(), Schedule: inTurn(random)}
+}
+
+// drawCalls often repeats one, since a call takes other ways with other arguments.
+func (e *Evolution) drawCalls(random *rand.Rand) (chosen []*spec.Syscall) {
+	for range 3 + random.IntN(3) {
+		switch {
+		case len(chosen) > 0 && random.IntN(4) == 0:
+			chosen = append(chosen, chosen[len(chosen)-1])
+		case len(e.target.Favoured) > 0 && random.IntN(2) == 0:
+			chosen = append(chosen, e.calls.draw(random, e.target.Favoured))
+		default:
+			chosen = append(chosen, e.calls.draw(random, e.target.Calls))
+		}
+	}
+	return chosen
+}
+
+// Intrude returns the run of an id that parks a call in the most promising gap, or nil if none is known.
+func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequested {
+	next := e.gaps.take(math.MaxUint32)
+	if next == nil {
+		return nil
+	}
+	e.intrusions[run] = next.Gap
+	p, _ := prog.Unpack(next.run.Program) // it has run
+	schedule, park := repeating(next)
+	// An intruder that waits takes up its thread.
+	g := prog.Generator{Rand: random, Target: e.target, Threads: min(2*e.policy.Threads+2, prog.MaxThreads)}
+	in := g.Intrusion(p, int(next.Victim), int(max(park.Call+1, lastUntil(schedule))))
+	for _, call := range next.Intruders {
+		in.Repeat(p[call])
+	}
+	e.addUsualIntruders(g, in, next.Gap)
+	park.Until = uint32(len(in.Prog))
+	if random.IntN(6) == 0 {
+		park.PatienceUs = lingerUS
+	}
+	schedule.Holds = append(schedule.Holds, park)
+	schedule.SkipsUnmount = inTurn(random).SkipsUnmount
+	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: in.Message(), Schedule: schedule}
+}
+
+// addUsualIntruders adds those that no trace is needed for: the victim's twin, other calls on its file, reclaim and
+// writeback. A commit comes last, since one that has to wait for the victim keeps all later calls waiting too.
+func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
+	usual := []func(){
+		in.Twin, in.Common, in.Common,
+		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
+		func() { in.Call(spec.Find([]string{"fsync", "drop_caches"}[g.IntN(2)])) },
+	}
+	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
+	if len(at.Intruders) > 0 {
+		usual = usual[:2]
+	}
+	for _, add := range usual {
+		add()
+	}
+	in.Call(spec.Find("sync"))
+}
+
+// repeating returns copies of the schedule of a gap's run, and of its park.
+func repeating(g *gap) (*messages.Schedule, *messages.Hold) {
+	own := g.run.Schedule
+	schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: own.DiskLatencyUs, Holds: slices.Clone(own.Holds)}
+	return schedule, &messages.Hold{Mode: g.Park.Mode, Pc: g.Park.Pc, Skip: g.Park.Skip, Call: g.Park.Call}
+}
+
+func lastUntil(schedule *messages.Schedule) (until uint32) {
+	for _, park := range schedule.Parks() {
+		until = max(until, park.Until)
+	}
+	return until
+}
+
+// learnGaps takes what a scout or an intrusion has shown.
+func (e *Evolution) learnGaps(judged *messages.RunJudged) {
+	request := judged.Request
+	if tried := e.intrusions[request.RunId]; tried != nil {
+		e.gaps.learn(tried, judged)
+	}
+	if len(request.Schedule.Parks()) < maxParks {
+		for _, seen := range judged.Leads.GetGaps() {
+			e.gaps.add(request, seen, e.policy.InFocus)
+		}
+	}
+}

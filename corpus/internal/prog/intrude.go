@@ -1,0 +1,141 @@
+package prog
+
+import (
+	"os"
+	"slices"
+
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+)
+
+// An Intrusion is a program in the making: calls up to a victim, which is to be parked, and then its intruders.
+type Intrusion struct {
+	Prog
+	g      Generator
+	victim *Call
+	idle   []int // the threads that no intruder has had yet
+}
+
+// Intrusion cuts a program after some of its calls, of which one is the victim.
+// The intruders get threads that none of those has, if there are any.
+func (g Generator) Intrusion(p Prog, victim, calls int) *Intrusion {
+	in := &Intrusion{Prog: slices.Clone(p[:calls]), g: g, victim: p[victim]}
+	for _, call := range slices.Backward(p[:victim+1]) {
+		if in.g.subject == "" {
+			in.g.subject = call.Path() // a call on no file, such as sync, works on what came before it
+		}
+	}
+	for thread := range g.Threads {
+		if !slices.ContainsFunc(in.Prog, func(c *Call) bool { return c.Thread == thread }) {
+			in.idle = append(in.idle, thread)
+		}
+	}
+	return in
+}
+
+// add puts one intruder's calls on a thread of their own. If an earlier intruder waits for the victim, they still run.
+func (in *Intrusion) add(calls Prog) {
+	larger := slices.Concat(in.Prog, calls)
+	if len(in.idle) == 0 || len(calls) == 0 || larger.CheckSize() != nil {
+		return
+	}
+	for _, call := range calls {
+		call.Thread = in.idle[0]
+	}
+	// One that needs what the victim makes would wait for it, and so end its park.
+	after := larger.dependencies()
+	if !slices.ContainsFunc(calls, func(c *Call) bool { return slices.Contains(after[c], in.victim) }) {
+		in.Prog, in.idle = larger, in.idle[1:]
+	}
+}
+
+// Repeat adds a copy of any call of the program that the intrusion was cut from.
+func (in *Intrusion) Repeat(call *Call) { in.add(in.copyOf(call, false)) }
+
+// Twin adds a copy of the victim. It mostly has a descriptor of its own, since a shared
+// one's lock would keep it out, and now and then takes its two files the other way round.
+func (in *Intrusion) Twin() {
+	calls := in.copyOf(in.victim, !in.g.oneIn(4))
+	args := calls[len(calls)-1].Args
+	for i, a := range args {
+		for j, b := range args[:i] {
+			if a.Object&b.Object != 0 && a.IsPath() == b.IsPath() && !a.AtTop && !b.AtTop && in.g.oneIn(2) {
+				args[i].Text, args[i].From, args[j].Text, args[j].From = b.Text, b.From, a.Text, a.From
+			}
+		}
+	}
+	in.add(calls)
+}
+
+// copyOf returns a call after those that open its descriptors, unless the program has these open.
+func (in *Intrusion) copyOf(call *Call, reopen bool) (calls Prog) {
+	again := &Call{Syscall: call.Syscall, Args: slices.Clone(call.Args)}
+	open := in.descriptors(spec.Anything | spec.Mapping)
+	for i, arg := range again.Args {
+		if arg.From == nil || slices.Contains(open, arg.From) && (!reopen || arg.From.Syscall.Name == "tmpfile") {
+			continue
+		}
+		calls = append(calls, in.copyOf(arg.From, false)...)
+		opener := calls[len(calls)-1]
+		if opener.Syscall.CreatesIf != 0 {
+			opener.Args[1].Number &^= int64(os.O_EXCL | os.O_TRUNC)
+		}
+		again.Args[i].From = opener
+	}
+	return append(calls, again)
+}
+
+// Call adds a new call, on the victim's file as far as it can.
+func (in *Intrusion) Call(s *spec.Syscall) {
+	if !in.g.Allows(s) {
+		return
+	}
+	p := slices.Clone(in.Prog)
+	in.g.extend(&p, s, 0)
+	in.add(p[len(in.Prog):])
+}
+
+// Common adds a call that is chosen as in any program.
+func (in *Intrusion) Common() { in.Call(in.g.syscall()) }
+
+// OthersFirst returns a program's calls with as many as can right after a victim, in
+// their order, and how many are then not behind the victim's thread. No thread's own order changes.
+func (p Prog) OthersFirst(victim int) (reordered Prog, free int) {
+	after := p.dependencies()
+	reordered = slices.Clone(p[:victim+1])
+	behind := Prog{p[victim]}
+	for _, call := range p[victim+1:] {
+		if slices.ContainsFunc(behind, func(c *Call) bool {
+			return c.Thread == call.Thread || slices.Contains(after[call], c)
+		}) {
+			behind = append(behind, call)
+		} else {
+			reordered = append(reordered, call)
+		}
+	}
+	return append(reordered, behind[1:]...), len(reordered)
+}
+
+// ThreadFirst returns a program's calls with those of one thread as early as their descriptors and paths allow.
+func (p Prog) ThreadFirst(thread int) (reordered Prog) {
+	after := p.dependencies()
+	var place func(call *Call)
+	place = func(call *Call) {
+		if slices.Contains(reordered, call) {
+			return
+		}
+		for _, earlier := range p[:slices.Index(p, call)] {
+			if earlier.Thread == call.Thread || slices.Contains(after[call], earlier) {
+				place(earlier)
+			}
+		}
+		reordered = append(reordered, call)
+	}
+	for _, first := range []bool{true, false} {
+		for _, call := range p {
+			if !first || call.Thread == thread {
+				place(call)
+			}
+		}
+	}
+	return reordered
+}

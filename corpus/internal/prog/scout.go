@@ -1,0 +1,144 @@
+package prog
+
+import (
+	"os"
+	"path"
+	"slices"
+
+	"github.com/fsrace/fsrace/corpus/internal/spec"
+)
+
+// A state is some calls that bring a file or a folder into it.
+type state struct {
+	object spec.Object
+	calls  []string
+}
+
+// A state that stands here twice is twice as likely.
+var states = []state{
+	{spec.File, []string{"pwrite"}}, // dirty
+	{spec.File, []string{"pwrite"}},
+	{spec.File, []string{"write"}},
+	{spec.File, []string{"mmap", "store"}},
+	{spec.File, []string{"pwrite", "fsync"}}, // written back
+	{spec.File, []string{"pread"}},           // cached
+	{spec.File, []string{"ftruncate"}},       // mostly with a hole
+	{spec.File, []string{"fallocate"}},       // unwritten
+	{spec.File, []string{"write_many"}},      // fragmented
+	{spec.File, []string{"reflink"}},         // shared
+	{spec.Dir, []string{"create_many"}},      // with entries that are not committed
+	{spec.Dir, []string{"unlink_many"}},
+	{spec.Dir, []string{"mkdir"}},
+	{spec.File | spec.Dir, []string{"chmod"}},                // changed
+	{spec.File | spec.Dir, []string{"chmod", "drop_caches"}}, // changed, and then cold
+	{spec.File | spec.Dir, []string{"setxattr"}},
+}
+
+// Scout returns a program on one thread that makes some calls on one file or folder, which it first brings
+// into some state. It ends with the work that the background would do, so that its trace shows that too.
+func (g Generator) Scout(calls []*spec.Syscall) (p Prog) {
+	g.Threads = 1
+	object := spec.File
+	if slices.ContainsFunc(calls[0].Arguments, func(a spec.Param) bool { return a.Object == spec.Dir }) || g.oneIn(10) {
+		object = spec.Dir
+	}
+	g.subject = g.newSubject(&p, object)
+	if g.oneIn(30) {
+		g.append(&p, "fill_disk")
+	}
+	for i, call := range calls {
+		if i == 0 || g.oneIn(2) {
+			g.prepare(&p, object)
+		}
+		g.extend(&p, call, 0)
+	}
+	return g.Settled(p)
+}
+
+// Settled puts a program on one thread, and ends it with writeback, reclaim and a commit.
+func (g Generator) Settled(p Prog) Prog {
+	g.Threads = 1
+	if len(p.descriptors(spec.File)) > 0 && g.oneIn(2) {
+		g.append(&p, "fsync")
+	}
+	if g.oneIn(3) {
+		g.append(&p, "drop_caches")
+	}
+	g.append(&p, "sync")
+	for _, call := range p {
+		call.Thread = 0
+	}
+	return p
+}
+
+// append adds calls by name, as far as the target has them.
+func (g Generator) append(p *Prog, names ...string) {
+	for _, name := range names {
+		if s := spec.Find(name); g.Allows(s) {
+			g.extend(p, s, 0)
+		}
+	}
+}
+
+func (g Generator) prepare(p *Prog, object spec.Object) {
+	for n := 1 + g.IntN(2); n > 0; {
+		if s := pick(g, states); s.object&object != 0 {
+			g.append(p, s.calls...)
+			n--
+		}
+	}
+}
+
+// newSubject returns the path of an object that the image has, or that it makes.
+func (g Generator) newSubject(p *Prog, object spec.Object) string {
+	named, aged := g.Image.suiting(spec.Param{Object: object})
+	if old := append(named, aged...); len(old) > 0 && g.IntN(5) < 3 {
+		return pick(g, old)
+	}
+	name := pick(g, names[object])
+	if object == spec.Dir {
+		g.extend(p, spec.Find("mkdir"), 0).Args[0].Text = name
+	} else {
+		g.open(p, name, 0)
+	}
+	return name
+}
+
+// open appends a plain open of a path.
+func (g Generator) open(p *Prog, name string, thread int) *Call {
+	call := &Call{Thread: thread, Syscall: spec.Find("open")}
+	for i, number := range []int64{0, int64(os.O_RDWR), 0o644} {
+		call.Args = append(call.Args, Arg{Param: call.Syscall.Arguments[i], Number: number})
+	}
+	call.Args[0].Text = name
+	g.ensurePath(call, *p)
+	*p = append(*p, call)
+	return call
+}
+
+// source opens another file than the subject. As often as not it is a new
+// one of any size, so that small files, which are stored otherwise, get their share.
+func (g Generator) source(p *Prog, thread int) *Call {
+	_, aged := g.Image.After(*p).suiting(spec.Param{Object: spec.File})
+	if len(aged) > 0 && g.oneIn(2) {
+		return g.open(p, pick(g, aged), thread)
+	}
+	opened := g.open(p, "source", thread)
+	write := &Call{Thread: thread, Syscall: spec.Find("write")}
+	count := write.Syscall.Arguments[1]
+	write.Args = []Arg{{Param: write.Syscall.Arguments[0], From: opened}, {Param: count, Number: pick(g, count.Likely)}}
+	*p = append(*p, write)
+	return opened
+}
+
+// isSubject takes the subject's folder for it too, which is what a call on folders shares with a file.
+func (g Generator) isSubject(name string) bool {
+	return g.subject != "" && (name == g.subject || name == path.Dir(g.subject))
+}
+
+// wantsOpen reports whether a new descriptor is to be for the subject.
+func (g Generator) wantsOpen(p Prog) bool {
+	named, others := g.Image.After(p).suiting(spec.Param{Object: spec.File})
+	isOpen := slices.ContainsFunc(p.descriptors(spec.File), func(c *Call) bool { return c.Path() == g.subject })
+	return slices.Contains(append(named, others...), g.subject) && (!isOpen || g.oneIn(3))
+}
