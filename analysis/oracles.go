@@ -8,6 +8,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/oracle"
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
+	"github.com/fsrace/fsrace/analysis/oracle/deadlock"
 	"github.com/fsrace/fsrace/analysis/oracle/freed"
 	"github.com/fsrace/fsrace/analysis/oracle/race"
 	"github.com/fsrace/fsrace/messages"
@@ -17,6 +18,7 @@ import (
 var oracles = []oracle.Oracle{
 	crash.Oracle{},
 	freed.Oracle{},
+	deadlock.Oracle{},
 	race.Oracle{},
 }
 

@@ -1,8 +1,12 @@
 package analysis
 
 import (
+	"cmp"
+
 	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/internal/oops"
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
+	"github.com/fsrace/fsrace/analysis/oracle/deadlock"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -30,8 +34,8 @@ func DescribeExactly(found *messages.Finding, sites *messages.SiteTable) *messag
 // Seek says what a run showed of a known finding.
 func Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 	sighting := oracleOf(quarry.FindingKind()).Seek(run, quarry)
-	if sighting.Finding.GetKind() != messages.KindCrash {
-		sighting.Failure = crash.Of(run).GetTitle()
+	if kind := sighting.Finding.GetKind(); kind != messages.KindCrash && kind != messages.KindDeadlock {
+		sighting.Failure = Failure(run)
 	}
 	if run.Outcome == messages.Outcome_OUTCOME_CORRUPT {
 		sighting.Reached = nil // it is not known what the run did, so it must not count as one that was spared
@@ -43,4 +47,13 @@ func Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 	}
 	sighting.Pcs, sighting.Nearby = locate(run, quarry.Places)
 	return sighting
+}
+
+// Failure returns the title of the way in which the kernel failed in a run, or "" if it did not.
+func Failure(run *index.Run) string {
+	title := cmp.Or(deadlock.Of(run), crash.Of(run)).GetTitle()
+	if title == "" && run.Outcome.IsKernelFailure() {
+		return oops.HangTitle(nil) // it is no finding, but it did cut the run short
+	}
+	return title
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/gap"
 	"github.com/fsrace/fsrace/analysis/index"
-	"github.com/fsrace/fsrace/analysis/oracle/crash"
 	"github.com/fsrace/fsrace/analysis/oracle/race"
 	"github.com/fsrace/fsrace/analysis/sitestat"
 	"github.com/fsrace/fsrace/coverage"
@@ -49,7 +48,7 @@ func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messa
 		analysed.Trial = &messages.Trial{
 			Race: asked.Race, CollisionRunId: asked.CollisionRunId, Hold: asked.Hold, RunId: request.RunId,
 			Collided: race.Collides(run, asked.Hold), Results: analysed.Results, Fsck: finished.Fsck,
-			Failure: crash.Of(run).GetTitle(),
+			Failure: analysis.Failure(run),
 		}
 	}
 	if request.Quarry != nil {

@@ -93,7 +93,7 @@ func TestATraceComesBackFromClickHouse(t *testing.T) {
 func TestAKernelFailureIsAFindingAndTheCampaignGoesOn(t *testing.T) {
 	for request, want := range map[string]struct{ outcome, title string }{
 		"crash": {"crashed", "WARNING: at kernel/kcsan/planted.c"},
-		"hang":  {"hung", "hang in "},
+		"hang":  {"hung", "deadlock in run_side"},
 		"spin":  {"hung", "hang"},
 	} {
 		t.Run(request, func(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fsrace/fsrace/analysis/oracle/crash"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -14,7 +13,7 @@ func (b bench) crash(t *testing.T, program string, schedule *messages.Schedule) 
 	if !run.Outcome.IsKernelFailure() {
 		t.Fatalf("the run is %s", run.Outcome.Word())
 	}
-	return crash.Of(run)
+	return harmOf(run)[0]
 }
 
 func TestAPlantedCrashHasOneTitleAndItsOwnLine(t *testing.T) {
@@ -40,7 +39,7 @@ func TestAPlantedDeadlockIsTitledByItsCycle(t *testing.T) {
 	b := newBench(t, "planted")
 	for seed, program := range []string{cycle, cycle + `1: getxattr(".", "behind")`} {
 		title := b.crash(t, program, delays(uint64(seed))).Title
-		if title != "hang in cross_left / cross_right" {
+		if title != "deadlock in cross_left / cross_right" {
 			t.Errorf("the title is %q for:\n%s", title, program)
 		}
 	}

@@ -17,6 +17,8 @@ type Run struct {
 	Console string
 	Trace   trace.Trace
 	Locks   *lockset.Sets
+	// The trace of a workload's window begins with this many records of earlier ones.
+	Recalled int
 
 	contexts      contexts
 	before, after map[int]uint64      // by the seq of the access or the hold
@@ -30,6 +32,8 @@ func (k *Kernel) Index(finished *messages.RunFinished, t trace.Trace) *Run {
 	run := &Run{
 		Kernel: k, View: k.namer.NewView(t), Trace: t, Locks: locks.Sets(), contexts: newContexts(t),
 		Request: finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
+		Recalled: int(finished.GetWindow().GetRecalled()),
+
 		before: map[int]uint64{}, after: map[int]uint64{}, changed: map[trace.PC]uint64{}, derived: memo{},
 	}
 	for seq := range t {

@@ -12,7 +12,7 @@ const WindowRecords = 1 << 20
 const pageSize = 4096
 
 // A Past is what is still in force of the records that have gone by: contexts, their
-// calls and locks, and objects. It grows with the guest's memory, and not with time.
+// calls, locks and sleeps, and objects. It grows with the guest's memory, and not with time.
 // Its zero value has seen no record.
 type Past struct {
 	Records  uint32
@@ -27,8 +27,12 @@ type pastContext struct {
 	syscall []Record // at most one
 	calls   []Record
 	locks   []Record
-	seen    uint32 // in Past.Records
-	over    bool   // it has no End, but may make no more records
+	last    Record
+	touches []Record // the last few pairs, while they are near
+	sleep   []Record // at most one
+	slept   uint32   // the seq of its last Sleep
+	seen    uint32   // in Past.Records
+	over    bool     // it has no End, but may make no more records
 }
 
 type bit struct {
@@ -58,7 +62,11 @@ func (p *Past) Add(t Trace) {
 			c = p.context(r.Context)
 			id = r.Context
 		}
+		if len(c.sleep) > 0 && t[i].Ends(c.sleep[0]) {
+			c.sleep = c.sleep[:0]
+		}
 		if t[i].Kind != Access {
+			c.noteTouch(t[i])
 			p.apply(c, t[i], p.Records+uint32(i))
 		}
 	}
@@ -99,6 +107,8 @@ func (p *Past) apply(c *pastContext, r Record, seq uint32) {
 		c.calls = append(c.calls[:min(int(r.Depth), len(c.calls))], r)
 	case Lock, Unlock, Downgrade:
 		p.lock(c, r)
+	case Sleep:
+		c.sleep, c.slept = append(c.sleep[:0], r), seq
 	case Alloc:
 		p.objects[r.Addr] = allocation{r, seq}
 	case Free:
@@ -108,6 +118,19 @@ func (p *Past) apply(c *pastContext, r Record, seq uint32) {
 		p.changed[r.PC] = r
 	default:
 	}
+}
+
+// noteTouch keeps what lockdep was told of the context's next wait, until it leaves the caller that told it.
+func (c *pastContext) noteTouch(r Record) {
+	const kept = 4 // the flush of a work item touches two locks
+	if n := len(c.touches); n > 0 && r.Depth < c.touches[n-1].Depth {
+		c.touches = c.touches[:0]
+	}
+	if c.last.Touches(r) {
+		c.touches = append(c.touches, c.last, r)
+		c.touches = slices.Delete(c.touches, 0, max(0, len(c.touches)-kept))
+	}
+	c.last = r
 }
 
 // lock takes a bit lock from whoever has it, since the completion of an I/O often drops one.
@@ -163,6 +186,12 @@ func (p *Past) Resume(next Trace) (t Trace, recalled int) {
 		}
 		last = r
 	}
+	for _, id := range p.waitersAndHolders() {
+		if numbers[id] == 0 {
+			numbers[id] = allocator + 1 + ContextID(len(numbers))
+			t = p.recall(t, id, numbers[id])
+		}
+	}
 	changed := slices.SortedFunc(maps.Values(p.changed), func(a, b Record) int { return cmp.Compare(a.PC, b.PC) })
 	for _, r := range slices.Concat(p.objectsIn(pages), changed) {
 		r.Context = allocator
@@ -180,9 +209,23 @@ func (p *Past) Resume(next Trace) (t Trace, recalled int) {
 	return t, recalled
 }
 
+// waitersAndHolders returns the contexts that a deadlock may involve though they make no more
+// records, in the order in which they last went to sleep.
+func (p *Past) waitersAndHolders() (ids []ContextID) {
+	for id, c := range p.contexts {
+		if !c.over && len(c.sleep)+len(c.locks) > 0 {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, func(a, b ContextID) int {
+		return cmp.Or(cmp.Compare(p.contexts[a].slept, p.contexts[b].slept), cmp.Compare(a, b))
+	})
+	return ids
+}
+
 func (p *Past) recall(t Trace, id, as ContextID) Trace {
 	c := cmp.Or(p.contexts[id], &pastContext{opening: []Record{{Kind: Begin, Flags: Flags(Interrupt)}}})
-	for _, r := range slices.Concat(c.opening, c.syscall, c.calls, c.locks) {
+	for _, r := range slices.Concat(c.opening, c.syscall, c.calls, c.locks, c.touches, c.sleep) {
 		r.Context = as
 		t = append(t, r)
 	}

@@ -73,8 +73,8 @@ func isRuntime(frame *messages.Frame) bool {
 	return beside && !strings.HasPrefix(name, "planted") || runtimeName.MatchString(frame.Function)
 }
 
-// enclosing names the function that the first of some frames is inlined into.
-func enclosing(frames []*messages.Frame) string {
+// Enclosing names the function that the first of some frames is inlined into.
+func Enclosing(frames []*messages.Frame) string {
 	for _, frame := range frames {
 		if !frame.Inlined {
 			return frame.Function

@@ -71,7 +71,7 @@ func failedAssertion(before, headline string, stack []*messages.Frame) (title st
 		return "", nil
 	}
 	below = stack[helper+1:]
-	return fmt.Sprintf("assertion failed: %s at %s in %s", condition, place, enclosing(below)), below
+	return fmt.Sprintf("assertion failed: %s at %s in %s", condition, place, Enclosing(below)), below
 }
 
 // Fault returns a stack from the line at fault on. What fails in the kernel's
@@ -90,7 +90,7 @@ func Fault(stack []*messages.Frame) []*messages.Frame {
 	return stack
 }
 
-func culprit(stack []*messages.Frame) string { return enclosing(Fault(stack)) }
+func culprit(stack []*messages.Frame) string { return Enclosing(Fault(stack)) }
 
 // Message returns the line with which the kernel began to fail, after the few that it printed
 // last. Those often say what was wrong. A hang has no such line, and so no message.

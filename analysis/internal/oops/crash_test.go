@@ -43,7 +43,9 @@ func TestAStackIsReadWithItsSourceLines(t *testing.T) {
 }
 
 func TestOnlyAHangsTitleHasWaiters(t *testing.T) {
-	for title, want := range map[string]string{"hang in a / b": "[a b] true", "hang": "[] true", "BUG": "[] false"} {
+	for title, want := range map[string]string{
+		"hang in a / b": "[a b] true", "deadlock in a": "[a] true", "hang": "[] true", "BUG in a": "[] false",
+	} {
 		if got := fmt.Sprint(oops.Waiters(title)); got != want {
 			t.Errorf("%s: got %s", title, got)
 		}

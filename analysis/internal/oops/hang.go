@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	hangPrefix = "hang in "
-	separator  = " / "
+	hang, deadlock = "hang", "deadlock"
+	in, separator  = " in ", " / "
 )
 
 var (
@@ -21,39 +21,38 @@ var (
 	waiting = regexp.MustCompile(`(?:^|_)(?:i?lock|rwsem|down|wait|sleep|schedule|switch)(?:_|$)`)
 )
 
-// Hang returns the title of a hang, and the stacks of the tasks that sleep in it. The title
-// has the functions in which those wait that hold up the rest, whichever was printed first.
-// The trace may be empty.
-func Hang(run *index.Run) (title string, sleepers []*messages.Backtrace) {
-	sleepers = sleepersOf(run.Sites, run.Console)
-	var functions []string
-	for _, sleeper := range rootsOf(sleepers, run) {
-		if waiter := Waiter(sleeper.Frames); waiter != nil {
-			functions = append(functions, waiter.Function)
-		}
-	}
+// DeadlockTitle returns the title of a deadlock whose members wait in some functions.
+func DeadlockTitle(functions []string) string { return titleOf(deadlock, functions) }
+
+// HangTitle returns the title of a hang that is a crash. Only those of earlier releases have functions.
+func HangTitle(functions []string) string { return titleOf(hang, functions) }
+
+func titleOf(kind string, functions []string) string {
 	if len(functions) == 0 {
-		// A spinning guest is interrupted at no fixed place, so that makes no title.
-		return "hang", sleepers
+		return kind
 	}
-	slices.Sort(functions)
-	return hangPrefix + strings.Join(slices.Compact(functions), separator), sleepers
+	return kind + in + strings.Join(slices.Compact(slices.Sorted(slices.Values(functions))), separator)
 }
 
-// Waiters returns the functions that a title of Hang names, and whether the title is that of a hang.
+// Waiters returns the functions that a title names, and whether it is that of a hang or a deadlock.
 func Waiters(title string) (functions []string, isHang bool) {
-	if list, named := strings.CutPrefix(title, hangPrefix); named {
-		return strings.Split(list, separator), true
+	kind, list, named := strings.Cut(title, in)
+	if isHang = kind == hang || kind == deadlock; isHang && named {
+		functions = strings.Split(list, separator)
 	}
-	return nil, title == "hang"
+	return functions, isHang
 }
 
-func sleepersOf(sites *messages.SiteTable, console string) (sleepers []*messages.Backtrace) {
-	dumps := taskLine.Split(console, -1)[1:]
-	for i, task := range taskLine.FindAllStringSubmatch(console, -1) {
+// Sleepers returns the stacks of the tasks that sleep uninterruptibly as a run hangs.
+func Sleepers(run *index.Run) (sleepers []*messages.Backtrace) {
+	if run.Outcome != messages.Outcome_OUTCOME_HUNG {
+		return nil
+	}
+	dumps := taskLine.Split(run.Console, -1)[1:]
+	for i, task := range taskLine.FindAllStringSubmatch(run.Console, -1) {
 		pid, err := strconv.ParseUint(task[3], 10, 32)
 		if err == nil && task[2] == "D" {
-			frames := backtrace(sites, dumps[i])
+			frames := backtrace(run.Sites, dumps[i])
 			sleepers = append(sleepers, &messages.Backtrace{Task: task[1], Pid: uint32(pid), Frames: frames})
 		}
 	}

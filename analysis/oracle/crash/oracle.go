@@ -1,4 +1,4 @@
-// Package crash is the oracle of a kernel that warns, oopses, panics or hangs.
+// Package crash is the oracle of a kernel that warns, oopses, panics or spins.
 package crash
 
 import (
@@ -25,26 +25,30 @@ func (Oracle) Witness(run *index.Run, wanted oracle.Filter) []*messages.Finding 
 }
 
 // Of returns the way in which the kernel failed in a run, or nil if it did not.
+// A hang in which tasks sleep is left to the oracle of deadlocks.
 var Of = index.PerRun(func(run *index.Run) *messages.Finding {
-	if !run.Outcome.IsKernelFailure() {
+	switch {
+	case run.Outcome == messages.Outcome_OUTCOME_CRASHED:
+		title, stack := oops.Crash(run.Sites, run.Console)
+		return newFinding(run, title, stack)
+	case run.Outcome == messages.Outcome_OUTCOME_HUNG && len(oops.Sleepers(run)) == 0:
+		// A spinning guest is interrupted at no fixed place, so that makes no title.
+		return newFinding(run, oops.HangTitle(nil), nil)
+	default:
 		return nil
 	}
-	crash := &messages.Crash{Fs: run.FS, Console: run.Console, Request: run.Request}
-	if run.Outcome == messages.Outcome_OUTCOME_HUNG {
-		crash.Title, crash.Backtraces = oops.Hang(run)
-		crash.Sites = waitSites(crash.Title, crash.Backtraces)
-	} else {
-		var stack []*messages.Frame
-		crash.Title, stack = oops.Crash(run.Sites, run.Console)
-		if len(stack) > 0 {
-			crash.Backtraces = []*messages.Backtrace{{Frames: stack}}
-			crash.Sites = faultSites(oops.Fault(stack))
-		}
+})
+
+func newFinding(run *index.Run, title string, stack []*messages.Frame) *messages.Finding {
+	crash := &messages.Crash{Fs: run.FS, Title: title, Console: run.Console, Request: run.Request}
+	if len(stack) > 0 {
+		crash.Backtraces = []*messages.Backtrace{{Frames: stack}}
+		crash.Sites = faultSites(oops.Fault(stack))
 	}
 	// A title has the number of a line, which any edit above it would change.
-	crash.Id = messages.ID(run.FS, string(SignatureOf(crash.Title, run.Sites)))
+	crash.Id = messages.ID(run.FS, string(SignatureOf(title, run.Sites)))
 	return crash.AsFinding()
-})
+}
 
 // faultSites returns the line at fault, and if that is a helper's, the line that uses the helper.
 func faultSites(stack []*messages.Frame) []*messages.Frame {
@@ -56,17 +60,3 @@ func faultSites(stack []*messages.Frame) []*messages.Frame {
 }
 
 func isOutOfLine(frame *messages.Frame) bool { return !frame.Inlined }
-
-// waitSites returns the line at which a task waits, for each function in a hang's title.
-func waitSites(title string, sleepers []*messages.Backtrace) (sites []*messages.Frame) {
-	functions, _ := oops.Waiters(title)
-	for _, function := range functions {
-		for _, sleeper := range sleepers {
-			if waiter := oops.Waiter(sleeper.Frames); waiter.GetFunction() == function {
-				sites = append(sites, waiter)
-				break
-			}
-		}
-	}
-	return sites
-}

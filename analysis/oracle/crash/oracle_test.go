@@ -104,39 +104,14 @@ func TestAnOopsInTheRuntimeIsShownAtTheLineAtFault(t *testing.T) {
 		"Stack:\n  demo_get fs/demo.c:4\n  demo_open fs/demo.c:4\n\nProgram:")
 }
 
-func TestADeadlockHasOneTitleWhoeverElseSleeps(t *testing.T) {
-	sleeps := func(pid int, functions ...string) string {
-		const task = "task:thread %d         state:D stack:0     pid:%-5d tgid:1     ppid:0      flags:0x00004000"
-		return fmt.Sprintf(task, pid, pid) + stack(append([]string{"schedule", "__mutex_lock"}, functions...)...)
+func TestOnlyAHangWithNoSleeperIsACrash(t *testing.T) {
+	spins := "Kernel panic - not syncing: NMI: Not continuing" + stack("demo_get")
+	if got := crashOf(messages.Outcome_OUTCOME_HUNG, spins, nil).GetTitle(); got != "hang" {
+		t.Errorf("a spin is %q", got)
 	}
-	get, put := sleeps(1, "demo_lock_range", "demo_get", "demo_open"), sleeps(2, "demo_put.cold")
-	queued, idle := sleeps(3, "demo_open"), sleeps(4, "demo_open")
-	const each = "a write x\nb write x\nc write x\nd write x\n"
-	for _, c := range []struct{ console, lines, want string }{
-		{get + put, each, "hang in demo_get / demo_put"},
-		{put + get, each, "hang in demo_get / demo_put"},
-		{
-			queued + put + idle + get,
-			each + "a lock m\na write x\nb lock n\nb write x\nc lock o\nc write x\n" +
-				"c lock m\nd lock o\nb lock m\na lock n\n",
-			"hang in demo_get / demo_put",
-		},
-		{queued + get + idle, each + "a lock m shared\na write x\nc lock m\nd lock m shared\n", "hang in demo_get"},
-		{"Kernel panic - not syncing: NMI: Not continuing" + stack("demo_get"), each, "hang"},
-	} {
-		run := fixture.Transcribe(t, strings.Split(strings.TrimSpace(c.lines), "\n")...)
-		for seq, r := range run {
-			if r.Kind == trace.Begin {
-				run[seq].Size = uint32(r.Context)
-			}
-		}
-		if got := crashOf(messages.Outcome_OUTCOME_HUNG, c.console, run).Title; got != c.want {
-			t.Errorf("got %q, want %q, after:\n%s", got, c.want, c.lines)
-		}
-	}
-	const want = "Task 1 (thread 1) sleeps:\n  fs/demo.c:4, in demo_get\n"
-	if got := reportOf(t, crashOf(messages.Outcome_OUTCOME_HUNG, get, nil)); !strings.Contains(got, want) {
-		t.Errorf("no %q in:\n%s", want, got)
+	sleeps := "task:thread 1 state:D stack:0     pid:1     tgid:1" + stack("schedule", "demo_get")
+	if got := crashOf(messages.Outcome_OUTCOME_HUNG, sleeps, nil); got != nil {
+		t.Errorf("a sleep is %q", got.Title)
 	}
 }
 

@@ -1,15 +1,14 @@
 package crash
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/internal/oops"
-	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/trace"
 )
 
 // Describe names a crash by its signature, and its place by the functions on its stack.
@@ -37,7 +36,8 @@ func readAgain(found *messages.Finding, sites *messages.SiteTable) *messages.Fin
 	if _, isHang := oops.Waiters(found.Title); isHang {
 		run.Outcome = messages.Outcome_OUTCOME_HUNG
 	}
-	again := Of(index.NewKernel(found.Fs, sites).Index(run, nil))
+	indexed := index.NewKernel(found.Fs, sites).Index(run, nil)
+	again := cmp.Or(Of(indexed), hangOf(indexed))
 	again.Id = found.Id
 	return again
 }
@@ -58,14 +58,16 @@ func fromFault(found *messages.Finding) []*messages.Frame {
 
 // Seek takes a run to have come to the crash's place if it entered the innermost instrumented function of its stack.
 func (Oracle) Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
-	if found := Of(run); found != nil && isQuarry(SignatureOf(found.Title, run.Sites), quarry, run.Sites) {
+	found := Of(run)
+	if found == nil || !isQuarry(SignatureOf(found.Title, run.Sites), quarry, run.Sites) {
+		found = hangsAgain(run, quarry)
+	}
+	if found != nil {
 		again := proto.CloneOf(found)
 		again.Id, again.Group = quarry.Race, quarry.Race
 		return &messages.Sighting{Finding: again, Reached: []bool{true}}
 	}
-	instrumented := instrumentedFunctions(run.Kernel)
-	innermost := slices.IndexFunc(quarry.Functions, func(function string) bool { return instrumented[function] })
-	return &messages.Sighting{Reached: []bool{innermost < 0 || entered(run, quarry.Functions[innermost])}}
+	return &messages.Sighting{Reached: []bool{run.Entered(quarry.Functions)}}
 }
 
 // isQuarry lets one assertion stand for another of its function only if an edit has turned the one into the other.
@@ -73,18 +75,4 @@ func isQuarry(seen Signature, quarry *messages.Quarry, sites *messages.SiteTable
 	sought := Signature(quarry.Signature)
 	isAnother := sought.hasLine() && seen.isAtOneOf(quarry.KnownLines)
 	return seen == sought || sought.Covers(seen, sites) && !isAnother
-}
-
-var instrumentedFunctions = index.PerKernel(func(k *index.Kernel) map[string]bool {
-	functions := map[string]bool{}
-	for _, tally := range new(coverage.Set).Blocks(k.Sites) {
-		functions[tally.Function] = true
-	}
-	return functions
-})
-
-func entered(run *index.Run, function string) bool {
-	return slices.ContainsFunc(run.Trace, func(r trace.Record) bool {
-		return r.Kind == trace.Edge && run.Site(r.PC).Function == function
-	})
 }

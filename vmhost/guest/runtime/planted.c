@@ -507,6 +507,15 @@ static noinline void queue_behind(struct planted *p)
 	mutex_lock(&p->with.mutex);
 }
 
+static noinline void add_twice(void)
+{
+	struct list_head entry;
+	LIST_HEAD(head);
+
+	list_add(&entry, &head);
+	list_add(&entry, &head);
+}
+
 /* One site, with more visits than 16 bits can count. */
 static noinline void write_often(struct planted *p)
 {
@@ -539,6 +548,10 @@ static int run_side(const struct xattr_handler *handler, struct dentry *dentry, 
 	WARN_ON(!strcmp(request, "crash"));
 	if (!strcmp(request, "oops"))
 		keep(*nowhere); /* through NULL */
+	if (!strcmp(request, "sleep"))
+		SPINLOCK(might_sleep());
+	if (!strcmp(request, "list"))
+		add_twice();
 	if (!strcmp(request, "left"))
 		cross_left(p);
 	if (!strcmp(request, "right"))
