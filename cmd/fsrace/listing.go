@@ -90,9 +90,18 @@ func fieldLine(group finding.Group) string {
 func findingLine(e finding.Entry) string {
 	said := remarks(strings.TrimPrefix(e.Status(), "confirmed"), hiddenRemark(e.HiddenBy), e.Triage.GetVerdict())
 	if e.Harmful() {
-		return fmt.Sprintf("%s  %s  %s: %s%s", e.Id, e.Fs, e.Kind, jobs.Printable(e.Title), said)
+		return fmt.Sprintf("%s  %s  %s%s", e.Id, e.Fs, kindAndTitle(e), said)
 	}
 	return fmt.Sprintf("    %s  %s%s", e.Id, strings.Join(e.Functions, " / "), said)
+}
+
+// kindAndTitle leaves out a kind that the title starts with.
+func kindAndTitle(e finding.Entry) string {
+	title := jobs.Printable(e.Title)
+	if strings.HasPrefix(title, finding.Noun(e.Kind)+" ") {
+		return title
+	}
+	return e.Kind + ": " + title
 }
 
 func hiddenRemark(rule string) string {

@@ -45,7 +45,7 @@ func harmFolder(t *testing.T) folder {
 		{Id: "ca9d", Kind: messages.KindUseAfterFree, Title: "in demo_perhaps", Field: "inode.i_ino"},
 		{Id: "ca9e", Kind: messages.KindCrash, Title: "in demo_maybe"},
 		{
-			Id: "f4ee", Kind: messages.KindUseAfterFree, Title: "in demo_evict", Confirmed: true,
+			Id: "f4ee", Kind: messages.KindUseAfterFree, Title: "use after free in demo_evict", Confirmed: true,
 			Sites:      []*messages.Frame{frame},
 			Backtraces: []*messages.Backtrace{{Heading: "Freed by " + markup, Frames: []*messages.Frame{frame}}},
 			Interleaving: []*messages.Moment{
@@ -74,7 +74,7 @@ func harmFolder(t *testing.T) folder {
 }
 
 func TestTheListingHasHarmFirstAndSumsUpTheRest(t *testing.T) {
-	const notable = `f4ee  ext4  use-after-free: in demo_evict
+	const notable = `f4ee  ext4  use after free in demo_evict
 10cc  ext4  deadlock: in demo_lock
 dead  ext4  crash: hang in demo_sync
 eb1  ext4  inode.i_blocks  [lost-update]
