@@ -21,6 +21,15 @@ func harmOf(kind, fs, title string, sites *messages.SiteTable) harm {
 	return harm{kind, fs, crash.SignatureOf(strings.ReplaceAll(textfile.Plain(title), "#", ""), sites)}
 }
 
+// covers takes a deadlock for the hang in the same functions, as which earlier releases wrote it down.
+func (h harm) covers(found harm, sites *messages.SiteTable) bool {
+	waiters, isDeadlock := strings.CutPrefix(string(found.signature), "deadlock in ")
+	if isDeadlock && h.kind == messages.KindCrash {
+		found.kind, found.signature = h.kind, crash.Signature("hang in "+waiters)
+	}
+	return h.kind == found.kind && h.fs == found.fs && h.signature.Covers(found.signature, sites)
+}
+
 func (b *Baseline) addHarm(h harm, note string) { b.harms[h] = joinNotes(b.harms[h], note) }
 
 // SetBuild notes the id of the build that the baseline is of.
@@ -37,7 +46,7 @@ func (b *Baseline) suspectHarm(entry finding.Entry, sites *messages.SiteTable, c
 		Unchanged: b.builds[entry.Campaign.Kernel] || len(b.builds) == 0 && len(changed) == 0,
 	}
 	for known := range b.harms {
-		if known.kind == found.kind && known.fs == found.fs && known.signature.Covers(found.signature, sites) {
+		if known.covers(found, sites) {
 			s.InBase = true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/baseline"
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/analysis/internal/fixture"
+	"github.com/fsrace/fsrace/analysis/verdict"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -24,5 +25,19 @@ func TestHarmThatIsOnlyPredictedIsLeftOut(t *testing.T) {
 	}
 	if got := text.String(); strings.Count(got, "use-after-free test ") != 1 || !strings.Contains(got, "happened") {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestAKnownHangCoversTheDeadlockInItsFunctions(t *testing.T) {
+	var b baseline.Baseline
+	if err := b.Read("baseline", strings.NewReader("crash test hang in a / b\nbuild older\n")); err != nil {
+		t.Fatal(err)
+	}
+	for title, want := range map[string]verdict.Blame{"deadlock in a / b": verdict.Old, "deadlock in a": verdict.New} {
+		f := fixture.Crash(title)
+		f.Kind = messages.KindDeadlock
+		if got := b.Blame(finding.Entry{Finding: f, Campaign: &messages.Campaign{}}, nil, nil); got != want {
+			t.Errorf("%s is %s", title, got)
+		}
 	}
 }

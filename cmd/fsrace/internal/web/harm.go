@@ -42,10 +42,9 @@ func (p *harmPage) interleave(f *messages.Finding) {
 	}
 	var columns []column
 	var places []int
-	names := &messages.Race{Program: f.Program}
 	for _, moment := range f.Interleaving {
 		context := cmp.Or(moment.Context, &messages.Context{})
-		this := column{context.Id, names.ContextName(context)}
+		this := column{context.Id, context.Label(f.Program)}
 		if !slices.Contains(columns, this) {
 			columns, p.Contexts = append(columns, this), append(p.Contexts, this.name)
 		}
