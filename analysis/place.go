@@ -47,7 +47,7 @@ func linesAt(sites *messages.SiteTable, pc uint32) (lines []string) {
 }
 
 // locate finds places among the sites that a run came to, since only a run shows which addresses are those of
-// accesses and locks. A fix may have moved or removed a place, so it also returns the other holds in its function.
+// its visits. A fix may have moved or removed a place, so it also returns the other holds in its function.
 func locate(run *index.Run, places []*messages.Place) (pcs map[uint32]uint32, nearby []*messages.Hold) {
 	if len(places) == 0 {
 		return nil, nil
@@ -71,7 +71,7 @@ func locate(run *index.Run, places []*messages.Place) (pcs map[uint32]uint32, ne
 	return pcs, nearby
 }
 
-// visitsIn returns the seqs of a run's accesses and locks in a function.
+// visitsIn returns the seqs of a run's accesses, locks and calls in a function.
 func visitsIn(run *index.Run, function string) (seqs []int) {
 	within := map[trace.PC]bool{}
 	for seq := range run.Trace {

@@ -607,7 +607,7 @@ type Hold struct {
 	PatienceUs uint32                 `protobuf:"varint,5,opt,name=patience_us,json=patienceUs,proto3" json:"patience_us,omitempty"` // guest time that each try waits
 	Address    uint64                 `protobuf:"fixed64,6,opt,name=address,proto3" json:"address,omitempty"`                        // if not 0, visits at other addresses pass
 	Mode       HoldMode               `protobuf:"varint,7,opt,name=mode,proto3,enum=fsrace.v1.HoldMode" json:"mode,omitempty"`
-	// Of a park, which has no partner, no tries and no address. Its pc may be that of a lock too.
+	// Of a park, which has no partner, no tries and no address. Its pc may be that of a lock or a call too.
 	Call          uint32 `protobuf:"varint,8,opt,name=call,proto3" json:"call,omitempty"`   // skip counts from where the call of this index begins
 	Until         uint32 `protobuf:"varint,9,opt,name=until,proto3" json:"until,omitempty"` // it ends before the call of this index begins, and patience_us after those before it
 	unknownFields protoimpl.UnknownFields

@@ -36,17 +36,26 @@ func (s *survey) boundaries(e *episode) {
 // boundary takes the places in an episode of a lock, and of what came before it. The gap
 // is known by the two lines that lead to those, in the function that they have in common.
 func (s *survey) boundary(e *episode, previous, next int, isValley bool) {
-	at := s.pointAt(e, next)
-	if at == none || previous == next {
+	if previous == next {
 		return
 	}
 	depth, first, second := s.fork(int(e.seqs[previous]), int(e.seqs[next]))
-	g := gap{kind: messages.GapKind_GAP_KIND_REREAD, at: at}
+	g := gap{kind: messages.GapKind_GAP_KIND_REREAD, at: s.pointAt(e, next)}
 	g.id = identity(g.kind, first, second)
-	if i, known := s.places[g.id]; known && len(s.found[i].aims) > 0 {
+	if i, known := s.places[g.id]; g.at == none || known && len(s.found[i].aims) > 0 {
 		return
 	}
-	s.aimAtRereads(&g, s.before(e, previous, next, depth), s.after(e, next, depth))
+	after, cut := s.after(e, next, depth), next
+	if entry := s.entryBetween(e, previous, next, depth); entry != none {
+		// The helper may check before it locks, whoever calls it.
+		own := gap{kind: g.kind, id: identity(g.kind, s.Trace[e.seqs[next]].PC), at: g.at}
+		s.aimAtRereads(&own, e.seqs[entry:next], after)
+		if len(own.aims) > 0 {
+			s.add(e, own)
+		}
+		g.at, cut = int(e.seqs[entry]), entry
+	}
+	s.aimAtRereads(&g, s.before(e, previous, cut, depth), after)
 	switch {
 	case len(g.aims) > 0, isValley && s.isRetake(e, previous, next, depth):
 		s.add(e, g)

@@ -55,7 +55,7 @@ func newSurvey(run *index.Run) *survey {
 		case trace.Return:
 			*now = state{}
 		case trace.Access, trace.Call, trace.Lock, trace.Unlock, trace.Sleep, trace.Acquire, trace.Free:
-			if turn == index.NoTurn || r.Depth == 0 || r.Kind != trace.Access && !s.matters(r) {
+			if turn == index.NoTurn || r.Kind != trace.Access && !s.matters(r) {
 				continue
 			}
 			if now.episode == nil || now.turn != turn && !now.inCall {
@@ -97,6 +97,21 @@ func (s *survey) pointAt(e *episode, i int) int {
 		}
 		if s.CanPark(seq) {
 			return seq
+		}
+	}
+	return none
+}
+
+// entryBetween returns the place in an episode of the call by which one function goes from one
+// of its records to a later one, or none. A park there names that function's own line, and
+// so is found again in another program, where a helper's count of visits is not.
+func (s *survey) entryBetween(e *episode, previous, next, depth int) int {
+	for at := next - 1; at > previous; at-- {
+		if r := &s.Trace[e.seqs[at]]; int(r.Depth) <= depth {
+			if r.Kind == trace.Call && int(s.Trace[e.seqs[next]].Depth) > depth && s.CanPark(int(e.seqs[at])) {
+				return at
+			}
+			break
 		}
 	}
 	return none

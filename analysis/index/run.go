@@ -29,9 +29,11 @@ type Run struct {
 // Index takes a trace that is valid or empty. If nothing else is known of its run, finished may be nil.
 func (k *Kernel) Index(finished *messages.RunFinished, t trace.Trace) *Run {
 	locks := lockset.NewTracker(t)
+	lacksMount := finished.GetRequest().GetSchedule().GetInTurn()
 	run := &Run{
-		Kernel: k, View: k.namer.NewView(t), Trace: t, Locks: locks.Sets(), contexts: newContexts(t),
-		Request: finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
+		Kernel: k, View: k.namer.NewView(t, lacksMount), Trace: t, Locks: locks.Sets(),
+		contexts: newContexts(t),
+		Request:  finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
 		Recalled: int(finished.GetWindow().GetRecalled()),
 
 		before: map[int]uint64{}, after: map[int]uint64{}, changed: map[trace.PC]uint64{}, derived: memo{},

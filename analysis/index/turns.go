@@ -42,7 +42,7 @@ func (r *Run) MaySleep(seq int) bool {
 	switch record := &r.Trace[seq]; record.Kind {
 	case trace.Access:
 		return record.CPU.Shield() == 0 && !r.Locks.At(seq).InRCU()
-	case trace.Lock:
+	case trace.Lock, trace.Call:
 		return record.Flags.Has(trace.Parkable)
 	default:
 		return false

@@ -6,7 +6,7 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// Visits has the seqs of all accesses or locks at some sites. A hold finds its place by counting them.
+// Visits has the seqs of all accesses, locks or calls at some sites. A hold finds its place by counting them.
 type Visits map[trace.PC][]int32
 
 // VisitsTo lists those to the sites of some records, in one pass up to the last.

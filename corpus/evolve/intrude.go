@@ -17,6 +17,8 @@ const (
 	maxParks = 2
 	// With this, I/O mostly completes after its submitter has gone on, and with the usual latency before.
 	slowDiskUS = 400
+	// A scout pays for a mount and a commit, and so has calls on several objects.
+	scenesAScout = 3
 )
 
 // inTurn returns a schedule with no delays. Most runs in turn skip the unmount, which costs as much as their calls.
@@ -30,23 +32,45 @@ func inTurn(random *rand.Rand) *messages.Schedule {
 func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
 	g := prog.Generator{Rand: random, Target: e.target, Threads: 1}
 	var p prog.Prog
-	switch {
-	case len(e.fields.focused) > 0 && random.IntN(3) > 0:
-		p = g.Settled(g.Vary(e.fields.focusedSeed(g)))
-	case e.Len() > 0 && random.IntN(4) == 0:
-		p = g.Settled(g.Vary(e.seeds.use(g)))
-	default:
-		p = g.Scout(e.drawCalls(random))
+	for range scenesAScout {
+		switch focused := e.focusedProgram(g); {
+		case len(focused) > 0 && random.IntN(3) > 0:
+			p = append(p, g.Vary(focused)...)
+		case e.Len() > 0 && random.IntN(5) == 0:
+			p = append(p, g.Vary(e.seeds.use(g))...)
+		default:
+			p = g.Scout(p, e.drawCalls(random))
+		}
 	}
+	p = g.Settled(p)
 	for p.CheckSize() != nil {
 		p = g.Delete(p)
 	}
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_SCOUT, Program: p.Message(), Schedule: inTurn(random)}
 }
 
+// focusedProgram returns some calls that have reached the focus, or none.
+func (e *Evolution) focusedProgram(g prog.Generator) prog.Prog {
+	var at []*gap
+	for _, known := range e.gaps.all {
+		if known.inFocus && len(known.run.Schedule.Holds) == 0 {
+			at = append(at, known)
+		}
+	}
+	switch {
+	case len(at) > 0:
+		_, p, _ := at[g.IntN(len(at))].calls()
+		return p
+	case len(e.fields.focused) > 0:
+		return e.fields.focusedSeed(g)
+	default:
+		return nil
+	}
+}
+
 // drawCalls often repeats one, since a call takes other ways with other arguments.
 func (e *Evolution) drawCalls(random *rand.Rand) (chosen []*spec.Syscall) {
-	for range 3 + random.IntN(3) {
+	for range 2 + random.IntN(3) {
 		switch {
 		case len(chosen) > 0 && random.IntN(4) == 0:
 			chosen = append(chosen, chosen[len(chosen)-1])
@@ -66,13 +90,14 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		return nil
 	}
 	e.intrusions[run] = next.Gap
-	p, _ := prog.Unpack(next.run.Program) // it has run
+	whole, head, victim := next.calls()
 	schedule, park := repeating(next)
+	park.Call = uint32(slices.Index(head, whole[park.Call]))
 	// An intruder that waits takes up its thread.
 	g := prog.Generator{Rand: random, Target: e.target, Threads: min(2*e.policy.Threads+2, prog.MaxThreads)}
-	in := g.Intrusion(p, int(next.Victim), int(max(park.Call+1, lastUntil(schedule))))
+	in := g.Intrusion(head, victim)
 	for _, call := range next.Intruders {
-		in.Repeat(p[call])
+		in.Repeat(whole[call])
 	}
 	e.addUsualIntruders(g, in, next.Gap)
 	park.Until = uint32(len(in.Prog))
@@ -99,7 +124,9 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	for _, add := range usual {
 		add()
 	}
-	in.Call(spec.Find("sync"))
+	if len(at.Aims) == 0 || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
+		in.Call(spec.Find("sync"))
+	}
 }
 
 // repeating returns copies of the schedule of a gap's run, and of its park.
@@ -109,11 +136,24 @@ func repeating(g *gap) (*messages.Schedule, *messages.Hold) {
 	return schedule, &messages.Hold{Mode: g.Park.Mode, Pc: g.Park.Pc, Skip: g.Park.Skip, Call: g.Park.Call}
 }
 
-func lastUntil(schedule *messages.Schedule) (until uint32) {
-	for _, park := range schedule.Parks() {
-		until = max(until, park.Until)
+// calls returns the program of a gap's run, and those of its calls that lead to the gap.
+func (g *gap) calls() (whole, head prog.Prog, victim *prog.Call) {
+	whole, _ = prog.Unpack(g.run.Program) // it has run
+	end := g.Park.Call + 1
+	for _, park := range g.run.Schedule.Parks() {
+		end = max(end, park.Until)
 	}
-	return until
+	head, victim = whole[:end], whole[g.Victim]
+	if g.needsAll || len(g.run.Schedule.Holds) > 0 {
+		return whole, head, victim
+	}
+	involved := []*prog.Call{victim, whole[g.Park.Call]}
+	for _, call := range g.Intruders {
+		if call < end {
+			involved = append(involved, whole[call])
+		}
+	}
+	return whole, head.Sharing(involved), victim
 }
 
 // learnGaps takes what a scout or an intrusion has shown.

@@ -101,7 +101,7 @@ const (
 	RCULock
 	Tried    // it would not have waited
 	Counted  // it is a visit to its site, as an access is
-	Parkable // the context could have slept just before
+	Parkable // the context could have slept just before; a Call has this too
 
 	// LockKinds selects the flags that tell two locks at one address apart.
 	LockKinds = BitLock | SeqLock | RCULock
@@ -127,7 +127,9 @@ func (r Record) Writes() bool { return r.Flags.Has(Write) }
 func (r Record) Changes() bool { return r.Flags&(Write|Unchanged) == Write }
 
 // IsVisit reports whether a record is one of those by which a hold or a park counts its way to its site.
-func (r Record) IsVisit() bool { return r.Kind == Access || r.Kind == Lock && r.Flags.Has(Counted) }
+func (r Record) IsVisit() bool {
+	return r.Kind == Access || r.Kind == Call || r.Kind == Lock && r.Flags.Has(Counted)
+}
 
 // Overlaps reports whether two accesses share a byte.
 func (r Record) Overlaps(other Record) bool {

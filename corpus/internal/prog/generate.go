@@ -168,12 +168,14 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 		open = slices.DeleteFunc(open, func(c *Call) bool { return c.Path() == call.Path() })
 	}
 	suited := slices.DeleteFunc(slices.Clone(param.Texts), func(name string) bool { return !g.Image.Has(name) })
-	onSubject := slices.DeleteFunc(slices.Clone(open), func(c *Call) bool { return !g.isSubject(c.Path()) })
+	onSubject := slices.DeleteFunc(slices.Clone(open), func(c *Call) bool { return !g.isSubject(c.Path(), param.Object) })
 	switch {
 	case g.subject != "" && param.Name == "source" && !g.oneIn(3):
 		return g.source(p, call.Thread)
 	case len(onSubject) > 0 && !g.oneIn(8):
 		from = pick(g, onSubject)
+	case g.subject != "" && len(onSubject) == 0:
+		from = g.supply(p, g.subjectAmong(*p, param.Object), openers)
 	case len(suited) > 0 && g.oneIn(2):
 		from = g.supply(p, param.Object, openers)
 		from.Args[0].Text = pick(g, suited)
@@ -185,7 +187,7 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	default:
 		from = g.supply(p, param.Object, openers)
 	}
-	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) && !g.isSubject(from.Path()) {
+	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) && from.Path() != g.subject {
 		g.fill(p, from, call.Thread)
 	}
 	return from

@@ -15,11 +15,10 @@ type Intrusion struct {
 	idle   []int // the threads that no intruder has had yet
 }
 
-// Intrusion cuts a program after some of its calls, of which one is the victim.
-// The intruders get threads that none of those has, if there are any.
-func (g Generator) Intrusion(p Prog, victim, calls int) *Intrusion {
-	in := &Intrusion{Prog: slices.Clone(p[:calls]), g: g, victim: p[victim]}
-	for _, call := range slices.Backward(p[:victim+1]) {
+// Intrusion starts from some calls, of which one is the victim. The intruders get threads that none of those has.
+func (g Generator) Intrusion(p Prog, victim *Call) *Intrusion {
+	in := &Intrusion{Prog: slices.Clone(p), g: g, victim: victim}
+	for _, call := range slices.Backward(p[:slices.Index(p, victim)+1]) {
 		if in.g.subject == "" {
 			in.g.subject = call.Path() // a call on no file, such as sync, works on what came before it
 		}
@@ -48,7 +47,7 @@ func (in *Intrusion) add(calls Prog) {
 	}
 }
 
-// Repeat adds a copy of any call of the program that the intrusion was cut from.
+// Repeat adds a copy of any call, with the calls that open its descriptors.
 func (in *Intrusion) Repeat(call *Call) { in.add(in.copyOf(call, false)) }
 
 // Twin adds a copy of the victim. It mostly has a descriptor of its own, since a shared

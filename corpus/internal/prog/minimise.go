@@ -28,15 +28,14 @@ func (p Prog) Minimise(essential []*Call, still func(Prog) bool) Prog {
 		p = smaller
 		return true
 	}
-	s := splitter{p, p.needs(), p.groups()}
+	s := splitter{Prog: p, needs: p.needs()}
 	var core Prog
 	for _, call := range essential {
 		core = s.with(core, call)
 	}
 	if !try(func(c *Call) bool { return slices.Contains(core, c) }) {
-		try(func(c *Call) bool {
-			return slices.ContainsFunc(essential, func(e *Call) bool { return s.group[e] == s.group[c] })
-		})
+		sharing := p.Sharing(essential)
+		try(func(c *Call) bool { return slices.Contains(sharing, c) })
 	}
 	spare := func() Prog {
 		return slices.DeleteFunc(slices.Clone(p), func(c *Call) bool { return slices.Contains(core, c) })

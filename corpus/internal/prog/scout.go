@@ -1,6 +1,7 @@
 package prog
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -34,16 +35,15 @@ var states = []state{
 	{spec.File | spec.Dir, []string{"setxattr"}},
 }
 
-// Scout returns a program on one thread that makes some calls on one file or folder, which it first brings
-// into some state. It ends with the work that the background would do, so that its trace shows that too.
-func (g Generator) Scout(calls []*spec.Syscall) (p Prog) {
+// Scout appends some calls on one file or folder, which it first brings into some state.
+func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 	g.Threads = 1
 	object := spec.File
 	if slices.ContainsFunc(calls[0].Arguments, func(a spec.Param) bool { return a.Object == spec.Dir }) || g.oneIn(10) {
 		object = spec.Dir
 	}
 	g.subject = g.newSubject(&p, object)
-	if g.oneIn(30) {
+	if g.oneIn(60) {
 		g.append(&p, "fill_disk")
 	}
 	for i, call := range calls {
@@ -52,15 +52,16 @@ func (g Generator) Scout(calls []*spec.Syscall) (p Prog) {
 		}
 		g.extend(&p, call, 0)
 	}
-	return g.Settled(p)
-}
-
-// Settled puts a program on one thread, and ends it with writeback, reclaim and a commit.
-func (g Generator) Settled(p Prog) Prog {
-	g.Threads = 1
-	if len(p.descriptors(spec.File)) > 0 && g.oneIn(2) {
+	if object == spec.File && g.oneIn(3) {
 		g.append(&p, "fsync")
 	}
+	return p
+}
+
+// Settled puts a program on one thread, and ends it with writeback, reclaim and a commit,
+// so that its trace shows what the background would do.
+func (g Generator) Settled(p Prog) Prog {
+	g.Threads = 1
 	if g.oneIn(3) {
 		g.append(&p, "drop_caches")
 	}
@@ -95,7 +96,7 @@ func (g Generator) newSubject(p *Prog, object spec.Object) string {
 	if old := append(named, aged...); len(old) > 0 && g.IntN(5) < 3 {
 		return pick(g, old)
 	}
-	name := pick(g, names[object])
+	name := fmt.Sprint(pick(g, names[object])[:1], len(*p))
 	if object == spec.Dir {
 		g.extend(p, spec.Find("mkdir"), 0).Args[0].Text = name
 	} else {
@@ -123,7 +124,7 @@ func (g Generator) source(p *Prog, thread int) *Call {
 	if len(aged) > 0 && g.oneIn(2) {
 		return g.open(p, pick(g, aged), thread)
 	}
-	opened := g.open(p, "source", thread)
+	opened := g.open(p, fmt.Sprint("s", len(*p)), thread)
 	write := &Call{Thread: thread, Syscall: spec.Find("write")}
 	count := write.Syscall.Arguments[1]
 	write.Args = []Arg{{Param: write.Syscall.Arguments[0], From: opened}, {Param: count, Number: pick(g, count.Likely)}}
@@ -131,9 +132,9 @@ func (g Generator) source(p *Prog, thread int) *Call {
 	return opened
 }
 
-// isSubject takes the subject's folder for it too, which is what a call on folders shares with a file.
-func (g Generator) isSubject(name string) bool {
-	return g.subject != "" && (name == g.subject || name == path.Dir(g.subject))
+// isSubject takes the subject's folder for it too if only a folder will do.
+func (g Generator) isSubject(name string, wanted spec.Object) bool {
+	return g.subject != "" && (name == g.subject || wanted == spec.Dir && name == path.Dir(g.subject))
 }
 
 // wantsOpen reports whether a new descriptor is to be for the subject.
@@ -141,4 +142,13 @@ func (g Generator) wantsOpen(p Prog) bool {
 	named, others := g.Image.After(p).suiting(spec.Param{Object: spec.File})
 	isOpen := slices.ContainsFunc(p.descriptors(spec.File), func(c *Call) bool { return c.Path() == g.subject })
 	return slices.Contains(append(named, others...), g.subject) && (!isOpen || g.oneIn(3))
+}
+
+// subjectAmong narrows some kinds of object to a folder, if the subject is one.
+func (g Generator) subjectAmong(p Prog, wanted spec.Object) spec.Object {
+	named, others := g.Image.After(p).suiting(spec.Param{Object: spec.Dir})
+	if wanted&spec.Dir != 0 && slices.Contains(append(named, others...), g.subject) {
+		return spec.Dir
+	}
+	return wanted
 }

@@ -72,6 +72,14 @@ func (s splitter) around(worthy []*Call) Prog {
 	return s.Keep(func(c *Call) bool { return slices.Contains(primitive, c) })
 }
 
+// Sharing returns the calls that have files in common with some others, however indirectly.
+func (p Prog) Sharing(calls []*Call) Prog {
+	group := p.groups()
+	return p.Keep(func(c *Call) bool {
+		return slices.ContainsFunc(calls, func(other *Call) bool { return group[c] == group[other] })
+	})
+}
+
 // Excerpt returns a copy of a call with what it needs, and with a few of the calls before it. It comes last.
 func (p Prog) Excerpt(call, before int) Prog {
 	s := splitter{Prog: p, needs: p.needs()}

@@ -56,7 +56,7 @@ enum fsrace_lock_flag {
 	FSRACE_RCU_LOCK = 1 << 3,
 	FSRACE_TRIED = 1 << 4,		/* it would not have waited */
 	FSRACE_COUNTED = 1 << 5,	/* it is a visit to its site, as an access is */
-	FSRACE_PARKABLE = 1 << 6,	/* the context could have slept just before */
+	FSRACE_PARKABLE = 1 << 6,	/* the context could have slept just before; a call has this too */
 };
 
 /* A record's cpu byte: the processor, and for an access these two fields as well. */
@@ -97,7 +97,7 @@ struct fsrace_hold {
 
 /* Stop the context that makes visit number @visits to @pc, from 1, since call number @call began. */
 struct fsrace_park {
-	__u32 pc;		/* of an access or a lock; 0 if this park is not in use */
+	__u32 pc;		/* of an access, a lock or a call; 0 if this park is not in use */
 	__u32 visits;
 	__u32 call;
 	__u32 until;		/* it ends before this call begins */

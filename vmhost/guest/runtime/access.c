@@ -74,11 +74,8 @@ static __always_inline void follow(struct fsrace_context *ctx, struct fsrace_acc
 /* Hold the context if that is due, and return whether the access is part of a collision. */
 static noinline bool meet(struct fsrace_context *ctx, struct fsrace_access access, bool due)
 {
-	bool held;
+	bool held = due && fsrace_hold(ctx, access);
 
-	if (due)
-		fsrace_park(ctx, access.pc);
-	held = due && fsrace_hold(ctx, access);
 	return fsrace_arrive(ctx, access) || held;
 }
 
@@ -86,10 +83,10 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 					  unsigned int nature, u32 pc)
 {
 	struct fsrace_access access = { (unsigned long)addr, size, pc, (u8)nature };
-	struct fsrace_context *ctx = fsrace_recording();
+	struct fsrace_context *ctx = fsrace_recording_scope();
 	bool due, watched;
 	u64 value;
-	u32 slot;
+	u32 slot, visits;
 
 	if (!ctx || !size)
 		return;
@@ -97,8 +94,16 @@ static __always_inline void record_access(const volatile void *addr, size_t size
 		make_room(ctx, nature);
 	access.flags |= circumstances(ctx);
 	access.cpu = processor(access.addr);
+	fsrace_visit(ctx, pc);
 
-	due = fsrace_visit(pc);
+	/*
+	 * Every site counts down, held or not. Up to its first hold, a run then
+	 * executes the very instructions of the run that predicted the race, and
+	 * so comes to the same interleaving.
+	 */
+	visits = fsrace_countdown(pc) - 1;
+	fsrace_set_countdown(pc, visits);
+	due = !visits;
 	fsrace_pass(ctx, FSRACE_PER_ACCESS);
 	watched = unlikely(due || atomic_read(&fsrace_open_holds)) && meet(ctx, access, due);
 
@@ -275,7 +280,7 @@ EXPORT_SYMBOL(kcsan_enable_current_nowarn);
  */
 HOOK(void, __tsan_atomic_signal_fence, int barrier)
 {
-	struct fsrace_context *ctx = fsrace_recording();
+	struct fsrace_context *ctx = fsrace_recording_scope();
 	bool full = barrier == __KCSAN_BARRIER_TO_SIGNAL_FENCE_mb;
 	bool read = barrier == __KCSAN_BARRIER_TO_SIGNAL_FENCE_rmb;
 

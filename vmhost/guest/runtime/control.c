@@ -22,7 +22,11 @@ static void await_program(void __user *program)
 	fsrace_begin_run(program);
 	fsrace_open_windows();
 	fsrace_begun = true;
-	smp_store_release(&fsrace_tracing, !fsrace_shared->untraced);
+	/* The mount is the same in every run in turn, and may be most of one. */
+	if (fsrace_shared->turns.on)
+		smp_store_release(&fsrace_tracing, FSRACE_SYNCHRONISATION);
+	else
+		smp_store_release(&fsrace_tracing, fsrace_shared->untraced ? FSRACE_NOTHING : FSRACE_EVERYTHING);
 }
 
 /*
@@ -31,7 +35,7 @@ static void await_program(void __user *program)
  */
 void __noreturn fsrace_finish(void)
 {
-	WRITE_ONCE(fsrace_tracing, false);
+	WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
 	synchronize_rcu_expedited();
 	fsrace_stop(FSRACE_DONE);
 }
@@ -53,7 +57,7 @@ void fsrace_finish_soon(void)
 {
 	static DEFINE_IRQ_WORK(irq_work, leave_interrupt);
 
-	WRITE_ONCE(fsrace_tracing, false);
+	WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
 	irq_work_queue(&irq_work);
 }
 

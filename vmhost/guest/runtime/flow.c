@@ -8,7 +8,7 @@
 /* Whatever the function did before a branch, a call or a return is done by then. */
 static __always_inline struct fsrace_context *settled(void)
 {
-	struct fsrace_context *ctx = fsrace_recording();
+	struct fsrace_context *ctx = fsrace_recording_scope();
 
 	if (ctx && ctx->pending.size)
 		fsrace_settle(ctx, true);
@@ -21,8 +21,9 @@ HOOK(void, __tsan_func_entry, void *call_site)
 
 	if (!ctx)
 		return;
+	fsrace_visit(ctx, (unsigned long)call_site);
 	/* Our frame starts with the pointer to that of the function which is entered. */
-	fsrace_emit(ctx, FSRACE_CALL, 0, *(unsigned long *)__builtin_frame_address(0), _RET_IP_,
+	fsrace_emit(ctx, FSRACE_CALL, fsrace_parkable(), *(unsigned long *)__builtin_frame_address(0), _RET_IP_,
 		    (unsigned long)call_site);
 	ctx->depth++;
 	fsrace_pass(ctx, FSRACE_PER_FUNCTION);

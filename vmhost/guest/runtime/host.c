@@ -17,7 +17,7 @@
 #define PVPANIC_PORT	0x505
 
 struct fsrace_shared *fsrace_shared;
-bool fsrace_tracing;
+enum fsrace_detail fsrace_tracing;
 
 /* QEMU pauses soon after a write to the pvpanic port, and tells the host. */
 void fsrace_pause(void)
@@ -27,7 +27,7 @@ void fsrace_pause(void)
 
 void __noreturn fsrace_stop(enum fsrace_status status)
 {
-	WRITE_ONCE(fsrace_tracing, false);
+	WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
 	/* What an NMI printed, or what awaits the console's thread, is not on the console yet. */
 	compat_print_directly();
 	console_flush_on_panic(CONSOLE_FLUSH_PENDING);

@@ -35,12 +35,11 @@ static __always_inline struct fsrace_context *fsrace_current(void)
 	return raw_cpu_ptr(&fsrace_interrupts[interrupt_context_level() - 1]);
 }
 
-/* The current context, or NULL if it is to record nothing now. */
-static __always_inline struct fsrace_context *fsrace_recording(void)
+static __always_inline struct fsrace_context *fsrace_recording_if(bool on)
 {
 	struct fsrace_context *ctx;
 
-	if (!fsrace_tracing)
+	if (!on)
 		return NULL;
 	ctx = fsrace_current();
 	if (unlikely(ctx->muted))
@@ -49,6 +48,12 @@ static __always_inline struct fsrace_context *fsrace_recording(void)
 		fsrace_announce(ctx);
 	return ctx;
 }
+
+/* The current context, or NULL if it is to record nothing now. */
+#define fsrace_recording() fsrace_recording_if(fsrace_tracing >= FSRACE_SYNCHRONISATION)
+
+/* Likewise for the accesses, calls and branches of the scope. */
+#define fsrace_recording_scope() fsrace_recording_if(fsrace_tracing == FSRACE_EVERYTHING)
 
 /* The kernel's own work on our behalf is no part of the run. */
 static __always_inline void fsrace_mute(void)
@@ -156,22 +161,14 @@ static __always_inline u32 fsrace_countdown(u32 pc)
 	       (u32)fsrace_shared->countdown_high[FSRACE_SITE_SLOT(pc)] << 16;
 }
 
-/*
- * Returns whether a hold or a park may be due. Every site counts down, held or not.
- * Up to its first hold, a run then executes the very instructions of the run that
- * predicted it, and so comes to the same interleaving.
- */
-static __always_inline bool fsrace_visit(u32 pc)
-{
-	u32 visits = fsrace_countdown(pc) - 1;
-
-	fsrace_set_countdown(pc, visits);
-	return !visits;
-}
-
 static __always_inline bool fsrace_may_sleep(void)
 {
 	return preemptible() && !rcu_preempt_depth() && task_is_running(current) && !is_idle_task(current);
+}
+
+static __always_inline u8 fsrace_parkable(void)
+{
+	return fsrace_may_sleep() ? FSRACE_PARKABLE : 0;
 }
 
 /* control.c */
@@ -196,7 +193,15 @@ bool fsrace_held_since(unsigned long time);
 void fsrace_give_turns(u32 calls);
 void fsrace_await_turn(u32 call);
 void fsrace_end_turn(u32 call);
-void fsrace_park(struct fsrace_context *ctx, u32 pc);
+void fsrace_count_visit(struct fsrace_context *ctx, u32 pc);
+extern u32 fsrace_armed_parks;
+
+/* Called before an access, a lock or a call, where the context may be parked. */
+static __always_inline void fsrace_visit(struct fsrace_context *ctx, u32 pc)
+{
+	if (unlikely(READ_ONCE(fsrace_armed_parks)))
+		fsrace_count_visit(ctx, pc);
+}
 
 static __always_inline void fsrace_pass(struct fsrace_context *ctx, enum fsrace_unit unit)
 {

@@ -60,12 +60,6 @@ static __always_inline void record_lock(enum fsrace_kind kind, u8 flags, struct 
 	fsrace_record(kind, flags, map, name >= _text ? (unsigned long)name : 0, ip);
 }
 
-/* On an unlock, this tells the locks that sleep from those that spin. */
-static __always_inline u8 parkable(void)
-{
-	return fsrace_may_sleep() ? FSRACE_PARKABLE : 0;
-}
-
 /* Called on the way to a spinlock, a mutex or a rwsem, before preemption goes off. */
 void fsrace_approach(unsigned long ip)
 {
@@ -73,9 +67,8 @@ void fsrace_approach(unsigned long ip)
 
 	if (!ctx)
 		return;
-	if (unlikely(fsrace_visit(ip)))
-		fsrace_park(ctx, ip);
-	ctx->approach = FSRACE_COUNTED | parkable();
+	fsrace_visit(ctx, ip);
+	ctx->approach = FSRACE_COUNTED | fsrace_parkable();
 }
 
 /* This comes before the lock is held, but the context makes no access in between. */
@@ -88,9 +81,10 @@ void fsrace_lock(struct lockdep_map *map, int read, int trylock, unsigned long i
 	record_lock(FSRACE_LOCK, flags, map, ip);
 }
 
+/* Whether the context may sleep as it unlocks tells the locks that sleep from those that spin. */
 void fsrace_unlock(struct lockdep_map *map, unsigned long ip)
 {
-	record_lock(FSRACE_UNLOCK, parkable(), map, ip);
+	record_lock(FSRACE_UNLOCK, fsrace_parkable(), map, ip);
 }
 
 void fsrace_downgrade(struct lockdep_map *map, unsigned long ip)
@@ -106,7 +100,7 @@ EXPORT_SYMBOL(fsrace_bit_lock);
 
 void fsrace_bit_unlock(long nr, const volatile unsigned long *addr)
 {
-	fsrace_record(FSRACE_UNLOCK, FSRACE_BIT_LOCK | parkable(), addr + BIT_WORD(nr), nr % BITS_PER_LONG,
+	fsrace_record(FSRACE_UNLOCK, FSRACE_BIT_LOCK | fsrace_parkable(), addr + BIT_WORD(nr), nr % BITS_PER_LONG,
 		      _RET_IP_);
 }
 EXPORT_SYMBOL(fsrace_bit_unlock);

@@ -19,7 +19,9 @@
 
 /* The guest is looked at this often, and no more times than it takes for a large commit. */
 #define LOOK_US 250
-#define MAX_LOOKS 200
+#define MAX_LOOKS 400
+
+#define LINGER_STEP_US 200000U
 
 enum state { UNUSED, ARMED, PARKED, OVER };
 
@@ -32,6 +34,10 @@ static atomic_t returned;			/* how many have */
 static atomic_t events;				/* returns and parks */
 static bool ready[FSRACE_MAX_INSTRUCTIONS];	/* its thread has come to it */
 static enum state states[FSRACE_MAX_PARKS];
+static u32 visits[FSRACE_MAX_PARKS];
+
+/* How many are. */
+u32 fsrace_armed_parks;
 
 #define for_each_park(i) for (int i = 0; i < FSRACE_MAX_PARKS; i++)
 
@@ -72,21 +78,28 @@ void fsrace_end_turn(u32 call)
 	fsrace_unmute();
 }
 
-/* Called as a site's countdown ends. A context that cannot sleep passes, and the next one is parked. */
-void fsrace_park(struct fsrace_context *ctx, u32 pc)
+/* Returns the state that it had. */
+static enum state move(int i, enum state from, enum state to)
+{
+	enum state old = cmpxchg(&states[i], from, to);
+
+	if (old == from && (from == ARMED || to == ARMED))
+		atomic_add(to == ARMED ? 1 : -1, (atomic_t *)&fsrace_armed_parks);
+	return old;
+}
+
+/* A context that cannot sleep passes, and the next one is parked. */
+void fsrace_count_visit(struct fsrace_context *ctx, u32 pc)
 {
 	for_each_park(i) {
-		if (park_of(i)->pc != pc || READ_ONCE(states[i]) != ARMED)
+		if (park_of(i)->pc != pc || READ_ONCE(states[i]) != ARMED || ++visits[i] < park_of(i)->visits ||
+		    !fsrace_may_sleep() || move(i, ARMED, PARKED) != ARMED)
 			continue;
-		if (!fsrace_may_sleep()) {
-			fsrace_set_countdown(pc, 1);
-		} else if (cmpxchg(&states[i], ARMED, PARKED) == ARMED) {
-			fsrace_emit(ctx, FSRACE_PARK, 0, 0, i, pc);
-			ctx->muted++;
-			announce();
-			wait_event_idle(for_release, READ_ONCE(states[i]) == OVER);
-			ctx->muted--;
-		}
+		fsrace_emit(ctx, FSRACE_PARK, 0, 0, i, pc);
+		ctx->muted++;
+		announce();
+		wait_event_idle(for_release, READ_ONCE(states[i]) == OVER);
+		ctx->muted--;
 		return;
 	}
 }
@@ -121,17 +134,24 @@ static int parked(void)
 	return count;
 }
 
+/* A timer may start something that spins until the park ends, so this goes in steps. */
+static void linger(u32 us)
+{
+	for (u32 step; us && (nr_running() == 1 || settle()); us -= step) {
+		step = min(us, LINGER_STEP_US);
+		fsrace_note_held();
+		doze(step);
+	}
+}
+
 static void end_park(int i)
 {
 	int others;
 
-	if (READ_ONCE(states[i]) == PARKED && park_of(i)->linger_us) {
-		fsrace_note_held();
-		doze(park_of(i)->linger_us);
-		settle();
-	}
-	if (xchg(&states[i], OVER) != PARKED)
+	if (move(i, ARMED, OVER) != PARKED)
 		return;
+	linger(park_of(i)->linger_us);
+	move(i, PARKED, OVER);
 	others = parked();
 	fsrace_note_held();
 	wake_up_all(&for_release);
@@ -168,10 +188,8 @@ static void give_turn(u32 call)
 	}
 	await(READ_ONCE(ready[call]));
 	for_each_park(i) {
-		if (park_of(i)->pc && park_of(i)->call == call) {
-			fsrace_set_countdown(park_of(i)->pc, park_of(i)->visits);
-			WRITE_ONCE(states[i], ARMED);
-		}
+		if (park_of(i)->pc && park_of(i)->call == call)
+			move(i, UNUSED, ARMED);
 	}
 	events_before = atomic_read(&events);
 	WRITE_ONCE(begun, call + 1);
@@ -188,6 +206,7 @@ void fsrace_give_turns(u32 calls)
 		return;
 	fsrace_mute();
 	settle();
+	WRITE_ONCE(fsrace_tracing, FSRACE_EVERYTHING);
 	for (u32 call = 0; call < calls; call++)
 		give_turn(call);
 	await(all_have_returned() && !parked());

@@ -57,7 +57,7 @@ static void look(struct timer_list *timer)
 {
 	fsrace_mute();
 	if (hangs()) {
-		WRITE_ONCE(fsrace_tracing, false);
+		WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
 		console_verbose();
 		compat_print_directly(); /* the stacks may be more than the log holds */
 		pr_emerg("fsrace: the program hangs\n");
