@@ -647,6 +647,7 @@ type Gap struct {
 	Stack         []uint32               `protobuf:"fixed32,5,rep,packed,name=stack,proto3" json:"stack,omitempty"`        // the park's site and those of its callers, the innermost first
 	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`          // the sites at which the intruders are to meet the parked context
 	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`              // the call that the parked context works for
+	Seq           uint32                 `protobuf:"varint,8,opt,name=seq,proto3" json:"seq,omitempty"`                    // of its record, which says what it costs to come there
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -726,6 +727,13 @@ func (x *Gap) GetAims() []uint32 {
 func (x *Gap) GetVictim() uint32 {
 	if x != nil {
 		return x.Victim
+	}
+	return 0
+}
+
+func (x *Gap) GetSeq() uint32 {
+	if x != nil {
+		return x.Seq
 	}
 	return 0
 }
@@ -1444,7 +1452,7 @@ const file_run_proto_rawDesc = "" +
 	"\treversals\x18\x03 \x03(\v2\x13.fsrace.v1.ReversalR\treversals\x12\x1b\n" +
 	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\x12\"\n" +
 	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x1a\n" +
-	"\bintruded\x18\x06 \x03(\aR\bintruded\"\xc2\x01\n" +
+	"\bintruded\x18\x06 \x03(\aR\bintruded\"\xd4\x01\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1452,7 +1460,8 @@ const file_run_proto_rawDesc = "" +
 	"\x02id\x18\x04 \x01(\aR\x02id\x12\x14\n" +
 	"\x05stack\x18\x05 \x03(\aR\x05stack\x12\x12\n" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
-	"\x06victim\x18\a \x01(\rR\x06victim\"\x88\x03\n" +
+	"\x06victim\x18\a \x01(\rR\x06victim\x12\x10\n" +
+	"\x03seq\x18\b \x01(\rR\x03seq\"\x88\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +

@@ -21,6 +21,8 @@ const (
 	focusWeight = 40
 	// A gap at which the kernel has failed counts as tried this often, or it would only show that again.
 	failedTries = 50
+	// A run counts as one more try for each time that it has this many records.
+	usualRecords = 600_000
 	// This bounds the memory. A kernel has a few thousand.
 	maxGaps = 50_000
 )
@@ -47,8 +49,7 @@ func newGaps() gaps {
 	return gaps{byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}}
 }
 
-// add keeps the later of two runs, so that the next try finds the objects in
-// another state, unless only the earlier has an intruder for an order that has not been forced.
+// add takes in a gap of one run.
 func (gs *gaps) add(run *messages.RunRequested, seen *messages.Gap, inFocus func(pc uint32) bool) {
 	g := gs.byID[seen.Id]
 	if g == nil {
@@ -63,9 +64,18 @@ func (gs *gaps) add(run *messages.RunRequested, seen *messages.Gap, inFocus func
 	}
 	g.seen++
 	focused := inFocus != nil && slices.ContainsFunc(seen.Stack, inFocus)
-	if g.Gap == nil || (focused || !g.inFocus) && (g.hasNewAim(seen) || !g.hasNewAim(g.Gap)) {
+	if g.Gap == nil || focused && !g.inFocus || focused == g.inFocus && g.givesWayTo(seen) {
 		g.Gap, g.run, g.inFocus = seen, run, focused
 	}
+}
+
+// givesWayTo prefers the later of two runs, so that the next try finds the objects in another state. But
+// it keeps one that is far cheaper, or that alone has an intruder for an order that has not been forced.
+func (g *gap) givesWayTo(seen *messages.Gap) bool {
+	if g.hasNewAim(seen) != g.hasNewAim(g.Gap) {
+		return g.hasNewAim(seen)
+	}
+	return seen.Seq < g.Seq+usualRecords
 }
 
 func (g *gap) hasNewAim(seen *messages.Gap) bool {
@@ -115,6 +125,7 @@ func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	if judged.Outcome != messages.Outcome_OUTCOME_COMPLETE {
 		gs.tries[tried.Id] += failedTries
 	}
+	gs.tries[tried.Id] += judged.Records / usualRecords
 	g := gs.byID[tried.Id]
 	if len(judged.Leads.GetIntruded()) == 0 && !g.needsAll {
 		g.needsAll = true

@@ -56,7 +56,9 @@ func answer(race *messages.Race) string {
 
 func racesOf(run *index.Run) (races []*messages.Race) {
 	for _, found := range analysis.Check(run, oracle.Everything) {
-		races = append(races, found.Race)
+		if found.Race != nil {
+			races = append(races, found.Race)
+		}
 	}
 	return races
 }

@@ -170,7 +170,7 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	suited := slices.DeleteFunc(slices.Clone(param.Texts), func(name string) bool { return !g.Image.Has(name) })
 	onSubject := slices.DeleteFunc(slices.Clone(open), func(c *Call) bool { return !g.isSubject(c.Path(), param.Object) })
 	switch {
-	case g.subject != "" && param.Name == "source" && !g.oneIn(3):
+	case g.subject != "" && (param.Name == "source" || param.Name == "donor") && !g.oneIn(3):
 		return g.source(p, call.Thread)
 	case len(onSubject) > 0 && !g.oneIn(8):
 		from = pick(g, onSubject)
@@ -187,7 +187,7 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	default:
 		from = g.supply(p, param.Object, openers)
 	}
-	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) && from.Path() != g.subject {
+	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) {
 		g.fill(p, from, call.Thread)
 	}
 	return from

@@ -128,7 +128,7 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (resul
 	if job.Streams() {
 		result, err = in.window(ctx, job)
 	} else {
-		result, err = in.execute(ctx, job.Limit)
+		result, err = in.execute(ctx, job)
 	}
 	result.Reset = started.Sub(began)
 	result.Guest = time.Since(started)
@@ -172,18 +172,43 @@ func (in *instance) reset(snapshot *Snapshot) error {
 	return in.ram.Restore(snapshot.RAM)
 }
 
-func (in *instance) execute(ctx context.Context, limit time.Duration) (Result, error) {
-	stopped, err := in.AwaitStop(ctx, limit)
+func (in *instance) execute(ctx context.Context, job Job) (Result, error) {
+	stopped, isSlow, err := in.await(ctx, job)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := in.conclude(ctx, stopped)
+	var result Result
+	if isSlow {
+		result.Outcome, err = messages.Outcome_OUTCOME_COMPLETE, in.Stop()
+	} else {
+		result, err = in.conclude(ctx, stopped)
+	}
 	var truncated bool
 	result.Trace, truncated = in.shared.Trace()
 	if truncated && result.Outcome == messages.Outcome_OUTCOME_COMPLETE {
 		result.Outcome = messages.Outcome_OUTCOME_TRUNCATED
 	}
 	return result, err
+}
+
+// await waits for the guest to stop, or for its time to be up. A guest that has filled its trace and still gets
+// somewhere is slow, and does not hang. With its calls in turn it is given up at once, since no gap would be seen.
+func (in *instance) await(ctx context.Context, job Job) (stopped, isSlow bool, err error) {
+	const look = 500 * time.Millisecond
+	judged := job.KeepDisk // an image is of use only if its program has ended
+	for deadline := time.Now().Add(job.Limit); time.Now().Before(deadline); {
+		if stopped, err := in.AwaitStop(ctx, min(look, job.Limit)); stopped || err != nil {
+			return stopped, false, err
+		}
+		if !judged && in.shared.Claimed() > trace.MaxRecords+shm.Lag {
+			full, _ := in.shared.Trace()
+			judged, isSlow = true, full.Progresses()
+		}
+		if isSlow && job.Schedule.GetInTurn() {
+			break
+		}
+	}
+	return false, isSlow, nil
 }
 
 // conclude says how a guest ended that has stopped, or whose time is up.
