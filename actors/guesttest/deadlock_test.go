@@ -73,9 +73,9 @@ func (d plantedDeadlock) parked(t *testing.T, b bench, program *messages.Program
 			continue
 		}
 		tried = append(tried, r.PC)
-		park := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: uint32(r.PC), Until: uint32(len(program.Calls))}
-		schedule := &messages.Schedule{InTurn: true, SkipsUnmount: true, Holds: []*messages.Hold{park}}
-		runs = append(runs, must(b.session().Run(t.Context(), &messages.RunRequested{Program: program, Schedule: schedule})))
+		runs = append(runs, parkedRun(t, b, program, &messages.Hold{
+			Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: uint32(r.PC), Until: uint32(len(program.Calls)),
+		}))
 	}
 	if len(runs) == 0 {
 		t.Fatal("there is no place to park side a")
@@ -112,8 +112,8 @@ func (d plantedDeadlock) check(t *testing.T, run *index.Run) {
 	if len(harm) != 1 {
 		t.Fatalf("%d findings for:\n%s", len(harm), run.Console)
 	}
-	found := harm[0]
-	if found.Title != d.wantedTitle() || !slices.Equal(found.EvidenceKinds(), slices.Repeat([]string{"cycle"}, len(d.sides))) ||
+	found, cycle := harm[0], slices.Repeat([]string{"cycle"}, len(d.sides))
+	if found.Title != d.wantedTitle() || !slices.Equal(found.EvidenceKinds(), cycle) ||
 		!strings.Contains(fmt.Sprint(found.Evidence), d.awaited) {
 		t.Errorf("got %q with %v", found.Title, found.Evidence)
 	}
@@ -125,4 +125,26 @@ func (d plantedDeadlock) check(t *testing.T, run *index.Run) {
 	if s := analysis.Seek(run, analysis.Describe(found, run.Sites)); s.Finding.GetId() != found.Id || s.Failure != "" {
 		t.Errorf("seeking it gives %q, and the failure %q", s.Finding.GetTitle(), s.Failure)
 	}
+}
+
+func TestAPlantedSleepBehindOurOwnParkIsNoFinding(t *testing.T) {
+	const longerThanTheWatchdogWaits = 100_000_000
+	b, program := newBench(t, "planted"), plantedDeadlocks[0].program("twin")
+	first := b.run(t, program, &messages.Schedule{InTurn: true})
+	underLock := first.LastBefore(len(first.Trace), func(r *trace.Record) bool {
+		return r.Kind == trace.Access && first.Site(r.PC).Function == "planted_crossed_mutex_a"
+	})
+	park := &messages.Hold{
+		Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: uint32(first.Trace[underLock].PC), Until: 2,
+		PatienceUs: longerThanTheWatchdogWaits,
+	}
+	run := parkedRun(t, b, program, park)
+	if harm := harmOf(run); len(harm) > 0 {
+		t.Errorf("the run is %s, with %q", run.Outcome.Word(), harm[0].Title)
+	}
+}
+
+func parkedRun(t *testing.T, b bench, program *messages.Program, park *messages.Hold) *index.Run {
+	schedule := &messages.Schedule{InTurn: true, SkipsUnmount: true, Holds: []*messages.Hold{park}}
+	return must(b.session().Run(t.Context(), &messages.RunRequested{Program: program, Schedule: schedule}))
 }

@@ -58,12 +58,11 @@ func (h *hang) detour(direct wait, cycle []wait) []wait {
 	return []wait{direct}
 }
 
-// head returns the first sleeper that waits for no other, in a hang with no cycle. It is nil if the
-// hang may be no fault of the kernel: we hold a context, or nobody is left to thaw the file system.
+// head returns the first sleeper that waits for no other, in a hang with no cycle. It is nil if
+// the file system is frozen and nobody is left to thaw it, which is no fault of the kernel.
 func (h *hang) head() *sleeper {
 	frozen := func(s *sleeper) bool { return s.awaitsThaw() && !s.queues() }
-	held := func(c context) bool { return c.held && !c.ended }
-	if slices.ContainsFunc(h.sleepers, frozen) || slices.ContainsFunc(h.contexts, held) {
+	if slices.ContainsFunc(h.sleepers, frozen) {
 		return nil
 	}
 	return h.sleepers[slices.IndexFunc(h.sleepers, func(s *sleeper) bool { return !s.queues() })]

@@ -2,6 +2,8 @@ package deadlock
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"regexp"
 	"slices"
 
@@ -134,7 +136,11 @@ func (h *hang) workOf(s *sleeper) (begin int, isWork bool) {
 func (h *hang) byAnnotation(s *sleeper) (waits []wait) {
 	for _, touch := range s.touches() {
 		for _, c := range h.claimsOn(touch.Addr) {
-			if holder := h.claimant(c); holder != nil && !c.pending {
+			switch holder := h.claimant(c); {
+			case holder == nil || c.pending:
+			case holder.context != h.Trace[c.Taken].Context: // a worker takes its queue's map before the item begins
+				waits = append(waits, wait{s, holder, "a work queue", works, h.contexts[holder.context].begin})
+			default:
 				waits = append(waits, wait{s, holder, h.LockName(touch.seq), takes, c.Taken})
 			}
 		}
@@ -207,19 +213,34 @@ func (h *hang) byCondition(s *sleeper) []wait {
 
 func (h *hang) changersOf(s *sleeper, reads []step) (waits []wait) {
 	for _, read := range reads {
-		changed := h.lastChange(*read.Record, h.Use(*read.Record).Bits)
+		changed := h.lastChangeFor(*read.Record)
 		if changed == none {
 			continue
 		}
-		if other := h.stuckSince(changed); other != nil && other != s && other.madeLately(changed) {
+		switch other := h.stuckSince(changed); {
+		case h.contexts[h.Trace[changed].Context].ended: // as the completion of I/O does, which queues the rest
+			waits = append(waits, h.forFinishers(s, h.fieldName(read.seq), changed, trace.Work)...)
+		case other != nil && other != s && other.madeLately(changed):
 			waits = append(waits, wait{s, other, h.fieldName(read.seq), changes, changed})
 		}
 	}
 	return waits
 }
 
+// lastChangeFor keeps to the flags that a read tests, since others in their word change for other reasons.
+// It takes any change if the word is a number, or if the flags are yet to be set.
+func (h *hang) lastChangeFor(read trace.Record) int {
+	const mostFlags = 8
+	if tested := h.Use(read).Bits; bits.OnesCount64(tested) <= mostFlags {
+		if changed := h.lastChange(read, tested); changed != none {
+			return changed
+		}
+	}
+	return h.lastChange(read, math.MaxUint64)
+}
+
 // lastChange returns the last write that may have changed some bits of a word, or none.
-func (h *hang) lastChange(word trace.Record, bits uint64) int {
+func (h *hang) lastChange(word trace.Record, mask uint64) int {
 	return h.LastBefore(len(h.Trace), func(r *trace.Record) bool {
 		if !isChange(r) || !r.Overlaps(word) {
 			return false
@@ -230,7 +251,7 @@ func (h *hang) lastChange(word trace.Record, bits uint64) int {
 		} else {
 			changed >>= 8 * (word.Addr - r.Addr)
 		}
-		return !known || r.Size > 8 || changed&bits != 0
+		return !known || r.Size > 8 || changed&mask != 0
 	})
 }
 

@@ -147,7 +147,7 @@ func (h *hang) forFolio(s *sleeper) []wait {
 	started := h.LastBefore(len(h.Trace), func(r *trace.Record) bool {
 		return r.Addr == word && isChange(r) && h.isWithin(r.PC, startsWriteback.MatchString)
 	})
-	return h.forOwner(s, "a folio's writeback", begins, started)
+	return h.forWriteback(s, started)
 }
 
 func (h *hang) isWithin(pc trace.PC, matches func(function string) bool) bool {
@@ -155,24 +155,34 @@ func (h *hang) isWithin(pc trace.PC, matches func(function string) bool) bool {
 }
 
 // forOwner is for what an owner may hand to its I/O. An owner that has gone on leaves it to the work that it started.
-func (h *hang) forOwner(s *sleeper, object string, how deed, seq int) (waits []wait) {
-	if seq == none {
-		return []wait{{s, nil, object, how, none}}
+func (h *hang) forOwner(s *sleeper, object string, how deed, seq int) []wait {
+	if seq != none && h.stuckSince(seq) != nil {
+		return []wait{{s, h.stuckSince(seq), object, how, seq}}
 	}
-	owner := h.stuckSince(seq)
-	if owner != nil && (owner != s || how != begins) {
-		return []wait{{s, owner, object, how, seq}}
+	return append(h.forFinishers(s, object, seq, trace.IO), wait{s, nil, object, how, seq})
+}
+
+// forWriteback waits for whoever started it only if no work is stuck on its I/O, which may not be submitted yet.
+func (h *hang) forWriteback(s *sleeper, started int) []wait {
+	const object = "a folio's writeback"
+	if waits := h.forFinishers(s, object, started, trace.IO); len(waits) > 0 {
+		return waits
+	}
+	if started != none && h.stuckSince(started) == s {
+		return []wait{{s, nil, object, starts, none}}
+	}
+	return h.forOwner(s, object, starts, started)
+}
+
+// forFinishers finds the stuck work that stems from the I/O or the work which a record's context began after it.
+func (h *hang) forFinishers(s *sleeper, object string, seq int, by trace.Family) (waits []wait) {
+	submits := func(cause int) bool {
+		return cause > seq && h.Trace[cause].Context == h.Trace[seq].Context && h.Trace[cause].Family() == by
 	}
 	for _, other := range h.sleepers {
-		submits := func(cause int) bool {
-			return cause > seq && h.Trace[cause].Context == h.Trace[seq].Context && h.Trace[cause].Family() == trace.IO
-		}
-		if slices.ContainsFunc(h.causesOf(other), submits) {
+		if seq != none && slices.ContainsFunc(h.causesOf(other), submits) {
 			waits = append(waits, wait{s, other, object, finishes, none})
 		}
-	}
-	if len(waits) == 0 {
-		return []wait{{s, owner, object, how, seq}}
 	}
 	return waits
 }

@@ -34,6 +34,9 @@ var Of = index.PerRun(func(run *index.Run) *messages.Finding {
 		return nil
 	}
 	h := newHang(run, backtraces)
+	if slices.ContainsFunc(h.contexts, func(c context) bool { return c.held && !c.ended }) {
+		return nil // whoever sleeps may wait for that context
+	}
 	if cycle := h.firstCycle(); cycle != nil {
 		return h.describeCycle(h.withGoBetweens(cycle))
 	}

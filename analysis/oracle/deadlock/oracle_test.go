@@ -38,8 +38,8 @@ func hungAfter(records trace.Trace, recalled int, sleepers ...string) *index.Run
 	}
 	for _, sleeper := range sleepers {
 		words := strings.Fields(sleeper)
-		finished.Console += fmt.Sprintf("task:%s state:D stack:0 pid:%d\n <TASK>\n schedule+0x1/0x9\n %s+0x5/0x10\n </TASK>\n",
-			words[0], words[0][0]-'a'+1, strings.Join(words[1:], "+0x5/0x10\n "))
+		const dump = "task:%s state:D stack:0 pid:%d\n <TASK>\n schedule+0x1/0x9\n %s+0x5/0x10\n </TASK>\n"
+		finished.Console += fmt.Sprintf(dump, words[0], words[0][0]-'a'+1, strings.Join(words[1:], "+0x5/0x10\n "))
 	}
 	return index.NewKernel("demo", kernel).Index(finished, records)
 }
@@ -58,7 +58,7 @@ var cases = map[string]struct {
 	want       string // the title, if there is a finding
 	says       string
 }{
-	"two locks": {crossed, []string{"b put", "a demo_lock_range get open"}, "deadlock in get / put", "which task (pid 2) has"},
+	"two locks": {crossed, []string{"b put", "a demo_lock_range get open"}, "deadlock in get / put", "(pid 2) has"},
 	"a queue behind them": {
 		"a lock m; b lock n; c lock o; c lock m; c sleep contention m; d lock o; d sleep contention o;" +
 			"a lock n; a sleep contention n; b lock m; b sleep contention m",
@@ -103,6 +103,14 @@ var cases = map[string]struct {
 			"c begin work item; c lock m; c sleep contention m; a read w @7",
 		[]string{"a " + folio + "folio_wait_writeback get", "c put"}, "deadlock in get / put", "a folio's writeback",
 	},
+	"writeback whose completion is parked": {
+		"a write w @8; a release io bio; b begin io bio; b release work item; b end io bio;" +
+			"c begin work item; c park; a read w @7",
+		[]string{"a " + folio + "folio_wait_writeback get"}, "", "",
+	},
+	"writeback that never ends": {
+		"a write w @8; a read w @7", []string{"a " + folio + "folio_wait_writeback get"}, "deadlock in get", "nobody",
+	},
 	"a semaphore": {
 		behindC + "a acquire semaphore s; c sleep semaphore s" + aWaits,
 		[]string{"a get", "c put"}, "deadlock in get / put", "a semaphore",
@@ -119,6 +127,11 @@ var cases = map[string]struct {
 	"a range's lock": {
 		behindC + "a write state; c read state; c sleep wait q" + aWaits,
 		[]string{"a get", "c put"}, "deadlock in get / put", "last changed",
+	},
+	"a flag whose last writer queued the rest": {
+		"a lock m; b begin io bio; b write state; b release work item; b end io bio;" +
+			"c begin work item; c lock m; c sleep contention m; a sleep wait q; a read state",
+		[]string{"a get", "c put"}, "deadlock in get / put", "was started to finish",
 	},
 	"a word that a task changed in an earlier call": {
 		behindC + "a write state; a return; c read state; c sleep wait q" + aWaits,
@@ -152,11 +165,13 @@ var cases = map[string]struct {
 		[]string{"a get", "b put"}, "deadlock in get / put", "queued",
 	},
 	"work that was queued long before": {
-		"a lock m; a release work item ^1; a sleep completion done ^4; b begin work item; b lock m; b sleep contention m",
+		"a lock m; a release work item ^1; a sleep completion done ^4;" +
+			"b begin work item; b lock m; b sleep contention m",
 		[]string{"a get", "b put"}, "deadlock in get", "a completion",
 	},
 	"a thaw that waits for a writer": {
-		"a lock umount shared; a lock writers shared; a sleep contention writers; b lock umount; b sleep contention umount",
+		"a lock umount shared; a lock writers shared; a sleep contention writers;" +
+			"b lock umount; b sleep contention umount",
 		[]string{"a __sb_start_write get", "b thaw_super"}, "deadlock in __sb_start_write / thaw_super", "the freeze",
 	},
 	"a file system that is left frozen": {
@@ -164,9 +179,11 @@ var cases = map[string]struct {
 			"b lock m; b sleep contention m",
 		[]string{"a __sb_start_write get", "b put"}, "", "",
 	},
-	"a park of ours":            {behindC + "c park" + aWaits, []string{"a get"}, "", ""},
-	"a hold of ours":            {behindC + "c write x held" + aWaits, []string{"a get"}, "", ""},
-	"a hold that ended":         {behindC + "c write x held; c write x" + aWaits, []string{"a get"}, "deadlock in get", ""},
+	"a park of ours": {behindC + "c park" + aWaits, []string{"a get"}, "", ""},
+	"a hold of ours": {behindC + "c write x held" + aWaits, []string{"a get"}, "", ""},
+	"a hold that ended": {
+		behindC + "c write x held; c write x" + aWaits, []string{"a get"}, "deadlock in get", "has gone on",
+	},
 	"a task that is not traced": {"a edge", []string{"b put"}, "deadlock in put", "task b"},
 }
 
@@ -207,7 +224,8 @@ func TestADeadlockOfAnEarlierWindowIsStillSeen(t *testing.T) {
 		var past trace.Past
 		past.Add(hung(t, c.transcript).Trace)
 		window, recalled := past.Resume(trace.Trace{{Kind: trace.Begin, Flags: trace.Flags(trace.Timer), Context: 99}})
-		if got := deadlock.Of(hungAfter(window, recalled, c.sleepers...)); got.GetTitle() != c.want || window.Validate() != nil {
+		got := deadlock.Of(hungAfter(window, recalled, c.sleepers...))
+		if got.GetTitle() != c.want || window.Validate() != nil {
 			t.Errorf("%s: got %q", name, got.GetTitle())
 		}
 	}

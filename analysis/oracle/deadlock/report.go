@@ -84,7 +84,8 @@ func addEvidence(f *messages.Finding, kind, format string, args ...any) {
 func (h *hang) addWait(f *messages.Finding, w wait) {
 	s, name := w.waiter, h.nameOf(w.waiter)
 	heading := strings.ToUpper(name[:1]) + name[1:] + " waits for " + w.object
-	f.Backtraces = append(f.Backtraces, &messages.Backtrace{Task: s.Task, Pid: s.Pid, Frames: s.Frames, Heading: heading})
+	own := &messages.Backtrace{Task: s.Task, Pid: s.Pid, Frames: s.Frames, Heading: heading}
+	f.Backtraces = append(f.Backtraces, own)
 	if s.context != 0 {
 		h.addMoment(f, s.asleep, "waits for "+w.object, s.Frames)
 	}
@@ -98,7 +99,7 @@ func (h *hang) addWait(f *messages.Finding, w wait) {
 	stack := h.stackAt(w.seq)
 	h.addMoment(f, w.seq, w.deed.does+" "+w.object, stack)
 	if w.deed != asks { // whose stack is that of its own wait
-		heading := cmp.Or(w.deed.done, "Begun") + " by " + h.nameAt(w.seq)
+		heading := w.deed.done + " by " + h.nameAt(w.seq)
 		f.Backtraces = append(f.Backtraces, &messages.Backtrace{Frames: stack, Heading: heading})
 	}
 }

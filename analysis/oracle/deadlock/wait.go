@@ -20,6 +20,8 @@ var (
 	sets     = deed{"sets", "last set", "Set"}
 	raises   = deed{"raises", "has raised", "Raised"}
 	changes  = deed{"changes", "last changed", "Changed"}
+	starts   = deed{"starts", "started", "Started"}
+	works    = deed{"", "runs an item of", ""}
 	begins   = deed{"begins", "runs", ""}
 	serves   = deed{"", "was woken for", ""}
 	finishes = deed{"", "was started to finish", ""}
