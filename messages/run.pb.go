@@ -742,14 +742,15 @@ type RunFinished struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
 	Outcome       Outcome                `protobuf:"varint,2,opt,name=outcome,proto3,enum=fsrace.v1.Outcome" json:"outcome,omitempty"`
-	Console       string                 `protobuf:"bytes,3,opt,name=console,proto3" json:"console,omitempty"`                                    // kept only after a crash or a hang
+	Console       string                 `protobuf:"bytes,3,opt,name=console,proto3" json:"console,omitempty"`                                    // only its start, unless the kernel crashed or hung
 	TraceBlocks   []uint64               `protobuf:"varint,4,rep,packed,name=trace_blocks,json=traceBlocks,proto3" json:"trace_blocks,omitempty"` // sequences in the stream of traces
 	Records       uint32                 `protobuf:"varint,5,opt,name=records,proto3" json:"records,omitempty"`
 	GuestUs       uint32                 `protobuf:"varint,6,opt,name=guest_us,json=guestUs,proto3" json:"guest_us,omitempty"` // real time in the guest
 	ResetUs       uint32                 `protobuf:"varint,7,opt,name=reset_us,json=resetUs,proto3" json:"reset_us,omitempty"`
 	FinishedAt    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
-	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"`      // of the image that a trial left
-	Window        *Window                `protobuf:"bytes,10,opt,name=window,proto3" json:"window,omitempty"` // set if it ran a workload
+	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"`                                 // of the image that a trial left
+	Window        *Window                `protobuf:"bytes,10,opt,name=window,proto3" json:"window,omitempty"`                            // set if it ran a workload
+	SoundImage    bool                   `protobuf:"varint,11,opt,name=sound_image,json=soundImage,proto3" json:"sound_image,omitempty"` // mkfs made it, and no workload had the run of the disk
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -852,6 +853,13 @@ func (x *RunFinished) GetWindow() *Window {
 		return x.Window
 	}
 	return nil
+}
+
+func (x *RunFinished) GetSoundImage() bool {
+	if x != nil {
+		return x.SoundImage
+	}
+	return false
 }
 
 // A Window is a stretch of a workload's trace, which is checked and stored as a run of its own.
@@ -1461,7 +1469,7 @@ const file_run_proto_rawDesc = "" +
 	"\x05stack\x18\x05 \x03(\aR\x05stack\x12\x12\n" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
 	"\x06victim\x18\a \x01(\rR\x06victim\x12\x10\n" +
-	"\x03seq\x18\b \x01(\rR\x03seq\"\x88\x03\n" +
+	"\x03seq\x18\b \x01(\rR\x03seq\"\xa9\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1474,7 +1482,9 @@ const file_run_proto_rawDesc = "" +
 	"finishedAt\x12#\n" +
 	"\x04fsck\x18\t \x01(\v2\x0f.fsrace.v1.FsckR\x04fsck\x12)\n" +
 	"\x06window\x18\n" +
-	" \x01(\v2\x11.fsrace.v1.WindowR\x06window\"\x91\x01\n" +
+	" \x01(\v2\x11.fsrace.v1.WindowR\x06window\x12\x1f\n" +
+	"\vsound_image\x18\v \x01(\bR\n" +
+	"soundImage\"\x91\x01\n" +
 	"\x06Window\x12\x1c\n" +
 	"\tcontinues\x18\x01 \x01(\bR\tcontinues\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\rR\x05first\x12\x1a\n" +

@@ -66,7 +66,7 @@ func (h Host) FetchMachine(
 ) (m *Machine, sites *messages.SiteTable, err error) {
 	h.evict()
 	c := shared.Campaign
-	fs := FileSystem{Name: c.Fs, MountOptions: c.MountOptions, Fsck: shared.fsck()}
+	fs := FileSystem{Name: c.Fs, MountOptions: c.MountOptions, Fsck: shared.fsck(), Image: c.Image}
 	m = &Machine{RunLimit: runLimit, fetched: shared.Spec, fs: fs}
 	sites, err = h.FetchSites(ctx, shared)
 	if err != nil {

@@ -37,6 +37,9 @@ func (m *Machine) Start(ctx context.Context) (*VM, error) {
 // FastReset reports whether the fast reset passed its check.
 func (v *VM) FastReset() bool { return v.vm.Fast() }
 
+// MakesItsImage reports whether runs start from an image of mkfs, and not from the user's own.
+func (v *VM) MakesItsImage() bool { return v.machine.fs.Image == "" }
+
 // Close ends the VM.
 func (v *VM) Close() {
 	v.vm.Close()

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fsrace/fsrace/actors/runner"
+	"github.com/fsrace/fsrace/analysis/oracle/crash"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -42,5 +44,37 @@ func TestAPlantedDeadlockIsTitledByItsCycle(t *testing.T) {
 		if title != "deadlock in cross_left / cross_right" {
 			t.Errorf("the title is %q for:\n%s", title, program)
 		}
+	}
+}
+
+func TestAPlantedComplaintIsACrashOfItsCaller(t *testing.T) {
+	b := newBench(t, "planted")
+	for request, want := range map[string]string{
+		"sleep": `^BUG: sleeping function called from invalid context in run_side$`,
+		"list":  `^WARNING: at lib/list_debug.c:\d+ \w+ in add_twice`,
+	} {
+		program := parse(`1: getxattr(".", "` + request + `")`)
+		harm := harmOf(must(b.session().Run(t.Context(), &messages.RunRequested{Program: program})))
+		if len(harm) != 1 || !regexp.MustCompile(want).MatchString(harm[0].Title) {
+			t.Errorf("%s gives %v", request, harm)
+		}
+	}
+}
+
+// The option abort is the one way to have a sound ext4 report an error.
+func TestAnErrorOfExt4CountsOnlyIfNoCallAskedForIt(t *testing.T) {
+	b := newBench(t, "ext4")
+	request := &messages.RunRequested{Program: parse(`1: remount(0, "abort")`)}
+	finished, records, err := runner.Run(t.Context(), b.VM, request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if found := crash.Of(runner.Index(b.kernel, finished, records)); found != nil {
+		t.Errorf("got %q", found.Title)
+	}
+	finished.Console = strings.ReplaceAll(finished.Console, "Abort forced by user", "a bad extent")
+	title := crash.Of(runner.Index(b.kernel, finished, records)).GetTitle()
+	if !regexp.MustCompile(`^ext4 error at fs/ext4/super.c:\d+ in \w*remount$`).MatchString(title) {
+		t.Errorf("got %q for:\n%s", title, finished.Console)
 	}
 }

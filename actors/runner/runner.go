@@ -4,6 +4,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/vmhost"
 )
+
+// keptConsole is enough for the first complaint of a kernel that goes on, with its stack.
+const keptConsole = 32 << 10
 
 // Run makes one run. A kernel's failure is an outcome, and not an error.
 func Run(
@@ -36,9 +40,10 @@ func Run(
 		Request: request, Outcome: result.Outcome, Records: uint32(len(result.Trace)),
 		ResetUs: uint32(result.Reset.Microseconds()), GuestUs: uint32(result.Guest.Microseconds()),
 		Fsck: fsck, Window: result.Window, FinishedAt: timestamppb.Now(),
+		Console: result.Console, SoundImage: vm.MakesItsImage() && result.Window == nil,
 	}
-	if result.Outcome.IsKernelFailure() {
-		finished.Console = result.Console
+	if !result.Outcome.IsKernelFailure() {
+		finished.Console = strings.ToValidUTF8(result.Console[:min(len(result.Console), keptConsole)], "")
 	}
 	return finished, result.Trace, nil
 }

@@ -19,6 +19,8 @@ type Run struct {
 	Locks   *lockset.Sets
 	// The trace of a workload's window begins with this many records of earlier ones.
 	Recalled int
+	// mkfs made the image, and only the program's calls can have harmed it.
+	SoundImage bool
 
 	contexts      contexts
 	before, after map[int]uint64      // by the seq of the access or the hold
@@ -34,7 +36,7 @@ func (k *Kernel) Index(finished *messages.RunFinished, t trace.Trace) *Run {
 		Kernel: k, View: k.namer.NewView(t, lacksMount), Trace: t, Locks: locks.Sets(),
 		contexts: newContexts(t),
 		Request:  finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
-		Recalled: int(finished.GetWindow().GetRecalled()),
+		Recalled: int(finished.GetWindow().GetRecalled()), SoundImage: finished.GetSoundImage(),
 
 		before: map[int]uint64{}, after: map[int]uint64{}, changed: map[trace.PC]uint64{}, derived: memo{},
 	}

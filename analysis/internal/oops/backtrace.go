@@ -1,4 +1,4 @@
-// Package oops reads what a failing kernel prints: a warning, an oops, a panic, or the tasks of a hang.
+// Package oops reads what a failing kernel prints: a warning, an oops, a panic, an error, or the tasks of a hang.
 package oops
 
 import (
@@ -23,10 +23,16 @@ var (
 
 // backtrace returns the first stack in some text, without the frames of fsrace's
 // runtime. That reads what an access is about to, and so faults in its place.
-func backtrace(sites *messages.SiteTable, text string) (frames []*messages.Frame) {
+func backtrace(sites *messages.SiteTable, text string) []*messages.Frame {
+	frames, _ := readStack(sites, text)
+	return frames
+}
+
+// readStack also reports whether it left any out.
+func readStack(sites *messages.SiteTable, text string) (frames []*messages.Frame, inRuntime bool) {
 	lines := stackLine.FindAllStringSubmatchIndex(text, -1)
 	if len(lines) == 0 {
-		return nil
+		return nil, false
 	}
 	text = text[lines[0][0]:]
 	if end := endOfDump.FindStringIndex(text); end != nil {
@@ -35,11 +41,13 @@ func backtrace(sites *messages.SiteTable, text string) (frames []*messages.Frame
 	// The registers come before the stack, and may come again within it.
 	for _, line := range slices.CompactFunc(stackLine.FindAllStringSubmatch(text, -1), isSameRegisters) {
 		called := symbolise(sites, line[2], hex(line[3]), hex(line[4]), line[1] == " ")
-		if !isRuntime(called[len(called)-1]) {
+		if isRuntime(called[len(called)-1]) {
+			inRuntime = true
+		} else {
 			frames = append(frames, called...)
 		}
 	}
-	return frames
+	return frames, inRuntime
 }
 
 func isSameRegisters(a, b []string) bool { return a[1] != " " && a[0] == b[0] }

@@ -34,6 +34,12 @@ func Crash(sites *messages.SiteTable, console string) (title string, stack []*me
 		return "crash with no message", nil
 	}
 	first := console[at[0]:at[1]]
+	// This complaint ends in a panic of the scheduler's, whose title would be the same for every caller.
+	if strings.Contains(first, "scheduling while atomic") {
+		if own, caller := Complaint(sites, console); own != "" {
+			return own, caller
+		}
+	}
 	stack = backtrace(sites, console[at[0]:])
 	if own, below := failedAssertion(console[:at[0]], first, stack); own != "" {
 		return own, below
@@ -97,6 +103,12 @@ func culprit(stack []*messages.Frame) string { return Enclosing(Fault(stack)) }
 func Message(console string) []string {
 	const before = 6
 	at := headline.FindStringIndex(console)
+	if at == nil {
+		at = complaint.FindStringIndex(console)
+	}
+	if at == nil {
+		_, at = findFSError(console)
+	}
 	if at == nil {
 		return nil
 	}

@@ -1,7 +1,8 @@
-// Package crash is the oracle of a kernel that warns, oopses, panics or spins.
+// Package crash is the oracle of a kernel that warns, oopses, panics or spins, or whose file system gives up.
 package crash
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fsrace/fsrace/analysis/index"
@@ -16,7 +17,7 @@ type Oracle struct{ oracle.WitnessOnly }
 // Kind is "crash".
 func (Oracle) Kind() string { return messages.KindCrash }
 
-// Witness returns at most one finding, since the first failure ends a run.
+// Witness returns at most one finding, since one failure brings on others.
 func (Oracle) Witness(run *index.Run, wanted oracle.Filter) []*messages.Finding {
 	if found := Of(run); found != nil && wanted(found) {
 		return []*messages.Finding{found}
@@ -24,9 +25,23 @@ func (Oracle) Witness(run *index.Run, wanted oracle.Filter) []*messages.Finding 
 	return nil
 }
 
-// Of returns the way in which the kernel failed in a run, or nil if it did not.
-// A hang in which tasks sleep is left to the oracle of deadlocks.
-var Of = index.PerRun(func(run *index.Run) *messages.Finding {
+// Of returns the gravest way in which the kernel failed in a run, or nil if it did not.
+func Of(run *index.Run) *messages.Finding { return cmp.Or(failuresOf(run)...) }
+
+// failuresOf has an element for each sort of failure, which is nil if the run had none.
+var failuresOf = index.PerRun(func(run *index.Run) []*messages.Finding {
+	return []*messages.Finding{stopOf(run), complaintOf(run), fsErrorOf(run)}
+})
+
+func complaintOf(run *index.Run) *messages.Finding {
+	if title, stack := oops.Complaint(run.Sites, run.Console); title != "" {
+		return newFinding(run, title, stack)
+	}
+	return nil
+}
+
+// stopOf leaves a hang in which tasks sleep to the oracle of deadlocks.
+func stopOf(run *index.Run) *messages.Finding {
 	switch {
 	case run.Outcome == messages.Outcome_OUTCOME_CRASHED:
 		title, stack := oops.Crash(run.Sites, run.Console)
@@ -37,7 +52,7 @@ var Of = index.PerRun(func(run *index.Run) *messages.Finding {
 	default:
 		return nil
 	}
-})
+}
 
 func newFinding(run *index.Run, title string, stack []*messages.Frame) *messages.Finding {
 	crash := &messages.Crash{Fs: run.FS, Title: title, Console: run.Console, Request: run.Request}

@@ -58,9 +58,11 @@ func fromFault(found *messages.Finding) []*messages.Frame {
 
 // Seek takes a run to have come to the crash's place if it entered the innermost instrumented function of its stack.
 func (Oracle) Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
-	found := Of(run)
-	if found == nil || !isQuarry(SignatureOf(found.Title, run.Sites), quarry, run.Sites) {
-		found = hangsAgain(run, quarry)
+	found := hangsAgain(run, quarry)
+	for _, failure := range failuresOf(run) {
+		if found == nil && failure != nil && isQuarry(SignatureOf(failure.Title, run.Sites), quarry, run.Sites) {
+			found = failure
+		}
 	}
 	if found != nil {
 		again := proto.CloneOf(found)

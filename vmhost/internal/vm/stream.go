@@ -125,5 +125,9 @@ func (in *instance) abandon() error {
 	}
 	in.stream = nil
 	in.Thaw()
-	return in.Stop()
+	if err := in.Stop(); err != nil {
+		return err
+	}
+	_, err := in.Console() // or the next run would be blamed for what this one printed
+	return err
 }
