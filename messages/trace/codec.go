@@ -65,6 +65,18 @@ func Decode(blocks [][]byte, records int) (Trace, error) {
 	return t, nil
 }
 
+// FillSlots mends the trace of a guest that was stopped while processors had claimed slots and not yet filled
+// them. Each gets a record that says nothing, so that the others keep their seqs.
+func (t Trace) FillSlots() {
+	const most = 16 // one for each level of interrupts, on each processor
+	for seq, filled := 1, 0; seq < len(t) && filled < most; seq++ {
+		if t[seq].Kind == 0 {
+			t[seq] = Record{Kind: Changed, Context: t[seq-1].Context, Depth: t[seq-1].Depth}
+			filled++
+		}
+	}
+}
+
 // Validate checks what its readers rely on, since a crashing kernel can write
 // anything: kinds are known, contexts are small numbers that have begun, and
 // ranges are bounded and do not wrap.

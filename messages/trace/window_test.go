@@ -61,3 +61,17 @@ func TestThePastDoesNotGrowWithTime(t *testing.T) {
 		t.Errorf("it keeps %d contexts and %d objects", len(past.contexts), len(past.objects))
 	}
 }
+
+func TestASlotThatWasNeverFilledCanBeMended(t *testing.T) {
+	access := Record{Kind: Access, Context: 1, Addr: 0x1000, Size: 8}
+	records := Trace{{Kind: Begin, Context: 1}, {}, {Addr: 0x2000}, access}
+	records.FillSlots()
+	if err := records.Validate(); err != nil || records[3] != access || records.Count(Access) != 1 {
+		t.Errorf("got %+v: %v", records, err)
+	}
+	blank := append(Trace{records[0]}, make(Trace, 100)...)
+	blank.FillSlots()
+	if blank.Validate() == nil {
+		t.Error("a blank trace passes")
+	}
+}

@@ -130,6 +130,9 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (resul
 	} else {
 		result, err = in.execute(ctx, job)
 	}
+	if result.Outcome.IsKernelFailure() {
+		result.Trace.FillSlots()
+	}
 	result.Reset = started.Sub(began)
 	result.Guest = time.Since(started)
 	if job.KeepDisk {
