@@ -8,8 +8,10 @@ import (
 
 	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/vmhost"
 )
 
 // A plantedDeadlock is a case of planted_deadlocks.c. Each side runs on a thread of its own, in this order.
@@ -20,18 +22,18 @@ type plantedDeadlock struct {
 }
 
 var plantedDeadlocks = []plantedDeadlock{
-	{name: "crossed_mutex", sides: "ab", awaited: "planted_deadlocks.inner_mutex"},
-	{name: "crossed_reader", sides: "ab", awaited: "planted_deadlocks.rwsem"},
+	{name: "crossed_mutex", sides: "ab", awaited: "inner_mutex"},
+	{name: "crossed_reader", sides: "ab", awaited: "rwsem"},
 	{name: "queued_writer", sides: "abc", awaited: "is queued ahead to write"},
 	{name: "crossed_percpu", sides: "ab", awaited: "percpu_rwsem"},
 	{name: "crossed_folio", sides: "ab", awaited: "a folio's lock"},
-	{name: "crossed_bit", sides: "ab", awaited: "planted_deadlocks.bits bit 3"},
+	{name: "crossed_bit", sides: "ab", awaited: "bit 3"},
 	{name: "crossed_semaphore", sides: "ab", awaited: "a semaphore"},
-	{name: "crossed_range", sides: "ab", awaited: "planted_deadlocks.range_is_taken"},
-	{name: "drained_counter", sides: "ab", awaited: "planted_deadlocks.users"},
-	{name: "awaited_load", sides: "ab", awaited: "planted_deadlocks.loading"},
+	{name: "crossed_range", sides: "ab", awaited: "last changed"},
+	{name: "drained_counter", sides: "ab", awaited: "has raised"},
+	{name: "awaited_load", sides: "ab", awaited: "last changed"},
 	{
-		name: "journal", sides: "abc", awaited: "planted_deadlocks.handles",
+		name: "journal", sides: "abc", awaited: "has raised",
 		title: "deadlock in begin_handle / planted_journal_a / planted_journal_b",
 	},
 	{
@@ -118,7 +120,7 @@ func (d plantedDeadlock) check(t *testing.T, run *index.Run) {
 		t.Errorf("got %q with %v", found.Title, found.Evidence)
 	}
 	for _, moment := range found.Interleaving {
-		if !strings.HasSuffix(moment.Frame.GetFile(), "planted_deadlocks.c") {
+		if moment.Frame != nil && !strings.HasSuffix(moment.Frame.File, "planted_deadlocks.c") {
 			t.Errorf("it %s at %v", moment.Text, moment.Frame)
 		}
 	}
@@ -139,12 +141,22 @@ func TestAPlantedSleepBehindOurOwnParkIsNoFinding(t *testing.T) {
 		PatienceUs: longerThanTheWatchdogWaits,
 	}
 	run := parkedRun(t, b, program, park)
-	if harm := harmOf(run); len(harm) > 0 {
-		t.Errorf("the run is %s, with %q", run.Outcome.Word(), harm[0].Title)
+	if harm := harmOf(run); len(harm) > 0 || len(run.Parks()) != 1 {
+		t.Errorf("the run is %s, with %d parks and %d findings", run.Outcome.Word(), len(run.Parks()), len(harm))
 	}
 }
 
 func parkedRun(t *testing.T, b bench, program *messages.Program, park *messages.Hold) *index.Run {
 	schedule := &messages.Schedule{InTurn: true, SkipsUnmount: true, Holds: []*messages.Hold{park}}
 	return must(b.session().Run(t.Context(), &messages.RunRequested{Program: program, Schedule: schedule}))
+}
+
+func TestAWorkloadThatFreezesItselfIsNoDeadlock(t *testing.T) {
+	workload := vmhost.Workload{Command: []string{"sh", "-c", "fsfreeze --freeze . && echo >a"}}
+	b := benchOn(t, must(host.WithWorkload(t.Context(), fileSystem("ext4"), workload)))
+	last := &messages.RunRequested{Program: corpus.Workload(), Schedule: &messages.Schedule{Window: 1000}}
+	run := must(b.session().Run(t.Context(), last))
+	if harm := harmOf(run); len(harm) > 0 || !strings.Contains(run.Console, "state:D") {
+		t.Errorf("the run is %s, with %d findings:\n%s", run.Outcome.Word(), len(harm), run.Console)
+	}
 }

@@ -160,10 +160,14 @@ func (h *hang) byWakeUp(s *sleeper) (waits []wait) {
 	return waits
 }
 
+// wakesFromIdle takes a thread's main loop to be at depth 1, or at 0 if it began while calls were not recorded.
 func (h *hang) wakesFromIdle(wakeUp step, s *sleeper) bool {
-	return slices.ContainsFunc(s.past, func(at step) bool {
-		idled := at.Kind == trace.Sleep || at.Kind == trace.Acquire && at.Family() == trace.WakeUp
-		return idled && at.Depth == 1 && at.seq < s.asleep && at.Family() == wakeUp.Family() && at.Addr == wakeUp.Addr
+	if _, isWork := h.workOf(s); isWork || !s.isIn("kthread") {
+		return false
+	}
+	return none != h.LastBefore(s.asleep, func(r *trace.Record) bool {
+		idled := r.Kind == trace.Sleep || r.Kind == trace.Acquire && r.Family() == trace.WakeUp
+		return idled && r.Context == s.context && r.Depth <= 1 && r.Flags == wakeUp.Flags && r.Addr == wakeUp.Addr
 	})
 }
 

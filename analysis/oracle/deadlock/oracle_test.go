@@ -153,7 +153,7 @@ var cases = map[string]struct {
 	"a thread that was woken, and not a handle that only queues": {
 		behindC + "b sleep wait idle ^1; c lock map; c unlock map; c release wait idle; c sleep wait done;" +
 			"a lock map shared" + aWaits + "; b lock m ^2; b sleep contention m ^2",
-		[]string{"a get", "b commit", "c put"}, "deadlock in commit / put", "was woken",
+		[]string{"a get", "b commit kthread", "c put"}, "deadlock in commit / put", "was woken",
 	},
 	"a flush": {
 		"a lock m; b begin work item; b lock m; b sleep contention m; a lock item +8; a unlock item +8;" +
