@@ -153,7 +153,7 @@ func (c *bugCampaign) judge(ctx context.Context, entry finding.Entry) error {
 	c.Env.Progress.Note(jobs.Printable(fmt.Sprintf("%s after %s: %s: %s",
 		entry.Kind, c.spent.Round(time.Second), entry.Title, reason)))
 	for _, bug := range c.suspects {
-		if !c.lacks(bug) {
+		if !c.lacks(bug) || culprit != "" && culprit != bug.ID {
 			continue
 		}
 		hunt := c.hunts[bug.ID]

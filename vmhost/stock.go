@@ -56,15 +56,11 @@ func describeThreads(parallel bool) string {
 
 // machine is a large one, for KASAN's shadow and for the freed memory that it keeps out of use.
 func (k KASAN) machine() (qemu.Config, time.Duration) {
-	// On one thread an idle guest's clock jumps ahead, so it can outwait the journals' timers at no cost.
-	stuckSeconds := 60
-	if k.Parallel {
-		stuckSeconds = 20
-	}
+	// A sound task may sleep until a journal's timer of 30 s, and a lease may hold a call up for 45 s.
+	const stuckSeconds, limit = 40, 90 * time.Second
 	parameters := fmt.Sprintf("hung_task_panic=1 sysctl.kernel.hung_task_check_interval_secs=2 "+
 		"sysctl.kernel.hung_task_timeout_secs=%d", stuckSeconds)
-	// A lease may rightly hold a call up for 45 s.
-	return qemu.Config{Large: true, Parallel: k.Parallel, Parameters: parameters}, time.Minute
+	return qemu.Config{Large: true, Parallel: k.Parallel, Parameters: parameters}, limit
 }
 
 // A StockVM runs programs one after another and each on a fresh image, with no reset between them.
