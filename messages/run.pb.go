@@ -162,6 +162,7 @@ const (
 	GapKind_GAP_KIND_CONTENTION GapKind = 3
 	GapKind_GAP_KIND_INVERSION  GapKind = 4
 	GapKind_GAP_KIND_WAKE_UP    GapKind = 5
+	GapKind_GAP_KIND_LOCK       GapKind = 6
 )
 
 // Enum value maps for GapKind.
@@ -173,6 +174,7 @@ var (
 		3: "GAP_KIND_CONTENTION",
 		4: "GAP_KIND_INVERSION",
 		5: "GAP_KIND_WAKE_UP",
+		6: "GAP_KIND_LOCK",
 	}
 	GapKind_value = map[string]int32{
 		"GAP_KIND_BOUNDARY":   0,
@@ -181,6 +183,7 @@ var (
 		"GAP_KIND_CONTENTION": 3,
 		"GAP_KIND_INVERSION":  4,
 		"GAP_KIND_WAKE_UP":    5,
+		"GAP_KIND_LOCK":       6,
 	}
 )
 
@@ -558,9 +561,10 @@ type Leads struct {
 	Credits       []*Credit              `protobuf:"bytes,1,rep,name=credits,proto3" json:"credits,omitempty"`
 	Touches       []*Touch               `protobuf:"bytes,2,rep,name=touches,proto3" json:"touches,omitempty"` // at sites that the checker had not seen
 	Reversals     []*Reversal            `protobuf:"bytes,3,rep,name=reversals,proto3" json:"reversals,omitempty"`
-	NewRaces      uint32                 `protobuf:"varint,4,opt,name=new_races,json=newRaces,proto3" json:"new_races,omitempty"` // that no rule hides, and that the checker did not know
-	Gaps          []*Gap                 `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`                          // of a run in turn
-	Intruded      []uint32               `protobuf:"fixed32,6,rep,packed,name=intruded,proto3" json:"intruded,omitempty"`         // the sites at which others met the context of its last park, and that park's own
+	NewRaces      uint32                 `protobuf:"varint,4,opt,name=new_races,json=newRaces,proto3" json:"new_races,omitempty"`                 // that no rule hides, and that the checker did not know
+	Gaps          []*Gap                 `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`                                          // of a run in turn
+	Intruded      []uint32               `protobuf:"fixed32,6,rep,packed,name=intruded,proto3" json:"intruded,omitempty"`                         // the sites at which others met the context of its last park, and that park's own
+	CallRecords   []uint32               `protobuf:"varint,7,rep,packed,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"` // of a run in turn: how many each call's turn has
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -637,6 +641,13 @@ func (x *Leads) GetIntruded() []uint32 {
 	return nil
 }
 
+func (x *Leads) GetCallRecords() []uint32 {
+	if x != nil {
+		return x.CallRecords
+	}
+	return nil
+}
+
 // A Gap is a point of a run in turn at which another call might do harm, if it came there.
 type Gap struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -647,7 +658,6 @@ type Gap struct {
 	Stack         []uint32               `protobuf:"fixed32,5,rep,packed,name=stack,proto3" json:"stack,omitempty"`        // the park's site and those of its callers, the innermost first
 	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`          // the sites at which the intruders are to meet the parked context
 	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`              // the call that the parked context works for
-	Seq           uint32                 `protobuf:"varint,8,opt,name=seq,proto3" json:"seq,omitempty"`                    // of its record, which says what it costs to come there
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -727,13 +737,6 @@ func (x *Gap) GetAims() []uint32 {
 func (x *Gap) GetVictim() uint32 {
 	if x != nil {
 		return x.Victim
-	}
-	return 0
-}
-
-func (x *Gap) GetSeq() uint32 {
-	if x != nil {
-		return x.Seq
 	}
 	return 0
 }
@@ -1453,14 +1456,15 @@ const file_run_proto_rawDesc = "" +
 	"\x06Credit\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\rR\x04call\x12\x1a\n" +
 	"\bbranches\x18\x02 \x01(\rR\bbranches\x12\x18\n" +
-	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xf0\x01\n" +
+	"\aaliases\x18\x03 \x01(\rR\aaliases\"\x93\x02\n" +
 	"\x05Leads\x12+\n" +
 	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
 	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
 	"\treversals\x18\x03 \x03(\v2\x13.fsrace.v1.ReversalR\treversals\x12\x1b\n" +
 	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\x12\"\n" +
 	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x1a\n" +
-	"\bintruded\x18\x06 \x03(\aR\bintruded\"\xd4\x01\n" +
+	"\bintruded\x18\x06 \x03(\aR\bintruded\x12!\n" +
+	"\fcall_records\x18\a \x03(\rR\vcallRecords\"\xc2\x01\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1468,8 +1472,7 @@ const file_run_proto_rawDesc = "" +
 	"\x02id\x18\x04 \x01(\aR\x02id\x12\x14\n" +
 	"\x05stack\x18\x05 \x03(\aR\x05stack\x12\x12\n" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
-	"\x06victim\x18\a \x01(\rR\x06victim\x12\x10\n" +
-	"\x03seq\x18\b \x01(\rR\x03seq\"\xa9\x03\n" +
+	"\x06victim\x18\a \x01(\rR\x06victim\"\xa9\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1560,14 +1563,15 @@ const file_run_proto_rawDesc = "" +
 	"\rORIGIN_REPEAT\x10\x05\x12\x12\n" +
 	"\x0eORIGIN_REVERSE\x10\x06\x12\x0f\n" +
 	"\vORIGIN_PAIR\x10\a\x12\x13\n" +
-	"\x0fORIGIN_OVERTAKE\x10\b*\x93\x01\n" +
+	"\x0fORIGIN_OVERTAKE\x10\b*\xa6\x01\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
 	"\x11GAP_KIND_TEARDOWN\x10\x02\x12\x17\n" +
 	"\x13GAP_KIND_CONTENTION\x10\x03\x12\x16\n" +
 	"\x12GAP_KIND_INVERSION\x10\x04\x12\x14\n" +
-	"\x10GAP_KIND_WAKE_UP\x10\x05*\x8b\x01\n" +
+	"\x10GAP_KIND_WAKE_UP\x10\x05\x12\x11\n" +
+	"\rGAP_KIND_LOCK\x10\x06*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +

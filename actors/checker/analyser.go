@@ -2,7 +2,6 @@ package checker
 
 import (
 	"math/rand/v2"
-	"slices"
 
 	"github.com/fsrace/fsrace/actors/ledger"
 	"github.com/fsrace/fsrace/actors/merger"
@@ -30,14 +29,17 @@ type Analyser struct {
 	Seed          uint64
 	Sweeps        bool // the campaign has a use for chances
 	Own, Siblings Knowledge
+
+	surveyed coverage.Set // the branches of the runs whose touches have been taken
 }
 
 // Analyse returns what is news in a run.
 func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messages.RunAnalysed {
 	request, run := finished.Request, runner.Index(a.Kernel, finished, t)
+	covered := coverage.Of(run.Trace)
 	analysed := &messages.RunAnalysed{
 		Run: finished, Results: t.Results(len(request.Program.GetCalls())), Accesses: uint32(t.Count(trace.Access)),
-		Coverage: a.Own.Coverage.Lacks(coverage.Of(run.Trace)),
+		Coverage: a.Own.Coverage.Lacks(covered),
 	}
 	findings := analysis.Check(run, func(f *messages.Finding) bool { return a.Own.Findings.Wants(f, request) })
 	inTurn := request.Schedule.GetInTurn()
@@ -58,14 +60,15 @@ func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messa
 		analysed.Chances = race.Chances(run, func(id string) bool { return !a.Own.Findings.Happened(id) })
 	}
 	if request.Origin != messages.Origin_ORIGIN_UNSPECIFIED || request.SeeksGaps() {
-		analysed.Leads = a.leads(run, analysed.Coverage, findings)
+		analysed.Leads = a.leads(run, covered, findings)
 	}
 	return analysed
 }
 
 // leads counts as news only what the campaign's siblings lack too.
-func (a *Analyser) leads(run *index.Run, fresh *messages.Coverage, findings []*messages.Finding) *messages.Leads {
-	leads := &messages.Leads{Credits: coverage.Credits(run.Trace, a.Siblings.Coverage.Lacks(fresh))}
+func (a *Analyser) leads(run *index.Run, covered *messages.Coverage, findings []*messages.Finding) *messages.Leads {
+	news := a.Siblings.Coverage.Lacks(a.Own.Coverage.Lacks(covered))
+	leads := &messages.Leads{Credits: coverage.Credits(run.Trace, news)}
 	for _, f := range findings {
 		isNew := !a.Own.Findings.Knows(f.Id) && !a.Siblings.Findings.Knows(f.Id)
 		if isNew && f.HiddenBy == "" && !f.Harmful() {
@@ -75,11 +78,13 @@ func (a *Analyser) leads(run *index.Run, fresh *messages.Coverage, findings []*m
 	if run.Outcome != messages.Outcome_OUTCOME_COMPLETE {
 		return leads
 	}
-	if slices.ContainsFunc(leads.Credits, func(c *messages.Credit) bool { return c.Branches > 0 }) {
-		leads.Touches = sitestat.Touches(run)
-	}
 	if run.Request.SeeksGaps() {
-		leads.Gaps, leads.Intruded = gap.Find(run), gap.Intruded(run)
+		leads.Gaps, leads.Intruded, leads.CallRecords = gap.Find(run), gap.Intruded(run), run.TurnLengths()
+		return leads
+	}
+	if fresh := a.surveyed.Lacks(&messages.Coverage{Branches: covered.Branches}); len(fresh.Branches) > 0 {
+		a.surveyed.Add(fresh)
+		leads.Touches = sitestat.Touches(run)
 	}
 	if run.Request.Survey {
 		random := rand.New(rand.NewPCG(a.Seed, run.Request.RunId))

@@ -10,6 +10,7 @@ import (
 	"github.com/fsrace/fsrace/actors/ledger"
 	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/focus"
+	"github.com/fsrace/fsrace/analysis/oracle/race"
 	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -73,7 +74,11 @@ func New(settings Settings) (*Scheduler, error) {
 		return nil, err
 	}
 	s := &Scheduler{settings: settings, evolution: evolution, flights: map[uint64]time.Time{}}
-	s.confirmations = newConfirmations(&s.ledger, &s.Siblings, settings.Focus, isRace)
+	worthRuns := isRace
+	if settings.Campaign.Program != nil {
+		worthRuns = race.MayBeShown // the user waits for the end
+	}
+	s.confirmations = newConfirmations(&s.ledger, &s.Siblings, settings.Focus, worthRuns)
 	s.provocations = newConfirmations(&s.ledger, &s.Siblings, settings.Focus, isHarm)
 	s.sweeps = newSweeps(s.happened, settings.Focus == nil)
 	s.mix = s.compose()

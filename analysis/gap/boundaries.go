@@ -1,7 +1,6 @@
 package gap
 
 import (
-	"github.com/fsrace/fsrace/analysis/internal/lockset"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -9,27 +8,38 @@ import (
 // A check and the act that rests on it are sought within this many records of a gap.
 const reach = 2000
 
-// boundaries finds the gaps before an episode's locks. Any at which it has fewer sleeping locks than before and
-// after is one. That before any other lock is one only if another call could change what has just been read.
+// boundaries finds the gaps before an episode's locks. One at which it has fewer sleeping locks than before
+// and after is a valley. That before a spinlock is a gap only if another call could change what has just been read.
 func (s *survey) boundaries(e *episode) {
-	last, lastSleeping := none, none // the latest lock or unlock, in the episode
+	last, lastSleeping := 0, 0 // the latest lock or unlock in the episode, or else its start
 	for i, seq := range e.seqs {
 		r := &s.Trace[seq]
-		if r.Kind != trace.Lock && r.Kind != trace.Unlock {
+		if !takes(r) && !drops(r) {
 			continue
 		}
 		sleeps := s.isSleepingLock(r)
 		switch {
-		case r.Kind == trace.Unlock:
-		case sleeps && lastSleeping != none && s.Trace[e.seqs[lastSleeping]].Kind == trace.Unlock:
+		case drops(r):
+		case sleeps && drops(&s.Trace[e.seqs[lastSleeping]]):
 			s.boundary(e, lastSleeping, i, true)
+		case sleeps:
+			s.beforeLock(e, i)
+			fallthrough
 		default:
-			s.boundary(e, max(last, 0), i, false)
+			s.boundary(e, last, i, false)
 		}
 		last = i
 		if sleeps {
 			lastSleeping = i
 		}
+	}
+}
+
+// beforeLock is for a sleeping lock in no valley. The episode may have what no trace
+// shows as a lock, such as a range or a transaction, and that lock's holder may wait for it.
+func (s *survey) beforeLock(e *episode, i int) {
+	if at, kind := s.pointAt(e, i), messages.GapKind_GAP_KIND_LOCK; at != none {
+		s.add(e, gap{kind: kind, id: identity(kind, s.innermost(int(e.seqs[i]), 2)...), at: at})
 	}
 }
 
@@ -69,7 +79,7 @@ func (s *survey) boundary(e *episode, previous, next int, isValley bool) {
 // isRetake reports whether a function itself drops a lock and takes it again, after which all that it knew may be stale.
 func (s *survey) isRetake(e *episode, unlock, lock, depth int) bool {
 	a, b := &s.Trace[e.seqs[unlock]], &s.Trace[e.seqs[lock]]
-	return lockset.LockOf(a) == lockset.LockOf(b) && int(max(a.Depth, b.Depth)) <= depth+1
+	return a.Addr == b.Addr && int(max(a.Depth, b.Depth)) <= depth+1
 }
 
 // before returns what an episode did up to a lock, since the line at a depth that led to an earlier record.
@@ -80,7 +90,7 @@ func (s *survey) before(e *episode, previous, next, depth int) []int32 {
 		if int(earlier.Depth) > depth {
 			return int(r.Depth) <= depth
 		}
-		return earlier.Kind != trace.Unlock || r.Kind == trace.Lock && r.Addr == earlier.Addr
+		return !drops(earlier) || takes(r) && r.Addr == earlier.Addr
 	}
 	from := previous
 	for from > max(0, next-reach) && !begins(&s.Trace[e.seqs[from]]) {
@@ -97,7 +107,7 @@ func (s *survey) after(e *episode, next, depth int) []int32 {
 		if int(lock.Depth) > depth {
 			return int(r.Depth) <= depth
 		}
-		return r.Kind == trace.Unlock && r.Addr == lock.Addr
+		return drops(r) && r.Addr == lock.Addr
 	}
 	to := next + 1
 	for to < min(len(e.seqs), next+reach) && !ends(&s.Trace[e.seqs[to]]) {

@@ -23,8 +23,8 @@ func (s *survey) noteTakes() {
 			}
 			key, held := lockset.LockOf(r).Key(), s.Locks.At(int(seq))
 			isAlike := func(other take) bool { return other.turn == e.turn && s.Locks.At(other.seq) == held }
-			if !slices.ContainsFunc(s.takes[key], isAlike) {
-				s.takes[key] = append(s.takes[key], take{int(seq), e.turn})
+			if !slices.ContainsFunc(s.taken[key], isAlike) {
+				s.taken[key] = append(s.taken[key], take{int(seq), e.turn})
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func (s *survey) ifOverlapping(r *trace.Record, other int32) int32 {
 func (s *survey) keepsOut(held *lockset.Set, seq int) bool {
 	turn := s.Turn(seq)
 	for lock := range held.All() {
-		if slices.ContainsFunc(s.takes[lock.Key()], func(t take) bool {
+		if slices.ContainsFunc(s.taken[lock.Key()], func(t take) bool {
 			flags := s.Trace[t.seq].Flags
 			return t.turn == turn && t.seq < seq && (!lock.Shared || !flags.Has(trace.Shared))
 		}) {

@@ -88,7 +88,7 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 	for _, g := range s.found {
 		gap := &messages.Gap{
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.victim),
-			Intruders: g.intruders, Aims: g.aims, Seq: uint32(g.at),
+			Intruders: g.intruders, Aims: g.aims,
 		}
 		for _, site := range s.sitesOf(g.at) {
 			gap.Stack = append(gap.Stack, uint32(site))

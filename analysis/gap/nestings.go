@@ -32,7 +32,7 @@ func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held) {
 	if at == none || outer.Lock == inner.Lock {
 		return
 	}
-	for _, other := range s.takes[outer.Key()] {
+	for _, other := range s.taken[outer.Key()] {
 		if other.turn == e.turn || !s.heldAt(other.seq).Blocks(inner) {
 			continue
 		}
@@ -50,7 +50,7 @@ func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held) {
 }
 
 func (s *survey) writerOf(lock lockset.Held) (take, bool) {
-	for _, t := range s.takes[lock.Key()] {
+	for _, t := range s.taken[lock.Key()] {
 		if !s.Trace[t.seq].Flags.Has(trace.Shared) {
 			return t, true
 		}
@@ -70,7 +70,7 @@ func (s *survey) contentions(e *episode, i int, outer, inner lockset.Held) {
 	}
 	g := gap{kind: messages.GapKind_GAP_KIND_CONTENTION, at: at}
 	g.id = identity(g.kind, s.innermost(int(e.seqs[i]), 2)...)
-	for _, other := range s.takes[inner.Key()] {
+	for _, other := range s.taken[inner.Key()] {
 		r := &s.Trace[other.seq]
 		waits := !r.Flags.Has(trace.Tried) && (!inner.Shared || !r.Flags.Has(trace.Shared))
 		shares := s.heldAt(other.seq).Blocks(lockset.Held{Lock: outer.Lock})

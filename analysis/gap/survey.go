@@ -15,7 +15,7 @@ type survey struct {
 	*index.Run
 	episodes []*episode
 	sleeps   map[lockset.Key]bool   // the locks whose holders may sleep
-	takes    map[lockset.Key][]take // of those, each way in which each turn took one
+	taken    map[lockset.Key][]take // of those, each way in which each turn took one
 
 	// By seq, of an access: the first of a later turn that changes its bytes, and that reads them. 0 stands for none.
 	nextWrite, nextRead []int32
@@ -34,7 +34,7 @@ type take struct{ seq, turn int }
 
 func newSurvey(run *index.Run) *survey {
 	s := &survey{
-		Run: run, sleeps: map[lockset.Key]bool{}, takes: map[lockset.Key][]take{}, places: map[uint32]int{},
+		Run: run, sleeps: map[lockset.Key]bool{}, taken: map[lockset.Key][]take{}, places: map[uint32]int{},
 	}
 	type state struct {
 		*episode
@@ -54,7 +54,7 @@ func newSurvey(run *index.Run) *survey {
 			*now = state{inCall: true}
 		case trace.Return:
 			*now = state{}
-		case trace.Access, trace.Call, trace.Lock, trace.Unlock, trace.Sleep, trace.Acquire, trace.Free:
+		case trace.Access, trace.Call, trace.Lock, trace.Unlock, trace.Sleep, trace.Acquire, trace.Release:
 			if turn == index.NoTurn || r.Kind != trace.Access && !s.matters(r) {
 				continue
 			}
@@ -72,7 +72,7 @@ func newSurvey(run *index.Run) *survey {
 // matters leaves out the locks of code outside the scope, such as the scheduler's, and notes which of the others sleep.
 func (s *survey) matters(r *trace.Record) bool {
 	if r.Kind != trace.Lock && r.Kind != trace.Unlock {
-		return true
+		return r.Kind != trace.Release || isSemaphore(r)
 	}
 	if r.Flags.Has(trace.RCULock|trace.SeqLock) || !s.InScope(r.PC) {
 		return false
@@ -83,8 +83,22 @@ func (s *survey) matters(r *trace.Record) bool {
 	return true
 }
 
+// takes reports whether a record takes a lock or a semaphore.
+func takes(r *trace.Record) bool {
+	return r.Kind == trace.Lock || r.Kind == trace.Acquire && isSemaphore(r)
+}
+
+// drops reports whether it drops one.
+func drops(r *trace.Record) bool {
+	return r.Kind == trace.Unlock || r.Kind == trace.Release && isSemaphore(r)
+}
+
+func isSemaphore(r *trace.Record) bool {
+	return (r.Kind == trace.Acquire || r.Kind == trace.Release) && r.Family() == trace.Semaphore
+}
+
 func (s *survey) isSleepingLock(r *trace.Record) bool {
-	return (r.Kind == trace.Lock || r.Kind == trace.Unlock) && s.sleeps[lockset.LockOf(r).Key()]
+	return isSemaphore(r) || (r.Kind == trace.Lock || r.Kind == trace.Unlock) && s.sleeps[lockset.LockOf(r).Key()]
 }
 
 // pointAt returns the last record of an episode, up to its record i, at which it

@@ -31,10 +31,8 @@ type Run struct {
 // Index takes a trace that is valid or empty. If nothing else is known of its run, finished may be nil.
 func (k *Kernel) Index(finished *messages.RunFinished, t trace.Trace) *Run {
 	locks := lockset.NewTracker(t)
-	lacksMount := finished.GetRequest().GetSchedule().GetInTurn()
 	run := &Run{
-		Kernel: k, View: k.namer.NewView(t, lacksMount), Trace: t, Locks: locks.Sets(),
-		contexts: newContexts(t),
+		Kernel: k, View: k.namer.NewView(t), Trace: t, Locks: locks.Sets(), contexts: newContexts(t),
 		Request:  finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
 		Recalled: int(finished.GetWindow().GetRecalled()), SoundImage: finished.GetSoundImage(),
 

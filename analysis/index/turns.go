@@ -37,6 +37,15 @@ func (r *Run) Turn(seq int) int {
 	return begun - 1
 }
 
+// TurnLengths returns how many records each turn has.
+func (r *Run) TurnLengths() (lengths []uint32) {
+	starts := turnStarts(r)
+	for i := 1; i < len(starts); i++ {
+		lengths = append(lengths, uint32(starts[i]-starts[i-1]))
+	}
+	return lengths
+}
+
 // MaySleep reports whether a record is a visit at which its context could have slept.
 func (r *Run) MaySleep(seq int) bool {
 	switch record := &r.Trace[seq]; record.Kind {

@@ -34,8 +34,9 @@ func (c calls) learn(judged *messages.RunJudged) {
 		if slices.Contains(refusals, syscall.Errno(-result)) {
 			count.Refused++
 		}
-		if judged.Request.Goal == messages.Goal_GOAL_SCOUT {
+		if lengths := judged.Leads.GetCallRecords(); judged.Request.Goal == messages.Goal_GOAL_SCOUT {
 			count.Scouted++
+			count.Records += uint64(lengthOf(lengths, i, judged.Records))
 		}
 	}
 	for _, credit := range judged.Leads.GetCredits() {
@@ -43,6 +44,15 @@ func (c calls) learn(judged *messages.RunJudged) {
 			c.of(made[credit.Call].Name).Fruitful++
 		}
 	}
+}
+
+// lengthOf returns the records of a call's turn. A run that was not complete has none to
+// give, and so its calls share the blame.
+func lengthOf(lengths []uint32, call int, all uint32) uint32 {
+	if call < len(lengths) {
+		return lengths[call]
+	}
+	return all / 16
 }
 
 func (c calls) isLacking(s *spec.Syscall) bool {
@@ -57,14 +67,18 @@ func (c calls) spare(target *prog.Target) {
 	}
 }
 
-// draw chooses a call by how often it has brought new code. So a rare call is as likely as a
-// common one at first, and one that always does the same soon gives way to those that do much.
+// draw chooses a call by how often it has brought new code, against its cost. So a rare call is as likely as
+// a common one at first, and one that always does the same soon gives way to those that do much.
 func (c calls) draw(random *rand.Rand, from []*spec.Syscall) (chosen *spec.Syscall) {
+	const shareOfARun = overhead / 3
 	total := 0.0
 	for _, s := range from {
-		yield := float64(c[s.Name].GetFruitful()+1) / float64(c[s.Name].GetScouted()+1)
-		total += yield * yield
-		if random.Float64()*total < yield*yield {
+		count := c[s.Name]
+		tries := float64(count.GetScouted() + 1)
+		yield := float64(count.GetFruitful()+1) / tries
+		weight := yield * yield / (shareOfARun + float64(count.GetRecords())/tries)
+		total += weight
+		if random.Float64()*total < weight {
 			chosen = s
 		}
 	}

@@ -4,16 +4,18 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/messages"
 )
 
 // How likely each kind of gap is to hide a bug, by how much a trace has shown of it. These are guesses.
 var gapWeights = map[messages.GapKind]float64{
+	messages.GapKind_GAP_KIND_LOCK:       0.6,
 	messages.GapKind_GAP_KIND_BOUNDARY:   1,
 	messages.GapKind_GAP_KIND_WAKE_UP:    2,
-	messages.GapKind_GAP_KIND_REREAD:     4,
 	messages.GapKind_GAP_KIND_CONTENTION: 3,
-	messages.GapKind_GAP_KIND_INVERSION:  4,
+	messages.GapKind_GAP_KIND_REREAD:     4,
+	messages.GapKind_GAP_KIND_INVERSION:  5,
 	messages.GapKind_GAP_KIND_TEARDOWN:   6,
 }
 
@@ -21,19 +23,61 @@ const (
 	focusWeight = 40
 	// A gap at which the kernel has failed counts as tried this often, or it would only show that again.
 	failedTries = 50
-	// A run counts as one more try for each time that it has this many records.
-	usualRecords = 600_000
 	// This bounds the memory. A kernel has a few thousand.
 	maxGaps = 50_000
 )
 
-// A gap is all that is known of one, and the latest run that had it.
-type gap struct {
+// A scene is a run in turn that has shown gaps.
+type scene struct {
+	program  prog.Prog // which nothing may change
+	schedule *messages.Schedule
+	records  []uint32 // by call
+	groups   prog.Groups
+}
+
+func newScene(judged *messages.RunJudged) *scene {
+	p, _ := prog.Unpack(judged.Request.Program) // it has run
+	return &scene{p, judged.Request.Schedule, judged.Leads.GetCallRecords(), p.Groups()}
+}
+
+// A sighting is a gap as one run had it.
+type sighting struct {
 	*messages.Gap
-	run      *messages.RunRequested
-	inFocus  bool
-	needsAll bool // of that run's calls before it, and not only those on its files
+	*scene
+	inFocus bool
+	cost    float64 // of a try, in records
+}
+
+// head returns the calls that lead to the gap. With all, those on other files are among them.
+func (s sighting) head(all bool) prog.Prog {
+	end := s.Park.Call + 1
+	for _, park := range s.schedule.Parks() {
+		end, all = max(end, park.Until), true
+	}
+	involved := []*prog.Call{s.program[s.Victim], s.program[s.Park.Call]}
+	for _, call := range s.Intruders {
+		if call < end {
+			involved = append(involved, s.program[call])
+		}
+	}
+	return s.program[:end].Keep(func(c *prog.Call) bool { return all || s.groups.Joins(c, involved) })
+}
+
+func (s sighting) estimate() (records float64) {
+	head := s.head(false)
+	for i, length := range s.records {
+		if slices.Contains(s.Intruders, uint32(i)) || slices.Contains(head, s.program[i]) {
+			records += float64(length)
+		}
+	}
+	return overhead + records
+}
+
+// A gap is all that is known of one, with the sighting that its next try starts from.
+type gap struct {
+	sighting
 	seen     int
+	needsAll bool     // of the calls before it, and not only those on its files
 	met      []uint32 // the aims at which an intruder has come, so that none is tried twice
 }
 
@@ -49,47 +93,49 @@ func newGaps() gaps {
 	return gaps{byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}}
 }
 
-// add takes in a gap of one run.
-func (gs *gaps) add(run *messages.RunRequested, seen *messages.Gap, inFocus func(pc uint32) bool) {
-	g := gs.byID[seen.Id]
-	if g == nil {
-		if len(gs.all) == maxGaps {
-			return
+func (gs *gaps) add(s sighting) {
+	s.cost = s.estimate()
+	g := gs.byID[s.Id]
+	switch {
+	case g != nil:
+		g.seen++
+		if g.givesWayTo(s) {
+			g.sighting = s
 		}
-		g = &gap{}
-		gs.all, gs.byID[seen.Id] = append(gs.all, g), g
-		for _, aim := range seen.Aims {
+	case len(gs.all) < maxGaps:
+		g = &gap{sighting: s, seen: 1}
+		gs.all, gs.byID[s.Id] = append(gs.all, g), g
+		for _, aim := range s.Aims {
 			gs.aimedAt[aim]++
 		}
 	}
-	g.seen++
-	focused := inFocus != nil && slices.ContainsFunc(seen.Stack, inFocus)
-	if g.Gap == nil || focused && !g.inFocus || focused == g.inFocus && g.givesWayTo(seen) {
-		g.Gap, g.run, g.inFocus = seen, run, focused
+}
+
+// givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state. But
+// it keeps one that alone is in focus, or has an intruder for an order that has not been forced, or is far cheaper.
+func (g *gap) givesWayTo(s sighting) bool {
+	switch {
+	case s.inFocus != g.inFocus:
+		return s.inFocus
+	case g.hasNewAim(s) != g.hasNewAim(g.sighting):
+		return g.hasNewAim(s)
+	default:
+		return s.cost < 1.5*g.cost
 	}
 }
 
-// givesWayTo prefers the later of two runs, so that the next try finds the objects in another state. But
-// it keeps one that is far cheaper, or that alone has an intruder for an order that has not been forced.
-func (g *gap) givesWayTo(seen *messages.Gap) bool {
-	if g.hasNewAim(seen) != g.hasNewAim(g.Gap) {
-		return g.hasNewAim(seen)
-	}
-	return seen.Seq < g.Seq+usualRecords
+func (g *gap) hasNewAim(s sighting) bool {
+	return slices.ContainsFunc(s.Aims, func(aim uint32) bool { return !slices.Contains(g.met, aim) })
 }
 
-func (g *gap) hasNewAim(seen *messages.Gap) bool {
-	return slices.ContainsFunc(seen.Aims, func(aim uint32) bool { return !slices.Contains(g.met, aim) })
-}
-
-// promise falls with each try. Code that few runs come to has been tested least, and so goes first.
+// promise is against the cost, and falls with each try. Code that few runs come to has been tested least.
 func (gs *gaps) promise(g *gap) float64 {
-	plain := gapWeights[messages.GapKind_GAP_KIND_BOUNDARY]
-	weight := plain + (gapWeights[g.Kind]-plain)*gs.specificity(g)
+	weight := 1 + (gapWeights[g.Kind]-1)*gs.specificity(g)
 	if g.inFocus {
 		weight *= focusWeight
 	}
-	return weight * (1 + 1/math.Sqrt(float64(g.seen))) / math.Pow(1+float64(gs.tries[g.Id]), 1.5)
+	tries := float64(1 + gs.tries[g.Id])
+	return weight * (1 + 2/math.Sqrt(float64(g.seen))) / (tries * math.Sqrt(tries) * g.cost)
 }
 
 // specificity is from 0 to 1. An aim that many gaps have is a counter or a root that all
@@ -122,17 +168,16 @@ func (gs *gaps) take(limit uint32) (best *gap) {
 
 // learn takes what came of a try at a gap.
 func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
-	if judged.Outcome != messages.Outcome_OUTCOME_COMPLETE {
+	g, intruded := gs.byID[tried.Id], judged.Leads.GetIntruded()
+	switch {
+	case judged.Outcome != messages.Outcome_OUTCOME_COMPLETE:
 		gs.tries[tried.Id] += failedTries
-	}
-	gs.tries[tried.Id] += judged.Records / usualRecords
-	g := gs.byID[tried.Id]
-	if len(judged.Leads.GetIntruded()) == 0 && !g.needsAll {
+	case len(intruded) == 0 && !g.needsAll:
 		g.needsAll = true
 		gs.tries[tried.Id]--
 	}
 	for _, aim := range tried.Aims {
-		if slices.Contains(judged.Leads.GetIntruded(), aim) && !slices.Contains(g.met, aim) {
+		if slices.Contains(intruded, aim) && !slices.Contains(g.met, aim) {
 			g.met = append(g.met, aim)
 		}
 	}

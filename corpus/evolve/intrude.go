@@ -53,14 +53,13 @@ func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
 func (e *Evolution) focusedProgram(g prog.Generator) prog.Prog {
 	var at []*gap
 	for _, known := range e.gaps.all {
-		if known.inFocus && len(known.run.Schedule.Holds) == 0 {
+		if known.inFocus && len(known.schedule.Holds) == 0 {
 			at = append(at, known)
 		}
 	}
 	switch {
 	case len(at) > 0:
-		_, p, _ := at[g.IntN(len(at))].calls()
-		return p
+		return at[g.IntN(len(at))].head(false).Clone()
 	case len(e.fields.focused) > 0:
 		return e.fields.focusedSeed(g)
 	default:
@@ -90,14 +89,14 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		return nil
 	}
 	e.intrusions[run] = next.Gap
-	whole, head, victim := next.calls()
+	head := next.head(next.needsAll)
 	schedule, park := repeating(next)
-	park.Call = uint32(slices.Index(head, whole[park.Call]))
+	park.Call = uint32(slices.Index(head, next.program[park.Call]))
 	// An intruder that waits takes up its thread.
 	g := prog.Generator{Rand: random, Target: e.target, Threads: min(2*e.policy.Threads+2, prog.MaxThreads)}
-	in := g.Intrusion(head, victim)
+	in := g.Intrusion(head, next.program[next.Victim])
 	for _, call := range next.Intruders {
-		in.Repeat(whole[call])
+		in.Repeat(next.program[call])
 	}
 	e.addUsualIntruders(g, in, next.Gap)
 	park.Until = uint32(len(in.Prog))
@@ -131,29 +130,9 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 
 // repeating returns copies of the schedule of a gap's run, and of its park.
 func repeating(g *gap) (*messages.Schedule, *messages.Hold) {
-	own := g.run.Schedule
+	own := g.schedule
 	schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: own.DiskLatencyUs, Holds: slices.Clone(own.Holds)}
 	return schedule, &messages.Hold{Mode: g.Park.Mode, Pc: g.Park.Pc, Skip: g.Park.Skip, Call: g.Park.Call}
-}
-
-// calls returns the program of a gap's run, and those of its calls that lead to the gap.
-func (g *gap) calls() (whole, head prog.Prog, victim *prog.Call) {
-	whole, _ = prog.Unpack(g.run.Program) // it has run
-	end := g.Park.Call + 1
-	for _, park := range g.run.Schedule.Parks() {
-		end = max(end, park.Until)
-	}
-	head, victim = whole[:end], whole[g.Victim]
-	if g.needsAll || len(g.run.Schedule.Holds) > 0 {
-		return whole, head, victim
-	}
-	involved := []*prog.Call{victim, whole[g.Park.Call]}
-	for _, call := range g.Intruders {
-		if call < end {
-			involved = append(involved, whole[call])
-		}
-	}
-	return whole, head.Sharing(involved), victim
 }
 
 // learnGaps takes what a scout or an intrusion has shown.
@@ -162,9 +141,11 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	if tried := e.intrusions[request.RunId]; tried != nil {
 		e.gaps.learn(tried, judged)
 	}
-	if len(request.Schedule.Parks()) < maxParks {
-		for _, seen := range judged.Leads.GetGaps() {
-			e.gaps.add(request, seen, e.policy.InFocus)
-		}
+	if len(request.Schedule.Parks()) == maxParks {
+		return
+	}
+	scene, inFocus := newScene(judged), e.policy.InFocus
+	for _, seen := range judged.Leads.GetGaps() {
+		e.gaps.add(sighting{Gap: seen, scene: scene, inFocus: inFocus != nil && slices.ContainsFunc(seen.Stack, inFocus)})
 	}
 }

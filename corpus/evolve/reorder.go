@@ -41,15 +41,14 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 		return nil
 	}
 	r.flights[run] = next.Gap
-	p, _ := prog.Unpack(next.run.Program)
 	schedule, park := repeating(next)
-	reordered, free := p.OthersFirst(int(park.Call))
+	reordered, free := next.program.OthersFirst(int(park.Call))
 	park.Until, park.PatienceUs = uint32(free), lingerUS
 	schedule.Holds = append(schedule.Holds, park)
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: reordered.Message(), Schedule: schedule}
 }
 
-// Learn takes a run out of flight. It keeps the gaps at which the trace shows something for another thread to do.
+// Learn takes a run out of flight. It keeps the gaps after which another thread has a call.
 func (r *Reordering) Learn(judged *messages.RunJudged) {
 	request := judged.Request
 	if _, ours := r.flights[request.RunId]; !ours {
@@ -59,11 +58,11 @@ func (r *Reordering) Learn(judged *messages.RunJudged) {
 	if request.Goal != messages.Goal_GOAL_SCOUT {
 		return
 	}
-	calls := request.Program.Calls
+	calls, scene := request.Program.Calls, newScene(judged)
 	for _, seen := range judged.Leads.GetGaps() {
 		isOther := func(c *messages.Call) bool { return c.Thread != calls[seen.Victim].Thread }
 		if slices.ContainsFunc(calls[seen.Park.Call+1:], isOther) {
-			r.gaps.add(request, seen, nil)
+			r.gaps.add(sighting{Gap: seen, scene: scene})
 		}
 	}
 }

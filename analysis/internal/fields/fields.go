@@ -81,20 +81,14 @@ type View struct {
 	trace     trace.Trace
 	objects   *objects
 	elections map[int32]*election
-	learnt    map[Place]*Field // the namer's own, unless the trace is partial
 }
 
-// NewView returns one for a valid trace, whose records it must then be given in order. If the
-// trace lacks some accesses, its names rest on fewer votes, and so are not remembered for others.
-func (n *Namer) NewView(t trace.Trace, partial bool) *View {
+// NewView returns one for a valid trace, whose records it must then be given in order.
+func (n *Namer) NewView(t trace.Trace) *View {
 	if len(n.known) > maxRemembered {
 		clear(n.known)
 	}
-	v := &View{namer: n, trace: t, objects: newObjects(t), elections: map[int32]*election{}, learnt: n.known}
-	if partial {
-		v.learnt = map[Place]*Field{}
-	}
-	return v
+	return &View{namer: n, trace: t, objects: newObjects(t), elections: map[int32]*election{}}
 }
 
 // Add takes in the next record.
@@ -145,11 +139,8 @@ func (v *View) placeOf(seq int) Place {
 func (v *View) remembered(key Place, seq int) *Field {
 	field := v.namer.known[key]
 	if field == nil {
-		field = v.learnt[key]
-	}
-	if field == nil {
 		field = v.namer.intern(v.name(seq))
-		v.learnt[key] = field
+		v.namer.known[key] = field
 	}
 	return field
 }

@@ -28,8 +28,9 @@ func (Oracle) Predict(run *index.Run, wanted oracle.Filter) (findings []*message
 	}
 	sites := map[[2]trace.PC]bool{}
 	for _, p := range unorderedFrees(run) {
+		p.use = wayIn(run, p.use)
 		both := [2]trace.PC{run.Trace[p.use].PC, run.Trace[p.free].PC}
-		if sites[both] || isInTheWay(run, p) {
+		if sites[both] || isInTheWay(run, p) || run.Trace[p.use].Kind == trace.Lock && !run.CanPark(p.use) {
 			continue
 		}
 		sites[both] = true
@@ -52,19 +53,21 @@ func unorderedFrees(run *index.Run) (pairs []pair) {
 	uses := map[int][]lastUse{} // by the seq of the free
 	for seq := range run.Trace {
 		r := &run.Trace[seq]
-		switch r.Kind {
-		case trace.Access:
-			now := clocks.Access(seq, r.Context)
-			if object := run.Object(seq); object.Free > seq && object.Size > 0 && run.Trace[object.Free].Context != r.Context {
+		switch {
+		case r.Kind == trace.Access, r.Kind == trace.Lock && r.Flags.Has(trace.Counted):
+			now, object := clocks.Access(seq, r.Context), run.Object(seq)
+			if object.Free > seq && object.Size > 0 && run.Trace[object.Free].Context != r.Context &&
+				!run.OnStack(seq) {
 				uses[object.Free] = noted(uses[object.Free], lastUse{r.Context, now.Epoch})
 			}
-		case trace.Free:
+		case r.Kind == trace.Free:
 			for _, use := range uses[seq] {
 				if !clocks.Now(r.Context).Follows(use.Epoch) {
 					pairs = append(pairs, pair{use.Time.Seq(), seq})
 				}
 			}
-		case trace.Call, trace.Edge, trace.Changed:
+		case r.Kind == trace.Unlock && r.Flags.Has(trace.RCULock):
+			// A grace period comes after all that came before a read section, but waits only for what is in one.
 		default:
 			clocks.Apply(r)
 		}
@@ -80,11 +83,32 @@ func noted(uses []lastUse, use lastUse) []lastUse {
 	return append(uses, use)
 }
 
-// isInTheWay reports whether a hold at the use would keep the free from coming. It would if the
-// use is what lets go of the object, or is under a lock that another takes before the free.
+// wayIn returns the record by which a use comes to its object: that which takes a lock in it, or else the use itself.
+func wayIn(run *index.Run, use int) int {
+	object := run.Object(use)
+	for held := range run.Locks.At(use).All() {
+		if held.Addr-object.Start < trace.Addr(object.Size) {
+			takes := func(r *trace.Record) bool {
+				return r.Kind == trace.Lock && r.Addr == held.Addr && r.Context == run.Trace[use].Context
+			}
+			if taken := run.LastBefore(use+1, takes); taken >= 0 {
+				return taken
+			}
+		}
+	}
+	return use
+}
+
+// isInTheWay reports whether a hold at the use would keep the free from coming. It would if the use is
+// what lets go of the object, is in a read section, or is under a lock that another takes before the free.
 func isInTheWay(run *index.Run, p pair) bool {
 	use, held := &run.Trace[p.use], run.Locks.At(p.use)
-	if use.Writes() && use.Flags.Has(trace.Marked) {
+	if use.Kind == trace.Lock && held != nil {
+		held = held.Below()
+	} else if use.Writes() && use.Flags.Has(trace.Marked) {
+		return true
+	}
+	if held.InRCU() {
 		return true
 	}
 	return held != nil && slices.ContainsFunc(run.Locks.Taken(p.use, p.free), func(seq int32) bool {

@@ -80,6 +80,11 @@ func Routine(race *messages.Finding) bool {
 	return slices.Contains([]string{"same-value", "other-bits", "sequence-count", "bit-lock"}, race.HiddenBy)
 }
 
+// MayBeShown reports whether a finding is a race that no rule hides, or would not if it collided.
+func MayBeShown(f *messages.Finding) bool {
+	return f.Race != nil && (f.HiddenBy == "" || f.HiddenBy == "hand-over")
+}
+
 // StandingHold returns a hold for a prediction that its own run could not confirm, which
 // any other program can carry. It waits at the side that is in the fewest ways.
 func StandingHold(race *messages.Race) *messages.Hold {

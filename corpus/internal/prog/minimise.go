@@ -28,14 +28,13 @@ func (p Prog) Minimise(essential []*Call, still func(Prog) bool) Prog {
 		p = smaller
 		return true
 	}
-	s := splitter{Prog: p, needs: p.needs()}
+	s := splitter{p, p.needs(), p.Groups()}
 	var core Prog
 	for _, call := range essential {
 		core = s.with(core, call)
 	}
 	if !try(func(c *Call) bool { return slices.Contains(core, c) }) {
-		sharing := p.Sharing(essential)
-		try(func(c *Call) bool { return slices.Contains(sharing, c) })
+		try(func(c *Call) bool { return s.group.Joins(c, essential) })
 	}
 	spare := func() Prog {
 		return slices.DeleteFunc(slices.Clone(p), func(c *Call) bool { return slices.Contains(core, c) })

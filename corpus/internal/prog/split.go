@@ -36,7 +36,7 @@ func (p Prog) Keep(wanted func(*Call) bool) (kept Prog) {
 // Every call that has worth is in one, with the calls that led up to it on the
 // same files. The primitives of the worthiest calls come first.
 func (p Prog) Split(worth func(*Call) int) (primitives []Prog) {
-	s := splitter{p, p.needs(), p.groups()}
+	s := splitter{p, p.needs(), p.Groups()}
 	left := slices.DeleteFunc(slices.Clone(p), func(c *Call) bool { return worth(c) == 0 })
 	slices.Reverse(left) // of equals, the later has the earlier among its calls
 	slices.SortStableFunc(left, func(a, b *Call) int { return cmp.Compare(worth(b), worth(a)) })
@@ -51,7 +51,7 @@ func (p Prog) Split(worth func(*Call) int) (primitives []Prog) {
 type splitter struct {
 	Prog
 	needs map[*Call][]*Call
-	group map[*Call]*Call
+	group Groups
 }
 
 // around grows a primitive from the first of some calls: by the calls before it,
@@ -70,14 +70,6 @@ func (s splitter) around(worthy []*Call) Prog {
 		}
 	}
 	return s.Keep(func(c *Call) bool { return slices.Contains(primitive, c) })
-}
-
-// Sharing returns the calls that have files in common with some others, however indirectly.
-func (p Prog) Sharing(calls []*Call) Prog {
-	group := p.groups()
-	return p.Keep(func(c *Call) bool {
-		return slices.ContainsFunc(calls, func(other *Call) bool { return group[c] == group[other] })
-	})
 }
 
 // Excerpt returns a copy of a call with what it needs, and with a few of the calls before it. It comes last.
@@ -131,10 +123,18 @@ func (p Prog) Needed() map[*Call]bool {
 	return needed
 }
 
-// groups names for each call one of those that it shares files with, however
+// Groups names for each call one of those that it shares files with, however
 // indirectly. A call on no file, such as sync, acts on what came before it.
-func (p Prog) groups() map[*Call]*Call {
-	group := map[*Call]*Call{}
+type Groups map[*Call]*Call
+
+// Joins reports whether a call is in the group of one of some others.
+func (g Groups) Joins(call *Call, others []*Call) bool {
+	return slices.ContainsFunc(others, func(other *Call) bool { return g[call] == g[other] })
+}
+
+// Groups returns those of the program.
+func (p Prog) Groups() Groups {
+	group := Groups{}
 	users := map[string]*Call{}
 	join := func(call, other *Call) {
 		from := group[call]

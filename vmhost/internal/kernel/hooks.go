@@ -333,8 +333,9 @@ var memoryHooks = []hook{
 		},
 		onEntry(slub, "__kmem_cache_shutdown", "fsrace_drain_quarantine(s);"),
 	}},
-	{"keeping freed pages out of use",
-		replace{pageAlloc, `trace_mm_page_free\(page, order\);`, "$0 if (fsrace_quarantine_pages(order)) return false;"}},
+	// This is the end of the checks on a page that is freed.
+	{"keeping freed pages out of use", replace{pageAlloc, `(debug_pagealloc_unmap_pages\(page, 1 << order\);\s*return) true;`,
+		"$1 !fsrace_quarantine_pages(order);"}},
 	{"the reuse of bios", replace{"block/bio.c", `cache->nr--;\n\tput_cpu\(\);`,
 		"$0 fsrace_alloc((void *)bio - bs->front_pad, kmem_cache_size(bs->bio_slab), _RET_IP_);"}},
 	{"the allocation of per-CPU memory", before("mm/percpu.c", `kmemleak_alloc_percpu\(ptr, size`,
