@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// bugFolder has one bug, which makes statfs on tmpfs oops.
+// bugFolder has one bug, which makes symlink on tmpfs oops. Its smallest program is one quick call.
 func bugFolder(t *testing.T) string {
 	dir := t.TempDir()
 	tree := gitTree{dir: filepath.Join(dir, "b")}
@@ -17,7 +17,7 @@ func bugFolder(t *testing.T) string {
 		"--directory", dir, "--one-top-level=b", "--occurrence", "linux-source-6.12/mm/shmem.c")
 	sh(t, "cp", "-r", tree.dir, filepath.Join(dir, "a"))
 	tree.original = must(os.ReadFile(tree.file()))
-	tree.write(t, oops)
+	tree.write(t, statement{"shmem_symlink", "BUG_ON(dir->i_sb->s_magic == TMPFS_MAGIC);"})
 	diff := exec.CommandContext(t.Context(), "diff", "-u", "--label", "a/mm/shmem.c", "--label", "b/mm/shmem.c",
 		filepath.Join(dir, "a/mm/shmem.c"), tree.file())
 	patch, _ := diff.Output() // it fails since they differ
@@ -47,7 +47,7 @@ func TestBenchBugs(t *testing.T) {
 	expect(exitBadInput, `has no bug "T3": give --only any of T1, T2`, "--only", "T3")
 	expect(exitBadInput, `run --side fsrace first`, "--only", "T1", "--side", "stock")
 
-	const row = `^T1 +tmpfs +default +assertion +[\d.]+ s +not run +crash +kernel BUG at \S+ in shmem_statfs\n`
+	const row = `^T1 +tmpfs +default +assertion +[\d.]+ s +not run +crash +kernel BUG at \S+ in shmem_symlink\n`
 	expect(0, row+`fsrace found 1 of 1; the stock kernel has not run$`, "--only", "T1", "--side", "fsrace")
 	expect(0, row+`T2 .* not run +not run`, "--side", "none")
 	expect(0, `\A\{"id":"T1",.*"fsrace":\{"seconds":[\d.]+,"kind":"crash",.*"stock":null\}\n\z`,
