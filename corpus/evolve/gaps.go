@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -48,13 +50,17 @@ type sighting struct {
 	cost    float64 // of a try, in records
 }
 
-// head returns the calls that lead to the gap. With all, those on other files are among them.
+// head returns the calls that lead to the gap. With all, it leaves out none that came before it.
 func (s sighting) head(all bool) prog.Prog {
-	end := s.Park.Call + 1
-	for _, park := range s.schedule.Parks() {
-		end, all = max(end, park.Until), true
+	victim, end := s.program[s.Victim], s.Park.Call+1
+	if parks := s.schedule.Parks(); len(parks) > 0 {
+		// If the victim was one of the intruders, the others are of no account.
+		first, indexes := parks[0], s.program.Indexes()
+		return s.program[:max(end, first.Until)].Keep(func(c *prog.Call) bool {
+			return all || indexes[c] <= first.Call || c.Thread == victim.Thread || s.Victim <= first.Call
+		})
 	}
-	involved := []*prog.Call{s.program[s.Victim], s.program[s.Park.Call]}
+	involved := []*prog.Call{victim, s.program[s.Park.Call]}
 	for _, call := range s.Intruders {
 		if call < end {
 			involved = append(involved, s.program[call])
@@ -62,6 +68,22 @@ func (s sighting) head(all bool) prog.Prog {
 	}
 	return s.program[:end].Keep(func(c *prog.Call) bool { return all || s.groups.Joins(c, involved) })
 }
+
+// scheduleFor returns the sighting's own for a program that starts with a head, and the park at the gap in it.
+func (s sighting) scheduleFor(head prog.Prog) (*messages.Schedule, *messages.Hold) {
+	keptBefore := func(call uint32) uint32 {
+		return uint32(len(s.program[:call].Keep(func(c *prog.Call) bool { return slices.Contains(head, c) })))
+	}
+	schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: s.schedule.DiskLatencyUs}
+	for _, earlier := range append(s.schedule.Parks(), s.Park) {
+		park := proto.CloneOf(earlier)
+		park.Call, park.Until = keptBefore(park.Call+1)-1, keptBefore(park.Until)
+		schedule.Holds = append(schedule.Holds, park)
+	}
+	return schedule, schedule.Holds[len(schedule.Holds)-1]
+}
+
+func (s sighting) call() string { return s.program[s.Victim].Syscall.Name }
 
 func (s sighting) estimate() (records float64) {
 	head := s.head(false)
@@ -87,10 +109,13 @@ type gaps struct {
 	byID    map[uint32]*gap
 	tries   map[uint32]uint32
 	aimedAt map[uint32]int // by site: how many gaps came to be known with that aim
+	parked  map[string]int // by name: how often each kind of call has been the victim
 }
 
 func newGaps() gaps {
-	return gaps{byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}}
+	return gaps{
+		byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}, parked: map[string]int{},
+	}
 }
 
 func (gs *gaps) add(s sighting) {
@@ -128,14 +153,16 @@ func (g *gap) hasNewAim(s sighting) bool {
 	return slices.ContainsFunc(s.Aims, func(aim uint32) bool { return !slices.Contains(g.met, aim) })
 }
 
-// promise is against the cost, and falls with each try. Code that few runs come to has been tested least.
+// promise is against the cost, and falls with each try. Code that few runs come to
+// has been tested least, and a call with hundreds of gaps is not to keep the others waiting.
 func (gs *gaps) promise(g *gap) float64 {
 	weight := 1 + (gapWeights[g.Kind]-1)*gs.specificity(g)
 	if g.inFocus {
 		weight *= focusWeight
 	}
 	tries := float64(1 + gs.tries[g.Id])
-	return weight * (1 + 2/math.Sqrt(float64(g.seen))) / (tries * math.Sqrt(tries) * g.cost)
+	rarity := (1 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
+	return weight * rarity / (tries * math.Sqrt(tries) * g.cost)
 }
 
 // specificity is from 0 to 1. An aim that many gaps have is a counter or a root that all
@@ -162,6 +189,7 @@ func (gs *gaps) take(limit uint32) (best *gap) {
 	}
 	if best != nil {
 		gs.tries[best.Id]++
+		gs.parked[best.call()]++
 	}
 	return best
 }

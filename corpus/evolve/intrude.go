@@ -90,8 +90,7 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	}
 	e.intrusions[run] = next.Gap
 	head := next.head(next.needsAll)
-	schedule, park := repeating(next)
-	park.Call = uint32(slices.Index(head, next.program[park.Call]))
+	schedule, park := next.scheduleFor(head)
 	// An intruder that waits takes up its thread.
 	g := prog.Generator{Rand: random, Target: e.target, Threads: min(2*e.policy.Threads+2, prog.MaxThreads)}
 	in := g.Intrusion(head, next.program[next.Victim])
@@ -103,7 +102,6 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	if random.IntN(6) == 0 {
 		park.PatienceUs = lingerUS
 	}
-	schedule.Holds = append(schedule.Holds, park)
 	schedule.SkipsUnmount = inTurn(random).SkipsUnmount
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: in.Message(), Schedule: schedule}
 }
@@ -126,13 +124,6 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	if len(at.Aims) == 0 || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
 		in.Call(spec.Find("sync"))
 	}
-}
-
-// repeating returns copies of the schedule of a gap's run, and of its park.
-func repeating(g *gap) (*messages.Schedule, *messages.Hold) {
-	own := g.schedule
-	schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: own.DiskLatencyUs, Holds: slices.Clone(own.Holds)}
-	return schedule, &messages.Hold{Mode: g.Park.Mode, Pc: g.Park.Pc, Skip: g.Park.Skip, Call: g.Park.Call}
 }
 
 // learnGaps takes what a scout or an intrusion has shown.

@@ -41,10 +41,9 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 		return nil
 	}
 	r.flights[run] = next.Gap
-	schedule, park := repeating(next)
+	schedule, park := next.scheduleFor(next.program)
 	reordered, free := next.program.OthersFirst(int(park.Call))
 	park.Until, park.PatienceUs = uint32(free), lingerUS
-	schedule.Holds = append(schedule.Holds, park)
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: reordered.Message(), Schedule: schedule}
 }
 

@@ -131,7 +131,7 @@ func (g Generator) argument(p *Prog, param spec.Param, call *Call) Arg {
 	case param.Kind == spec.NewPath && call.Syscall.CreatesIf != 0 && g.wantsOpen(*p):
 		arg.Text = g.subject
 	case param.Kind == spec.NewPath:
-		arg.Text = g.newPath(*p, param)
+		arg.Text = g.newPath(*p, param, call)
 	case param.Kind == spec.Number:
 		arg.Number = g.number(*p, param)
 	case param.Kind == spec.Flags:
@@ -172,16 +172,16 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	switch {
 	case g.subject != "" && (param.Name == "source" || param.Name == "donor") && !g.oneIn(3):
 		return g.source(p, call.Thread)
-	case len(onSubject) > 0 && !g.oneIn(8):
-		from = pick(g, onSubject)
-	case g.subject != "" && len(onSubject) == 0:
-		from = g.supply(p, g.subjectAmong(*p, param.Object), openers)
 	case len(suited) > 0 && g.oneIn(2):
 		from = g.supply(p, param.Object, openers)
 		from.Args[0].Text = pick(g, suited)
 		if from.Syscall.CreatesIf != 0 {
 			from.Args[1].Number = int64(os.O_RDWR)
 		}
+	case len(onSubject) > 0 && !g.oneIn(8):
+		from = pick(g, onSubject)
+	case g.subject != "" && len(onSubject) == 0:
+		from = g.supply(p, g.subjectAmong(*p, param.Object), openers)
 	case len(open) > 0 && !g.oneIn(5*len(open)*len(open)): // a second file now and then, and a tenth never
 		from = pick(g, open)
 	default:
@@ -251,13 +251,14 @@ var names = map[spec.Object][]string{
 	spec.Dir | spec.Snapshot:  {"x", "y", "z"},
 }
 
-func (g Generator) newPath(p Prog, param spec.Param) string {
+func (g Generator) newPath(p Prog, param spec.Param, call *Call) string {
 	const maxDepth = 3
 	if _, aged := g.Image.After(p).suiting(param); param.Object == spec.File && len(aged) > 0 && g.oneIn(3) {
 		return pick(g, aged)
 	}
 	folder, _ := g.existing(p, spec.Param{Object: spec.Dir})
-	if param.AtTop || strings.Count(folder, "/") >= maxDepth {
+	intoItself := len(call.Args) > 0 && call.Args[0].Removes && within(folder, call.Args[0].Text)
+	if param.AtTop || intoItself || strings.Count(folder, "/") >= maxDepth {
 		folder = "."
 	}
 	return path.Join(folder, pick(g, names[param.Object]))

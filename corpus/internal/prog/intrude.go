@@ -15,7 +15,7 @@ type Intrusion struct {
 	idle   []int // the threads that no intruder has had yet
 }
 
-// Intrusion starts from some calls, of which one is the victim. The intruders get threads that none of those has.
+// Intrusion starts from some calls, of which one is the victim.
 func (g Generator) Intrusion(p Prog, victim *Call) *Intrusion {
 	in := &Intrusion{Prog: slices.Clone(p), g: g, victim: victim}
 	for _, call := range slices.Backward(p[:slices.Index(p, victim)+1]) {
@@ -23,9 +23,12 @@ func (g Generator) Intrusion(p Prog, victim *Call) *Intrusion {
 			in.g.subject = call.Path() // a call on no file, such as sync, works on what came before it
 		}
 	}
-	for thread := range g.Threads {
-		if !slices.ContainsFunc(in.Prog, func(c *Call) bool { return c.Thread == thread }) {
-			in.idle = append(in.idle, thread)
+	// A thread that has had calls may still wait in one, and so comes last.
+	for _, used := range []bool{false, true} {
+		for thread := range g.Threads {
+			if thread != victim.Thread && used == slices.ContainsFunc(p, func(c *Call) bool { return c.Thread == thread }) {
+				in.idle = append(in.idle, thread)
+			}
 		}
 	}
 	return in

@@ -150,6 +150,10 @@ func (t Tree) Has(name string) bool {
 	return slices.ContainsFunc(t, func(e entry) bool { return e.name == name })
 }
 
+func (t Tree) isReadOnly(name string) bool {
+	return slices.ContainsFunc(t, func(e entry) bool { return e.object&spec.Snapshot != 0 && within(name, e.name) })
+}
+
 // Expects reports whether a program names something of a tree, at whose top it has made nothing itself.
 func (p Prog) Expects(t Tree) bool {
 	made := map[string]bool{".": true}

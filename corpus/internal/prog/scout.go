@@ -28,7 +28,6 @@ var states = []state{
 	{spec.File, []string{"write_many"}},      // fragmented
 	{spec.File, []string{"reflink"}},         // shared
 	{spec.Dir, []string{"create_many"}},      // with entries that are not committed
-	{spec.Dir, []string{"unlink_many"}},
 	{spec.Dir, []string{"mkdir"}},
 	{spec.File | spec.Dir, []string{"chmod"}},                // changed
 	{spec.File | spec.Dir, []string{"chmod", "drop_caches"}}, // changed, and then cold
@@ -93,7 +92,11 @@ func (g Generator) prepare(p *Prog, object spec.Object) {
 // newSubject returns the path of an object that the image has, or that it makes.
 func (g Generator) newSubject(p *Prog, object spec.Object) string {
 	named, aged := g.Image.suiting(spec.Param{Object: object})
-	if old := append(named, aged...); len(old) > 0 && g.IntN(5) < 3 {
+	old := append(named, aged...)
+	if !g.oneIn(10) {
+		old = slices.DeleteFunc(old, g.Image.isReadOnly)
+	}
+	if len(old) > 0 && g.IntN(5) < 3 {
 		return pick(g, old)
 	}
 	name := fmt.Sprint(pick(g, names[object])[:1], len(*p))
@@ -121,6 +124,7 @@ func (g Generator) open(p *Prog, name string, thread int) *Call {
 // one of any size, so that small files, which are stored otherwise, get their share.
 func (g Generator) source(p *Prog, thread int) *Call {
 	_, aged := g.Image.After(*p).suiting(spec.Param{Object: spec.File})
+	aged = slices.DeleteFunc(aged, g.Image.isReadOnly)
 	if len(aged) > 0 && g.oneIn(2) {
 		return g.open(p, pick(g, aged), thread)
 	}
