@@ -104,12 +104,13 @@ func (k staleKernel) seek(request *messages.RunRequested) *messages.Sighting {
 // confirm predicts a stale read, and makes it happen.
 func (k staleKernel) confirm() *messages.Finding {
 	program := fixture.Program(k, `1: unlink("c")`, `1: mkdir("a", 0755)`, `2: rmdir("a")`)
-	candidates := analysis.Check(k.run(&messages.RunRequested{Program: program}), oracle.Everything)
+	isStale := func(f *messages.Finding) bool { return f.Kind == staleOracle{}.Kind() }
+	candidates := analysis.Check(k.run(&messages.RunRequested{Program: program}), isStale)
 	if len(candidates) != 1 || candidates[0].Confirmed {
 		k.Fatalf("predicted %v", candidates)
 	}
 	schedule, aimed := analysis.PlanTogether(candidates)
-	found := analysis.Check(k.run(&messages.RunRequested{Program: program, Schedule: schedule}), oracle.Everything)
+	found := analysis.Check(k.run(&messages.RunRequested{Program: program, Schedule: schedule}), isStale)
 	if len(found) != 1 || !found[0].Shown() || found[0].Id != aimed[0].Id {
 		k.Fatalf("witnessed %v", found)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/analysis/plot"
+	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/storage"
 )
 
@@ -54,6 +55,7 @@ func (b Bench) Contest(ctx context.Context, o ContestOptions) (rounds []Round, e
 		return nil, err
 	}
 	err = b.eachSeed(func(o jobs.Options) error {
+		o.Without = []evolve.Feature{evolve.Intrusion} // KCSAN finds only data races
 		return b.inScratchFolder(ctx, o, func(plan *jobs.Plan, store *storage.Store) error {
 			round, err := c.round(ctx, plan, store)
 			if err == nil {

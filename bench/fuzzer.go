@@ -33,7 +33,7 @@ func (b Bench) Fuzzer(ctx context.Context, parts []evolve.Feature, each func(Yie
 	return b.eachSeed(func(o jobs.Options) error {
 		for _, part := range parts {
 			b.Env.Progress.Note("without " + string(part))
-			o.Empty, o.Without = true, []evolve.Feature{part}
+			o.Empty, o.Without = true, []evolve.Feature{part, evolve.Intrusion}
 			err := b.inScratchFolder(ctx, o, func(plan *jobs.Plan, store *storage.Store) error {
 				result, err := plan.Conduct(ctx, store, nil)
 				if err = cmp.Or(err, ctx.Err()); err != nil {

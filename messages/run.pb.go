@@ -152,6 +152,56 @@ func (Origin) EnumDescriptor() ([]byte, []int) {
 	return file_run_proto_rawDescGZIP(), []int{1}
 }
 
+// A Nearness is what a gap has to do with the focus.
+type Nearness int32
+
+const (
+	Nearness_NEARNESS_FAR       Nearness = 0
+	Nearness_NEARNESS_SAME_CALL Nearness = 1 // its context comes to code in focus, before or after
+	Nearness_NEARNESS_WITHIN    Nearness = 2 // it is in that code, or in what that calls
+)
+
+// Enum value maps for Nearness.
+var (
+	Nearness_name = map[int32]string{
+		0: "NEARNESS_FAR",
+		1: "NEARNESS_SAME_CALL",
+		2: "NEARNESS_WITHIN",
+	}
+	Nearness_value = map[string]int32{
+		"NEARNESS_FAR":       0,
+		"NEARNESS_SAME_CALL": 1,
+		"NEARNESS_WITHIN":    2,
+	}
+)
+
+func (x Nearness) Enum() *Nearness {
+	p := new(Nearness)
+	*p = x
+	return p
+}
+
+func (x Nearness) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Nearness) Descriptor() protoreflect.EnumDescriptor {
+	return file_run_proto_enumTypes[2].Descriptor()
+}
+
+func (Nearness) Type() protoreflect.EnumType {
+	return &file_run_proto_enumTypes[2]
+}
+
+func (x Nearness) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Nearness.Descriptor instead.
+func (Nearness) EnumDescriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{2}
+}
+
 // A GapKind is why a gap is suspect. docs/design/intrusions.md explains them.
 type GapKind int32
 
@@ -163,6 +213,7 @@ const (
 	GapKind_GAP_KIND_INVERSION  GapKind = 4
 	GapKind_GAP_KIND_WAKE_UP    GapKind = 5
 	GapKind_GAP_KIND_LOCK       GapKind = 6
+	GapKind_GAP_KIND_FOCUS      GapKind = 7
 )
 
 // Enum value maps for GapKind.
@@ -175,6 +226,7 @@ var (
 		4: "GAP_KIND_INVERSION",
 		5: "GAP_KIND_WAKE_UP",
 		6: "GAP_KIND_LOCK",
+		7: "GAP_KIND_FOCUS",
 	}
 	GapKind_value = map[string]int32{
 		"GAP_KIND_BOUNDARY":   0,
@@ -184,6 +236,7 @@ var (
 		"GAP_KIND_INVERSION":  4,
 		"GAP_KIND_WAKE_UP":    5,
 		"GAP_KIND_LOCK":       6,
+		"GAP_KIND_FOCUS":      7,
 	}
 )
 
@@ -198,11 +251,11 @@ func (x GapKind) String() string {
 }
 
 func (GapKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[2].Descriptor()
+	return file_run_proto_enumTypes[3].Descriptor()
 }
 
 func (GapKind) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[2]
+	return &file_run_proto_enumTypes[3]
 }
 
 func (x GapKind) Number() protoreflect.EnumNumber {
@@ -211,7 +264,7 @@ func (x GapKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use GapKind.Descriptor instead.
 func (GapKind) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{2}
+	return file_run_proto_rawDescGZIP(), []int{3}
 }
 
 type Outcome int32
@@ -256,11 +309,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[3].Descriptor()
+	return file_run_proto_enumTypes[4].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[3]
+	return &file_run_proto_enumTypes[4]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -269,7 +322,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{3}
+	return file_run_proto_rawDescGZIP(), []int{4}
 }
 
 type RunRequested struct {
@@ -282,6 +335,7 @@ type RunRequested struct {
 	Survey        bool                   `protobuf:"varint,6,opt,name=survey,proto3" json:"survey,omitempty"`                       // its checker is to look for reversals
 	Quarry        *Quarry                `protobuf:"bytes,7,opt,name=quarry,proto3" json:"quarry,omitempty"`                        // set if the run seeks a known finding
 	Goal          Goal                   `protobuf:"varint,8,opt,name=goal,proto3,enum=fsrace.v1.Goal" json:"goal,omitempty"`
+	Focus         []uint32               `protobuf:"fixed32,9,rep,packed,name=focus,proto3" json:"focus,omitempty"` // of a run that seeks gaps: where code in focus starts and ends, by turns
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +424,13 @@ func (x *RunRequested) GetGoal() Goal {
 		return x.Goal
 	}
 	return Goal_GOAL_UNSPECIFIED
+}
+
+func (x *RunRequested) GetFocus() []uint32 {
+	if x != nil {
+		return x.Focus
+	}
+	return nil
 }
 
 // A Reversal would repeat a run with two of its accesses in the other order.
@@ -655,9 +716,9 @@ type Gap struct {
 	Park          *Hold                  `protobuf:"bytes,2,opt,name=park,proto3" json:"park,omitempty"`                   // that stops the run there; it has no until
 	Intruders     []uint32               `protobuf:"varint,3,rep,packed,name=intruders,proto3" json:"intruders,omitempty"` // calls of the same program, in the order in which they should come
 	Id            uint32                 `protobuf:"fixed32,4,opt,name=id,proto3" json:"id,omitempty"`                     // the same in every run of the kernel
-	Stack         []uint32               `protobuf:"fixed32,5,rep,packed,name=stack,proto3" json:"stack,omitempty"`        // the park's site and those of its callers, the innermost first
-	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`          // the sites at which the intruders are to meet the parked context
-	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`              // the call that the parked context works for
+	Nearness      Nearness               `protobuf:"varint,5,opt,name=nearness,proto3,enum=fsrace.v1.Nearness" json:"nearness,omitempty"`
+	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"` // the sites at which the intruders are to meet the parked context
+	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`     // the call that the parked context works for
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -720,11 +781,11 @@ func (x *Gap) GetId() uint32 {
 	return 0
 }
 
-func (x *Gap) GetStack() []uint32 {
+func (x *Gap) GetNearness() Nearness {
 	if x != nil {
-		return x.Stack
+		return x.Nearness
 	}
-	return nil
+	return Nearness_NEARNESS_FAR
 }
 
 func (x *Gap) GetAims() []uint32 {
@@ -1435,7 +1496,7 @@ var File_run_proto protoreflect.FileDescriptor
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\vsites.proto\"\xbf\x02\n" +
+	"race.proto\x1a\vsites.proto\"\xd5\x02\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
@@ -1444,7 +1505,8 @@ const file_run_proto_rawDesc = "" +
 	"\x06origin\x18\x05 \x01(\x0e2\x11.fsrace.v1.OriginR\x06origin\x12\x16\n" +
 	"\x06survey\x18\x06 \x01(\bR\x06survey\x12)\n" +
 	"\x06quarry\x18\a \x01(\v2\x11.fsrace.v1.QuarryR\x06quarry\x12#\n" +
-	"\x04goal\x18\b \x01(\x0e2\x0f.fsrace.v1.GoalR\x04goal\"y\n" +
+	"\x04goal\x18\b \x01(\x0e2\x0f.fsrace.v1.GoalR\x04goal\x12\x14\n" +
+	"\x05focus\x18\t \x03(\aR\x05focus\"y\n" +
 	"\bReversal\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\aR\x05first\x12\x16\n" +
 	"\x06second\x18\x02 \x01(\aR\x06second\x12%\n" +
@@ -1464,13 +1526,13 @@ const file_run_proto_rawDesc = "" +
 	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\x12\"\n" +
 	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x1a\n" +
 	"\bintruded\x18\x06 \x03(\aR\bintruded\x12!\n" +
-	"\fcall_records\x18\a \x03(\rR\vcallRecords\"\xc2\x01\n" +
+	"\fcall_records\x18\a \x03(\rR\vcallRecords\"\xdd\x01\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
 	"\tintruders\x18\x03 \x03(\rR\tintruders\x12\x0e\n" +
-	"\x02id\x18\x04 \x01(\aR\x02id\x12\x14\n" +
-	"\x05stack\x18\x05 \x03(\aR\x05stack\x12\x12\n" +
+	"\x02id\x18\x04 \x01(\aR\x02id\x12/\n" +
+	"\bnearness\x18\x05 \x01(\x0e2\x13.fsrace.v1.NearnessR\bnearness\x12\x12\n" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
 	"\x06victim\x18\a \x01(\rR\x06victim\"\xa9\x03\n" +
 	"\vRunFinished\x121\n" +
@@ -1563,7 +1625,11 @@ const file_run_proto_rawDesc = "" +
 	"\rORIGIN_REPEAT\x10\x05\x12\x12\n" +
 	"\x0eORIGIN_REVERSE\x10\x06\x12\x0f\n" +
 	"\vORIGIN_PAIR\x10\a\x12\x13\n" +
-	"\x0fORIGIN_OVERTAKE\x10\b*\xa6\x01\n" +
+	"\x0fORIGIN_OVERTAKE\x10\b*I\n" +
+	"\bNearness\x12\x10\n" +
+	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
+	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
+	"\x0fNEARNESS_WITHIN\x10\x02*\xba\x01\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
@@ -1571,7 +1637,8 @@ const file_run_proto_rawDesc = "" +
 	"\x13GAP_KIND_CONTENTION\x10\x03\x12\x16\n" +
 	"\x12GAP_KIND_INVERSION\x10\x04\x12\x14\n" +
 	"\x10GAP_KIND_WAKE_UP\x10\x05\x12\x11\n" +
-	"\rGAP_KIND_LOCK\x10\x06*\x8b\x01\n" +
+	"\rGAP_KIND_LOCK\x10\x06\x12\x12\n" +
+	"\x0eGAP_KIND_FOCUS\x10\a*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +
@@ -1592,86 +1659,88 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
 var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_run_proto_goTypes = []any{
 	(Goal)(0),                     // 0: fsrace.v1.Goal
 	(Origin)(0),                   // 1: fsrace.v1.Origin
-	(GapKind)(0),                  // 2: fsrace.v1.GapKind
-	(Outcome)(0),                  // 3: fsrace.v1.Outcome
-	(*RunRequested)(nil),          // 4: fsrace.v1.RunRequested
-	(*Reversal)(nil),              // 5: fsrace.v1.Reversal
-	(*Touch)(nil),                 // 6: fsrace.v1.Touch
-	(*Credit)(nil),                // 7: fsrace.v1.Credit
-	(*Leads)(nil),                 // 8: fsrace.v1.Leads
-	(*Gap)(nil),                   // 9: fsrace.v1.Gap
-	(*RunFinished)(nil),           // 10: fsrace.v1.RunFinished
-	(*Window)(nil),                // 11: fsrace.v1.Window
-	(*RunAnalysed)(nil),           // 12: fsrace.v1.RunAnalysed
-	(*Chance)(nil),                // 13: fsrace.v1.Chance
-	(*RunJudged)(nil),             // 14: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 15: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 16: fsrace.v1.Crash
-	(*Program)(nil),               // 17: fsrace.v1.Program
-	(*Schedule)(nil),              // 18: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 19: fsrace.v1.Trial
-	(*Quarry)(nil),                // 20: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 21: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 22: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 24: fsrace.v1.Fsck
-	(*Race)(nil),                  // 25: fsrace.v1.Race
-	(*Sighting)(nil),              // 26: fsrace.v1.Sighting
-	(*Finding)(nil),               // 27: fsrace.v1.Finding
-	(*Backtrace)(nil),             // 28: fsrace.v1.Backtrace
-	(*Frame)(nil),                 // 29: fsrace.v1.Frame
-	(*Moment)(nil),                // 30: fsrace.v1.Moment
+	(Nearness)(0),                 // 2: fsrace.v1.Nearness
+	(GapKind)(0),                  // 3: fsrace.v1.GapKind
+	(Outcome)(0),                  // 4: fsrace.v1.Outcome
+	(*RunRequested)(nil),          // 5: fsrace.v1.RunRequested
+	(*Reversal)(nil),              // 6: fsrace.v1.Reversal
+	(*Touch)(nil),                 // 7: fsrace.v1.Touch
+	(*Credit)(nil),                // 8: fsrace.v1.Credit
+	(*Leads)(nil),                 // 9: fsrace.v1.Leads
+	(*Gap)(nil),                   // 10: fsrace.v1.Gap
+	(*RunFinished)(nil),           // 11: fsrace.v1.RunFinished
+	(*Window)(nil),                // 12: fsrace.v1.Window
+	(*RunAnalysed)(nil),           // 13: fsrace.v1.RunAnalysed
+	(*Chance)(nil),                // 14: fsrace.v1.Chance
+	(*RunJudged)(nil),             // 15: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 16: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 17: fsrace.v1.Crash
+	(*Program)(nil),               // 18: fsrace.v1.Program
+	(*Schedule)(nil),              // 19: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 20: fsrace.v1.Trial
+	(*Quarry)(nil),                // 21: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 22: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 23: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 25: fsrace.v1.Fsck
+	(*Race)(nil),                  // 26: fsrace.v1.Race
+	(*Sighting)(nil),              // 27: fsrace.v1.Sighting
+	(*Finding)(nil),               // 28: fsrace.v1.Finding
+	(*Backtrace)(nil),             // 29: fsrace.v1.Backtrace
+	(*Frame)(nil),                 // 30: fsrace.v1.Frame
+	(*Moment)(nil),                // 31: fsrace.v1.Moment
 }
 var file_run_proto_depIdxs = []int32{
-	17, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	18, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	19, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	18, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	19, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	20, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	1,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	20, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	21, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
 	0,  // 5: fsrace.v1.RunRequested.goal:type_name -> fsrace.v1.Goal
-	21, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	22, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
-	7,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
-	6,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
-	5,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
-	9,  // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
-	2,  // 12: fsrace.v1.Gap.kind:type_name -> fsrace.v1.GapKind
-	21, // 13: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
-	4,  // 14: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	3,  // 15: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	23, // 16: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	24, // 17: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	11, // 18: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
-	10, // 19: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	15, // 20: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	25, // 21: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	16, // 22: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	19, // 23: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	8,  // 24: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	26, // 25: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	13, // 26: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
-	27, // 27: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
-	21, // 28: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
-	4,  // 29: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	3,  // 30: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	8,  // 31: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	26, // 32: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	11, // 33: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
-	13, // 34: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
-	4,  // 35: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	28, // 36: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
-	29, // 37: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
-	30, // 38: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
-	39, // [39:39] is the sub-list for method output_type
-	39, // [39:39] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	22, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	23, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	8,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
+	7,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
+	6,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
+	10, // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
+	3,  // 12: fsrace.v1.Gap.kind:type_name -> fsrace.v1.GapKind
+	22, // 13: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
+	2,  // 14: fsrace.v1.Gap.nearness:type_name -> fsrace.v1.Nearness
+	5,  // 15: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	4,  // 16: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	24, // 17: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	25, // 18: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	12, // 19: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
+	11, // 20: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	16, // 21: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	26, // 22: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	17, // 23: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	20, // 24: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	9,  // 25: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	27, // 26: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	14, // 27: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
+	28, // 28: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
+	22, // 29: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	5,  // 30: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	4,  // 31: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	9,  // 32: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	27, // 33: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	12, // 34: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	14, // 35: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
+	5,  // 36: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	29, // 37: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
+	30, // 38: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
+	31, // 39: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1687,7 +1756,7 @@ func file_run_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
-			NumEnums:      4,
+			NumEnums:      5,
 			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -17,7 +17,7 @@ func TestTheActorAsksForRunsOnlyWhileThereAreVMsAndEndsWithItsProgram(t *testing
 	t.Cleanup(held.Release)
 	open := actortest.Must(queues.Open(t.Context(), store.Bus, campaign.Id, queues.All...))
 	parent := actortest.Spawn(t, scheduler.Config{
-		Settings: scheduler.Settings{Campaign: campaign, Sites: actortest.Sites(), Repeats: 6},
+		Settings: scheduler.Settings{Campaign: campaign, Sites: actortest.Sites(), Repeats: 6, Policy: racesAlone},
 		Bus:      store.Bus, DB: store.DB, Queues: open, Lease: held,
 		Ledger: store.Bus.Prefix(campaign.Id, messages.LedgerJournal),
 	}.New)

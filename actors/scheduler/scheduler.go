@@ -67,7 +67,7 @@ type Scheduler struct {
 // New returns a Scheduler that has seen no event.
 func New(settings Settings) (*Scheduler, error) {
 	if settings.Focus != nil {
-		settings.Policy.Focus, settings.Policy.InFocus = settings.Focus.HasSite, settings.Focus.HasCode
+		settings.Policy.Focus, settings.Policy.FocusCode = settings.Focus.HasSite, settings.Focus.Code()
 	}
 	evolution, err := evolve.New(settings.Policy)
 	if err != nil {
@@ -102,35 +102,50 @@ func (s *Scheduler) compose() mix {
 		return mix{newShare(weights{1, 1, 1},
 			s.windows, &betweenWindows{s.provocations, s.windows}, &betweenWindows{confirm, s.windows})}
 	case campaign.Program != nil:
-		return mix{
+		m := mix{
 			newShare(weights{4, 4, 4}, s.minimiser(isHarm)),
 			newShare(weights{6, 3, 1}, &repeats{settings: s.settings}),
-			newShare(weights{8, 8, 8}, s.provocations, reorderings{reordering: evolve.NewReordering(campaign.Program)}),
 			newShare(weights{5, 8, 10}, confirm, trial),
 			newShare(weights{1, 1, 1}, trial, confirm),
 		}
-	}
-	explore := &exploration{evolution: s.evolution, confirmations: confirm}
-	if !s.settings.Policy.Intrudes() {
-		return mix{
-			newShare(weights{4, 4, 4}, s.minimiser(isHarm)),
-			newShare(weights{6, 3, 1}, explore),
-			newShare(weights{3, 5, 5}, sweep, confirm, trial),
-			newShare(weights{0, 3, 5}, confirm, trial),
-			newShare(weights{2, 0, 0}, s.minimiser(isRace), sweep, confirm, trial),
-			newShare(weights{1, 1, 1}, trial, confirm),
+		if s.settings.Policy.Intrudes() {
+			reorder := reorderings{reordering: evolve.NewReordering(campaign.Program)}
+			m = append(m, newShare(weights{24, 24, 24}, s.provocations, reorder))
 		}
+		return m
 	}
-	scout := scouts{evolution: s.evolution}
-	return mix{
-		newShare(weights{8, 8, 8}, s.minimiser(isHarm)),
-		newShare(weights{24, 24, 24}, intrusions{scout}, scout),
-		newShare(weights{8, 8, 8}, scout),
-		newShare(weights{4, 4, 4}, s.provocations),
-		newShare(weights{2, 1, 1}, explore),
-		newShare(weights{2, 4, 5}, confirm, sweep),
-		newShare(weights{1, 1, 1}, trial, s.minimiser(isRace), sweep),
+	explore, scout := &exploration{evolution: s.evolution, confirmations: confirm}, scouts{evolution: s.evolution}
+	if s.settings.Focus == nil && s.settings.Policy.Intrudes() {
+		// Races get a sixth of the runs, and the hidden ones only what is left of that.
+		return s.withHarm(scout, 4, mix{
+			newShare(weights{3, 2, 1}, explore),
+			newShare(weights{3, 6, 8}, confirm, sweep),
+			newShare(weights{2, 1, 1}, trial, s.minimiser(isRace), sweep),
+		})
 	}
+	// A patch may bring a race as well as harm.
+	return s.withHarm(scout, 1, mix{
+		newShare(weights{6, 3, 1}, explore),
+		newShare(weights{3, 5, 5}, sweep, confirm, trial),
+		newShare(weights{0, 3, 5}, confirm, trial),
+		newShare(weights{2, 0, 0}, s.minimiser(isRace), sweep, confirm, trial),
+		newShare(weights{1, 1, 1}, trial, confirm),
+	})
+}
+
+// withHarm adds the search for harm to that for races, with its weights multiplied.
+func (s *Scheduler) withHarm(scout scouts, times int, forRaces mix) mix {
+	share := func(weight int, sources ...source) *share {
+		return newShare(weights{weight, weight, weight}, sources...)
+	}
+	if !s.settings.Policy.Intrudes() || s.settings.Focus.IsReport() {
+		return append(forRaces, share(4, s.minimiser(isHarm)))
+	}
+	return append(forRaces,
+		share(4*times, s.minimiser(isHarm)),
+		share(9*times, intrusions{scout}, scout),
+		share(2*times, scout),
+		share(times, s.provocations))
 }
 
 func isHarm(f *messages.Finding) bool { return f.Harmful() }

@@ -60,6 +60,28 @@ func TestEachRequestHasItsGoal(t *testing.T) {
 	}
 }
 
+func TestMostRunsLookForHarm(t *testing.T) {
+	w := newWholeWorld(t, 4, scheduler.Settings{})
+	w.steps(t, 100, 1)
+	goals := w.goals()
+	scouts, intrusions := goals[messages.Goal_GOAL_SCOUT], goals[messages.Goal_GOAL_INTRUDE]
+	if scouts+intrusions < len(w.requests)*3/4 || intrusions < 3*scouts || !w.ledger.Happened("true") {
+		t.Errorf("the runs are %v, and found %v", goals, w.ledger.Findings())
+	}
+}
+
+func TestOneProgramEndsOnceItsGapsAreTriedAndLeavesHiddenRaces(t *testing.T) {
+	w := newWholeWorld(t, 2, oneProgram(1))
+	hidden := actortest.Race("hidden", 40, false)
+	hidden.HiddenBy = "same-value"
+	w.append(hidden.AsFinding().Event())
+	w.finish(t, 1)
+	isForHidden := func(request *messages.RunRequested) bool { return holdsAt(request, 40) }
+	if w.goals()[messages.Goal_GOAL_INTRUDE] != 1 || slices.ContainsFunc(w.requests, isForHidden) {
+		t.Errorf("the runs are %v", w.goals())
+	}
+}
+
 func TestExploringGivesWayAsPredictionsPileUp(t *testing.T) {
 	// The predictions stay in flight, so that their number stays as it is.
 	for predictions, want := range map[int]int{4: 8, 20: 3, 40: 1} {

@@ -13,6 +13,7 @@ import (
 	"github.com/fsrace/fsrace/actors/merger"
 	"github.com/fsrace/fsrace/actors/scheduler"
 	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -33,7 +34,15 @@ type world struct {
 	requests  []*messages.RunRequested
 }
 
+var racesAlone = evolve.Policy{Without: []evolve.Feature{evolve.Intrusion}}
+
+// newWorld returns one that seeks data races alone.
 func newWorld(t *testing.T, window int, settings scheduler.Settings) *world {
+	settings.Policy = racesAlone
+	return newWholeWorld(t, window, settings)
+}
+
+func newWholeWorld(t *testing.T, window int, settings scheduler.Settings) *world {
 	settings.Campaign, settings.Sites = cmp.Or(settings.Campaign, &messages.Campaign{}), actortest.Sites()
 	w := &world{Settings: settings, window: window}
 	w.restart()
@@ -90,6 +99,10 @@ func (w *world) guest(request *messages.RunRequested) *messages.RunAnalysed {
 			actortest.Race("true", 10, holdsAt(request, 10)), actortest.Race("false", 20, false),
 		},
 		Leads: &messages.Leads{Credits: []*messages.Credit{{Call: 2, Branches: 1}}},
+	}
+	if request.Goal == messages.Goal_GOAL_SCOUT {
+		park := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: 30}
+		analysed.Leads.Gaps = []*messages.Gap{{Id: 1, Park: park}}
 	}
 	switch {
 	case request.Quarry.GetKind() == messages.KindCrash && len(request.Program.Calls) >= 1:

@@ -92,8 +92,19 @@ func (f *Focus) HasSite(site *messages.SiteStat) bool {
 	return f.isOwn(site.Field, site.Pc)
 }
 
-// HasCode reports whether a site is in a function or a file in focus, or is inlined into one.
-func (f *Focus) HasCode(pc uint32) bool { return f.anyFrame(f.sites.Frames(pc)) }
+// Code returns where the code of the functions and files in focus starts and ends, by turns.
+func (f *Focus) Code() (bounds []uint32) {
+	within := false
+	for _, start := range f.sites.RangeStart {
+		if f.anyFrame(f.sites.Frames(start+1)) != within {
+			bounds, within = append(bounds, start), !within
+		}
+	}
+	return bounds
+}
+
+// IsReport reports whether the focus is one data race.
+func (f *Focus) IsReport() bool { return f != nil && f.reported != nil }
 
 func (f *Focus) isOwn(field string, pc uint32) bool {
 	side := &messages.Side{Stack: f.sites.Frames(pc)}

@@ -24,7 +24,7 @@ type gap struct {
 	kind      messages.GapKind
 	id        uint32
 	at        int
-	victim    int
+	of        *episode
 	intruders []uint32
 	aims      []uint32
 }
@@ -58,7 +58,7 @@ func Find(run *index.Run) []*messages.Gap {
 	finders := []func(*episode){s.wakeUps}
 	if len(run.Parks()) == 0 {
 		s.surveyConflicts()
-		finders = append(finders, s.boundaries, s.teardowns, s.nestings)
+		finders = append(finders, s.focused, s.boundaries, s.teardowns, s.nestings)
 	}
 	for _, e := range s.episodes {
 		for _, find := range finders {
@@ -68,13 +68,13 @@ func Find(run *index.Run) []*messages.Gap {
 	return s.gaps()
 }
 
-// add keeps the first of each gap, unless a later has more to aim at.
+// add keeps the first of each gap, unless a later has more to aim at, or alone comes to the focus.
 func (s *survey) add(e *episode, g gap) {
-	g.victim = e.turn
+	g.of = e
 	if i, known := s.places[g.id]; !known {
 		s.places[g.id] = len(s.found)
 		s.found = append(s.found, g)
-	} else if len(g.aims) > len(s.found[i].aims) {
+	} else if earlier := s.found[i]; len(g.aims) > len(earlier.aims) || e.entersFocus && !earlier.of.entersFocus {
 		s.found[i] = g
 	}
 }
@@ -86,14 +86,10 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 	}
 	visits := s.VisitsTo(seqs)
 	for _, g := range s.found {
-		gap := &messages.Gap{
-			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.victim),
+		gaps = append(gaps, &messages.Gap{
+			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
 			Intruders: g.intruders, Aims: g.aims,
-		}
-		for _, site := range s.sitesOf(g.at) {
-			gap.Stack = append(gap.Stack, uint32(site))
-		}
-		gaps = append(gaps, gap)
+		})
 	}
 	return gaps
 }

@@ -28,6 +28,8 @@ type survey struct {
 type episode struct {
 	turn int
 	seqs []int32
+
+	entersFocus bool
 }
 
 type take struct{ seq, turn int }

@@ -33,7 +33,7 @@ func (k *Kernel) Index(finished *messages.RunFinished, t trace.Trace) *Run {
 	locks := lockset.NewTracker(t)
 	run := &Run{
 		Kernel: k, View: k.namer.NewView(t), Trace: t, Locks: locks.Sets(), contexts: newContexts(t),
-		Request:  finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
+		Request: finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
 		Recalled: int(finished.GetWindow().GetRecalled()), SoundImage: finished.GetSoundImage(),
 
 		before: map[int]uint64{}, after: map[int]uint64{}, changed: map[trace.PC]uint64{}, derived: memo{},

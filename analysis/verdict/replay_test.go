@@ -58,7 +58,7 @@ func TestHarmIsReplayed(t *testing.T) {
 		"spared by chance": {warning(0, never), true, verdict.Inconclusive, "the kernel in which it did"},
 		"not reached":      {idle(own), false, verdict.NotReached, "no run came to the function"},
 		"another failure":  {failing(warning(2, never)), false, verdict.Inconclusive, "failed in a run: WARNING"},
-		"nowhere to hold":  {rewritten, false, verdict.Inconclusive, "it needs a hold"},
+		"a rewritten line": {rewritten, false, verdict.Fixed, "it did in 8 of 8 runs"},
 	})
 }
 

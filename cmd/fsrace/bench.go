@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,7 +60,8 @@ func (a *app) benchFuzzerCommand() *cobra.Command {
 	}
 	b := a.newBench(command, 5*time.Minute)
 	seedsFlag(command, b)
-	allowed := append([]evolve.Feature{bench.WholeFuzzer}, evolve.Features()...)
+	allowed := slices.DeleteFunc(append([]evolve.Feature{bench.WholeFuzzer}, evolve.Features()...),
+		func(part evolve.Feature) bool { return part == evolve.Intrusion }) // no campaign here has them
 	parts := allowed[:5]
 	command.Flags().Var(&partsFlag{chosen: &parts, allowed: allowed}, "without",
 		"the parts to leave out, one at a time")

@@ -1,7 +1,9 @@
 package evolve
 
 import (
+	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -12,6 +14,7 @@ import (
 
 // How likely each kind of gap is to hide a bug, by how much a trace has shown of it. These are guesses.
 var gapWeights = map[messages.GapKind]float64{
+	messages.GapKind_GAP_KIND_FOCUS:      0.4,
 	messages.GapKind_GAP_KIND_LOCK:       0.6,
 	messages.GapKind_GAP_KIND_BOUNDARY:   1,
 	messages.GapKind_GAP_KIND_WAKE_UP:    2,
@@ -21,8 +24,11 @@ var gapWeights = map[messages.GapKind]float64{
 	messages.GapKind_GAP_KIND_TEARDOWN:   6,
 }
 
+var nearnessWeights = map[messages.Nearness]float64{
+	messages.Nearness_NEARNESS_FAR: 1, messages.Nearness_NEARNESS_SAME_CALL: 8, messages.Nearness_NEARNESS_WITHIN: 60,
+}
+
 const (
-	focusWeight = 40
 	// A gap at which the kernel has failed counts as tried this often, or it would only show that again.
 	failedTries = 50
 	// This bounds the memory. A kernel has a few thousand.
@@ -46,8 +52,7 @@ func newScene(judged *messages.RunJudged) *scene {
 type sighting struct {
 	*messages.Gap
 	*scene
-	inFocus bool
-	cost    float64 // of a try, in records
+	cost float64 // of a try, in records
 }
 
 // head returns the calls that lead to the gap. With all, it leaves out none that came before it.
@@ -137,11 +142,11 @@ func (gs *gaps) add(s sighting) {
 }
 
 // givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state. But
-// it keeps one that alone is in focus, or has an intruder for an order that has not been forced, or is far cheaper.
+// it keeps one that is nearer the focus, or has an intruder for an order that has not been forced, or is far cheaper.
 func (g *gap) givesWayTo(s sighting) bool {
 	switch {
-	case s.inFocus != g.inFocus:
-		return s.inFocus
+	case s.Nearness != g.Nearness:
+		return s.Nearness > g.Nearness
 	case g.hasNewAim(s) != g.hasNewAim(g.sighting):
 		return g.hasNewAim(s)
 	default:
@@ -156,10 +161,7 @@ func (g *gap) hasNewAim(s sighting) bool {
 // promise is against the cost, and falls with each try. Code that few runs come to
 // has been tested least, and a call with hundreds of gaps is not to keep the others waiting.
 func (gs *gaps) promise(g *gap) float64 {
-	weight := 1 + (gapWeights[g.Kind]-1)*gs.specificity(g)
-	if g.inFocus {
-		weight *= focusWeight
-	}
+	weight := (1 + (gapWeights[g.Kind]-1)*gs.specificity(g)) * nearnessWeights[g.Nearness]
 	tries := float64(1 + gs.tries[g.Id])
 	rarity := (1 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
 	return weight * rarity / (tries * math.Sqrt(tries) * g.cost)
@@ -192,6 +194,21 @@ func (gs *gaps) take(limit uint32) (best *gap) {
 		gs.parked[best.call()]++
 	}
 	return best
+}
+
+// inFocus returns a sighting whose call comes to the focus, with each kind of call as likely.
+func (gs *gaps) inFocus(random *rand.Rand) (sighting, bool) {
+	byCall := map[string][]sighting{}
+	for _, g := range gs.all {
+		if g.Nearness != messages.Nearness_NEARNESS_FAR {
+			byCall[g.call()] = append(byCall[g.call()], g.sighting)
+		}
+	}
+	if len(byCall) == 0 {
+		return sighting{}, false
+	}
+	alike := byCall[slices.Sorted(maps.Keys(byCall))[random.IntN(len(byCall))]]
+	return alike[random.IntN(len(alike))], true
 }
 
 // learn takes what came of a try at a gap.

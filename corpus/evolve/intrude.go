@@ -3,7 +3,6 @@ package evolve
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
@@ -46,20 +45,18 @@ func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
 	for p.CheckSize() != nil {
 		p = g.Delete(p)
 	}
-	return &messages.RunRequested{Goal: messages.Goal_GOAL_SCOUT, Program: p.Message(), Schedule: inTurn(random)}
+	return e.seeking(messages.Goal_GOAL_SCOUT, p, inTurn(random))
+}
+
+func (e *Evolution) seeking(goal messages.Goal, p prog.Prog, schedule *messages.Schedule) *messages.RunRequested {
+	return &messages.RunRequested{Goal: goal, Program: p.Message(), Schedule: schedule, Focus: e.policy.FocusCode}
 }
 
 // focusedProgram returns some calls that have reached the focus, or none.
 func (e *Evolution) focusedProgram(g prog.Generator) prog.Prog {
-	var at []*gap
-	for _, known := range e.gaps.all {
-		if known.inFocus && len(known.schedule.Holds) == 0 {
-			at = append(at, known)
-		}
-	}
-	switch {
-	case len(at) > 0:
-		return at[g.IntN(len(at))].head(false).Clone()
+	switch at, known := e.gaps.inFocus(g.Rand); {
+	case known:
+		return at.head(false).Clone()
 	case len(e.fields.focused) > 0:
 		return e.fields.focusedSeed(g)
 	default:
@@ -103,16 +100,19 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		park.PatienceUs = lingerUS
 	}
 	schedule.SkipsUnmount = inTurn(random).SkipsUnmount
-	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: in.Message(), Schedule: schedule}
+	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
 }
 
-// addUsualIntruders adds those that no trace is needed for: the victim's twin, other calls on its file, reclaim and
-// writeback. A commit comes last, since one that has to wait for the victim keeps all later calls waiting too.
+// addUsualIntruders adds those that no trace is needed for: the victim's twin, other calls on its file, one that
+// comes to the focus, reclaim and writeback. A commit comes last: one that waits for the victim holds up later calls.
 func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
 		in.Twin, in.Common, in.Common,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
 		func() { in.Call(spec.Find([]string{"fsync", "drop_caches"}[g.IntN(2)])) },
+	}
+	if focused, known := e.gaps.inFocus(g.Rand); known {
+		usual[1] = func() { in.Call(focused.program[focused.Victim].Syscall) }
 	}
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 {
@@ -135,8 +135,8 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	if len(request.Schedule.Parks()) == maxParks {
 		return
 	}
-	scene, inFocus := newScene(judged), e.policy.InFocus
+	scene := newScene(judged)
 	for _, seen := range judged.Leads.GetGaps() {
-		e.gaps.add(sighting{Gap: seen, scene: scene, inFocus: inFocus != nil && slices.ContainsFunc(seen.Stack, inFocus)})
+		e.gaps.add(sighting{Gap: seen, scene: scene})
 	}
 }

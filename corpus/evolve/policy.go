@@ -12,12 +12,12 @@ const defaultThreads = 3
 // A Policy says how programs evolve. Its zero value is the whole fuzzer, with
 // three threads and the paper's limits.
 type Policy struct {
-	Target  corpus.Target
-	Threads int
-	Limits  Limits
-	Without []Feature
-	Focus   func(*messages.SiteStat) bool // if set, half of the runs aim at the sites that it accepts
-	InFocus func(pc uint32) bool          // if set, gaps under the sites that it accepts go first
+	Target    corpus.Target
+	Threads   int
+	Limits    Limits
+	Without   []Feature
+	Focus     func(*messages.SiteStat) bool // if set, half of the runs aim at the sites that it accepts
+	FocusCode []uint32                      // as a request has it; gaps there go first
 }
 
 // Intrudes reports whether a campaign has scouts and intrusions.

@@ -68,6 +68,8 @@ func (e *Evolution) Restore(saved *messages.Evolution) {
 	e.restoreYields(saved.GetYields())
 	e.restoreLoops(saved.GetLoops())
 	e.restoreReversals(saved.GetReversals())
+	clear(e.gaps.tries)
+	clear(e.calls)
 	maps.Copy(e.gaps.tries, saved.GetGapTries())
 	for name, count := range saved.GetCalls() {
 		e.calls[name] = proto.CloneOf(count)

@@ -1,0 +1,121 @@
+package gap_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fsrace/fsrace/analysis/gap"
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/internal/fixture"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// inTurn indexes some calls, each of records with semicolons between them. Each record has a line of its own, from 1.
+func inTurn(t *testing.T, focus []uint32, calls ...string) *index.Run {
+	var source, transcript []string
+	request := &messages.RunRequested{
+		Program: &messages.Program{}, Schedule: &messages.Schedule{InTurn: true}, Focus: focus,
+	}
+	for i, call := range calls {
+		request.Program.Calls = append(request.Program.Calls, &messages.Call{})
+		transcript = append(transcript, fmt.Sprintf("t%d syscall #%[1]d", i))
+		for record := range strings.SplitSeq(call, "; ") {
+			source = append(source, "f: "+record)
+			transcript = append(transcript, fmt.Sprintf("t%d %s @%d", i, record, len(source)))
+		}
+		transcript = append(transcript, fmt.Sprintf("t%d return #%[1]d", i))
+	}
+	records := fixture.Transcribe(t, transcript...)
+	for i := range records {
+		if r := &records[i]; r.Kind == trace.Lock || r.Kind == trace.Unlock || r.Kind == trace.Call {
+			r.Flags |= trace.Counted | trace.Parkable
+		}
+	}
+	return index.NewKernel("test", fixture.Build(source...)).Index(&messages.RunFinished{Request: request}, records)
+}
+
+// gapsOf describes those of one kind by the line of the park, and the intruders.
+func gapsOf(run *index.Run, kind messages.GapKind) (found []string) {
+	for _, g := range gap.Find(run) {
+		if g.Kind == kind {
+			found = append(found, fmt.Sprint(run.Sites.Frames(g.Park.Pc)[0].Line, " ", g.Intruders))
+		}
+	}
+	return found
+}
+
+func TestEachKindOfGap(t *testing.T) {
+	const (
+		reread, boundary = messages.GapKind_GAP_KIND_REREAD, messages.GapKind_GAP_KIND_BOUNDARY
+		inversion        = messages.GapKind_GAP_KIND_INVERSION
+		checkThenAct     = "lock m; read x; unlock m; lock n; read x; unlock n"
+	)
+	for name, c := range map[string]struct {
+		kind  messages.GapKind
+		calls []string
+		want  []string
+	}{
+		"a later call changes what was checked": {reread, []string{checkThenAct, "read x", "write x"}, []string{"4 [2]"}},
+		"it writes what is there":               {reread, []string{checkThenAct, "write x unchanged"}, nil},
+		"it changes another word":               {reread, []string{checkThenAct, "write y"}, nil},
+		"a lock of the victim's keeps it out": {
+			reread, []string{"lock big; " + checkThenAct + "; unlock big", "lock big; write x; unlock big"}, nil,
+		},
+		"both only read that lock": {
+			reread, []string{"lock big shared; " + checkThenAct, "lock big shared; write x; unlock big"}, []string{"5 [1]"},
+		},
+		"a counter is no check": {reread, []string{"lock m; write x; unlock m; lock n; write x; unlock n", "write x"}, nil},
+		"a lock is taken again": {reread, []string{"lock m shared; unlock m; lock m; unlock m"}, []string{"3 []"}},
+		"a valley":              {boundary, []string{checkThenAct}, []string{"4 []"}},
+		"a valley between two helpers is at the call": {
+			boundary, []string{"call; lock m ^1; unlock m ^1; call; lock n ^1; unlock n ^1"}, []string{"4 []"},
+		},
+		"two orders": {
+			inversion, []string{"lock m; lock n; unlock n; unlock m", "lock n; lock m; unlock m; unlock n"},
+			[]string{"2 [1]", "6 [0]"},
+		},
+		"one order": {inversion, []string{"lock m; lock n; unlock n; unlock m", "lock m; lock n; unlock n; unlock m"}, nil},
+		"two readers need a writer first": {
+			inversion,
+			[]string{"lock m shared; lock n; unlock n; unlock m", "lock n; lock m shared; unlock m; unlock n", "lock m"},
+			[]string{"2 [2 1]"},
+		},
+		"a shared outer lock": {
+			messages.GapKind_GAP_KIND_CONTENTION,
+			[]string{"lock h shared; lock m; read x; unlock m; unlock h", "lock h shared; lock m; unlock m; unlock h"},
+			[]string{"3 [1]"},
+		},
+		"a last put": {
+			messages.GapKind_GAP_KIND_TEARDOWN,
+			[]string{"alloc o", "write o marked", "write o marked; acquire reference o; lock m; unlock m; free o"},
+			[]string{"5 [1 0]"},
+		},
+		"a wake-up": {
+			messages.GapKind_GAP_KIND_WAKE_UP, []string{"sleep wait q; acquire wake-up me; read x"}, []string{"3 []"},
+		},
+		"a wait that never sleeps": {messages.GapKind_GAP_KIND_WAKE_UP, []string{"sleep wait q; read x"}, nil},
+	} {
+		if got := gapsOf(inTurn(t, nil, c.calls...), c.kind); !slices.Equal(got, c.want) {
+			t.Errorf("%s: the gaps are %q, and should be %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAGapKnowsHowNearItIsToTheFocus(t *testing.T) {
+	const valley = "lock m; unlock m; lock n; unlock n"
+	run := inTurn(t, []uint32{fixture.At(5) - 1, fixture.At(5)}, valley+"; read x", valley)
+	nearness := map[uint32]messages.Nearness{}
+	for _, g := range gap.Find(run) {
+		nearness[g.Park.Pc] = g.Nearness
+	}
+	for line, want := range map[int]messages.Nearness{
+		3: messages.Nearness_NEARNESS_SAME_CALL, 5: messages.Nearness_NEARNESS_WITHIN, 8: messages.Nearness_NEARNESS_FAR,
+	} {
+		if got, found := nearness[fixture.At(line)]; !found || got != want {
+			t.Errorf("the gap at line %d is %v", line, got)
+		}
+	}
+}
