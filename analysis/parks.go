@@ -11,9 +11,9 @@ import (
 
 // addParks tells harm's report of the order that was forced: where a context was stopped, and which calls ran meanwhile.
 func addParks(run *index.Run, f *messages.Finding) {
-	const heading = "Parked"
-	isPark := func(b *messages.Backtrace) bool { return b.Heading == heading }
-	if !f.Harmful() || !f.Confirmed || slices.ContainsFunc(f.Backtraces, isPark) {
+	const parked, held, fewHolds = "is parked", "is held", 4
+	isOurs := func(m *messages.Moment) bool { return m.Text == parked || m.Text == held }
+	if !f.Harmful() || !f.Confirmed || slices.ContainsFunc(f.Interleaving, isOurs) {
 		return
 	}
 	add := func(seq int, text string, frame *messages.Frame) {
@@ -22,8 +22,8 @@ func addParks(run *index.Run, f *messages.Finding) {
 	}
 	for _, park := range run.Parks() {
 		stack, end := run.Stack(park), run.Trace.Resumes(park)
-		f.Backtraces = append(f.Backtraces, &messages.Backtrace{Heading: heading, Frames: stack})
-		add(park, "is parked", messages.CallerFrame(stack))
+		f.Backtraces = append(f.Backtraces, &messages.Backtrace{Heading: "Parked", Frames: stack})
+		add(park, parked, messages.CallerFrame(stack))
 		for seq := park; seq < end; seq++ {
 			switch run.Trace[seq].Kind {
 			case trace.Syscall:
@@ -36,6 +36,14 @@ func addParks(run *index.Run, f *messages.Finding) {
 		}
 		if end < len(run.Trace) {
 			add(end, "goes on", nil)
+		}
+	}
+	// A run that confirms races has many holds, which are mostly beside the point.
+	if len(run.Request.GetSchedule().GetHolds()) <= fewHolds {
+		for seq := range run.Trace {
+			if run.Trace[seq].Kind == trace.Hold {
+				add(seq, held, messages.CallerFrame(run.Stack(seq)))
+			}
 		}
 	}
 	slices.SortStableFunc(f.Interleaving, func(a, b *messages.Moment) int { return cmp.Compare(a.Seq, b.Seq) })

@@ -214,6 +214,7 @@ const (
 	GapKind_GAP_KIND_WAKE_UP    GapKind = 5
 	GapKind_GAP_KIND_LOCK       GapKind = 6
 	GapKind_GAP_KIND_FOCUS      GapKind = 7
+	GapKind_GAP_KIND_NESTING    GapKind = 8
 )
 
 // Enum value maps for GapKind.
@@ -227,6 +228,7 @@ var (
 		5: "GAP_KIND_WAKE_UP",
 		6: "GAP_KIND_LOCK",
 		7: "GAP_KIND_FOCUS",
+		8: "GAP_KIND_NESTING",
 	}
 	GapKind_value = map[string]int32{
 		"GAP_KIND_BOUNDARY":   0,
@@ -237,6 +239,7 @@ var (
 		"GAP_KIND_WAKE_UP":    5,
 		"GAP_KIND_LOCK":       6,
 		"GAP_KIND_FOCUS":      7,
+		"GAP_KIND_NESTING":    8,
 	}
 )
 
@@ -626,6 +629,7 @@ type Leads struct {
 	Gaps          []*Gap                 `protobuf:"bytes,5,rep,name=gaps,proto3" json:"gaps,omitempty"`                                          // of a run in turn
 	Intruded      []uint32               `protobuf:"fixed32,6,rep,packed,name=intruded,proto3" json:"intruded,omitempty"`                         // the sites at which others met the context of its last park, and that park's own
 	CallRecords   []uint32               `protobuf:"varint,7,rep,packed,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"` // of a run in turn: how many each call's turn has
+	Nestings      []*Nesting             `protobuf:"bytes,8,rep,name=nestings,proto3" json:"nestings,omitempty"`                                  // likewise: each way in which each call took a sleeping lock
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,6 +713,90 @@ func (x *Leads) GetCallRecords() []uint32 {
 	return nil
 }
 
+func (x *Leads) GetNestings() []*Nesting {
+	if x != nil {
+		return x.Nestings
+	}
+	return nil
+}
+
+// A Nesting is the taking of one lock under another, by their classes. A class is the same in every run of a kernel.
+type Nesting struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Outer         uint32                 `protobuf:"fixed32,1,opt,name=outer,proto3" json:"outer,omitempty"` // 0 stands for any, or none
+	Inner         uint32                 `protobuf:"fixed32,2,opt,name=inner,proto3" json:"inner,omitempty"`
+	OuterShared   bool                   `protobuf:"varint,3,opt,name=outer_shared,json=outerShared,proto3" json:"outer_shared,omitempty"`
+	InnerShared   bool                   `protobuf:"varint,4,opt,name=inner_shared,json=innerShared,proto3" json:"inner_shared,omitempty"`
+	Call          uint32                 `protobuf:"varint,5,opt,name=call,proto3" json:"call,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Nesting) Reset() {
+	*x = Nesting{}
+	mi := &file_run_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Nesting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Nesting) ProtoMessage() {}
+
+func (x *Nesting) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Nesting.ProtoReflect.Descriptor instead.
+func (*Nesting) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Nesting) GetOuter() uint32 {
+	if x != nil {
+		return x.Outer
+	}
+	return 0
+}
+
+func (x *Nesting) GetInner() uint32 {
+	if x != nil {
+		return x.Inner
+	}
+	return 0
+}
+
+func (x *Nesting) GetOuterShared() bool {
+	if x != nil {
+		return x.OuterShared
+	}
+	return false
+}
+
+func (x *Nesting) GetInnerShared() bool {
+	if x != nil {
+		return x.InnerShared
+	}
+	return false
+}
+
+func (x *Nesting) GetCall() uint32 {
+	if x != nil {
+		return x.Call
+	}
+	return 0
+}
+
 // A Gap is a point of a run in turn at which another call might do harm, if it came there.
 type Gap struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -719,13 +807,14 @@ type Gap struct {
 	Nearness      Nearness               `protobuf:"varint,5,opt,name=nearness,proto3,enum=fsrace.v1.Nearness" json:"nearness,omitempty"`
 	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"` // the sites at which the intruders are to meet the parked context
 	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`     // the call that the parked context works for
+	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`    // if it is before a lock under another
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +826,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +839,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
+	return file_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Gap) GetKind() GapKind {
@@ -802,6 +891,13 @@ func (x *Gap) GetVictim() uint32 {
 	return 0
 }
 
+func (x *Gap) GetNesting() *Nesting {
+	if x != nil {
+		return x.Nesting
+	}
+	return nil
+}
+
 type RunFinished struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -821,7 +917,7 @@ type RunFinished struct {
 
 func (x *RunFinished) Reset() {
 	*x = RunFinished{}
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +929,7 @@ func (x *RunFinished) String() string {
 func (*RunFinished) ProtoMessage() {}
 
 func (x *RunFinished) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +942,7 @@ func (x *RunFinished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunFinished.ProtoReflect.Descriptor instead.
 func (*RunFinished) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
+	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunFinished) GetRequest() *RunRequested {
@@ -940,7 +1036,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1048,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1061,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Window) GetContinues() bool {
@@ -1023,7 +1119,7 @@ type RunAnalysed struct {
 
 func (x *RunAnalysed) Reset() {
 	*x = RunAnalysed{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1131,7 @@ func (x *RunAnalysed) String() string {
 func (*RunAnalysed) ProtoMessage() {}
 
 func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1144,7 @@ func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunAnalysed.ProtoReflect.Descriptor instead.
 func (*RunAnalysed) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RunAnalysed) GetRun() *RunFinished {
@@ -1142,7 +1238,7 @@ type Chance struct {
 
 func (x *Chance) Reset() {
 	*x = Chance{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1250,7 @@ func (x *Chance) String() string {
 func (*Chance) ProtoMessage() {}
 
 func (x *Chance) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1263,7 @@ func (x *Chance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chance.ProtoReflect.Descriptor instead.
 func (*Chance) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Chance) GetRace() string {
@@ -1224,7 +1320,7 @@ type RunJudged struct {
 
 func (x *RunJudged) Reset() {
 	*x = RunJudged{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1332,7 @@ func (x *RunJudged) String() string {
 func (*RunJudged) ProtoMessage() {}
 
 func (x *RunJudged) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1345,7 @@ func (x *RunJudged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunJudged.ProtoReflect.Descriptor instead.
 func (*RunJudged) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RunJudged) GetRequest() *RunRequested {
@@ -1341,7 +1437,7 @@ type Coverage struct {
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1449,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1462,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{11}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Coverage) GetBranches() []uint64 {
@@ -1407,7 +1503,7 @@ type Crash struct {
 
 func (x *Crash) Reset() {
 	*x = Crash{}
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1515,7 @@ func (x *Crash) String() string {
 func (*Crash) ProtoMessage() {}
 
 func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1528,7 @@ func (x *Crash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Crash.ProtoReflect.Descriptor instead.
 func (*Crash) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{12}
+	return file_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Crash) GetId() string {
@@ -1518,7 +1614,7 @@ const file_run_proto_rawDesc = "" +
 	"\x06Credit\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\rR\x04call\x12\x1a\n" +
 	"\bbranches\x18\x02 \x01(\rR\bbranches\x12\x18\n" +
-	"\aaliases\x18\x03 \x01(\rR\aaliases\"\x93\x02\n" +
+	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xc3\x02\n" +
 	"\x05Leads\x12+\n" +
 	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
 	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
@@ -1526,7 +1622,14 @@ const file_run_proto_rawDesc = "" +
 	"\tnew_races\x18\x04 \x01(\rR\bnewRaces\x12\"\n" +
 	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x1a\n" +
 	"\bintruded\x18\x06 \x03(\aR\bintruded\x12!\n" +
-	"\fcall_records\x18\a \x03(\rR\vcallRecords\"\xdd\x01\n" +
+	"\fcall_records\x18\a \x03(\rR\vcallRecords\x12.\n" +
+	"\bnestings\x18\b \x03(\v2\x12.fsrace.v1.NestingR\bnestings\"\x8f\x01\n" +
+	"\aNesting\x12\x14\n" +
+	"\x05outer\x18\x01 \x01(\aR\x05outer\x12\x14\n" +
+	"\x05inner\x18\x02 \x01(\aR\x05inner\x12!\n" +
+	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
+	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x12\n" +
+	"\x04call\x18\x05 \x01(\rR\x04call\"\x8b\x02\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1534,7 +1637,8 @@ const file_run_proto_rawDesc = "" +
 	"\x02id\x18\x04 \x01(\aR\x02id\x12/\n" +
 	"\bnearness\x18\x05 \x01(\x0e2\x13.fsrace.v1.NearnessR\bnearness\x12\x12\n" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
-	"\x06victim\x18\a \x01(\rR\x06victim\"\xa9\x03\n" +
+	"\x06victim\x18\a \x01(\rR\x06victim\x12,\n" +
+	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\"\xa9\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1629,7 +1733,7 @@ const file_run_proto_rawDesc = "" +
 	"\bNearness\x12\x10\n" +
 	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
 	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
-	"\x0fNEARNESS_WITHIN\x10\x02*\xba\x01\n" +
+	"\x0fNEARNESS_WITHIN\x10\x02*\xd0\x01\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
@@ -1638,7 +1742,8 @@ const file_run_proto_rawDesc = "" +
 	"\x12GAP_KIND_INVERSION\x10\x04\x12\x14\n" +
 	"\x10GAP_KIND_WAKE_UP\x10\x05\x12\x11\n" +
 	"\rGAP_KIND_LOCK\x10\x06\x12\x12\n" +
-	"\x0eGAP_KIND_FOCUS\x10\a*\x8b\x01\n" +
+	"\x0eGAP_KIND_FOCUS\x10\a\x12\x14\n" +
+	"\x10GAP_KIND_NESTING\x10\b*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +
@@ -1660,7 +1765,7 @@ func file_run_proto_rawDescGZIP() []byte {
 }
 
 var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_run_proto_goTypes = []any{
 	(Goal)(0),                     // 0: fsrace.v1.Goal
 	(Origin)(0),                   // 1: fsrace.v1.Origin
@@ -1672,75 +1777,78 @@ var file_run_proto_goTypes = []any{
 	(*Touch)(nil),                 // 7: fsrace.v1.Touch
 	(*Credit)(nil),                // 8: fsrace.v1.Credit
 	(*Leads)(nil),                 // 9: fsrace.v1.Leads
-	(*Gap)(nil),                   // 10: fsrace.v1.Gap
-	(*RunFinished)(nil),           // 11: fsrace.v1.RunFinished
-	(*Window)(nil),                // 12: fsrace.v1.Window
-	(*RunAnalysed)(nil),           // 13: fsrace.v1.RunAnalysed
-	(*Chance)(nil),                // 14: fsrace.v1.Chance
-	(*RunJudged)(nil),             // 15: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 16: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 17: fsrace.v1.Crash
-	(*Program)(nil),               // 18: fsrace.v1.Program
-	(*Schedule)(nil),              // 19: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 20: fsrace.v1.Trial
-	(*Quarry)(nil),                // 21: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 22: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 23: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 25: fsrace.v1.Fsck
-	(*Race)(nil),                  // 26: fsrace.v1.Race
-	(*Sighting)(nil),              // 27: fsrace.v1.Sighting
-	(*Finding)(nil),               // 28: fsrace.v1.Finding
-	(*Backtrace)(nil),             // 29: fsrace.v1.Backtrace
-	(*Frame)(nil),                 // 30: fsrace.v1.Frame
-	(*Moment)(nil),                // 31: fsrace.v1.Moment
+	(*Nesting)(nil),               // 10: fsrace.v1.Nesting
+	(*Gap)(nil),                   // 11: fsrace.v1.Gap
+	(*RunFinished)(nil),           // 12: fsrace.v1.RunFinished
+	(*Window)(nil),                // 13: fsrace.v1.Window
+	(*RunAnalysed)(nil),           // 14: fsrace.v1.RunAnalysed
+	(*Chance)(nil),                // 15: fsrace.v1.Chance
+	(*RunJudged)(nil),             // 16: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 17: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 18: fsrace.v1.Crash
+	(*Program)(nil),               // 19: fsrace.v1.Program
+	(*Schedule)(nil),              // 20: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 21: fsrace.v1.Trial
+	(*Quarry)(nil),                // 22: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 23: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 24: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 26: fsrace.v1.Fsck
+	(*Race)(nil),                  // 27: fsrace.v1.Race
+	(*Sighting)(nil),              // 28: fsrace.v1.Sighting
+	(*Finding)(nil),               // 29: fsrace.v1.Finding
+	(*Backtrace)(nil),             // 30: fsrace.v1.Backtrace
+	(*Frame)(nil),                 // 31: fsrace.v1.Frame
+	(*Moment)(nil),                // 32: fsrace.v1.Moment
 }
 var file_run_proto_depIdxs = []int32{
-	18, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	19, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	20, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	19, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	20, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	21, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	1,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	21, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	22, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
 	0,  // 5: fsrace.v1.RunRequested.goal:type_name -> fsrace.v1.Goal
-	22, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	23, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	23, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	24, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
 	8,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
 	7,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
 	6,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
-	10, // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
-	3,  // 12: fsrace.v1.Gap.kind:type_name -> fsrace.v1.GapKind
-	22, // 13: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
-	2,  // 14: fsrace.v1.Gap.nearness:type_name -> fsrace.v1.Nearness
-	5,  // 15: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	4,  // 16: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	24, // 17: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	25, // 18: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	12, // 19: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
-	11, // 20: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	16, // 21: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	26, // 22: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	17, // 23: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	20, // 24: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	9,  // 25: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	27, // 26: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	14, // 27: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
-	28, // 28: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
-	22, // 29: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
-	5,  // 30: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	4,  // 31: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	9,  // 32: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	27, // 33: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	12, // 34: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
-	14, // 35: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
-	5,  // 36: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	29, // 37: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
-	30, // 38: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
-	31, // 39: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	11, // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
+	10, // 12: fsrace.v1.Leads.nestings:type_name -> fsrace.v1.Nesting
+	3,  // 13: fsrace.v1.Gap.kind:type_name -> fsrace.v1.GapKind
+	23, // 14: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
+	2,  // 15: fsrace.v1.Gap.nearness:type_name -> fsrace.v1.Nearness
+	10, // 16: fsrace.v1.Gap.nesting:type_name -> fsrace.v1.Nesting
+	5,  // 17: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	4,  // 18: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	25, // 19: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	26, // 20: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	13, // 21: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
+	12, // 22: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	17, // 23: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	27, // 24: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	18, // 25: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	21, // 26: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	9,  // 27: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	28, // 28: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	15, // 29: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
+	29, // 30: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
+	23, // 31: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	5,  // 32: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	4,  // 33: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	9,  // 34: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	28, // 35: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	13, // 36: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	15, // 37: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
+	5,  // 38: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	30, // 39: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
+	31, // 40: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
+	32, // 41: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1757,7 +1865,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -3,6 +3,8 @@ package checker
 import (
 	"math/rand/v2"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/fsrace/fsrace/actors/ledger"
 	"github.com/fsrace/fsrace/actors/merger"
 	"github.com/fsrace/fsrace/actors/runner"
@@ -79,7 +81,7 @@ func (a *Analyser) leads(run *index.Run, covered *messages.Coverage, findings []
 		return leads
 	}
 	if run.Request.SeeksGaps() {
-		leads.Gaps, leads.Intruded, leads.CallRecords = gap.Find(run), gap.Intruded(run), run.TurnLengths()
+		proto.Merge(leads, gap.Find(run))
 		return leads
 	}
 	if fresh := a.surveyed.Lacks(&messages.Coverage{Branches: covered.Branches}); len(fresh.Branches) > 0 {

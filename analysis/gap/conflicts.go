@@ -22,6 +22,7 @@ func (s *survey) noteTakes() {
 				continue
 			}
 			key, held := lockset.LockOf(r).Key(), s.Locks.At(int(seq))
+			s.classes[key] = classOf(r)
 			isAlike := func(other take) bool { return other.turn == e.turn && s.Locks.At(other.seq) == held }
 			if !slices.ContainsFunc(s.taken[key], isAlike) {
 				s.taken[key] = append(s.taken[key], take{int(seq), e.turn})

@@ -27,6 +27,7 @@ type gap struct {
 	of        *episode
 	intruders []uint32
 	aims      []uint32
+	nesting   *messages.Nesting
 }
 
 // aimAt has the call of a turn intrude, so that it comes to a site.
@@ -51,9 +52,9 @@ func identity(kind messages.GapKind, sites ...trace.PC) uint32 {
 	return uint32(hash)
 }
 
-// Find returns each gap of a run in turn once. In one that had a park, it looks only at the
-// contexts that had to wait, since the rest is better seen in a run that nothing disturbed.
-func Find(run *index.Run) []*messages.Gap {
+// Find returns what a run in turn says of gaps, with each once. In one that had a park, it looks
+// only at the contexts that had to wait, since the rest is better seen in a run that nothing disturbed.
+func Find(run *index.Run) *messages.Leads {
 	s := newSurvey(run)
 	finders := []func(*episode){s.wakeUps}
 	if len(run.Parks()) == 0 {
@@ -65,7 +66,7 @@ func Find(run *index.Run) []*messages.Gap {
 			find(e)
 		}
 	}
-	return s.gaps()
+	return &messages.Leads{Gaps: s.gaps(), Nestings: s.nested, Intruded: intruded(run), CallRecords: run.TurnLengths()}
 }
 
 // add keeps the first of each gap, unless a later has more to aim at, or alone comes to the focus.
@@ -88,15 +89,15 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 	for _, g := range s.found {
 		gaps = append(gaps, &messages.Gap{
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
-			Intruders: g.intruders, Aims: g.aims,
+			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting,
 		})
 	}
 	return gaps
 }
 
-// Intruded returns the site of a run's last park, and those at which others then
+// intruded returns the site of a run's last park, and those at which others then
 // conflicted with the parked call or took a lock. It returns none if nothing was parked.
-func Intruded(run *index.Run) []uint32 {
+func intruded(run *index.Run) []uint32 {
 	parks := run.Parks()
 	if len(parks) == 0 {
 		return nil

@@ -39,7 +39,7 @@ func inTurn(t *testing.T, focus []uint32, calls ...string) *index.Run {
 
 // gapsOf describes those of one kind by the line of the park, and the intruders.
 func gapsOf(run *index.Run, kind messages.GapKind) (found []string) {
-	for _, g := range gap.Find(run) {
+	for _, g := range gap.Find(run).Gaps {
 		if g.Kind == kind {
 			found = append(found, fmt.Sprint(run.Sites.Frames(g.Park.Pc)[0].Line, " ", g.Intruders))
 		}
@@ -78,10 +78,10 @@ func TestEachKindOfGap(t *testing.T) {
 			[]string{"2 [1]", "6 [0]"},
 		},
 		"one order": {inversion, []string{"lock m; lock n; unlock n; unlock m", "lock m; lock n; unlock n; unlock m"}, nil},
-		"two readers need a writer first": {
+		"two readers, between whom a writer may queue": {
 			inversion,
 			[]string{"lock m shared; lock n; unlock n; unlock m", "lock n; lock m shared; unlock m; unlock n", "lock m"},
-			[]string{"2 [2 1]"},
+			[]string{"2 [1]"},
 		},
 		"a shared outer lock": {
 			messages.GapKind_GAP_KIND_CONTENTION,
@@ -108,7 +108,7 @@ func TestAGapKnowsHowNearItIsToTheFocus(t *testing.T) {
 	const valley = "lock m; unlock m; lock n; unlock n"
 	run := inTurn(t, []uint32{fixture.At(5) - 1, fixture.At(5)}, valley+"; read x", valley)
 	nearness := map[uint32]messages.Nearness{}
-	for _, g := range gap.Find(run) {
+	for _, g := range gap.Find(run).Gaps {
 		nearness[g.Park.Pc] = g.Nearness
 	}
 	for line, want := range map[int]messages.Nearness{

@@ -17,17 +17,55 @@ func (s *survey) nestings(e *episode) {
 			continue
 		}
 		done[held] = true
+		s.noteNesting(e, lockset.Held{}, held.Held, 0, classOf(r))
 		for outer := range held.Below().All() {
+			if !s.sleeps[outer.Key()] {
+				continue
+			}
+			nesting := s.noteNesting(e, outer, held.Held, s.classes[outer.Key()], classOf(r))
 			if !r.Flags.Has(trace.Tried) {
-				s.inversions(e, i, outer, held.Held)
+				s.beforeInner(e, i, nesting)
+				s.inversions(e, i, outer, held.Held, nesting)
 			}
 			s.contentions(e, i, outer, held.Held)
 		}
 	}
 }
 
+// classOf tells the locks of a Lock record's kind from others: by lockdep's name, or by the number of the bit.
+func classOf(r *trace.Record) uint32 { return r.Size + 1 }
+
+func (s *survey) noteNesting(e *episode, outer, inner lockset.Held, outerClass, innerClass uint32) *messages.Nesting {
+	n := &messages.Nesting{
+		Outer: outerClass, Inner: innerClass, OuterShared: outer.Shared, InnerShared: inner.Shared, Call: uint32(e.turn),
+	}
+	if key := nestingOf(n); !s.isNested[key] {
+		s.isNested[key] = true
+		s.nested = append(s.nested, n)
+	}
+	return n
+}
+
+// A nesting is a Nesting that can be a map's key.
+type nesting struct {
+	outer, inner, call       uint32
+	outerShared, innerShared bool
+}
+
+func nestingOf(n *messages.Nesting) nesting {
+	return nesting{n.Outer, n.Inner, n.Call, n.OuterShared, n.InnerShared}
+}
+
+// beforeInner makes a gap that is worth a try once any run has taken locks of these classes the other way round.
+func (s *survey) beforeInner(e *episode, i int, n *messages.Nesting) {
+	if at, kind := s.pointAt(e, i), messages.GapKind_GAP_KIND_NESTING; at != none {
+		id := identity(kind, append(s.innermost(int(e.seqs[i]), 3), trace.PC(n.Outer))...)
+		s.add(e, gap{kind: kind, id: id, at: at, nesting: n})
+	}
+}
+
 // inversions finds the calls that take two locks the other way round. The gap is before the inner one.
-func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held) {
+func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held, nesting *messages.Nesting) {
 	at := s.pointAt(e, i)
 	if at == none || outer.Lock == inner.Lock {
 		return
@@ -37,25 +75,11 @@ func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held) {
 			continue
 		}
 		site := s.Trace[other.seq].PC
-		g := gap{kind: messages.GapKind_GAP_KIND_INVERSION, at: at}
+		g := gap{kind: messages.GapKind_GAP_KIND_INVERSION, at: at, nesting: nesting}
 		g.id = identity(g.kind, append(s.innermost(int(e.seqs[i]), 4), site)...)
-		// Two readers wait for each other only once a writer has queued between them.
-		if writer, found := s.writerOf(outer); found && outer.Shared && s.Trace[other.seq].Flags.Has(trace.Shared) {
-			g.intruders = []uint32{uint32(writer.turn)}
-		}
-		g.intruders = append(g.intruders, uint32(other.turn))
-		g.aims = []uint32{uint32(site)}
+		g.aimAt(other.turn, site)
 		s.add(e, g)
 	}
-}
-
-func (s *survey) writerOf(lock lockset.Held) (take, bool) {
-	for _, t := range s.taken[lock.Key()] {
-		if !s.Trace[t.seq].Flags.Has(trace.Shared) {
-			return t, true
-		}
-	}
-	return take{}, false
 }
 
 // contentions finds the calls that share the outer lock, as two handles share a transaction, and then need the

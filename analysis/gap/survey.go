@@ -5,6 +5,7 @@ import (
 
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/internal/lockset"
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
@@ -22,6 +23,10 @@ type survey struct {
 
 	found  []gap
 	places map[uint32]int // in found, by id
+
+	classes  map[lockset.Key]uint32
+	nested   []*messages.Nesting
+	isNested map[nesting]bool
 }
 
 // An episode is what one context did for one call: as that call's thread, or in the background during its turn.
@@ -37,6 +42,7 @@ type take struct{ seq, turn int }
 func newSurvey(run *index.Run) *survey {
 	s := &survey{
 		Run: run, sleeps: map[lockset.Key]bool{}, taken: map[lockset.Key][]take{}, places: map[uint32]int{},
+		classes: map[lockset.Key]uint32{}, isNested: map[nesting]bool{},
 	}
 	type state struct {
 		*episode

@@ -19,6 +19,7 @@ var gapWeights = map[messages.GapKind]float64{
 	messages.GapKind_GAP_KIND_BOUNDARY:   1,
 	messages.GapKind_GAP_KIND_WAKE_UP:    2,
 	messages.GapKind_GAP_KIND_CONTENTION: 3,
+	messages.GapKind_GAP_KIND_NESTING:    3,
 	messages.GapKind_GAP_KIND_REREAD:     4,
 	messages.GapKind_GAP_KIND_INVERSION:  5,
 	messages.GapKind_GAP_KIND_TEARDOWN:   6,
@@ -104,6 +105,7 @@ func (s sighting) estimate() (records float64) {
 type gap struct {
 	sighting
 	seen     int
+	isStale  bool     // its sighting has had a try
 	needsAll bool     // of the calls before it, and not only those on its files
 	met      []uint32 // the aims at which an intruder has come, so that none is tried twice
 }
@@ -115,11 +117,13 @@ type gaps struct {
 	tries   map[uint32]uint32
 	aimedAt map[uint32]int // by site: how many gaps came to be known with that aim
 	parked  map[string]int // by name: how often each kind of call has been the victim
+	orders  lockOrders
 }
 
 func newGaps() gaps {
 	return gaps{
 		byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}, parked: map[string]int{},
+		orders: newLockOrders(),
 	}
 }
 
@@ -130,7 +134,7 @@ func (gs *gaps) add(s sighting) {
 	case g != nil:
 		g.seen++
 		if g.givesWayTo(s) {
-			g.sighting = s
+			g.sighting, g.isStale = s, false
 		}
 	case len(gs.all) < maxGaps:
 		g = &gap{sighting: s, seen: 1}
@@ -161,6 +165,9 @@ func (g *gap) hasNewAim(s sighting) bool {
 // promise is against the cost, and falls with each try. Code that few runs come to
 // has been tested least, and a call with hundreds of gaps is not to keep the others waiting.
 func (gs *gaps) promise(g *gap) float64 {
+	if g.Kind == messages.GapKind_GAP_KIND_NESTING && len(gs.orders.reversers(g.Nesting)) == 0 {
+		return 0
+	}
 	weight := (1 + (gapWeights[g.Kind]-1)*gs.specificity(g)) * nearnessWeights[g.Nearness]
 	tries := float64(1 + gs.tries[g.Id])
 	rarity := (1 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
@@ -185,7 +192,7 @@ func (gs *gaps) specificity(g *gap) (most float64) {
 func (gs *gaps) take(limit uint32) (best *gap) {
 	most := 0.0
 	for _, g := range gs.all {
-		if promise := gs.promise(g); promise >= most && gs.tries[g.Id] < limit {
+		if promise := gs.promise(g); promise > most && gs.tries[g.Id] < limit {
 			best, most = g, promise
 		}
 	}
@@ -217,8 +224,8 @@ func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	switch {
 	case judged.Outcome != messages.Outcome_OUTCOME_COMPLETE:
 		gs.tries[tried.Id] += failedTries
-	case len(intruded) == 0 && !g.needsAll:
-		g.needsAll = true
+	case len(intruded) == 0 && !g.needsAll && gs.tries[tried.Id] == 1:
+		g.needsAll, g.isStale = true, false
 		gs.tries[tried.Id]--
 	}
 	for _, aim := range tried.Aims {

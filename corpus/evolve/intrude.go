@@ -91,9 +91,11 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	// An intruder that waits takes up its thread.
 	g := prog.Generator{Rand: random, Target: e.target, Threads: min(2*e.policy.Threads+2, prog.MaxThreads)}
 	in := g.Intrusion(head, next.program[next.Victim])
-	for _, call := range next.Intruders {
-		in.Repeat(next.program[call])
+	if next.isStale && len(schedule.Holds) == 1 && next.Victim == next.Park.Call && random.IntN(3) > 0 {
+		park.Call += uint32(in.Prepare()) // the same state would mostly give the same run
 	}
+	next.isStale = true
+	e.addAimedIntruders(random, in, next.sighting)
 	e.addUsualIntruders(g, in, next.Gap)
 	park.Until = uint32(len(in.Prog))
 	if random.IntN(6) == 0 {
@@ -103,11 +105,27 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
 }
 
-// addUsualIntruders adds those that no trace is needed for: the victim's twin, other calls on its file, one that
+// addAimedIntruders adds those that traces have shown to share memory or locks with the victim.
+func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at sighting) {
+	if writer := e.gaps.orders.writer(random, at.Nesting); writer != nil {
+		in.Call(writer)
+	}
+	for _, call := range at.Intruders {
+		in.Repeat(at.program[call])
+	}
+	if at.Kind == messages.GapKind_GAP_KIND_NESTING {
+		reversers := e.gaps.orders.reversers(at.Nesting)
+		for range 2 {
+			in.Call(reversers[random.IntN(len(reversers))])
+		}
+	}
+}
+
+// addUsualIntruders adds those that no trace is needed for: the victim's twin, a write and other calls on its file, one that
 // comes to the focus, reclaim and writeback. A commit comes last: one that waits for the victim holds up later calls.
 func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
-		in.Twin, in.Common, in.Common,
+		in.Twin, in.Common, in.Write,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
 		func() { in.Call(spec.Find([]string{"fsync", "drop_caches"}[g.IntN(2)])) },
 	}
@@ -115,7 +133,7 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 		usual[1] = func() { in.Call(focused.program[focused.Victim].Syscall) }
 	}
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
-	if len(at.Intruders) > 0 {
+	if len(at.Intruders) > 0 || at.Nesting != nil {
 		usual = usual[:2]
 	}
 	for _, add := range usual {
@@ -136,6 +154,9 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 		return
 	}
 	scene := newScene(judged)
+	for _, nesting := range judged.Leads.GetNestings() {
+		e.gaps.orders.add(nesting, scene.program[nesting.Call].Syscall)
+	}
 	for _, seen := range judged.Leads.GetGaps() {
 		e.gaps.add(sighting{Gap: seen, scene: scene})
 	}

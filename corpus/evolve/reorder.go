@@ -60,7 +60,8 @@ func (r *Reordering) Learn(judged *messages.RunJudged) {
 	calls, scene := request.Program.Calls, newScene(judged)
 	for _, seen := range judged.Leads.GetGaps() {
 		isOther := func(c *messages.Call) bool { return c.Thread != calls[seen.Victim].Thread }
-		if slices.ContainsFunc(calls[seen.Park.Call+1:], isOther) {
+		// Every lock has a gap of another kind too.
+		if seen.Kind != messages.GapKind_GAP_KIND_NESTING && slices.ContainsFunc(calls[seen.Park.Call+1:], isOther) {
 			r.gaps.add(sighting{Gap: seen, scene: scene})
 		}
 	}

@@ -1,6 +1,7 @@
 package prog
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"os"
 	"path"
@@ -181,7 +182,7 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	case len(onSubject) > 0 && !g.oneIn(8):
 		from = pick(g, onSubject)
 	case g.subject != "" && len(onSubject) == 0:
-		from = g.supply(p, g.subjectAmong(*p, param.Object), openers)
+		from = g.supply(p, cmp.Or(g.subjectKind(*p)&param.Object, param.Object), openers)
 	case len(open) > 0 && !g.oneIn(5*len(open)*len(open)): // a second file now and then, and a tenth never
 		from = pick(g, open)
 	default:

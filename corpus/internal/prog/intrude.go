@@ -50,6 +50,20 @@ func (in *Intrusion) add(calls Prog) {
 	}
 }
 
+// Prepare puts the victim's file or folder into one more state, and returns how many calls that adds before the victim.
+func (in *Intrusion) Prepare() int {
+	at := slices.Index(in.Prog, in.victim)
+	head := slices.Clone(in.Prog[:at])
+	in.g.prepare(&head, in.g.subjectKind(head))
+	for _, call := range head[at:] {
+		call.Thread = in.victim.Thread
+	}
+	if larger := slices.Concat(head, in.Prog[at:]); larger.CheckSize() == nil {
+		in.Prog = larger
+	}
+	return slices.Index(in.Prog, in.victim) - at
+}
+
 // Repeat adds a copy of any call, with the calls that open its descriptors.
 func (in *Intrusion) Repeat(call *Call) { in.add(in.copyOf(call, false)) }
 
@@ -94,6 +108,20 @@ func (in *Intrusion) Call(s *spec.Syscall) {
 	p := slices.Clone(in.Prog)
 	in.g.extend(&p, s, 0)
 	in.add(p[len(in.Prog):])
+}
+
+// Write adds what changes a file or a folder most: a write, as often as not of a few bytes at its start, or a new name.
+func (in *Intrusion) Write() {
+	if in.g.subjectKind(in.Prog) == spec.Dir {
+		in.Call(spec.Find(pick(in.g, []string{"mkdir", "open", "rename", "unlink"})))
+		return
+	}
+	before := len(in.Prog)
+	in.Call(spec.Find("pwrite"))
+	if len(in.Prog) > before && in.g.oneIn(2) {
+		args := in.Prog[len(in.Prog)-1].Args
+		args[1].Number, args[2].Number = pick(in.g, args[1].Likely[:3]), 0
+	}
 }
 
 // Common adds a call that is chosen as in any program.

@@ -96,7 +96,7 @@ func (g Generator) Vary(p Prog) Prog {
 	head := slices.Clone(p[:at])
 	g.subject = p[at].Path()
 	if g.oneIn(2) {
-		g.prepare(&head, spec.File)
+		g.prepare(&head, g.subjectKind(head))
 	}
 	return append(head, p[at:]...)
 }

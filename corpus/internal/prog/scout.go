@@ -148,11 +148,11 @@ func (g Generator) wantsOpen(p Prog) bool {
 	return slices.Contains(append(named, others...), g.subject) && (!isOpen || g.oneIn(3))
 }
 
-// subjectAmong narrows some kinds of object to a folder, if the subject is one.
-func (g Generator) subjectAmong(p Prog, wanted spec.Object) spec.Object {
+// subjectKind takes the subject for a file, unless it is known to be a folder.
+func (g Generator) subjectKind(p Prog) spec.Object {
 	named, others := g.Image.After(p).suiting(spec.Param{Object: spec.Dir})
-	if wanted&spec.Dir != 0 && slices.Contains(append(named, others...), g.subject) {
+	if slices.Contains(append(named, others...), g.subject) {
 		return spec.Dir
 	}
-	return wanted
+	return spec.File
 }
