@@ -72,7 +72,7 @@ func (m *minimiser) minimiseHarm() {
 	for {
 		calls := len(m.best.Program.GetCalls())
 		m.dropConcurrency()
-		m.dropParks()
+		m.dropHolds()
 		m.dropCalls()
 		if len(m.best.Program.GetCalls()) == calls {
 			return
@@ -122,15 +122,15 @@ func renumbered(schedule *messages.Schedule, kept []uint32) *messages.Schedule {
 	return schedule
 }
 
-// dropParks tries the schedule without each one, and then with each one ending as soon as its intruders have run.
-func (m *minimiser) dropParks() {
+// dropHolds tries the schedule without each one, and else with a park ending as soon as its intruders have run.
+func (m *minimiser) dropHolds() {
 	for i := len(m.best.Schedule.GetHolds()) - 1; i >= 0; i-- {
 		fewer, brief := toTheEnd(m.best.Schedule), toTheEnd(m.best.Schedule)
 		fewer.Holds = slices.Delete(fewer.Holds, i, i+1)
 		brief.Holds[i].PatienceUs = 0
 		switch hold := m.best.Schedule.Holds[i]; {
-		case !hold.IsPark(), len(fewer.Holds) > 0 && m.happens(m.best.Program, fewer, 1):
-		case hold.PatienceUs > 0:
+		case len(fewer.Holds) > 0 && m.happens(m.best.Program, fewer, 1):
+		case hold.IsPark() && hold.PatienceUs > 0:
 			m.happens(m.best.Program, brief, 1)
 		}
 	}

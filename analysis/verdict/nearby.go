@@ -22,33 +22,23 @@ func (p *pursuit) tryNearby(found *messages.Finding) *messages.Finding {
 		sighting := p.try(found.Program, settled)
 		ways := waysOf(hold, sighting.GetNearby(), p.pcs[hold.Pc])
 		for _, way := range ways {
-			trial := p.moved(&messages.Schedule{Holds: own.Holds[len(settled.Holds)+1:]})
+			later := p.moved(&messages.Schedule{Holds: own.Holds[len(settled.Holds)+1:]})
 			schedule := proto.CloneOf(settled)
-			schedule.Holds = slices.Concat(settled.Holds, []*messages.Hold{way}, trial.Holds)
+			schedule.Holds = slices.Concat(settled.Holds, []*messages.Hold{way}, later.Holds)
 			if p.Recurrence != nil || p.try(found.Program, schedule) == nil {
 				return nil
 			}
 		}
+		if len(ways) == 0 && len(settled.Parks()) == 0 {
+			return nil
+		}
 		if len(ways) == 0 {
-			return p.withoutLater(found, settled)
+			break // the earlier park no longer leads there, so the order cannot be forced
 		}
 		settled.Holds = append(settled.Holds, ways[0])
 	}
-	return withSchedule(found, settled)
-}
-
-// withoutLater is for a kernel in which no run comes to a hold's function. If that is because
-// of what an earlier park brings about, the order can no longer be forced, and else nothing is known.
-func (p *pursuit) withoutLater(found *messages.Finding, settled *messages.Schedule) *messages.Finding {
-	if len(settled.Parks()) == 0 {
-		return nil
-	}
-	return withSchedule(found, settled)
-}
-
-func withSchedule(found *messages.Finding, schedule *messages.Schedule) *messages.Finding {
 	found = proto.CloneOf(found)
-	found.Schedule = schedule
+	found.Schedule = settled
 	return found
 }
 
@@ -70,22 +60,10 @@ func waysOf(hold *messages.Hold, nearby []*messages.Hold, site uint32) (ways []*
 	if site != 0 {
 		own := proto.CloneOf(hold)
 		own.Pc, own.Partner, own.Address = site, 0, 0
-		if last := lastAt(ways, site, hold); last != nil && last.Skip < 3 {
-			own.Skip = min(own.Skip, last.Skip)
-		}
 		spread = append(spread, own)
 	}
 	for i := range min(len(ways), maxNearby) {
 		spread = append(spread, ways[i*len(ways)/min(len(ways), maxNearby)])
 	}
 	return spread
-}
-
-func lastAt(ways []*messages.Hold, site uint32, hold *messages.Hold) (last *messages.Hold) {
-	for _, way := range ways {
-		if way.Pc == site && way.Call == hold.Call {
-			last = way
-		}
-	}
-	return last
 }
