@@ -127,13 +127,14 @@ func newGaps() gaps {
 	}
 }
 
-func (gs *gaps) add(s sighting) {
+// put takes in a sighting. If it is known to be better than an earlier one, it replaces that.
+func (gs *gaps) put(s sighting, isBetter bool) {
 	s.cost = s.estimate()
 	g := gs.byID[s.Id]
 	switch {
 	case g != nil:
 		g.seen++
-		if g.givesWayTo(s) {
+		if isBetter || g.givesWayTo(s) {
 			g.sighting, g.isStale = s, false
 		}
 	case len(gs.all) < maxGaps:

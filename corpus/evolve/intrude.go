@@ -158,6 +158,6 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 		e.gaps.orders.add(nesting, scene.program[nesting.Call].Syscall)
 	}
 	for _, seen := range judged.Leads.GetGaps() {
-		e.gaps.add(sighting{Gap: seen, scene: scene})
+		e.gaps.put(sighting{Gap: seen, scene: scene}, false)
 	}
 }

@@ -12,13 +12,16 @@ import (
 type Reordering struct {
 	scouts  []prog.Prog // that are yet to run
 	gaps    gaps
-	flights map[uint64]*messages.Gap // by run; nil for a scout
+	free    map[uint32]int  // by gap: how many calls can be made in it
+	flights map[uint64]bool // by run
 }
 
 // NewReordering scouts a program as it is listed, and with each thread as early as it can be.
 func NewReordering(program *messages.Program) *Reordering {
 	p, _ := prog.Unpack(program) // one that does not unpack is refused when it is to run
-	r := &Reordering{scouts: []prog.Prog{p}, gaps: newGaps(), flights: map[uint64]*messages.Gap{}}
+	r := &Reordering{
+		scouts: []prog.Prog{p}, gaps: newGaps(), free: map[uint32]int{}, flights: map[uint64]bool{},
+	}
 	for thread := range prog.MaxThreads {
 		first := p.ThreadFirst(thread)
 		if !slices.ContainsFunc(r.scouts, func(other prog.Prog) bool { return slices.Equal(other, first) }) {
@@ -32,37 +35,41 @@ func NewReordering(program *messages.Program) *Reordering {
 func (r *Reordering) Next(run uint64) *messages.RunRequested {
 	if len(r.scouts) > 0 {
 		p := r.scouts[0]
-		r.scouts, r.flights[run] = r.scouts[1:], nil
+		r.scouts, r.flights[run] = r.scouts[1:], true
 		schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: slowDiskUS}
 		return &messages.RunRequested{Goal: messages.Goal_GOAL_SCOUT, Program: p.Message(), Schedule: schedule}
+	}
+	if len(r.flights) > 0 && len(r.gaps.tries) == 0 {
+		return nil // a scout is still out, and may have a gap in a better order
 	}
 	next := r.gaps.take(1)
 	if next == nil {
 		return nil
 	}
-	r.flights[run] = next.Gap
+	r.flights[run] = true
 	schedule, park := next.scheduleFor(next.program)
 	reordered, free := next.program.OthersFirst(int(park.Call))
 	park.Until, park.PatienceUs = uint32(free), lingerUS
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: reordered.Message(), Schedule: schedule}
 }
 
-// Learn takes a run out of flight. It keeps the gaps after which another thread has a call.
+// Learn takes a run out of flight. It keeps each gap as in the scout that leaves the other threads most calls.
 func (r *Reordering) Learn(judged *messages.RunJudged) {
 	request := judged.Request
-	if _, ours := r.flights[request.RunId]; !ours {
+	if !r.flights[request.RunId] {
 		return
 	}
 	r.Forget(request.RunId)
 	if request.Goal != messages.Goal_GOAL_SCOUT {
 		return
 	}
-	calls, scene := request.Program.Calls, newScene(judged)
+	scene := newScene(judged)
 	for _, seen := range judged.Leads.GetGaps() {
-		isOther := func(c *messages.Call) bool { return c.Thread != calls[seen.Victim].Thread }
-		// Every lock has a gap of another kind too.
-		if seen.Kind != messages.GapKind_GAP_KIND_NESTING && slices.ContainsFunc(calls[seen.Park.Call+1:], isOther) {
-			r.gaps.add(sighting{Gap: seen, scene: scene})
+		_, end := scene.program.OthersFirst(int(seen.Park.Call))
+		// A nesting's lock has a gap of another kind too.
+		if free := end - int(seen.Park.Call) - 1; free > r.free[seen.Id] && seen.Kind != messages.GapKind_GAP_KIND_NESTING {
+			r.free[seen.Id] = free
+			r.gaps.put(sighting{Gap: seen, scene: scene}, true)
 		}
 	}
 }
