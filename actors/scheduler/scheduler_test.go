@@ -71,7 +71,9 @@ func TestMostRunsLookForHarm(t *testing.T) {
 }
 
 func TestOneProgramEndsOnceItsGapsAreTriedAndLeavesHiddenRaces(t *testing.T) {
-	w := newWholeWorld(t, 2, oneProgram(1))
+	settings := oneProgram(1)
+	settings.Campaign.Program = actortest.Program("1: sync()\n2: sync()")
+	w := newWholeWorld(t, 2, settings)
 	hidden := actortest.Race("hidden", 40, false)
 	hidden.HiddenBy = "same-value"
 	w.append(hidden.AsFinding().Event())

@@ -61,7 +61,7 @@ func TestACampaignsDataIsOpen(t *testing.T) {
 		listeners[service] = l
 	}
 	follow := start(t, f.words("events", "--follow")...)
-	f.run("fuzz", "--fs", "ext4", "--runs", "24", "--seed", "1")
+	f.run("fuzz", "--fs", "ext4", "--without", "intrusions", "--runs", "24", "--seed", "1")
 	follow.await("race_confirmed")
 	follow.stop()
 

@@ -81,7 +81,8 @@ func readXfstestsVariables(flags *pflag.FlagSet, o *jobs.TargetOptions) {
 
 func evolutionFlags(flags *pflag.FlagSet, o *jobs.Options) {
 	paper := evolve.PaperLimits()
-	flags.Var(count(&o.Threads, 3, corpus.MaxThreads), "threads", "how many threads a program has")
+	flags.Var(count(&o.Threads, 0, corpus.MaxThreads), "threads",
+		"the most threads that a program has (default 3, and 8 for an intrusion)")
 	flags.Var(count(&o.Limits.Repeat, paper.Repeat, maxTries), "repeat-tries",
 		"the fruitless tries after which a program gets no more new delays")
 	flags.Var(count(&o.Limits.Modify, paper.Modify, maxTries), "modify-tries",

@@ -28,6 +28,7 @@ type Evolution struct {
 	bandit    bandit
 	flights   map[uint64]*loop // by run
 
+	threads    int // of an intrusion, in which each intruder that waits takes up one
 	calls      calls
 	gaps       gaps
 	intrusions map[uint64]*messages.Gap // in flight, by run
@@ -42,6 +43,7 @@ func New(policy Policy) (*Evolution, error) {
 	if policy.Threads < 0 {
 		return nil, fmt.Errorf("a program cannot have %d threads: give 1 to %d", policy.Threads, prog.MaxThreads)
 	}
+	threads := min(cmp.Or(policy.Threads, prog.MaxThreads), prog.MaxThreads)
 	policy.Threads = min(cmp.Or(policy.Threads, defaultThreads), prog.MaxThreads)
 	policy.Limits = cmp.Or(policy.Limits, PaperLimits())
 	return &Evolution{
@@ -52,6 +54,7 @@ func New(policy Policy) (*Evolution, error) {
 		bandit:  newBandit(),
 		flights: map[uint64]*loop{},
 
+		threads:    threads,
 		calls:      calls{},
 		gaps:       newGaps(),
 		intrusions: map[uint64]*messages.Gap{},

@@ -88,8 +88,7 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	e.intrusions[run] = next.Gap
 	head := next.head(next.needsAll)
 	schedule, park := next.scheduleFor(head)
-	// An intruder that waits takes up its thread.
-	g := prog.Generator{Rand: random, Target: e.target, Threads: min(2*e.policy.Threads+2, prog.MaxThreads)}
+	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
 	in := g.Intrusion(head, next.program[next.Victim])
 	if next.isStale && len(schedule.Holds) == 1 && next.Victim == next.Park.Call && random.IntN(3) > 0 {
 		park.Call += uint32(in.Prepare()) // the same state would mostly give the same run

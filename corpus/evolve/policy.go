@@ -9,11 +9,10 @@ import (
 
 const defaultThreads = 3
 
-// A Policy says how programs evolve. Its zero value is the whole fuzzer, with
-// three threads and the paper's limits.
+// A Policy says how programs evolve. Its zero value is the whole fuzzer, with the paper's limits.
 type Policy struct {
 	Target    corpus.Target
-	Threads   int
+	Threads   int // the most that a program has; if 0, three, and as many as an intrusion can use
 	Limits    Limits
 	Without   []Feature
 	Focus     func(*messages.SiteStat) bool // if set, half of the runs aim at the sites that it accepts

@@ -52,4 +52,6 @@ func askedFrom(run *index.Run) int {
 }
 
 // A stale handle may lead to anything, and not every file system can tell that from damage.
-func decodesHandle(frame *messages.Frame) bool { return frame.Function == "exportfs_decode_fh_raw" }
+func decodesHandle(frame *messages.Frame) bool {
+	return frame.Function == "exportfs_decode_fh_raw" //nolint:misspell // the kernel's name
+}

@@ -101,13 +101,13 @@ func TestAComplaintIsTitledByTheCallerAtFault(t *testing.T) {
 		sleeps + " at a.c:1" + stack("schedule", "emit_hold", "demo_get"): "",
 		"BUG: workqueue lockup - pool cpus=1" + locking:                   "",
 	} {
-		if got := crashOf(messages.Outcome_OUTCOME_COMPLETE, console, nil).GetTitle(); got != want {
+		if got := crashOf(messages.Outcome_OUTCOME_COMPLETE, console).GetTitle(); got != want {
 			t.Errorf("got %q for:\n%s", got, console)
 		}
 	}
 	console := "BUG: scheduling while atomic: a/9/0x00000002" + locking +
 		"Kernel panic - not syncing: scheduling while atomic: panic_on_warn set ..." + stack("panic", "schedule")
-	got := crashOf(messages.Outcome_OUTCOME_CRASHED, console, nil).Title
+	got := crashOf(messages.Outcome_OUTCOME_CRASHED, console).Title
 	if got != "BUG: scheduling while atomic in demo_get" {
 		t.Errorf("got %q", got)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
 	"github.com/fsrace/fsrace/analysis/report"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/trace"
 )
 
 // kernelOf has a symbol of 16 bytes for each "SYMBOL FILE", whose every byte is a line of its own.
@@ -88,7 +87,7 @@ func TestCrashesThatAreAlikeHaveOneTitle(t *testing.T) {
 		"crash with no message": {""},
 	} {
 		for _, console := range consoles {
-			if got := crashOf(messages.Outcome_OUTCOME_CRASHED, console, nil).Title; got != want {
+			if got := crashOf(messages.Outcome_OUTCOME_CRASHED, console).Title; got != want {
 				t.Errorf("got %q, want %q, for:\n%s", got, want, console)
 			}
 		}
@@ -99,25 +98,25 @@ func TestAnOopsInTheRuntimeIsShownAtTheLineAtFault(t *testing.T) {
 	const registers = "\nRIP: 0010:__tsan_read2+0x9/0x10"
 	console := "BUG: kernel NULL pointer dereference, address: 0000000000000000" + registers +
 		stack("demo_get", "demo_open") + registers
-	fixture.Contains(t, reportOf(t, crashOf(messages.Outcome_OUTCOME_CRASHED, console, nil)),
+	fixture.Contains(t, reportOf(t, crashOf(messages.Outcome_OUTCOME_CRASHED, console)),
 		"At fault:\n  fs/demo.c:4, in demo_get\n    byte 4 of demo_get\n\n",
 		"Stack:\n  demo_get fs/demo.c:4\n  demo_open fs/demo.c:4\n\nProgram:")
 }
 
 func TestOnlyAHangWithNoSleeperIsACrash(t *testing.T) {
 	spins := "Kernel panic - not syncing: NMI: Not continuing" + stack("demo_get")
-	if got := crashOf(messages.Outcome_OUTCOME_HUNG, spins, nil).GetTitle(); got != "hang" {
+	if got := crashOf(messages.Outcome_OUTCOME_HUNG, spins).GetTitle(); got != "hang" {
 		t.Errorf("a spin is %q", got)
 	}
 	sleeps := "task:thread 1 state:D stack:0     pid:1     tgid:1" + stack("schedule", "demo_get")
-	if got := crashOf(messages.Outcome_OUTCOME_HUNG, sleeps, nil); got != nil {
+	if got := crashOf(messages.Outcome_OUTCOME_HUNG, sleeps); got != nil {
 		t.Errorf("a sleep is %q", got.Title)
 	}
 }
 
-func crashOf(outcome messages.Outcome, console string, t trace.Trace) *messages.Finding {
+func crashOf(outcome messages.Outcome, console string) *messages.Finding {
 	finished := &messages.RunFinished{Outcome: outcome, Console: console}
-	return crash.Of(index.NewKernel("demo", failing).Index(finished, t))
+	return crash.Of(index.NewKernel("demo", failing).Index(finished, nil))
 }
 
 func reportOf(t *testing.T, found *messages.Finding) string {

@@ -92,7 +92,7 @@ func (g Generator) prepare(p *Prog, object spec.Object) {
 // newSubject returns the path of an object that the image has, or that it makes.
 func (g Generator) newSubject(p *Prog, object spec.Object) string {
 	named, aged := g.Image.suiting(spec.Param{Object: object})
-	old := append(named, aged...)
+	old := slices.Concat(named, aged)
 	if !g.oneIn(10) {
 		old = slices.DeleteFunc(old, g.Image.isReadOnly)
 	}
