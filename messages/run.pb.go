@@ -215,6 +215,7 @@ const (
 	GapKind_GAP_KIND_LOCK       GapKind = 6
 	GapKind_GAP_KIND_FOCUS      GapKind = 7
 	GapKind_GAP_KIND_NESTING    GapKind = 8
+	GapKind_GAP_KIND_READ_BACK  GapKind = 9
 )
 
 // Enum value maps for GapKind.
@@ -229,6 +230,7 @@ var (
 		6: "GAP_KIND_LOCK",
 		7: "GAP_KIND_FOCUS",
 		8: "GAP_KIND_NESTING",
+		9: "GAP_KIND_READ_BACK",
 	}
 	GapKind_value = map[string]int32{
 		"GAP_KIND_BOUNDARY":   0,
@@ -240,6 +242,7 @@ var (
 		"GAP_KIND_LOCK":       6,
 		"GAP_KIND_FOCUS":      7,
 		"GAP_KIND_NESTING":    8,
+		"GAP_KIND_READ_BACK":  9,
 	}
 )
 
@@ -805,9 +808,10 @@ type Gap struct {
 	Intruders     []uint32               `protobuf:"varint,3,rep,packed,name=intruders,proto3" json:"intruders,omitempty"` // calls of the same program, in the order in which they should come
 	Id            uint32                 `protobuf:"fixed32,4,opt,name=id,proto3" json:"id,omitempty"`                     // the same in every run of the kernel
 	Nearness      Nearness               `protobuf:"varint,5,opt,name=nearness,proto3,enum=fsrace.v1.Nearness" json:"nearness,omitempty"`
-	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"` // the sites at which the intruders are to meet the parked context
-	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`     // the call that the parked context works for
-	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`    // if it is before a lock under another
+	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`                      // the sites at which the intruders are to meet the parked context
+	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`                          // the call that the parked context works for
+	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`                         // if it is before a lock under another
+	InNewCode     bool                   `protobuf:"varint,9,opt,name=in_new_code,json=inNewCode,proto3" json:"in_new_code,omitempty"` // its context takes a branch near it that no scout has had
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -896,6 +900,13 @@ func (x *Gap) GetNesting() *Nesting {
 		return x.Nesting
 	}
 	return nil
+}
+
+func (x *Gap) GetInNewCode() bool {
+	if x != nil {
+		return x.InNewCode
+	}
+	return false
 }
 
 type RunFinished struct {
@@ -1629,7 +1640,7 @@ const file_run_proto_rawDesc = "" +
 	"\x05inner\x18\x02 \x01(\aR\x05inner\x12!\n" +
 	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
 	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x12\n" +
-	"\x04call\x18\x05 \x01(\rR\x04call\"\x8b\x02\n" +
+	"\x04call\x18\x05 \x01(\rR\x04call\"\xab\x02\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1638,7 +1649,8 @@ const file_run_proto_rawDesc = "" +
 	"\bnearness\x18\x05 \x01(\x0e2\x13.fsrace.v1.NearnessR\bnearness\x12\x12\n" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
 	"\x06victim\x18\a \x01(\rR\x06victim\x12,\n" +
-	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\"\xa9\x03\n" +
+	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\x12\x1e\n" +
+	"\vin_new_code\x18\t \x01(\bR\tinNewCode\"\xa9\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1733,7 +1745,7 @@ const file_run_proto_rawDesc = "" +
 	"\bNearness\x12\x10\n" +
 	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
 	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
-	"\x0fNEARNESS_WITHIN\x10\x02*\xd0\x01\n" +
+	"\x0fNEARNESS_WITHIN\x10\x02*\xe8\x01\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
@@ -1743,7 +1755,8 @@ const file_run_proto_rawDesc = "" +
 	"\x10GAP_KIND_WAKE_UP\x10\x05\x12\x11\n" +
 	"\rGAP_KIND_LOCK\x10\x06\x12\x12\n" +
 	"\x0eGAP_KIND_FOCUS\x10\a\x12\x14\n" +
-	"\x10GAP_KIND_NESTING\x10\b*\x8b\x01\n" +
+	"\x10GAP_KIND_NESTING\x10\b\x12\x16\n" +
+	"\x12GAP_KIND_READ_BACK\x10\t*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +

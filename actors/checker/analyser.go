@@ -33,6 +33,7 @@ type Analyser struct {
 	Own, Siblings Knowledge
 
 	surveyed coverage.Set // the branches of the runs whose touches have been taken
+	scouted  coverage.Set // and of the scouts
 }
 
 // Analyse returns what is news in a run.
@@ -81,7 +82,7 @@ func (a *Analyser) leads(run *index.Run, covered *messages.Coverage, findings []
 		return leads
 	}
 	if run.Request.SeeksGaps() {
-		proto.Merge(leads, gap.Find(run))
+		proto.Merge(leads, gap.Find(run, a.newToScouts(run, covered)))
 		return leads
 	}
 	if fresh := a.surveyed.Lacks(&messages.Coverage{Branches: covered.Branches}); len(fresh.Branches) > 0 {
@@ -93,4 +94,14 @@ func (a *Analyser) leads(run *index.Run, covered *messages.Coverage, findings []
 		leads.Reversals = race.Reversals(run, random, a.Own.Coverage.HasAlias)
 	}
 	return leads
+}
+
+// newToScouts returns the branches of a scout that no earlier one has had.
+func (a *Analyser) newToScouts(run *index.Run, covered *messages.Coverage) []uint64 {
+	if run.Request.Goal != messages.Goal_GOAL_SCOUT {
+		return nil
+	}
+	fresh := a.scouted.Lacks(&messages.Coverage{Branches: covered.Branches})
+	a.scouted.Add(fresh)
+	return fresh.Branches
 }

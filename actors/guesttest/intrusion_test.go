@@ -33,7 +33,7 @@ func (b bench) search(t *testing.T, program *messages.Program) *messages.Finding
 			}
 			predicted[f.Id] = true
 		}
-		reordering.Learn(&messages.RunJudged{Request: request, Leads: gap.Find(run)})
+		reordering.Learn(&messages.RunJudged{Request: request, Leads: gap.Find(run, nil)})
 	}
 	return nil
 }

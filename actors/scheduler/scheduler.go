@@ -116,8 +116,8 @@ func (s *Scheduler) compose() mix {
 	}
 	explore, scout := &exploration{evolution: s.evolution, confirmations: confirm}, scouts{evolution: s.evolution}
 	if s.settings.Focus == nil && s.settings.Policy.Intrudes() {
-		// Races get a tenth of the runs, each of which costs three of the others.
-		return s.withHarm(scout, 8, mix{
+		// Races get about one run in twenty, which costs three of the others.
+		return s.withHarm(scout, 14, mix{
 			newShare(weights{3, 2, 1}, explore),
 			newShare(weights{3, 6, 8}, confirm, sweep),
 			newShare(weights{2, 1, 1}, trial, s.minimiser(isRace), sweep),

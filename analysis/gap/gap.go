@@ -28,6 +28,7 @@ type gap struct {
 	intruders []uint32
 	aims      []uint32
 	nesting   *messages.Nesting
+	inNewCode bool
 }
 
 // aimAt has the call of a turn intrude, so that it comes to a site.
@@ -54,12 +55,14 @@ func identity(kind messages.GapKind, sites ...trace.PC) uint32 {
 
 // Find returns what a run in turn says of gaps, with each once. In one that had a park, it looks
 // only at the contexts that had to wait, since the rest is better seen in a run that nothing disturbed.
-func Find(run *index.Run) *messages.Leads {
+// The new branches are those that no such run has had, in order.
+func Find(run *index.Run, newBranches []uint64) *messages.Leads {
 	s := newSurvey(run)
 	finders := []func(*episode){s.wakeUps}
 	if len(run.Parks()) == 0 {
 		s.surveyConflicts()
-		finders = append(finders, s.focused, s.boundaries, s.teardowns, s.nestings)
+		s.noteNewCode(newBranches)
+		finders = append(finders, s.focused, s.boundaries, s.readBacks, s.teardowns, s.nestings)
 	}
 	for _, e := range s.episodes {
 		for _, find := range finders {
@@ -69,14 +72,25 @@ func Find(run *index.Run) *messages.Leads {
 	return &messages.Leads{Gaps: s.gaps(), Nestings: s.nested, Intruded: intruded(run), CallRecords: run.TurnLengths()}
 }
 
-// add keeps the first of each gap, unless a later has more to aim at, or alone comes to the focus.
+// add keeps the first of each gap, unless a later outdoes it.
 func (s *survey) add(e *episode, g gap) {
-	g.of = e
+	g.of, g.inNewCode = e, s.isInNewCode(g.at)
 	if i, known := s.places[g.id]; !known {
 		s.places[g.id] = len(s.found)
 		s.found = append(s.found, g)
-	} else if earlier := s.found[i]; len(g.aims) > len(earlier.aims) || e.entersFocus && !earlier.of.entersFocus {
+	} else if g.outdoes(s.found[i]) {
 		s.found[i] = g
+	}
+}
+
+func (g *gap) outdoes(earlier gap) bool {
+	switch {
+	case g.of.entersFocus != earlier.of.entersFocus:
+		return g.of.entersFocus
+	case len(g.aims) != len(earlier.aims):
+		return len(g.aims) > len(earlier.aims)
+	default:
+		return g.inNewCode && !earlier.inNewCode
 	}
 }
 
@@ -89,7 +103,7 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 	for _, g := range s.found {
 		gaps = append(gaps, &messages.Gap{
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
-			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting,
+			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
 		})
 	}
 	return gaps

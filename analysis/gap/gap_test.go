@@ -39,7 +39,7 @@ func inTurn(t *testing.T, focus []uint32, calls ...string) *index.Run {
 
 // gapsOf describes those of one kind by the line of the park, and the intruders.
 func gapsOf(run *index.Run, kind messages.GapKind) (found []string) {
-	for _, g := range gap.Find(run).Gaps {
+	for _, g := range gap.Find(run, nil).Gaps {
 		if g.Kind == kind {
 			found = append(found, fmt.Sprint(run.Sites.Frames(g.Park.Pc)[0].Line, " ", g.Intruders))
 		}
@@ -51,6 +51,7 @@ func TestEachKindOfGap(t *testing.T) {
 	const (
 		reread, boundary = messages.GapKind_GAP_KIND_REREAD, messages.GapKind_GAP_KIND_BOUNDARY
 		inversion        = messages.GapKind_GAP_KIND_INVERSION
+		readBack         = messages.GapKind_GAP_KIND_READ_BACK
 		checkThenAct     = "lock m; read x; unlock m; lock n; read x; unlock n"
 	)
 	for name, c := range map[string]struct {
@@ -69,7 +70,12 @@ func TestEachKindOfGap(t *testing.T) {
 		},
 		"a counter is no check": {reread, []string{"lock m; write x; unlock m; lock n; write x; unlock n", "write x"}, nil},
 		"a lock is taken again": {reread, []string{"lock m shared; unlock m; lock m; unlock m"}, []string{"3 []"}},
-		"a valley":              {boundary, []string{checkThenAct}, []string{"4 []"}},
+		"a write is read back with no lock": {
+			readBack, []string{"alloc o", "lock m; write o; unlock m; read o"}, []string{"5 [1]"},
+		},
+		"it is read back under a lock": {readBack, []string{"alloc o", "lock m; write o; read o; unlock m"}, nil},
+		"it is the call's own object":  {readBack, []string{"alloc o; write o; read o"}, nil},
+		"a valley":                     {boundary, []string{checkThenAct}, []string{"4 []"}},
 		"a valley between two helpers is at the call": {
 			boundary, []string{"call; lock m ^1; unlock m ^1; call; lock n ^1; unlock n ^1"}, []string{"4 []"},
 		},
@@ -108,7 +114,7 @@ func TestAGapKnowsHowNearItIsToTheFocus(t *testing.T) {
 	const valley = "lock m; unlock m; lock n; unlock n"
 	run := inTurn(t, []uint32{fixture.At(5) - 1, fixture.At(5)}, valley+"; read x", valley)
 	nearness := map[uint32]messages.Nearness{}
-	for _, g := range gap.Find(run).Gaps {
+	for _, g := range gap.Find(run, nil).Gaps {
 		nearness[g.Park.Pc] = g.Nearness
 	}
 	for line, want := range map[int]messages.Nearness{

@@ -36,6 +36,9 @@ func (c calls) learn(judged *messages.RunJudged) {
 		}
 		if lengths := judged.Leads.GetCallRecords(); judged.Request.Goal == messages.Goal_GOAL_SCOUT {
 			count.Scouted++
+			if result < 0 {
+				count.Failed++
+			}
 			count.Records += uint64(lengthOf(lengths, i, judged.Records))
 		}
 	}
@@ -57,6 +60,17 @@ func lengthOf(lengths []uint32, call int, all uint32) uint32 {
 
 func (c calls) isLacking(s *spec.Syscall) bool {
 	return c[s.Name].GetRefused() >= maxRefusals && !c[s.Name].Succeeded
+}
+
+// attempts returns how often to make a call in one scene. It takes other ways with other arguments, and
+// one that is choosy about those comes again as often as it would fail, which costs little.
+func (c calls) attempts(random *rand.Rand, s *spec.Syscall) int {
+	const most = 4
+	count, attempts := c[s.Name], 1
+	for attempts < most && (random.IntN(5) == 0 || random.Uint32N(count.GetScouted()+1) < count.GetFailed()) {
+		attempts++
+	}
+	return attempts
 }
 
 // spare takes the calls that cannot succeed out of a target, unless that would leave none.

@@ -20,6 +20,7 @@ var gapWeights = map[messages.GapKind]float64{
 	messages.GapKind_GAP_KIND_WAKE_UP:    2,
 	messages.GapKind_GAP_KIND_CONTENTION: 3,
 	messages.GapKind_GAP_KIND_NESTING:    3,
+	messages.GapKind_GAP_KIND_READ_BACK:  4,
 	messages.GapKind_GAP_KIND_REREAD:     4,
 	messages.GapKind_GAP_KIND_INVERSION:  5,
 	messages.GapKind_GAP_KIND_TEARDOWN:   6,
@@ -91,8 +92,8 @@ func (s sighting) scheduleFor(head prog.Prog) (*messages.Schedule, *messages.Hol
 
 func (s sighting) call() string { return s.program[s.Victim].Syscall.Name }
 
-func (s sighting) estimate() (records float64) {
-	head := s.head(false)
+func (s sighting) estimate(all bool) (records float64) {
+	head := s.head(all)
 	for i, length := range s.records {
 		if slices.Contains(s.Intruders, uint32(i)) || slices.Contains(head, s.program[i]) {
 			records += float64(length)
@@ -129,13 +130,16 @@ func newGaps() gaps {
 
 // put takes in a sighting. If it is known to be better than an earlier one, it replaces that.
 func (gs *gaps) put(s sighting, isBetter bool) {
-	s.cost = s.estimate()
 	g := gs.byID[s.Id]
+	s.cost = s.estimate(g != nil && g.needsAll)
 	switch {
 	case g != nil:
 		g.seen++
 		if isBetter || g.givesWayTo(s) {
 			g.sighting, g.isStale = s, false
+			if s.InNewCode && gs.tries[s.Id] < failedTries {
+				g.seen, gs.tries[s.Id] = 1, gs.tries[s.Id]/2
+			}
 		}
 	case len(gs.all) < maxGaps:
 		g = &gap{sighting: s, seen: 1}
@@ -146,12 +150,14 @@ func (gs *gaps) put(s sighting, isBetter bool) {
 	}
 }
 
-// givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state. But
-// it keeps one that is nearer the focus, or has an intruder for an order that has not been forced, or is far cheaper.
+// givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state. But it keeps one
+// that is nearer the focus, is in new code and untried, has an intruder for an order that is new, or is far cheaper.
 func (g *gap) givesWayTo(s sighting) bool {
 	switch {
 	case s.Nearness != g.Nearness:
 		return s.Nearness > g.Nearness
+	case s.InNewCode != (g.InNewCode && !g.isStale):
+		return s.InNewCode
 	case g.hasNewAim(s) != g.hasNewAim(g.sighting):
 		return g.hasNewAim(s)
 	default:
@@ -226,7 +232,7 @@ func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	case judged.Outcome != messages.Outcome_OUTCOME_COMPLETE:
 		gs.tries[tried.Id] += failedTries
 	case len(intruded) == 0 && !g.needsAll && gs.tries[tried.Id] == 1:
-		g.needsAll, g.isStale = true, false
+		g.needsAll, g.isStale, g.cost = true, false, g.estimate(true)
 		gs.tries[tried.Id]--
 	}
 	for _, aim := range tried.Aims {

@@ -3,6 +3,7 @@ package evolve
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
@@ -20,10 +21,10 @@ const (
 	scenesAScout = 3
 )
 
-// inTurn returns a schedule with no delays. Most runs in turn skip the unmount, which costs as much as their calls.
+// inTurn returns a schedule with no delays. Most runs in turn skip the unmount, which may cost more than their calls.
 func inTurn(random *rand.Rand) *messages.Schedule {
 	return &messages.Schedule{
-		InTurn: true, SkipsUnmount: random.IntN(4) > 0, DiskLatencyUs: uint32(random.IntN(2) * slowDiskUS),
+		InTurn: true, SkipsUnmount: random.IntN(8) > 0, DiskLatencyUs: uint32(random.IntN(2) * slowDiskUS),
 	}
 }
 
@@ -64,17 +65,15 @@ func (e *Evolution) focusedProgram(g prog.Generator) prog.Prog {
 	}
 }
 
-// drawCalls often repeats one, since a call takes other ways with other arguments.
+// drawCalls returns those of one scene.
 func (e *Evolution) drawCalls(random *rand.Rand) (chosen []*spec.Syscall) {
-	for range 2 + random.IntN(3) {
-		switch {
-		case len(chosen) > 0 && random.IntN(4) == 0:
-			chosen = append(chosen, chosen[len(chosen)-1])
-		case len(e.target.Favoured) > 0 && random.IntN(2) == 0:
-			chosen = append(chosen, e.calls.draw(random, e.target.Favoured))
-		default:
-			chosen = append(chosen, e.calls.draw(random, e.target.Calls))
+	for range 2 + random.IntN(2) {
+		from := e.target.Calls
+		if len(e.target.Favoured) > 0 && random.IntN(2) == 0 {
+			from = e.target.Favoured
 		}
+		call := e.calls.draw(random, from)
+		chosen = append(chosen, slices.Repeat([]*spec.Syscall{call}, e.calls.attempts(random, call))...)
 	}
 	return chosen
 }
@@ -104,19 +103,27 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
 }
 
-// addAimedIntruders adds those that traces have shown to share memory or locks with the victim.
+// addAimedIntruders adds those that traces have shown to share memory or locks with the victim. Two readers of a
+// lock wait for each other only once a writer has queued between them, so one comes after whichever is the first.
 func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at sighting) {
-	if writer := e.gaps.orders.writer(random, at.Nesting); writer != nil {
-		in.Call(writer)
+	if at.Nesting.GetOuterShared() {
+		in.Call(e.gaps.orders.writer(random, at.Nesting.Outer))
 	}
 	for _, call := range at.Intruders {
-		in.Repeat(at.program[call])
+		if call == at.Victim {
+			in.Twin()
+		} else {
+			in.Repeat(at.program[call])
+		}
 	}
 	if at.Kind == messages.GapKind_GAP_KIND_NESTING {
 		reversers := e.gaps.orders.reversers(at.Nesting)
 		for range 2 {
 			in.Call(reversers[random.IntN(len(reversers))])
 		}
+	}
+	if at.Nesting.GetInnerShared() {
+		in.Call(e.gaps.orders.writer(random, at.Nesting.Inner))
 	}
 }
 

@@ -41,10 +41,9 @@ func (l lockOrders) reversers(n *messages.Nesting) []*spec.Syscall {
 	return l.takers[[2]uint32{n.Inner, n.Outer}]
 }
 
-// writer returns a call that would queue for a nesting's outer lock, or nil if none is needed or known.
-// Two readers of a lock wait for each other only once a writer has queued between them.
-func (l lockOrders) writer(random *rand.Rand, n *messages.Nesting) *spec.Syscall {
-	if writers := l.writers[n.GetOuter()]; n.GetOuterShared() && len(writers) > 0 {
+// writer returns a call that would queue for a lock of a class, or nil if none is known.
+func (l lockOrders) writer(random *rand.Rand, class uint32) *spec.Syscall {
+	if writers := l.writers[class]; len(writers) > 0 {
 		return writers[random.IntN(len(writers))]
 	}
 	return nil

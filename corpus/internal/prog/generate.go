@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
 
@@ -19,6 +21,7 @@ type Generator struct {
 
 	favourites []*spec.Syscall
 	subject    string // if set, the path that most calls are to work on
+	offset     int64  // and the place in it
 }
 
 func pick[T any](g Generator, from []T) T { return from[g.IntN(len(from))] }
@@ -147,8 +150,11 @@ func (g Generator) argument(p *Prog, param spec.Param, call *Call) Arg {
 
 // supply appends a call, of the first name whose object is among those wanted.
 func (g Generator) supply(p *Prog, wanted spec.Object, names map[spec.Object]string) *Call {
-	object := wanted & -wanted
-	return g.extend(p, spec.Find(names[object]), g.IntN(g.Threads))
+	call := g.extend(p, spec.Find(names[wanted&-wanted]), g.IntN(g.Threads))
+	if g.subject != "" && call.Syscall.CreatesIf != 0 && !g.oneIn(10) {
+		call.Args[1].Number = call.Args[1].Number&^(unix.O_ACCMODE|unix.O_EXCL) | unix.O_RDWR
+	}
+	return call
 }
 
 var (
@@ -267,6 +273,9 @@ func (g Generator) newPath(p Prog, param spec.Param, call *Call) string {
 
 // number sometimes repeats an earlier call's, so that ranges meet.
 func (g Generator) number(p Prog, param spec.Param) int64 {
+	if g.subject != "" && param.Name == "offset" && g.IntN(5) < 3 {
+		return min(g.inSubjectsPage(param), param.Max)
+	}
 	n := pick(g, param.Likely)
 	if len(p) > 0 && g.oneIn(2) {
 		for _, arg := range pick(g, p).Args {

@@ -18,11 +18,7 @@ type Intrusion struct {
 // Intrusion starts from some calls, of which one is the victim.
 func (g Generator) Intrusion(p Prog, victim *Call) *Intrusion {
 	in := &Intrusion{Prog: slices.Clone(p), g: g, victim: victim}
-	for _, call := range slices.Backward(p[:slices.Index(p, victim)+1]) {
-		if in.g.subject == "" {
-			in.g.subject = call.Path() // a call on no file, such as sync, works on what came before it
-		}
-	}
+	in.g.aimAt(p[:slices.Index(p, victim)+1])
 	// A thread that has had calls may still wait in one, and so comes last.
 	for _, used := range []bool{false, true} {
 		for thread := range g.Threads {
@@ -100,9 +96,9 @@ func (in *Intrusion) copyOf(call *Call, reopen bool) (calls Prog) {
 	return append(calls, again)
 }
 
-// Call adds a new call, on the victim's file as far as it can.
+// Call adds a new call, on the victim's file as far as it can. It adds none for nil.
 func (in *Intrusion) Call(s *spec.Syscall) {
-	if !in.g.Allows(s) {
+	if s == nil || !in.g.Allows(s) {
 		return
 	}
 	p := slices.Clone(in.Prog)

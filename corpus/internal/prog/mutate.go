@@ -94,7 +94,7 @@ func (g Generator) Vary(p Prog) Prog {
 	}
 	at := g.IntN(len(p))
 	head := slices.Clone(p[:at])
-	g.subject = p[at].Path()
+	g.aimAt(p[:at+1])
 	if g.oneIn(2) {
 		g.prepare(&head, g.subjectKind(head))
 	}

@@ -1,6 +1,7 @@
 package prog
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
+
+const pageSize = 4096
 
 // A state is some calls that bring a file or a folder into it.
 type state struct {
@@ -41,13 +44,23 @@ func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 	if slices.ContainsFunc(calls[0].Arguments, func(a spec.Param) bool { return a.Object == spec.Dir }) || g.oneIn(10) {
 		object = spec.Dir
 	}
-	g.subject = g.newSubject(&p, object)
+	g.subject, g.offset = g.newSubject(&p, object), pick(g, []int64{0, 0, 0, 1, 2, 4, 16})*pageSize
+	isSparse := object == spec.File && !g.Image.Has(g.subject) && g.oneIn(4)
+	if isSparse {
+		g.extend(&p, spec.Find("ftruncate"), 0).Args[1].Number = g.offset + pick(g, []int64{1, 4, 16, 256})*pageSize
+	}
 	if g.oneIn(60) {
 		g.append(&p, "fill_disk")
 	}
 	for i, call := range calls {
-		if i == 0 || g.oneIn(2) {
+		if i == 0 && !isSparse || i > 0 && g.oneIn(2) {
 			g.prepare(&p, object)
+		}
+		if call.NeedsFilesClosed {
+			p = p.closed()
+		} else if g.oneIn(12) {
+			p = p.closed()
+			g.append(&p, "sync", "drop_caches") // even the inode is cold
 		}
 		g.extend(&p, call, 0)
 	}
@@ -62,11 +75,24 @@ func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 func (g Generator) Settled(p Prog) Prog {
 	g.Threads = 1
 	if g.oneIn(3) {
+		p = p.closed()
 		g.append(&p, "drop_caches")
 	}
 	g.append(&p, "sync")
 	for _, call := range p {
 		call.Thread = 0
+	}
+	return p
+}
+
+// closed appends the calls that give up all descriptors and mappings.
+func (p Prog) closed() Prog {
+	for _, opened := range p.descriptors(spec.Anything | spec.Mapping) {
+		closer := spec.Find("close")
+		if opened.Syscall.Returns == spec.Mapping {
+			closer = spec.Find("munmap")
+		}
+		p = append(p, &Call{Syscall: closer, Args: []Arg{{Param: closer.Arguments[0], From: opened}}})
 	}
 	return p
 }
@@ -139,6 +165,29 @@ func (g Generator) source(p *Prog, thread int) *Call {
 // isSubject takes the subject's folder for it too if only a folder will do.
 func (g Generator) isSubject(name string, wanted spec.Object) bool {
 	return g.subject != "" && (name == g.subject || wanted == spec.Dir && name == path.Dir(g.subject))
+}
+
+// inSubjectsPage returns an offset, since calls on one file mostly meet only if they work on one page.
+func (g Generator) inSubjectsPage(param spec.Param) int64 {
+	start := g.offset - g.offset%pageSize
+	if param.Exact {
+		return start
+	}
+	return pick(g, []int64{start, start, g.offset, start + 100})
+}
+
+// aimAt makes the subject that of a program's last call, with the last offset or size that is given for it.
+// A call on no file, such as sync, works on what came before it.
+func (g *Generator) aimAt(p Prog) {
+	g.subject, g.offset = "", 0
+	for _, call := range slices.Backward(p) {
+		g.subject = cmp.Or(g.subject, call.Path())
+		i := slices.IndexFunc(call.Args, func(a Arg) bool { return a.Name == "offset" || a.Name == "length" })
+		if i >= 0 && call.Path() == g.subject {
+			g.offset = max(0, call.Args[i].Number)
+			return
+		}
+	}
 }
 
 // wantsOpen reports whether a new descriptor is to be for the subject.

@@ -124,7 +124,7 @@ var mountCalls = []*Syscall{
 	call("remount", 4, add(fixed(unix.MS_REMOUNT), mountFlags).as("flags"), remount(earlier("flags"), text("options"))),
 	// It succeeds only while no file is open for writing.
 	call("remount_read_only", 1, remount(fixed(unix.MS_REMOUNT|unix.MS_RDONLY), null), linger,
-		remount(fixed(unix.MS_REMOUNT), null)),
+		remount(fixed(unix.MS_REMOUNT), null)).needsFilesClosed(),
 	call("drop_caches", 4, opening("knob", literal("/proc/sys/vm/drop_caches"), unix.O_WRONLY),
 		sys(unix.SYS_WRITE, earlier("knob"), text("which", "1", "2", "3", "3"), fixed(1)), closing("knob")),
 	call("fitrim", 2, ioctl(anyFD, iowr('X', 121, 24), record(24, u64(0, number("start", anywhere, 0, 0, 8*mib)),

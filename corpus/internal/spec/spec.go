@@ -54,6 +54,8 @@ type Syscall struct {
 	Follows string
 	// Clones says that the folder which it makes holds all that its old path does.
 	Clones bool
+	// NeedsFilesClosed says that it fails while any file is open for writing.
+	NeedsFilesClosed bool
 }
 
 // A Step is one system call, or one of the executor's few other operations.

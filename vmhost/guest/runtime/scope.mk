@@ -7,6 +7,8 @@ fsrace-page-cache := $(addprefix mm/,filemap.o readahead.o fadvise.o page-writeb
 	lib/xarray.o lib/radix-tree.o
 fsrace-scope := fs/% $(addsuffix %,$(FSRACE_MODULE)) mm/shmem.o $(fsrace-page-cache)
 fsrace-not-under-test := fs/proc/% fs/kernfs/% fs/sysfs/% fs/ramfs/% fs/devpts/% fs/nls/%
+# It fetches one number from a tree block, and would make half of a btrfs trace in working out the address.
+fsrace-not-under-test += fs/btrfs/accessors.o
 
 fsrace-object = $(obj)/$(target-stem).o
 fsrace-by-default = $(filter $(fsrace-scope),$(filter-out $(fsrace-not-under-test),$(fsrace-object)))
