@@ -89,7 +89,8 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	schedule, park := next.scheduleFor(head)
 	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
 	in := g.Intrusion(head, next.program[next.Victim])
-	if next.isStale && len(schedule.Holds) == 1 && next.Victim == next.Park.Call && random.IntN(3) > 0 {
+	isRetry := next.isStale || e.gaps.tries[next.Id] > 1 && random.IntN(2) == 0
+	if isRetry && len(schedule.Holds) == 1 && next.Victim == next.Park.Call && random.IntN(4) > 0 {
 		park.Call += uint32(in.Prepare()) // the same state would mostly give the same run
 	}
 	next.isStale = true
@@ -133,7 +134,7 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	usual := []func(){
 		in.Twin, in.Common, in.Write,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
-		func() { in.Call(spec.Find([]string{"fsync", "drop_caches"}[g.IntN(2)])) },
+		func() { in.Call(spec.Find("drop_caches")) },
 	}
 	if focused, known := e.gaps.inFocus(g.Rand); known {
 		usual[1] = func() { in.Call(focused.program[focused.Victim].Syscall) }
@@ -141,8 +142,11 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 || at.Nesting != nil {
 		usual = usual[:2]
+	} else {
+		usual = usual[:4]
 	}
-	for _, add := range usual {
+	writeBack := func() { in.Call(spec.Find("fsync")) }
+	for _, add := range slices.Insert(usual, g.IntN(len(usual)+1), writeBack) {
 		add()
 	}
 	if len(at.Aims) == 0 || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {

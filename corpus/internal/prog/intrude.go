@@ -47,10 +47,15 @@ func (in *Intrusion) add(calls Prog) {
 }
 
 // Prepare puts the victim's file or folder into one more state, and returns how many calls that adds before the victim.
+// For a file that is mostly a dirty page, since writeback needs none of the locks that keep other intruders out.
 func (in *Intrusion) Prepare() int {
 	at := slices.Index(in.Prog, in.victim)
 	head := slices.Clone(in.Prog[:at])
-	in.g.prepare(&head, in.g.subjectKind(head))
+	if kind := in.g.subjectKind(head); kind == spec.File && in.g.oneIn(2) {
+		in.g.dirty(&head)
+	} else {
+		in.g.prepare(&head, kind)
+	}
 	for _, call := range head[at:] {
 		call.Thread = in.victim.Thread
 	}

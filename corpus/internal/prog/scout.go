@@ -115,6 +115,14 @@ func (g Generator) prepare(p *Prog, object spec.Object) {
 	}
 }
 
+// dirty appends a write to the start of the subject's page.
+func (g Generator) dirty(p *Prog) {
+	if pwrite := spec.Find("pwrite"); g.Allows(pwrite) {
+		args := g.extend(p, pwrite, 0).Args
+		args[1].Number, args[2].Number = pick(g, []int64{100, pageSize}), g.offset-g.offset%pageSize
+	}
+}
+
 // newSubject returns the path of an object that the image has, or that it makes.
 func (g Generator) newSubject(p *Prog, object spec.Object) string {
 	named, aged := g.Image.suiting(spec.Param{Object: object})
