@@ -359,6 +359,7 @@ type CallCount struct {
 	Fruitful      uint32                 `protobuf:"varint,4,opt,name=fruitful,proto3" json:"fruitful,omitempty"` // and with new coverage
 	Records       uint64                 `protobuf:"varint,5,opt,name=records,proto3" json:"records,omitempty"`   // in all those
 	Failed        uint32                 `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`     // of those
+	Gaps          uint32                 `protobuf:"varint,7,opt,name=gaps,proto3" json:"gaps,omitempty"`         // in all those
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +436,13 @@ func (x *CallCount) GetFailed() uint32 {
 	return 0
 }
 
+func (x *CallCount) GetGaps() uint32 {
+	if x != nil {
+		return x.Gaps
+	}
+	return 0
+}
+
 var File_learning_proto protoreflect.FileDescriptor
 
 const file_learning_proto_rawDesc = "" +
@@ -479,14 +487,15 @@ const file_learning_proto_rawDesc = "" +
 	"\x0fPendingReversal\x12,\n" +
 	"\aprogram\x18\x01 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
 	"\bschedule\x18\x02 \x01(\v2\x13.fsrace.v1.ScheduleR\bschedule\x12/\n" +
-	"\breversal\x18\x03 \x01(\v2\x13.fsrace.v1.ReversalR\breversal\"\xab\x01\n" +
+	"\breversal\x18\x03 \x01(\v2\x13.fsrace.v1.ReversalR\breversal\"\xbf\x01\n" +
 	"\tCallCount\x12\x18\n" +
 	"\arefused\x18\x01 \x01(\rR\arefused\x12\x1c\n" +
 	"\tsucceeded\x18\x02 \x01(\bR\tsucceeded\x12\x18\n" +
 	"\ascouted\x18\x03 \x01(\rR\ascouted\x12\x1a\n" +
 	"\bfruitful\x18\x04 \x01(\rR\bfruitful\x12\x18\n" +
 	"\arecords\x18\x05 \x01(\x04R\arecords\x12\x16\n" +
-	"\x06failed\x18\x06 \x01(\rR\x06failedB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\x06failed\x18\x06 \x01(\rR\x06failed\x12\x12\n" +
+	"\x04gaps\x18\a \x01(\rR\x04gapsB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_learning_proto_rawDescOnce sync.Once

@@ -1,6 +1,7 @@
 package evolve
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"syscall"
@@ -42,10 +43,16 @@ func (c calls) learn(judged *messages.RunJudged) {
 			count.Records += uint64(lengthOf(lengths, i, judged.Records))
 		}
 	}
+	if judged.Request.Goal != messages.Goal_GOAL_SCOUT {
+		return
+	}
 	for _, credit := range judged.Leads.GetCredits() {
-		if judged.Request.Goal == messages.Goal_GOAL_SCOUT && credit.Branches > 0 && int(credit.Call) < len(made) {
+		if credit.Branches > 0 && int(credit.Call) < len(made) {
 			c.of(made[credit.Call].Name).Fruitful++
 		}
+	}
+	for _, seen := range judged.Leads.GetGaps() {
+		c.of(made[seen.Victim].Name).Gaps++
 	}
 }
 
@@ -81,16 +88,16 @@ func (c calls) spare(target *prog.Target) {
 	}
 }
 
-// draw chooses a call by how often it has brought new code, against its cost. So a rare call is as likely as
-// a common one at first, and one that always does the same soon gives way to those that do much.
+// draw chooses a call by how many gaps it has and how often it has brought new code, against its cost. So a rare
+// call is as likely as a common one at first, and one that does little soon gives way to those that do much.
 func (c calls) draw(random *rand.Rand, from []*spec.Syscall) (chosen *spec.Syscall) {
-	const shareOfARun = overhead / 3
+	const supposedGaps = 20 // of a call that has not been made
 	total := 0.0
 	for _, s := range from {
 		count := c[s.Name]
 		tries := float64(count.GetScouted() + 1)
-		yield := float64(count.GetFruitful()+1) / tries
-		weight := yield * yield / (shareOfARun + float64(count.GetRecords())/tries)
+		yield, gaps := float64(count.GetFruitful()+1)/tries, float64(count.GetGaps()+supposedGaps)/tries
+		weight := yield * math.Sqrt(gaps/(overhead+float64(count.GetRecords())/tries))
 		total += weight
 		if random.Float64()*total < weight {
 			chosen = s

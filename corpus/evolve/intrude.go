@@ -89,9 +89,11 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	schedule, park := next.scheduleFor(head)
 	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
 	in := g.Intrusion(head, next.program[next.Victim])
+	// The same state would mostly give the same run.
 	isRetry := next.isStale || e.gaps.tries[next.Id] > 1 && random.IntN(2) == 0
-	if isRetry && len(schedule.Holds) == 1 && next.Victim == next.Park.Call && random.IntN(4) > 0 {
-		park.Call += uint32(in.Prepare()) // the same state would mostly give the same run
+	if isRetry && len(schedule.Holds) == 1 && next.Victim == next.Park.Call {
+		[]func(){in.Prepare, in.Prepare, in.Renew, func() {}}[random.IntN(4)]()
+		park.Call = uint32(in.Victim())
 	}
 	next.isStale = true
 	e.addAimedIntruders(random, in, next.sighting)

@@ -46,23 +46,58 @@ func (in *Intrusion) add(calls Prog) {
 	}
 }
 
-// Prepare puts the victim's file or folder into one more state, and returns how many calls that adds before the victim.
-// For a file that is mostly a dirty page, since writeback needs none of the locks that keep other intruders out.
-func (in *Intrusion) Prepare() int {
-	at := slices.Index(in.Prog, in.victim)
-	head := slices.Clone(in.Prog[:at])
-	if kind := in.g.subjectKind(head); kind == spec.File && in.g.oneIn(2) {
-		in.g.dirty(&head)
-	} else {
-		in.g.prepare(&head, kind)
+// Victim returns the victim's place in the program.
+func (in *Intrusion) Victim() int { return slices.Index(in.Prog, in.victim) }
+
+// Prepare puts the victim's file or folder into one more state. For a file that is mostly
+// a dirty page, since writeback needs none of the locks that keep other intruders out.
+func (in *Intrusion) Prepare() {
+	in.beforeVictim(func(head *Prog) {
+		if kind := in.g.subjectKind(*head); kind == spec.File && in.g.oneIn(2) {
+			in.g.dirty(head)
+		} else {
+			in.g.prepare(head, kind)
+		}
+	})
+}
+
+// Renew gives the victim a new file of the same name, in one simple state. No call that is added can undo a file's past.
+func (in *Intrusion) Renew() {
+	subject, unlink := in.g.subject, spec.Find("unlink")
+	if subject == "" || in.g.subjectKind(in.Prog) != spec.File || !in.g.Allows(unlink) {
+		return
 	}
+	var renewed Prog
+	if in.g.Image.Has(subject) {
+		renewed = Prog{{Syscall: unlink, Args: []Arg{{Param: unlink.Arguments[0], Text: subject}}}}
+		in.g.open(&renewed, subject, 0)
+	}
+	renewed = append(renewed, in.Keep(func(c *Call) bool {
+		return c == in.victim || c.Path() != subject || c.Syscall.Returns != 0
+	})...)
+	if !slices.Contains(renewed, in.victim) || renewed.CheckSize() != nil {
+		return
+	}
+	in.Prog = renewed
+	in.beforeVictim(func(head *Prog) {
+		if in.g.oneIn(2) {
+			in.g.sparse(head)
+		} else {
+			in.g.prepare(head, spec.File)
+		}
+	})
+}
+
+func (in *Intrusion) beforeVictim(add func(head *Prog)) {
+	at := in.Victim()
+	head := slices.Clone(in.Prog[:at])
+	add(&head)
 	for _, call := range head[at:] {
 		call.Thread = in.victim.Thread
 	}
 	if larger := slices.Concat(head, in.Prog[at:]); larger.CheckSize() == nil {
 		in.Prog = larger
 	}
-	return slices.Index(in.Prog, in.victim) - at
 }
 
 // Repeat adds a copy of any call, with the calls that open its descriptors.

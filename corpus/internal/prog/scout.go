@@ -47,7 +47,7 @@ func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 	g.subject, g.offset = g.newSubject(&p, object), pick(g, []int64{0, 0, 0, 1, 2, 4, 16})*pageSize
 	isSparse := object == spec.File && !g.Image.Has(g.subject) && g.oneIn(4)
 	if isSparse {
-		g.extend(&p, spec.Find("ftruncate"), 0).Args[1].Number = g.offset + pick(g, []int64{1, 4, 16, 256})*pageSize
+		g.sparse(&p)
 	}
 	if g.oneIn(60) {
 		g.append(&p, "fill_disk")
@@ -57,9 +57,9 @@ func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 			g.prepare(&p, object)
 		}
 		if call.NeedsFilesClosed {
-			p = p.closed()
+			p = g.closed(p)
 		} else if g.oneIn(12) {
-			p = p.closed()
+			p = g.closed(p)
 			g.append(&p, "sync", "drop_caches") // even the inode is cold
 		}
 		g.extend(&p, call, 0)
@@ -75,7 +75,7 @@ func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 func (g Generator) Settled(p Prog) Prog {
 	g.Threads = 1
 	if g.oneIn(3) {
-		p = p.closed()
+		p = g.closed(p)
 		g.append(&p, "drop_caches")
 	}
 	g.append(&p, "sync")
@@ -86,13 +86,15 @@ func (g Generator) Settled(p Prog) Prog {
 }
 
 // closed appends the calls that give up all descriptors and mappings.
-func (p Prog) closed() Prog {
+func (g Generator) closed(p Prog) Prog {
 	for _, opened := range p.descriptors(spec.Anything | spec.Mapping) {
 		closer := spec.Find("close")
 		if opened.Syscall.Returns == spec.Mapping {
 			closer = spec.Find("munmap")
 		}
-		p = append(p, &Call{Syscall: closer, Args: []Arg{{Param: closer.Arguments[0], From: opened}}})
+		if g.Allows(closer) {
+			p = append(p, &Call{Syscall: closer, Args: []Arg{{Param: closer.Arguments[0], From: opened}}})
+		}
 	}
 	return p
 }
@@ -112,6 +114,14 @@ func (g Generator) prepare(p *Prog, object spec.Object) {
 			g.append(p, s.calls...)
 			n--
 		}
+	}
+}
+
+// sparse makes an empty subject one hole, which reaches past its page.
+func (g Generator) sparse(p *Prog) {
+	if ftruncate := spec.Find("ftruncate"); g.Allows(ftruncate) {
+		size := &g.extend(p, ftruncate, 0).Args[1]
+		size.Number = min(g.offset+pick(g, []int64{4, 32, 256})*pageSize, size.Max)
 	}
 }
 
