@@ -92,7 +92,7 @@ func New(settings Settings) (*Scheduler, error) {
 	return s, nil
 }
 
-// compose is the whole policy of what runs how often.
+// compose is the whole policy of what runs for how much of the time.
 func (s *Scheduler) compose() mix {
 	confirm, sweep, trial := s.confirmations, s.sweeps, newTrials(&s.ledger)
 	switch campaign := s.settings.Campaign; {
@@ -116,8 +116,8 @@ func (s *Scheduler) compose() mix {
 	}
 	explore, scout := &exploration{evolution: s.evolution, confirmations: confirm}, scouts{evolution: s.evolution}
 	if s.settings.Focus == nil && s.settings.Policy.Intrudes() {
-		// Races get about one run in twenty, which costs three of the others.
-		return s.withHarm(scout, 14, mix{
+		// Races get a tenth of the time.
+		return s.withHarm(scout, 5, mix{
 			newShare(weights{3, 2, 1}, explore),
 			newShare(weights{3, 6, 8}, confirm, sweep),
 			newShare(weights{2, 1, 1}, trial, s.minimiser(isRace), sweep),
@@ -142,9 +142,9 @@ func (s *Scheduler) withHarm(scout scouts, times int, forRaces mix) mix {
 		return append(forRaces, share(4, s.minimiser(isHarm)))
 	}
 	return append(forRaces,
-		share(4*times, s.minimiser(isHarm)),
-		share(9*times, intrusions{scout}, scout),
-		share(2*times, scout),
+		share(6*times, s.minimiser(isHarm)),
+		share(10*times, intrusions{scout}, scout),
+		share(4*times, scout),
 		share(times, s.provocations))
 }
 
@@ -297,6 +297,7 @@ func (s *Scheduler) Plan(window int, now time.Time) (requests []*messages.RunReq
 // Learn takes a run out of flight, and returns what came of it. It answers only once.
 func (s *Scheduler) Learn(judged *messages.RunJudged, now time.Time) (events []*messages.Event) {
 	delete(s.flights, judged.Request.RunId)
+	s.mix.land(judged.Request.RunId, judged.Records)
 	for _, source := range s.sources {
 		events = append(events, source.Learn(judged, now)...)
 	}
@@ -305,6 +306,7 @@ func (s *Scheduler) Learn(judged *messages.RunJudged, now time.Time) (events []*
 
 func (s *Scheduler) lose(run uint64, setAside bool) {
 	delete(s.flights, run)
+	s.mix.land(run, 0)
 	for _, source := range s.sources {
 		source.Lose(run, setAside)
 	}

@@ -65,7 +65,7 @@ func TestMostRunsLookForHarm(t *testing.T) {
 	w.steps(t, 100, 1)
 	goals := w.goals()
 	scouts, intrusions := goals[messages.Goal_GOAL_SCOUT], goals[messages.Goal_GOAL_INTRUDE]
-	if scouts+intrusions < len(w.requests)*3/4 || intrusions < 3*scouts || !w.ledger.Happened("true") {
+	if scouts+intrusions < len(w.requests)*3/4 || intrusions < 2*scouts || !w.ledger.Happened("true") {
 		t.Errorf("the runs are %v, and found %v", goals, w.ledger.Findings())
 	}
 }

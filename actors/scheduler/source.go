@@ -47,26 +47,37 @@ const (
 	many
 )
 
-// weights has a share's part of the runs under each pressure.
+// weights has a share's part of the time under each pressure.
 type weights [many + 1]int
 
 // A share gives each of its turns to the first of its sources that has a run.
 type share struct {
 	weights weights
 	sources []source
-	credit  int
+	credit  float64
+	cost    float64 // of its latest runs, in records
+	flights map[uint64]bool
 }
 
-func newShare(w weights, sources ...source) *share { return &share{weights: w, sources: sources} }
+// A reset and a mount take as long as this many records.
+const overhead = 100_000
+
+func newShare(w weights, sources ...source) *share {
+	return &share{weights: w, sources: sources, cost: 4 * overhead, flights: map[uint64]bool{}}
+}
 
 func (s *share) next(d draw) *messages.RunRequested {
 	for _, source := range s.sources {
 		if request := source.Next(d); request != nil {
+			s.flights[d.run] = true
 			return request
 		}
 	}
 	return nil
 }
+
+// rate is its part of the runs.
+func (s *share) rate(p pressure) float64 { return float64(s.weights[p]) / s.cost }
 
 // A mix takes turns among shares by their weights, as evenly as can be. A share with nothing to do passes its turn.
 type mix []*share
@@ -87,14 +98,26 @@ func (m mix) next(d draw, p pressure) *messages.RunRequested {
 	return nil
 }
 
-// turn is smooth weighted round robin: each share earns its weight, and the richest pays for the turn.
+// turn is smooth weighted round robin: each share earns its rate, and the richest pays for the turn.
 func (m mix) turn(p pressure) *share {
-	total := 0
+	total := 0.0
 	for _, s := range m {
-		s.credit += s.weights[p]
-		total += s.weights[p]
+		total += s.rate(p)
+	}
+	for _, s := range m {
+		s.credit += s.rate(p) / total
 	}
 	richest := slices.MaxFunc(m, func(a, b *share) int { return cmp.Compare(a.credit, b.credit) })
-	richest.credit -= total
+	richest.credit--
 	return richest
+}
+
+// land takes a run out of flight, and charges its share for some records, if there were any.
+func (m mix) land(run uint64, records uint32) {
+	for _, s := range m {
+		if s.flights[run] && records > 0 {
+			s.cost += (overhead + float64(records) - s.cost) / 8
+		}
+		delete(s.flights, run)
+	}
 }

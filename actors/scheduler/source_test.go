@@ -52,3 +52,16 @@ func TestSharesFollowTheirWeights(t *testing.T) {
 		}
 	}
 }
+
+func TestAShareWithLongerRunsGetsFewer(t *testing.T) {
+	var short, long tap
+	m := mix{newShare(weights{1, 1, 1}, &short), newShare(weights{1, 1, 1}, &long)}
+	for run := range uint64(1000) {
+		before := long.drawn
+		m.next(draw{run: run}, few)
+		m.land(run, uint32(overhead+6*overhead*(long.drawn-before)))
+	}
+	if long.drawn < 190 || long.drawn > 220 {
+		t.Errorf("runs of four times the cost were %d of 1000", long.drawn)
+	}
+}

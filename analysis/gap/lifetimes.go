@@ -5,6 +5,12 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
+// A teardown is looked into only once, since a cached object may be put thousands of times.
+type teardown struct {
+	alloc, turn int
+	gap         uint32
+}
+
 // teardowns finds the gaps between the last put of an object and its free, in which others may still come upon it.
 // The intruders are the calls that made it, and that used it last.
 func (s *survey) teardowns(e *episode) {
@@ -20,6 +26,11 @@ func (s *survey) teardowns(e *episode) {
 		}
 		g := gap{kind: messages.GapKind_GAP_KIND_TEARDOWN, at: at}
 		g.id = identity(g.kind, s.innermost(put, 3)...)
+		key := teardown{object.Alloc, e.turn, g.id}
+		if s.tornDown[key] {
+			continue
+		}
+		s.tornDown[key] = true
 		for _, user := range []int{s.lastUser(put, e.turn), object.Alloc} {
 			if turn := s.Turn(user); turn >= 0 && turn != e.turn {
 				g.aimAt(turn, s.Trace[at].PC)
@@ -34,7 +45,7 @@ func (s *survey) teardowns(e *episode) {
 // lastUser returns the last access to a reference count before a turn, or none.
 func (s *survey) lastUser(put, turn int) int {
 	for seq := range s.Touches(put) {
-		if seq < put && s.Turn(seq) != turn && s.Trace[seq].Addr == s.Trace[put].Addr {
+		if seq < put && s.Trace[seq].Addr == s.Trace[put].Addr && s.Turn(seq) != turn {
 			return seq
 		}
 	}

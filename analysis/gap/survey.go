@@ -28,7 +28,8 @@ type survey struct {
 	nested   []*messages.Nesting
 	isNested map[nesting]bool
 
-	newCode map[trace.ContextID][]int // the seqs of the new branches
+	tornDown map[teardown]bool
+	newCode  map[trace.ContextID][]int // the seqs of the new branches
 }
 
 // An episode is what one context did for one call: as that call's thread, or in the background during its turn.
@@ -44,7 +45,8 @@ type take struct{ seq, turn int }
 func newSurvey(run *index.Run) *survey {
 	s := &survey{
 		Run: run, sleeps: map[lockset.Key]bool{}, taken: map[lockset.Key][]take{}, places: map[uint32]int{},
-		classes: map[lockset.Key]uint32{}, isNested: map[nesting]bool{}, newCode: map[trace.ContextID][]int{},
+		classes: map[lockset.Key]uint32{}, isNested: map[nesting]bool{},
+		tornDown: map[teardown]bool{}, newCode: map[trace.ContextID][]int{},
 	}
 	type state struct {
 		*episode
