@@ -163,7 +163,7 @@ func TestAblationsLeaveTheirPartOut(t *testing.T) {
 		policy := evolve.Policy{Without: []evolve.Feature{without}}
 		f := newFuzzer(t, policy, `1: mkdir("one", 0)`, `1: mkdir("other", 0)`)
 		saw := map[evolve.Feature]bool{}
-		for range 60 {
+		for range 150 {
 			request := f.next()
 			text := format(t, request.Program)
 			saw["delays"] = saw["delays"] || request.Schedule.MeanGap > 0

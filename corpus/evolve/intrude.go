@@ -130,22 +130,24 @@ func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at 
 	}
 }
 
-// addUsualIntruders adds those that no trace is needed for: the victim's twin, a write and other calls on its file, one that
-// comes to the focus, reclaim and writeback. A commit comes last: one that waits for the victim holds up later calls.
+// addUsualIntruders adds those that no trace is needed for: the victim's twin, a write and other calls on its file,
+// one that comes to the focus, reclaim and writeback. The twin comes first, while all is as the victim found it.
+// A commit comes last: one that waits for the victim holds up later calls.
 func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
-		in.Twin, in.Common, in.Write,
+		in.Common, in.Write,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
 		func() { in.Call(spec.Find("drop_caches")) },
 	}
 	if focused, known := e.gaps.inFocus(g.Rand); known {
-		usual[1] = func() { in.Call(focused.program[focused.Victim].Syscall) }
+		usual[0] = func() { in.Call(focused.program[focused.Victim].Syscall) }
 	}
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 || at.Nesting != nil {
-		usual = usual[:2]
-	} else {
-		usual = usual[:4]
+		usual = usual[:1]
+	}
+	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
+		in.Twin()
 	}
 	writeBack := func() { in.Call(spec.Find("fsync")) }
 	for _, add := range slices.Insert(usual, g.IntN(len(usual)+1), writeBack) {

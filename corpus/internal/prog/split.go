@@ -124,7 +124,8 @@ func (p Prog) Needed() map[*Call]bool {
 }
 
 // Groups names for each call one of those that it shares files with, however
-// indirectly. A call on no file, such as sync, acts on what came before it.
+// indirectly. A call on a folder goes with the last that changed its entries, and
+// one on no file, such as sync, with the call before it.
 type Groups map[*Call]*Call
 
 // Joins reports whether a call is in the group of one of some others.
@@ -135,7 +136,7 @@ func (g Groups) Joins(call *Call, others []*Call) bool {
 // Groups returns those of the program.
 func (p Prog) Groups() Groups {
 	group := Groups{}
-	users := map[string]*Call{}
+	users, changers := map[string]*Call{}, map[string]*Call{} // the last on each path, and on each folder's entries
 	join := func(call, other *Call) {
 		from := group[call]
 		to := group[other]
@@ -152,9 +153,17 @@ func (p Prog) Groups() Groups {
 			join(call, needed)
 		}
 		for _, arg := range call.Args {
-			if name := path.Clean(arg.Text); arg.IsPath() && name != "." {
+			if !arg.IsPath() {
+				continue
+			}
+			name := path.Clean(arg.Text)
+			join(call, changers[name])
+			if name != "." {
 				join(call, users[name])
 				users[name] = call
+			}
+			if call.creates(arg) || arg.Removes {
+				changers[path.Dir(name)] = call
 			}
 		}
 		if i > 0 && strings.Trim(call.Path(), ".") == "" {
