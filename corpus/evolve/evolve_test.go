@@ -1,6 +1,7 @@
 package evolve_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -161,9 +162,14 @@ func TestAblationsLeaveTheirPartOut(t *testing.T) {
 	}
 	for _, without := range []evolve.Feature{"", "alias", "delays", "merging", "directed"} {
 		policy := evolve.Policy{Without: []evolve.Feature{without}}
-		f := newFuzzer(t, policy, `1: mkdir("one", 0)`, `1: mkdir("other", 0)`)
+		var seeds []string
+		for mode := range 8 {
+			seeds = append(seeds, fmt.Sprintf(`1: mkdir("one", %d)`, mode), fmt.Sprintf(`1: mkdir("other", %d)`, mode))
+		}
+		f := newFuzzer(t, policy, seeds...)
+		before := f.Len()
 		saw := map[evolve.Feature]bool{}
-		for range 150 {
+		for range 60 {
 			request := f.next()
 			text := format(t, request.Program)
 			saw["delays"] = saw["delays"] || request.Schedule.MeanGap > 0
@@ -175,7 +181,7 @@ func TestAblationsLeaveTheirPartOut(t *testing.T) {
 				f.judge(request, 0, 1)
 			}
 		}
-		saw["alias"] = f.Len() > 2
+		saw["alias"] = f.Len() > before
 		for feature, seen := range saw {
 			if want := feature != without && (feature != "directed" || without != "delays"); seen != want {
 				t.Errorf("without %q, %s: %v", without, feature, seen)
