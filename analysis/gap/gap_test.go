@@ -9,6 +9,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/gap"
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/internal/fixture"
+	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -123,5 +124,21 @@ func TestAGapKnowsHowNearItIsToTheFocus(t *testing.T) {
 		if got, found := nearness[fixture.At(line)]; !found || got != want {
 			t.Errorf("the gap at line %d is %v", line, got)
 		}
+	}
+}
+
+func TestAGapKnowsWhetherItIsInNewCode(t *testing.T) {
+	const valley = "lock m; unlock m; lock n; unlock n"
+	run := inTurn(t, nil, valley, valley+"; read x")
+	last := &run.Trace[len(run.Trace)-2]
+	last.Kind, last.Addr = trace.Edge, 1
+	gaps := gap.Find(run, []uint64{coverage.Pair(1, last.PC)}).Gaps
+	for _, g := range gaps {
+		if g.InNewCode != (g.Victim == 1) {
+			t.Errorf("the gap is %v", g)
+		}
+	}
+	if !slices.ContainsFunc(gaps, (*messages.Gap).GetInNewCode) {
+		t.Error("none is")
 	}
 }

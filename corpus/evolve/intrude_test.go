@@ -1,6 +1,7 @@
 package evolve_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -75,6 +76,42 @@ func TestAGapThatCrashesTheKernelDoesNotEatRuns(t *testing.T) {
 		if park := f.intrude(messages.Outcome_OUTCOME_COMPLETE, 1).Schedule.Parks()[0]; park.Pc != 1 {
 			t.Fatalf("it is parked at %v again", park)
 		}
+	}
+}
+
+func TestLaterTriesFindTheVictimsFileInOtherStates(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{Target: corpus.Target{FS: "ext4", Ageing: corpus.Ageing("ext4")}})
+	const program = "1: fd1 = open(\"aged/data\", O_RDWR, 0644)\n1: punch_hole(fd1, 8292, 100)"
+	f.Learn(scouted(mustParse(t, program), gapIn(1, 7, messages.GapKind_GAP_KIND_LOCK)))
+	var heads []string
+	for range 40 {
+		request := f.intrude(messages.Outcome_OUTCOME_COMPLETE, 7)
+		lines := strings.Split(format(t, request.Program), "\n")[:request.Schedule.Parks()[0].Call+1]
+		if !strings.Contains(lines[len(lines)-1], "punch_hole(") {
+			t.Fatalf("the park is after %q", lines)
+		}
+		heads = append(heads, strings.Join(lines, "\n"))
+	}
+	for state, pattern := range map[string]string{
+		"dirty in the victim's page": `pwrite\(fd1, \d+, 8192\)`, "new and sparse": `(?s)^1: unlink.*ftruncate`,
+	} {
+		if !slices.ContainsFunc(heads, regexp.MustCompile(pattern).MatchString) {
+			t.Errorf("the file is never %s", state)
+		}
+	}
+}
+
+func TestAGapInNewCodeIsTriedAgainInTheStateThatReachedIt(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{})
+	f.Learn(scouted(mustParse(t, twoScenes), gapIn(1, 7, messages.GapKind_GAP_KIND_LOCK)))
+	f.intrude(messages.Outcome_OUTCOME_COMPLETE, 7)
+	inNewCode := gapIn(3, 7, messages.GapKind_GAP_KIND_LOCK)
+	inNewCode.InNewCode = true
+	f.Learn(scouted(mustParse(t, twoScenes), inNewCode))
+	f.Learn(scouted(mustParse(t, twoScenes), gapIn(1, 7, messages.GapKind_GAP_KIND_LOCK)))
+	request := f.intrude(messages.Outcome_OUTCOME_COMPLETE, 7)
+	if victim := request.Program.Calls[request.Schedule.Parks()[0].Call]; victim.Name != "ftruncate" {
+		t.Errorf("the try is:\n%s", format(t, request.Program))
 	}
 }
 
