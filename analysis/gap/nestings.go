@@ -22,8 +22,8 @@ func (s *survey) nestings(e *episode) {
 			if !s.sleeps[outer.Key()] {
 				continue
 			}
-			nesting := s.noteNesting(e, outer, held.Held, s.classes[outer.Key()], classOf(r))
 			if !r.Flags.Has(trace.Tried) {
+				nesting := s.noteNesting(e, outer, held.Held, s.classes[outer.Key()], classOf(r))
 				s.beforeInner(e, i, nesting)
 				s.inversions(e, i, outer, held.Held, nesting)
 			}

@@ -111,6 +111,14 @@ type gap struct {
 	met      []uint32 // the aims at which an intruder has come, so that none is tried twice
 }
 
+// A place is a site in one kind of call. Many gaps may be there, such as one for each outer lock.
+type place struct {
+	call string
+	site uint32
+}
+
+func (s sighting) place() place { return place{s.call(), s.Park.Pc} }
+
 // gaps are those of a campaign.
 type gaps struct {
 	all     []*gap // in the order in which they became known
@@ -118,13 +126,14 @@ type gaps struct {
 	tries   map[uint32]uint32
 	aimedAt map[uint32]int // by site: how many gaps came to be known with that aim
 	parked  map[string]int // by name: how often each kind of call has been the victim
+	visited map[place]int  // and at each site
 	orders  lockOrders
 }
 
 func newGaps() gaps {
 	return gaps{
 		byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}, parked: map[string]int{},
-		orders: newLockOrders(),
+		visited: map[place]int{}, orders: newLockOrders(),
 	}
 }
 
@@ -176,8 +185,8 @@ func (gs *gaps) promise(g *gap) float64 {
 		return 0
 	}
 	weight := (1 + (gapWeights[g.Kind]-1)*gs.specificity(g)) * nearnessWeights[g.Nearness]
-	tries := float64(1 + gs.tries[g.Id])
-	rarity := (1 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
+	tries := 1 + max(float64(gs.tries[g.Id]), float64(gs.visited[g.place()])/2)
+	rarity := (0.25 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
 	return weight * rarity / (tries * math.Sqrt(tries) * g.cost)
 }
 
@@ -206,6 +215,7 @@ func (gs *gaps) take(limit uint32) (best *gap) {
 	if best != nil {
 		gs.tries[best.Id]++
 		gs.parked[best.call()]++
+		gs.visited[best.place()]++
 	}
 	return best
 }
