@@ -18,12 +18,12 @@ var gapWeights = map[messages.GapKind]float64{
 	messages.GapKind_GAP_KIND_LOCK:       0.6,
 	messages.GapKind_GAP_KIND_BOUNDARY:   1,
 	messages.GapKind_GAP_KIND_WAKE_UP:    2,
-	messages.GapKind_GAP_KIND_CONTENTION: 3,
+	messages.GapKind_GAP_KIND_CONTENTION: 5,
 	messages.GapKind_GAP_KIND_NESTING:    3,
-	messages.GapKind_GAP_KIND_READ_BACK:  4,
-	messages.GapKind_GAP_KIND_REREAD:     4,
-	messages.GapKind_GAP_KIND_INVERSION:  5,
-	messages.GapKind_GAP_KIND_TEARDOWN:   6,
+	messages.GapKind_GAP_KIND_READ_BACK:  12,
+	messages.GapKind_GAP_KIND_REREAD:     5,
+	messages.GapKind_GAP_KIND_INVERSION:  12,
+	messages.GapKind_GAP_KIND_TEARDOWN:   24,
 }
 
 var nearnessWeights = map[messages.Nearness]float64{
@@ -32,7 +32,7 @@ var nearnessWeights = map[messages.Nearness]float64{
 
 const (
 	// A gap at which the kernel has failed counts as tried this often, or it would only show that again.
-	failedTries = 50
+	failedTries = 500
 	// This bounds the memory. A kernel has a few thousand.
 	maxGaps = 50_000
 )
@@ -186,7 +186,7 @@ func (gs *gaps) promise(g *gap) float64 {
 	}
 	weight := (1 + (gapWeights[g.Kind]-1)*gs.specificity(g)) * nearnessWeights[g.Nearness]
 	tries := 1 + max(float64(gs.tries[g.Id]), float64(gs.visited[g.place()])/2)
-	rarity := (0.25 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
+	rarity := (0.5 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
 	return weight * rarity / (tries * math.Sqrt(tries) * g.cost)
 }
 

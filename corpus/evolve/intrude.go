@@ -89,15 +89,17 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	schedule, park := next.scheduleFor(head)
 	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
 	in := g.Intrusion(head, next.program[next.Victim])
+	in.MayGrow = len(schedule.Holds) == 1 && next.Victim == next.Park.Call
 	// The same state would mostly give the same run.
-	isRetry := next.isStale || e.gaps.tries[next.Id] > 1 && random.IntN(2) == 0
-	if isRetry && len(schedule.Holds) == 1 && next.Victim == next.Park.Call {
+	if isRetry := next.isStale || e.gaps.tries[next.Id] > 1 && random.IntN(2) == 0; isRetry && in.MayGrow {
 		[]func(){in.Prepare, in.Prepare, in.Renew, func() {}}[random.IntN(4)]()
-		park.Call = uint32(in.Victim())
 	}
 	next.isStale = true
 	e.addAimedIntruders(random, in, next.sighting)
 	e.addUsualIntruders(g, in, next.Gap)
+	if in.MayGrow {
+		park.Call = uint32(in.Victim())
+	}
 	park.Until = uint32(len(in.Prog))
 	if random.IntN(6) == 0 {
 		park.PatienceUs = lingerUS

@@ -49,18 +49,19 @@ func TestAnIntrusionHasTheVictimsOwnCallsAndThenItsIntruders(t *testing.T) {
 	f.Learn(scouted(mustParse(t, twoScenes), gapIn(3, 7, messages.GapKind_GAP_KIND_REREAD, 5)))
 	request := f.intrude(messages.Outcome_OUTCOME_COMPLETE)
 	const want = `1: fd1 = open("a", O_RDWR|O_CREAT, 0644)
+1: fd2 = open("a", O_RDWR, 0644)
 1: ftruncate(fd1, 100)
-2: fd2 = open("a", O_RDWR, 0644)
 2: fdatasync(fd2)
 3: `
 	park := request.Schedule.Parks()[0]
 	text := format(t, request.Program)
-	if !strings.HasPrefix(text, want) || park.Call != 1 || int(park.Until) != len(request.Program.Calls) {
+	if !strings.HasPrefix(text, want) || park.Call != 2 || int(park.Until) != len(request.Program.Calls) {
 		t.Errorf("the park is %v in:\n%s", park, text)
 	}
 	// That run did not come to its park, so the other file may matter.
 	again := f.intrude(messages.Outcome_OUTCOME_COMPLETE, 7)
-	if text := format(t, again.Program); !strings.Contains(text, `"other"`) || again.Schedule.Parks()[0].Call != 3 {
+	victim := again.Program.Calls[again.Schedule.Parks()[0].Call]
+	if text := format(t, again.Program); !strings.Contains(text, `"other"`) || victim.Name != "ftruncate" {
 		t.Errorf("the second try is:\n%s", text)
 	}
 }

@@ -10,6 +10,9 @@ import (
 // An Intrusion is a program in the making: calls up to a victim, which is to be parked, and then its intruders.
 type Intrusion struct {
 	Prog
+	// MayGrow says that calls may be put before the victim.
+	MayGrow bool
+
 	g      Generator
 	victim *Call
 	idle   []int // the threads that no intruder has had yet
@@ -43,6 +46,23 @@ func (in *Intrusion) add(calls Prog) {
 	after := larger.dependencies()
 	if !slices.ContainsFunc(calls, func(c *Call) bool { return slices.Contains(after[c], in.victim) }) {
 		in.Prog, in.idle = larger, in.idle[1:]
+		in.openAhead(calls[:len(calls)-1])
+	}
+}
+
+// openAhead moves those calls before the victim that only open one of its files
+// once more. Some opens take the inode's lock, and the intruder would then never come.
+func (in *Intrusion) openAhead(calls Prog) {
+	for _, call := range calls {
+		at := in.Victim()
+		truncates := call.Syscall.CreatesIf != 0 && call.Args[1].Number&int64(os.O_TRUNC) != 0
+		isAgain := slices.ContainsFunc(in.victim.Args, func(a Arg) bool {
+			return a.From != nil && a.From.Syscall == call.Syscall && a.From.Path() == call.Path()
+		})
+		if in.MayGrow && isAgain && !truncates && call.Args[0].IsPath() {
+			call.Thread = in.victim.Thread
+			in.Prog = slices.Insert(slices.DeleteFunc(in.Prog, func(c *Call) bool { return c == call }), at, call)
+		}
 	}
 }
 
@@ -106,7 +126,7 @@ func (in *Intrusion) Repeat(call *Call) { in.add(in.copyOf(call, false)) }
 // Twin adds a copy of the victim. It mostly has a descriptor of its own, since a shared
 // one's lock would keep it out, and now and then takes its two files the other way round.
 func (in *Intrusion) Twin() {
-	calls := in.copyOf(in.victim, !in.g.oneIn(4))
+	calls := in.copyOf(in.victim, !in.g.oneIn(8))
 	args := calls[len(calls)-1].Args
 	for i, a := range args {
 		for j, b := range args[:i] {
