@@ -90,9 +90,8 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
 	in := g.Intrusion(head, next.program[next.Victim])
 	in.MayGrow = len(schedule.Holds) == 1 && next.Victim == next.Park.Call
-	// The same state would mostly give the same run.
-	if isRetry := next.isStale || e.gaps.tries[next.Id] > 1 && random.IntN(2) == 0; isRetry && in.MayGrow {
-		[]func(){in.Prepare, in.Prepare, in.Renew, func() {}}[random.IntN(4)]()
+	if in.MayGrow {
+		e.varyState(random, in, next)
 	}
 	next.isStale = true
 	e.addAimedIntruders(random, in, next.sighting)
@@ -106,6 +105,17 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	}
 	schedule.SkipsUnmount = inTurn(random).SkipsUnmount
 	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
+}
+
+// varyState mostly changes the victim's file for a later try, since the same state would give the same run. Unless the
+// trace shows what to aim at, it often has a dirty page: writeback needs none of the locks that keep other calls out.
+func (e *Evolution) varyState(random *rand.Rand, in *prog.Intrusion, at *gap) {
+	switch {
+	case at.isStale, e.gaps.tries[at.Id] > 1 && random.IntN(2) == 0:
+		[]func(){in.Dirty, in.Dirty, in.Prepare, in.Renew, func() {}}[random.IntN(5)]()
+	case len(at.Intruders) == 0 && !at.needsAll && random.IntN(3) > 0:
+		in.Dirty()
+	}
 }
 
 // addAimedIntruders adds those that traces have shown to share memory or locks with the victim. Two readers of a

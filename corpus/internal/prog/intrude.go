@@ -69,16 +69,19 @@ func (in *Intrusion) openAhead(calls Prog) {
 // Victim returns the victim's place in the program.
 func (in *Intrusion) Victim() int { return slices.Index(in.Prog, in.victim) }
 
-// Prepare puts the victim's file or folder into one more state. For a file that is mostly
-// a dirty page, since writeback needs none of the locks that keep other intruders out.
+// Prepare puts the victim's file or folder into one more state.
 func (in *Intrusion) Prepare() {
-	in.beforeVictim(func(head *Prog) {
-		if kind := in.g.subjectKind(*head); kind == spec.File && in.g.oneIn(2) {
-			in.g.dirty(head)
-		} else {
-			in.g.prepare(head, kind)
-		}
-	})
+	in.beforeVictim(func(head *Prog) { in.g.prepare(head, in.g.subjectKind(*head)) })
+}
+
+// Dirty writes to the victim's page, if its file exists. A folder gets any state.
+func (in *Intrusion) Dirty() {
+	head := in.Prog[:in.Victim()]
+	if in.g.subjectKind(head) == spec.Dir {
+		in.Prepare()
+	} else if in.g.subject != "" && in.g.Image.After(head).Has(in.g.subject) {
+		in.beforeVictim(in.g.dirty)
+	}
 }
 
 // Renew gives the victim a new file of the same name, in one simple state. No call that is added can undo a file's past.
