@@ -122,7 +122,7 @@ func (e *Evolution) varyState(random *rand.Rand, in *prog.Intrusion, at *gap) {
 // lock wait for each other only once a writer has queued between them, so one comes after whichever is the first.
 func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at sighting) {
 	if at.Nesting.GetOuterShared() {
-		in.Call(e.gaps.orders.writer(random, at.Nesting.Outer))
+		in.Call(e.gaps.orders.writers[at.Nesting.Outer].draw(random, e.calls))
 	}
 	for _, call := range at.Intruders {
 		if call == at.Victim {
@@ -132,13 +132,12 @@ func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at 
 		}
 	}
 	if at.Kind == messages.GapKind_GAP_KIND_NESTING {
-		reversers := e.gaps.orders.reversers(at.Nesting)
 		for range 2 {
-			in.Call(reversers[random.IntN(len(reversers))])
+			in.Call(e.gaps.orders.reversers(at.Nesting).draw(random, e.calls))
 		}
 	}
 	if at.Nesting.GetInnerShared() {
-		in.Call(e.gaps.orders.writer(random, at.Nesting.Inner))
+		in.Call(e.gaps.orders.writers[at.Nesting.Inner].draw(random, e.calls))
 	}
 }
 
@@ -180,9 +179,7 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 		return
 	}
 	scene := newScene(judged)
-	for _, nesting := range judged.Leads.GetNestings() {
-		e.gaps.orders.add(nesting, scene.program[nesting.Call].Syscall)
-	}
+	e.gaps.orders.add(judged.Leads.GetNestings(), scene.program)
 	for _, seen := range judged.Leads.GetGaps() {
 		e.gaps.put(sighting{Gap: seen, scene: scene}, false)
 	}

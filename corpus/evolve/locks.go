@@ -4,47 +4,65 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/messages"
 )
 
-// lockOrders knows which kinds of call have taken each class of lock under each other, in any run.
+// lockOrders knows which kinds of call have taken each class of lock under each other, in any scout.
 type lockOrders struct {
-	takers  map[[2]uint32][]*spec.Syscall // by the outer class and the inner
-	writers map[uint32][]*spec.Syscall    // by class: those that have taken one for themselves alone
+	takers  map[[2]uint32]takers // by the outer class and the inner
+	writers map[uint32]takers    // by class: those that have taken one for themselves alone
 }
 
-func newLockOrders() lockOrders {
-	return lockOrders{map[[2]uint32][]*spec.Syscall{}, map[uint32][]*spec.Syscall{}}
-}
+func newLockOrders() lockOrders { return lockOrders{map[[2]uint32]takers{}, map[uint32]takers{}} }
 
-func with(calls []*spec.Syscall, call *spec.Syscall) []*spec.Syscall {
-	if slices.Contains(calls, call) {
-		return calls
-	}
-	return append(calls, call)
-}
-
-func (l lockOrders) add(n *messages.Nesting, call *spec.Syscall) {
-	l.takers[[2]uint32{n.Outer, n.Inner}] = with(l.takers[[2]uint32{n.Outer, n.Inner}], call)
-	if !n.InnerShared {
-		l.writers[n.Inner] = with(l.writers[n.Inner], call)
+// add takes the nestings of one scout.
+func (l lockOrders) add(nestings []*messages.Nesting, program prog.Prog) {
+	for _, n := range nestings {
+		pair, call := [2]uint32{n.Outer, n.Inner}, program[n.Call].Syscall
+		l.takers[pair] = l.takers[pair].with(call)
+		if n.Outer == 0 && !n.InnerShared {
+			l.writers[n.Inner] = l.writers[n.Inner].with(call)
+		}
 	}
 }
 
 // reversers returns the calls that take a nesting's locks the other way round. Most calls nest locks of
 // one class, such as folios, in an order that no class shows. So that is left to the victim's twin.
-func (l lockOrders) reversers(n *messages.Nesting) []*spec.Syscall {
+func (l lockOrders) reversers(n *messages.Nesting) takers {
 	if n.Outer == n.Inner {
 		return nil
 	}
 	return l.takers[[2]uint32{n.Inner, n.Outer}]
 }
 
-// writer returns a call that would queue for a lock of a class, or nil if none is known.
-func (l lockOrders) writer(random *rand.Rand, class uint32) *spec.Syscall {
-	if writers := l.writers[class]; len(writers) > 0 {
-		return writers[random.IntN(len(writers))]
+// takers are the kinds of call that have taken some locks.
+type takers []taker
+
+type taker struct {
+	call  *spec.Syscall
+	times int
+}
+
+func (ts takers) with(call *spec.Syscall) takers {
+	i := slices.IndexFunc(ts, func(t taker) bool { return t.call == call })
+	if i < 0 {
+		return append(ts, taker{call, 1})
 	}
-	return nil
+	ts[i].times++
+	return ts
+}
+
+// draw prefers a call that takes the locks whenever it is made. It returns nil if there is none.
+func (ts takers) draw(random *rand.Rand, made calls) (chosen *spec.Syscall) {
+	total := 0.0
+	for _, t := range ts {
+		share := min(1, float64(t.times)/float64(made[t.call.Name].GetScouted()+1))
+		total += share * share
+		if random.Float64()*total < share*share {
+			chosen = t.call
+		}
+	}
+	return chosen
 }
