@@ -18,6 +18,7 @@ import (
 	"github.com/fsrace/fsrace/actors/scheduler"
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -45,6 +46,7 @@ func findings(t *testing.T, o campaign.Options) *query.Findings {
 func TestACampaignResumes(t *testing.T) {
 	o := options(t, "tmpfs", nil)
 	o.VMs, o.MaxRuns = 1, 12
+	o.Policy.Without = []evolve.Feature{evolve.Intrusion} // or so few runs predict no race that could be forgotten
 	first := must(campaign.Run(t.Context(), o))
 	known := findings(t, o).Entries
 	second := must(campaign.Run(t.Context(), o))
