@@ -7,6 +7,7 @@ import (
 
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/oracle"
+	"github.com/fsrace/fsrace/analysis/oracle/breach"
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
 	"github.com/fsrace/fsrace/analysis/oracle/deadlock"
 	"github.com/fsrace/fsrace/analysis/oracle/freed"
@@ -19,6 +20,9 @@ var oracles = []oracle.Oracle{
 	crash.Oracle{},
 	freed.Oracle{},
 	deadlock.Oracle{},
+	breach.Oracle{Of: messages.KindDataLoss},
+	breach.Oracle{Of: messages.KindDamagedImage},
+	breach.Oracle{Of: messages.KindWrongResult},
 	race.Oracle{},
 }
 

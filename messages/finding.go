@@ -12,6 +12,9 @@ const (
 	KindCrash        = "crash"
 	KindUseAfterFree = "use-after-free"
 	KindDeadlock     = "deadlock"
+	KindWrongResult  = "wrong-result"
+	KindDataLoss     = "data-loss"
+	KindDamagedImage = "damaged-image"
 )
 
 // Shown reports whether the finding has happened, and no rule hides it.

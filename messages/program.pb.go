@@ -177,30 +177,38 @@ type Op int32
 
 const (
 	Op_OP_SYSCALL   Op = 0
-	Op_OP_COPY      Op = 1 // to, from, size; a fault gives -EFAULT
-	Op_OP_STORE     Op = 2 // to, value, size
-	Op_OP_LOAD      Op = 3 // from, size; signed
-	Op_OP_ADD       Op = 4 // a, b, c: a + b * c
-	Op_OP_XOR       Op = 5 // a, b
-	Op_OP_PRINT     Op = 6 // to, value: its last four decimal digits
-	Op_OP_REPEAT    Op = 7 // rounds: goes back to the first step
-	Op_OP_CUT_POWER Op = 8 // the run is to end with a power cut and a recovery
-	Op_OP_WORKLOAD  Op = 9 // runs the campaign's workload; gives its wait status
+	Op_OP_COPY      Op = 1  // to, from, size; a fault gives -EFAULT
+	Op_OP_STORE     Op = 2  // to, value, size
+	Op_OP_LOAD      Op = 3  // from, size; signed
+	Op_OP_ADD       Op = 4  // a, b, c: a + b * c
+	Op_OP_XOR       Op = 5  // a, b
+	Op_OP_PRINT     Op = 6  // to, value: its last four decimal digits
+	Op_OP_REPEAT    Op = 7  // rounds: goes back to the first step
+	Op_OP_CUT_POWER Op = 8  // the run is to end with a power cut and a recovery
+	Op_OP_WORKLOAD  Op = 9  // runs the campaign's workload; gives its wait status
+	Op_OP_STAMP     Op = 10 // number, size: fills the start of the buffer with stamps
+	Op_OP_SHOW      Op = 11 // size, or -1 for as much as the call has returned: logs the start of the buffer
+	Op_OP_INSPECT   Op = 12 // paths, ending: the run is to end with a survey of these
+	Op_OP_SURVEY    Op = 13 // label: logs what those paths hold now
 )
 
 // Enum value maps for Op.
 var (
 	Op_name = map[int32]string{
-		0: "OP_SYSCALL",
-		1: "OP_COPY",
-		2: "OP_STORE",
-		3: "OP_LOAD",
-		4: "OP_ADD",
-		5: "OP_XOR",
-		6: "OP_PRINT",
-		7: "OP_REPEAT",
-		8: "OP_CUT_POWER",
-		9: "OP_WORKLOAD",
+		0:  "OP_SYSCALL",
+		1:  "OP_COPY",
+		2:  "OP_STORE",
+		3:  "OP_LOAD",
+		4:  "OP_ADD",
+		5:  "OP_XOR",
+		6:  "OP_PRINT",
+		7:  "OP_REPEAT",
+		8:  "OP_CUT_POWER",
+		9:  "OP_WORKLOAD",
+		10: "OP_STAMP",
+		11: "OP_SHOW",
+		12: "OP_INSPECT",
+		13: "OP_SURVEY",
 	}
 	Op_value = map[string]int32{
 		"OP_SYSCALL":   0,
@@ -213,6 +221,10 @@ var (
 		"OP_REPEAT":    7,
 		"OP_CUT_POWER": 8,
 		"OP_WORKLOAD":  9,
+		"OP_STAMP":     10,
+		"OP_SHOW":      11,
+		"OP_INSPECT":   12,
+		"OP_SURVEY":    13,
 	}
 )
 
@@ -469,8 +481,9 @@ type Schedule struct {
 	Window        uint32                 `protobuf:"varint,9,opt,name=window,proto3" json:"window,omitempty"`                                       // of a workload's trace: the one that the run yields, and at whose start the holds are armed
 	Deadline      uint32                 `protobuf:"varint,10,opt,name=deadline,proto3" json:"deadline,omitempty"`                                  // if not 0, it also ends with the first to return after this many records, unless a hold or its coda lasts
 	InTurn        bool                   `protobuf:"varint,11,opt,name=in_turn,json=inTurn,proto3" json:"in_turn,omitempty"`                        // each call begins once all before it in the main list have returned or stand still
-	SkipsUnmount  bool                   `protobuf:"varint,12,opt,name=skips_unmount,json=skipsUnmount,proto3" json:"skips_unmount,omitempty"`      // a run in turn ends with its last call
+	SkipsUnmount  bool                   `protobuf:"varint,12,opt,name=skips_unmount,json=skipsUnmount,proto3" json:"skips_unmount,omitempty"`      // the trace of a run in turn ends with its last call
 	DiskLatencyUs uint32                 `protobuf:"varint,13,opt,name=disk_latency_us,json=diskLatencyUs,proto3" json:"disk_latency_us,omitempty"` // if not 0, in place of the usual 20
+	Inspection    *Inspection            `protobuf:"bytes,14,opt,name=inspection,proto3" json:"inspection,omitempty"`                               // if set, what the calls write is stamped, and what they return is judged
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -596,6 +609,74 @@ func (x *Schedule) GetDiskLatencyUs() uint32 {
 	return 0
 }
 
+func (x *Schedule) GetInspection() *Inspection {
+	if x != nil {
+		return x.Inspection
+	}
+	return nil
+}
+
+// An Inspection says how far a run's results and files are judged. docs/design/results.md has the witnesses.
+type Inspection struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Thorough      bool                   `protobuf:"varint,1,opt,name=thorough,proto3" json:"thorough,omitempty"`              // also against serial orders, after a remount, and by fsck; only in a run in turn
+	Cuts          uint32                 `protobuf:"varint,2,opt,name=cuts,proto3" json:"cuts,omitempty"`                      // how many power cuts to recover from, if it is thorough
+	CutSeed       uint64                 `protobuf:"varint,3,opt,name=cut_seed,json=cutSeed,proto3" json:"cut_seed,omitempty"` // chooses those
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inspection) Reset() {
+	*x = Inspection{}
+	mi := &file_program_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inspection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inspection) ProtoMessage() {}
+
+func (x *Inspection) ProtoReflect() protoreflect.Message {
+	mi := &file_program_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inspection.ProtoReflect.Descriptor instead.
+func (*Inspection) Descriptor() ([]byte, []int) {
+	return file_program_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Inspection) GetThorough() bool {
+	if x != nil {
+		return x.Thorough
+	}
+	return false
+}
+
+func (x *Inspection) GetCuts() uint32 {
+	if x != nil {
+		return x.Cuts
+	}
+	return 0
+}
+
+func (x *Inspection) GetCutSeed() uint64 {
+	if x != nil {
+		return x.CutSeed
+	}
+	return 0
+}
+
 // A Hold stops a context just before its access at pc, until another context
 // comes to partner on the same bytes. A park is a hold that waits for whole calls instead.
 type Hold struct {
@@ -616,7 +697,7 @@ type Hold struct {
 
 func (x *Hold) Reset() {
 	*x = Hold{}
-	mi := &file_program_proto_msgTypes[4]
+	mi := &file_program_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +709,7 @@ func (x *Hold) String() string {
 func (*Hold) ProtoMessage() {}
 
 func (x *Hold) ProtoReflect() protoreflect.Message {
-	mi := &file_program_proto_msgTypes[4]
+	mi := &file_program_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +722,7 @@ func (x *Hold) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hold.ProtoReflect.Descriptor instead.
 func (*Hold) Descriptor() ([]byte, []int) {
-	return file_program_proto_rawDescGZIP(), []int{4}
+	return file_program_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Hold) GetPc() uint32 {
@@ -721,7 +802,7 @@ type Instruction struct {
 
 func (x *Instruction) Reset() {
 	*x = Instruction{}
-	mi := &file_program_proto_msgTypes[5]
+	mi := &file_program_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +814,7 @@ func (x *Instruction) String() string {
 func (*Instruction) ProtoMessage() {}
 
 func (x *Instruction) ProtoReflect() protoreflect.Message {
-	mi := &file_program_proto_msgTypes[5]
+	mi := &file_program_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,7 +827,7 @@ func (x *Instruction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instruction.ProtoReflect.Descriptor instead.
 func (*Instruction) Descriptor() ([]byte, []int) {
-	return file_program_proto_rawDescGZIP(), []int{5}
+	return file_program_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Instruction) GetThread() uint32 {
@@ -798,7 +879,7 @@ type Action struct {
 
 func (x *Action) Reset() {
 	*x = Action{}
-	mi := &file_program_proto_msgTypes[6]
+	mi := &file_program_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +891,7 @@ func (x *Action) String() string {
 func (*Action) ProtoMessage() {}
 
 func (x *Action) ProtoReflect() protoreflect.Message {
-	mi := &file_program_proto_msgTypes[6]
+	mi := &file_program_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +904,7 @@ func (x *Action) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Action.ProtoReflect.Descriptor instead.
 func (*Action) Descriptor() ([]byte, []int) {
-	return file_program_proto_rawDescGZIP(), []int{6}
+	return file_program_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Action) GetOp() Op {
@@ -872,7 +953,7 @@ type Operand struct {
 
 func (x *Operand) Reset() {
 	*x = Operand{}
-	mi := &file_program_proto_msgTypes[7]
+	mi := &file_program_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +965,7 @@ func (x *Operand) String() string {
 func (*Operand) ProtoMessage() {}
 
 func (x *Operand) ProtoReflect() protoreflect.Message {
-	mi := &file_program_proto_msgTypes[7]
+	mi := &file_program_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +978,7 @@ func (x *Operand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operand.ProtoReflect.Descriptor instead.
 func (*Operand) Descriptor() ([]byte, []int) {
-	return file_program_proto_rawDescGZIP(), []int{7}
+	return file_program_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Operand) GetValue() isOperand_Value {
@@ -1032,7 +1113,7 @@ const file_program_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"\x9a\x03\n" +
+	"\x05value\"\xd1\x03\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
@@ -1047,7 +1128,15 @@ const file_program_proto_rawDesc = "" +
 	" \x01(\rR\bdeadline\x12\x17\n" +
 	"\ain_turn\x18\v \x01(\bR\x06inTurn\x12#\n" +
 	"\rskips_unmount\x18\f \x01(\bR\fskipsUnmount\x12&\n" +
-	"\x0fdisk_latency_us\x18\r \x01(\rR\rdiskLatencyUs\"\xe8\x01\n" +
+	"\x0fdisk_latency_us\x18\r \x01(\rR\rdiskLatencyUs\x125\n" +
+	"\n" +
+	"inspection\x18\x0e \x01(\v2\x15.fsrace.v1.InspectionR\n" +
+	"inspection\"W\n" +
+	"\n" +
+	"Inspection\x12\x1a\n" +
+	"\bthorough\x18\x01 \x01(\bR\bthorough\x12\x12\n" +
+	"\x04cuts\x18\x02 \x01(\rR\x04cuts\x12\x19\n" +
+	"\bcut_seed\x18\x03 \x01(\x04R\acutSeed\"\xe8\x01\n" +
 	"\x04Hold\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x18\n" +
 	"\apartner\x18\x02 \x01(\aR\apartner\x12\x12\n" +
@@ -1091,7 +1180,7 @@ const file_program_proto_rawDesc = "" +
 	"\x17HOLD_MODE_PARTNER_FIRST\x10\x00\x12\x18\n" +
 	"\x14HOLD_MODE_HELD_FIRST\x10\x01\x12\x12\n" +
 	"\x0eHOLD_MODE_GATE\x10\x02\x12\x12\n" +
-	"\x0eHOLD_MODE_PARK\x10\x03*\x94\x01\n" +
+	"\x0eHOLD_MODE_PARK\x10\x03*\xce\x01\n" +
 	"\x02Op\x12\x0e\n" +
 	"\n" +
 	"OP_SYSCALL\x10\x00\x12\v\n" +
@@ -1105,7 +1194,13 @@ const file_program_proto_rawDesc = "" +
 	"\bOP_PRINT\x10\x06\x12\r\n" +
 	"\tOP_REPEAT\x10\a\x12\x10\n" +
 	"\fOP_CUT_POWER\x10\b\x12\x0f\n" +
-	"\vOP_WORKLOAD\x10\tB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
+	"\vOP_WORKLOAD\x10\t\x12\f\n" +
+	"\bOP_STAMP\x10\n" +
+	"\x12\v\n" +
+	"\aOP_SHOW\x10\v\x12\x0e\n" +
+	"\n" +
+	"OP_INSPECT\x10\f\x12\r\n" +
+	"\tOP_SURVEY\x10\rB#Z!github.com/fsrace/fsrace/messagesb\x06proto3"
 
 var (
 	file_program_proto_rawDescOnce sync.Once
@@ -1120,7 +1215,7 @@ func file_program_proto_rawDescGZIP() []byte {
 }
 
 var file_program_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_program_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_program_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_program_proto_goTypes = []any{
 	(DelayUnit)(0),      // 0: fsrace.v1.DelayUnit
 	(Delayed)(0),        // 1: fsrace.v1.Delayed
@@ -1130,27 +1225,29 @@ var file_program_proto_goTypes = []any{
 	(*Call)(nil),        // 5: fsrace.v1.Call
 	(*Argument)(nil),    // 6: fsrace.v1.Argument
 	(*Schedule)(nil),    // 7: fsrace.v1.Schedule
-	(*Hold)(nil),        // 8: fsrace.v1.Hold
-	(*Instruction)(nil), // 9: fsrace.v1.Instruction
-	(*Action)(nil),      // 10: fsrace.v1.Action
-	(*Operand)(nil),     // 11: fsrace.v1.Operand
+	(*Inspection)(nil),  // 8: fsrace.v1.Inspection
+	(*Hold)(nil),        // 9: fsrace.v1.Hold
+	(*Instruction)(nil), // 10: fsrace.v1.Instruction
+	(*Action)(nil),      // 11: fsrace.v1.Action
+	(*Operand)(nil),     // 12: fsrace.v1.Operand
 }
 var file_program_proto_depIdxs = []int32{
 	5,  // 0: fsrace.v1.Program.calls:type_name -> fsrace.v1.Call
 	6,  // 1: fsrace.v1.Call.arguments:type_name -> fsrace.v1.Argument
-	8,  // 2: fsrace.v1.Schedule.holds:type_name -> fsrace.v1.Hold
+	9,  // 2: fsrace.v1.Schedule.holds:type_name -> fsrace.v1.Hold
 	0,  // 3: fsrace.v1.Schedule.unit:type_name -> fsrace.v1.DelayUnit
 	1,  // 4: fsrace.v1.Schedule.delayed:type_name -> fsrace.v1.Delayed
-	2,  // 5: fsrace.v1.Hold.mode:type_name -> fsrace.v1.HoldMode
-	11, // 6: fsrace.v1.Instruction.operands:type_name -> fsrace.v1.Operand
-	10, // 7: fsrace.v1.Instruction.actions:type_name -> fsrace.v1.Action
-	3,  // 8: fsrace.v1.Action.op:type_name -> fsrace.v1.Op
-	11, // 9: fsrace.v1.Action.operands:type_name -> fsrace.v1.Operand
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 5: fsrace.v1.Schedule.inspection:type_name -> fsrace.v1.Inspection
+	2,  // 6: fsrace.v1.Hold.mode:type_name -> fsrace.v1.HoldMode
+	12, // 7: fsrace.v1.Instruction.operands:type_name -> fsrace.v1.Operand
+	11, // 8: fsrace.v1.Instruction.actions:type_name -> fsrace.v1.Action
+	3,  // 9: fsrace.v1.Action.op:type_name -> fsrace.v1.Op
+	12, // 10: fsrace.v1.Action.operands:type_name -> fsrace.v1.Operand
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_program_proto_init() }
@@ -1163,7 +1260,7 @@ func file_program_proto_init() {
 		(*Argument_Text)(nil),
 		(*Argument_Result)(nil),
 	}
-	file_program_proto_msgTypes[7].OneofWrappers = []any{
+	file_program_proto_msgTypes[8].OneofWrappers = []any{
 		(*Operand_Constant)(nil),
 		(*Operand_Result)(nil),
 		(*Operand_Data)(nil),
@@ -1178,7 +1275,7 @@ func file_program_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_program_proto_rawDesc), len(file_program_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -44,6 +44,7 @@ type Finding struct {
 	Race          *Race                  `protobuf:"bytes,17,opt,name=race,proto3" json:"race,omitempty"`                 // what only a data race has
 	Interleaving  []*Moment              `protobuf:"bytes,18,rep,name=interleaving,proto3" json:"interleaving,omitempty"` // of other kinds: what led to it, in the order of the trace
 	Hold          *Hold                  `protobuf:"bytes,19,opt,name=hold,proto3" json:"hold,omitempty"`                 // of a prediction of another kind: what should bring it about
+	Breach        *Breach                `protobuf:"bytes,20,opt,name=breach,proto3" json:"breach,omitempty"`             // of a wrong result, lost data or a damaged image
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +212,164 @@ func (x *Finding) GetHold() *Hold {
 	return nil
 }
 
+func (x *Finding) GetBreach() *Breach {
+	if x != nil {
+		return x.Breach
+	}
+	return nil
+}
+
+// A Breach is something that a file system returned or held, against what it promises.
+type Breach struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Kind     string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`          // of finding
+	Witness  string                 `protobuf:"bytes,2,opt,name=witness,proto3" json:"witness,omitempty"`    // provenance, errors, serial-orders, remount, power-cut or fsck
+	Aspect   string                 `protobuf:"bytes,3,opt,name=aspect,proto3" json:"aspect,omitempty"`      // what is wrong: result, contents, size, name, mode…
+	Text     string                 `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`          // a sentence on what was promised and what was seen
+	Unforced bool                   `protobuf:"varint,5,opt,name=unforced,proto3" json:"unforced,omitempty"` // it needs none of the run's parks
+	// Where it was seen.
+	Call   *uint32 `protobuf:"varint,6,opt,name=call,proto3,oneof" json:"call,omitempty"` // that returned it, if one did
+	Path   string  `protobuf:"bytes,7,opt,name=path,proto3" json:"path,omitempty"`
+	Name   string  `protobuf:"bytes,8,opt,name=name,proto3" json:"name,omitempty"`      // of an attribute, or of an entry of a folder
+	Offset int64   `protobuf:"varint,9,opt,name=offset,proto3" json:"offset,omitempty"` // of wrong contents
+	// What was seen.
+	Number           int64    `protobuf:"varint,10,opt,name=number,proto3" json:"number,omitempty"`                                               // -1 for a name or an attribute that is missing
+	Sample           []byte   `protobuf:"bytes,11,opt,name=sample,proto3" json:"sample,omitempty"`                                                // the start of wrong contents, or of an attribute's value
+	Output           string   `protobuf:"bytes,12,opt,name=output,proto3" json:"output,omitempty"`                                                // of fsck, or of a kernel that did not recover
+	Fsck             []string `protobuf:"bytes,13,rep,name=fsck,proto3" json:"fsck,omitempty"`                                                    // its command line, less the image
+	NeedsSmallFolios bool     `protobuf:"varint,14,opt,name=needs_small_folios,json=needsSmallFolios,proto3" json:"needs_small_folios,omitempty"` // it is none if the page cache has large ones, which only the trace can tell
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Breach) Reset() {
+	*x = Breach{}
+	mi := &file_race_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Breach) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Breach) ProtoMessage() {}
+
+func (x *Breach) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Breach.ProtoReflect.Descriptor instead.
+func (*Breach) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Breach) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Breach) GetWitness() string {
+	if x != nil {
+		return x.Witness
+	}
+	return ""
+}
+
+func (x *Breach) GetAspect() string {
+	if x != nil {
+		return x.Aspect
+	}
+	return ""
+}
+
+func (x *Breach) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Breach) GetUnforced() bool {
+	if x != nil {
+		return x.Unforced
+	}
+	return false
+}
+
+func (x *Breach) GetCall() uint32 {
+	if x != nil && x.Call != nil {
+		return *x.Call
+	}
+	return 0
+}
+
+func (x *Breach) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Breach) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Breach) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Breach) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Breach) GetSample() []byte {
+	if x != nil {
+		return x.Sample
+	}
+	return nil
+}
+
+func (x *Breach) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *Breach) GetFsck() []string {
+	if x != nil {
+		return x.Fsck
+	}
+	return nil
+}
+
+func (x *Breach) GetNeedsSmallFolios() bool {
+	if x != nil {
+		return x.NeedsSmallFolios
+	}
+	return false
+}
+
 // A Backtrace is a stack, with its source lines and without fsrace's runtime.
 type Backtrace struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -224,7 +383,7 @@ type Backtrace struct {
 
 func (x *Backtrace) Reset() {
 	*x = Backtrace{}
-	mi := &file_race_proto_msgTypes[1]
+	mi := &file_race_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -236,7 +395,7 @@ func (x *Backtrace) String() string {
 func (*Backtrace) ProtoMessage() {}
 
 func (x *Backtrace) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[1]
+	mi := &file_race_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -249,7 +408,7 @@ func (x *Backtrace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Backtrace.ProtoReflect.Descriptor instead.
 func (*Backtrace) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{1}
+	return file_race_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Backtrace) GetTask() string {
@@ -293,7 +452,7 @@ type Moment struct {
 
 func (x *Moment) Reset() {
 	*x = Moment{}
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -305,7 +464,7 @@ func (x *Moment) String() string {
 func (*Moment) ProtoMessage() {}
 
 func (x *Moment) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[2]
+	mi := &file_race_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -318,7 +477,7 @@ func (x *Moment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Moment.ProtoReflect.Descriptor instead.
 func (*Moment) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{2}
+	return file_race_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Moment) GetContext() *Context {
@@ -382,7 +541,7 @@ type Race struct {
 
 func (x *Race) Reset() {
 	*x = Race{}
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -394,7 +553,7 @@ func (x *Race) String() string {
 func (*Race) ProtoMessage() {}
 
 func (x *Race) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[3]
+	mi := &file_race_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -407,7 +566,7 @@ func (x *Race) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Race.ProtoReflect.Descriptor instead.
 func (*Race) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{3}
+	return file_race_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Race) GetId() string {
@@ -577,7 +736,7 @@ type Gate struct {
 
 func (x *Gate) Reset() {
 	*x = Gate{}
-	mi := &file_race_proto_msgTypes[4]
+	mi := &file_race_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -589,7 +748,7 @@ func (x *Gate) String() string {
 func (*Gate) ProtoMessage() {}
 
 func (x *Gate) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[4]
+	mi := &file_race_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -602,7 +761,7 @@ func (x *Gate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gate.ProtoReflect.Descriptor instead.
 func (*Gate) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{4}
+	return file_race_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Gate) GetPc() uint32 {
@@ -637,7 +796,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_race_proto_msgTypes[5]
+	mi := &file_race_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +808,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[5]
+	mi := &file_race_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +821,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{5}
+	return file_race_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Evidence) GetKind() string {
@@ -691,7 +850,7 @@ type Allocation struct {
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_race_proto_msgTypes[6]
+	mi := &file_race_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +862,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[6]
+	mi := &file_race_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +875,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{6}
+	return file_race_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Allocation) GetSite() *Frame {
@@ -758,7 +917,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_race_proto_msgTypes[7]
+	mi := &file_race_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +929,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[7]
+	mi := &file_race_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +942,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{7}
+	return file_race_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Step) GetSecond() bool {
@@ -818,7 +977,7 @@ type Trial struct {
 
 func (x *Trial) Reset() {
 	*x = Trial{}
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +989,7 @@ func (x *Trial) String() string {
 func (*Trial) ProtoMessage() {}
 
 func (x *Trial) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[8]
+	mi := &file_race_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +1002,7 @@ func (x *Trial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trial.ProtoReflect.Descriptor instead.
 func (*Trial) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{8}
+	return file_race_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Trial) GetRace() string {
@@ -913,7 +1072,7 @@ type Fsck struct {
 
 func (x *Fsck) Reset() {
 	*x = Fsck{}
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1084,7 @@ func (x *Fsck) String() string {
 func (*Fsck) ProtoMessage() {}
 
 func (x *Fsck) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[9]
+	mi := &file_race_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1097,7 @@ func (x *Fsck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fsck.ProtoReflect.Descriptor instead.
 func (*Fsck) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{9}
+	return file_race_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Fsck) GetComplaint() string {
@@ -972,7 +1131,7 @@ type SiteStat struct {
 
 func (x *SiteStat) Reset() {
 	*x = SiteStat{}
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1143,7 @@ func (x *SiteStat) String() string {
 func (*SiteStat) ProtoMessage() {}
 
 func (x *SiteStat) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[10]
+	mi := &file_race_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1156,7 @@ func (x *SiteStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SiteStat.ProtoReflect.Descriptor instead.
 func (*SiteStat) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{10}
+	return file_race_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SiteStat) GetPc() uint32 {
@@ -1068,7 +1227,7 @@ type LockSite struct {
 
 func (x *LockSite) Reset() {
 	*x = LockSite{}
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1080,7 +1239,7 @@ func (x *LockSite) String() string {
 func (*LockSite) ProtoMessage() {}
 
 func (x *LockSite) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[11]
+	mi := &file_race_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1093,7 +1252,7 @@ func (x *LockSite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockSite.ProtoReflect.Descriptor instead.
 func (*LockSite) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{11}
+	return file_race_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LockSite) GetPc() uint32 {
@@ -1140,7 +1299,7 @@ type Side struct {
 
 func (x *Side) Reset() {
 	*x = Side{}
-	mi := &file_race_proto_msgTypes[12]
+	mi := &file_race_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1311,7 @@ func (x *Side) String() string {
 func (*Side) ProtoMessage() {}
 
 func (x *Side) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[12]
+	mi := &file_race_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1324,7 @@ func (x *Side) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Side.ProtoReflect.Descriptor instead.
 func (*Side) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{12}
+	return file_race_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Side) GetPc() uint32 {
@@ -1271,7 +1430,7 @@ type Cause struct {
 
 func (x *Cause) Reset() {
 	*x = Cause{}
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1283,7 +1442,7 @@ func (x *Cause) String() string {
 func (*Cause) ProtoMessage() {}
 
 func (x *Cause) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1296,7 +1455,7 @@ func (x *Cause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cause.ProtoReflect.Descriptor instead.
 func (*Cause) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{13}
+	return file_race_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Cause) GetHow() string {
@@ -1334,7 +1493,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1505,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1518,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{14}
+	return file_race_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Context) GetId() uint32 {
@@ -1408,7 +1567,7 @@ type HeldLock struct {
 
 func (x *HeldLock) Reset() {
 	*x = HeldLock{}
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1579,7 @@ func (x *HeldLock) String() string {
 func (*HeldLock) ProtoMessage() {}
 
 func (x *HeldLock) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +1592,7 @@ func (x *HeldLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldLock.ProtoReflect.Descriptor instead.
 func (*HeldLock) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{15}
+	return file_race_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HeldLock) GetName() string {
@@ -1471,13 +1630,14 @@ type Quarry struct {
 	KnownLines    []string `protobuf:"bytes,8,rep,name=known_lines,json=knownLines,proto3" json:"known_lines,omitempty"` // the text of every line that the function at fault had
 	Functions     []string `protobuf:"bytes,9,rep,name=functions,proto3" json:"functions,omitempty"`                     // on its stack, from the one at fault outwards
 	Places        []*Place `protobuf:"bytes,10,rep,name=places,proto3" json:"places,omitempty"`                          // of its schedule's holds
+	Witness       string   `protobuf:"bytes,11,opt,name=witness,proto3" json:"witness,omitempty"`                        // of a breach
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Quarry) Reset() {
 	*x = Quarry{}
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +1649,7 @@ func (x *Quarry) String() string {
 func (*Quarry) ProtoMessage() {}
 
 func (x *Quarry) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +1662,7 @@ func (x *Quarry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarry.ProtoReflect.Descriptor instead.
 func (*Quarry) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{16}
+	return file_race_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Quarry) GetRace() string {
@@ -1575,6 +1735,13 @@ func (x *Quarry) GetPlaces() []*Place {
 	return nil
 }
 
+func (x *Quarry) GetWitness() string {
+	if x != nil {
+		return x.Witness
+	}
+	return ""
+}
+
 // A Place describes a site by its source, so that it can be found in another build.
 type Place struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1588,7 +1755,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1600,7 +1767,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1780,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{17}
+	return file_race_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Place) GetPc() uint32 {
@@ -1658,7 +1825,7 @@ type QuarrySide struct {
 
 func (x *QuarrySide) Reset() {
 	*x = QuarrySide{}
-	mi := &file_race_proto_msgTypes[18]
+	mi := &file_race_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1837,7 @@ func (x *QuarrySide) String() string {
 func (*QuarrySide) ProtoMessage() {}
 
 func (x *QuarrySide) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[18]
+	mi := &file_race_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1850,7 @@ func (x *QuarrySide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuarrySide.ProtoReflect.Descriptor instead.
 func (*QuarrySide) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{18}
+	return file_race_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *QuarrySide) GetFunction() string {
@@ -1746,7 +1913,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_race_proto_msgTypes[19]
+	mi := &file_race_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1758,7 +1925,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[19]
+	mi := &file_race_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1771,7 +1938,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{19}
+	return file_race_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Sighting) GetCollision() *Race {
@@ -1848,7 +2015,7 @@ type Guard struct {
 
 func (x *Guard) Reset() {
 	*x = Guard{}
-	mi := &file_race_proto_msgTypes[20]
+	mi := &file_race_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +2027,7 @@ func (x *Guard) String() string {
 func (*Guard) ProtoMessage() {}
 
 func (x *Guard) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[20]
+	mi := &file_race_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1873,7 +2040,7 @@ func (x *Guard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guard.ProtoReflect.Descriptor instead.
 func (*Guard) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{20}
+	return file_race_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Guard) GetKind() string {
@@ -1906,7 +2073,7 @@ type Minimised struct {
 
 func (x *Minimised) Reset() {
 	*x = Minimised{}
-	mi := &file_race_proto_msgTypes[21]
+	mi := &file_race_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +2085,7 @@ func (x *Minimised) String() string {
 func (*Minimised) ProtoMessage() {}
 
 func (x *Minimised) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[21]
+	mi := &file_race_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2098,7 @@ func (x *Minimised) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Minimised.ProtoReflect.Descriptor instead.
 func (*Minimised) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{21}
+	return file_race_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Minimised) GetId() string {
@@ -1988,7 +2155,7 @@ var File_race_proto protoreflect.FileDescriptor
 const file_race_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xf8\x04\n" +
+	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xa3\x05\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x0e\n" +
@@ -2011,7 +2178,25 @@ const file_race_proto_rawDesc = "" +
 	"\aconsole\x18\x10 \x01(\tR\aconsole\x12#\n" +
 	"\x04race\x18\x11 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x125\n" +
 	"\finterleaving\x18\x12 \x03(\v2\x11.fsrace.v1.MomentR\finterleaving\x12#\n" +
-	"\x04hold\x18\x13 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\"u\n" +
+	"\x04hold\x18\x13 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\x12)\n" +
+	"\x06breach\x18\x14 \x01(\v2\x11.fsrace.v1.BreachR\x06breach\"\xea\x02\n" +
+	"\x06Breach\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x18\n" +
+	"\awitness\x18\x02 \x01(\tR\awitness\x12\x16\n" +
+	"\x06aspect\x18\x03 \x01(\tR\x06aspect\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\x12\x1a\n" +
+	"\bunforced\x18\x05 \x01(\bR\bunforced\x12\x17\n" +
+	"\x04call\x18\x06 \x01(\rH\x00R\x04call\x88\x01\x01\x12\x12\n" +
+	"\x04path\x18\a \x01(\tR\x04path\x12\x12\n" +
+	"\x04name\x18\b \x01(\tR\x04name\x12\x16\n" +
+	"\x06offset\x18\t \x01(\x03R\x06offset\x12\x16\n" +
+	"\x06number\x18\n" +
+	" \x01(\x03R\x06number\x12\x16\n" +
+	"\x06sample\x18\v \x01(\fR\x06sample\x12\x16\n" +
+	"\x06output\x18\f \x01(\tR\x06output\x12\x12\n" +
+	"\x04fsck\x18\r \x03(\tR\x04fsck\x12,\n" +
+	"\x12needs_small_folios\x18\x0e \x01(\bR\x10needsSmallFoliosB\a\n" +
+	"\x05_call\"u\n" +
 	"\tBacktrace\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\rR\x03pid\x12(\n" +
@@ -2121,7 +2306,7 @@ const file_race_proto_rawDesc = "" +
 	"\bHeldLock\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06shared\x18\x02 \x01(\bR\x06shared\x12+\n" +
-	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"\xad\x02\n" +
+	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"\xc7\x02\n" +
 	"\x06Quarry\x12\x12\n" +
 	"\x04race\x18\x01 \x01(\tR\x04race\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x1b\n" +
@@ -2134,7 +2319,8 @@ const file_race_proto_rawDesc = "" +
 	"knownLines\x12\x1c\n" +
 	"\tfunctions\x18\t \x03(\tR\tfunctions\x12(\n" +
 	"\x06places\x18\n" +
-	" \x03(\v2\x10.fsrace.v1.PlaceR\x06places\"a\n" +
+	" \x03(\v2\x10.fsrace.v1.PlaceR\x06places\x12\x18\n" +
+	"\awitness\x18\v \x01(\tR\awitness\"a\n" +
 	"\x05Place\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x1a\n" +
 	"\bfunction\x18\x02 \x01(\tR\bfunction\x12\x14\n" +
@@ -2186,85 +2372,87 @@ func file_race_proto_rawDescGZIP() []byte {
 	return file_race_proto_rawDescData
 }
 
-var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_race_proto_goTypes = []any{
 	(*Finding)(nil),     // 0: fsrace.v1.Finding
-	(*Backtrace)(nil),   // 1: fsrace.v1.Backtrace
-	(*Moment)(nil),      // 2: fsrace.v1.Moment
-	(*Race)(nil),        // 3: fsrace.v1.Race
-	(*Gate)(nil),        // 4: fsrace.v1.Gate
-	(*Evidence)(nil),    // 5: fsrace.v1.Evidence
-	(*Allocation)(nil),  // 6: fsrace.v1.Allocation
-	(*Step)(nil),        // 7: fsrace.v1.Step
-	(*Trial)(nil),       // 8: fsrace.v1.Trial
-	(*Fsck)(nil),        // 9: fsrace.v1.Fsck
-	(*SiteStat)(nil),    // 10: fsrace.v1.SiteStat
-	(*LockSite)(nil),    // 11: fsrace.v1.LockSite
-	(*Side)(nil),        // 12: fsrace.v1.Side
-	(*Cause)(nil),       // 13: fsrace.v1.Cause
-	(*Context)(nil),     // 14: fsrace.v1.Context
-	(*HeldLock)(nil),    // 15: fsrace.v1.HeldLock
-	(*Quarry)(nil),      // 16: fsrace.v1.Quarry
-	(*Place)(nil),       // 17: fsrace.v1.Place
-	(*QuarrySide)(nil),  // 18: fsrace.v1.QuarrySide
-	(*Sighting)(nil),    // 19: fsrace.v1.Sighting
-	(*Guard)(nil),       // 20: fsrace.v1.Guard
-	(*Minimised)(nil),   // 21: fsrace.v1.Minimised
-	nil,                 // 22: fsrace.v1.Sighting.PcsEntry
-	(*Program)(nil),     // 23: fsrace.v1.Program
-	(*Schedule)(nil),    // 24: fsrace.v1.Schedule
-	(*Frame)(nil),       // 25: fsrace.v1.Frame
-	(*Hold)(nil),        // 26: fsrace.v1.Hold
-	(*Declaration)(nil), // 27: fsrace.v1.Declaration
+	(*Breach)(nil),      // 1: fsrace.v1.Breach
+	(*Backtrace)(nil),   // 2: fsrace.v1.Backtrace
+	(*Moment)(nil),      // 3: fsrace.v1.Moment
+	(*Race)(nil),        // 4: fsrace.v1.Race
+	(*Gate)(nil),        // 5: fsrace.v1.Gate
+	(*Evidence)(nil),    // 6: fsrace.v1.Evidence
+	(*Allocation)(nil),  // 7: fsrace.v1.Allocation
+	(*Step)(nil),        // 8: fsrace.v1.Step
+	(*Trial)(nil),       // 9: fsrace.v1.Trial
+	(*Fsck)(nil),        // 10: fsrace.v1.Fsck
+	(*SiteStat)(nil),    // 11: fsrace.v1.SiteStat
+	(*LockSite)(nil),    // 12: fsrace.v1.LockSite
+	(*Side)(nil),        // 13: fsrace.v1.Side
+	(*Cause)(nil),       // 14: fsrace.v1.Cause
+	(*Context)(nil),     // 15: fsrace.v1.Context
+	(*HeldLock)(nil),    // 16: fsrace.v1.HeldLock
+	(*Quarry)(nil),      // 17: fsrace.v1.Quarry
+	(*Place)(nil),       // 18: fsrace.v1.Place
+	(*QuarrySide)(nil),  // 19: fsrace.v1.QuarrySide
+	(*Sighting)(nil),    // 20: fsrace.v1.Sighting
+	(*Guard)(nil),       // 21: fsrace.v1.Guard
+	(*Minimised)(nil),   // 22: fsrace.v1.Minimised
+	nil,                 // 23: fsrace.v1.Sighting.PcsEntry
+	(*Program)(nil),     // 24: fsrace.v1.Program
+	(*Schedule)(nil),    // 25: fsrace.v1.Schedule
+	(*Frame)(nil),       // 26: fsrace.v1.Frame
+	(*Hold)(nil),        // 27: fsrace.v1.Hold
+	(*Declaration)(nil), // 28: fsrace.v1.Declaration
 }
 var file_race_proto_depIdxs = []int32{
-	23, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
-	24, // 1: fsrace.v1.Finding.schedule:type_name -> fsrace.v1.Schedule
-	25, // 2: fsrace.v1.Finding.sites:type_name -> fsrace.v1.Frame
-	1,  // 3: fsrace.v1.Finding.backtraces:type_name -> fsrace.v1.Backtrace
-	5,  // 4: fsrace.v1.Finding.evidence:type_name -> fsrace.v1.Evidence
-	3,  // 5: fsrace.v1.Finding.race:type_name -> fsrace.v1.Race
-	2,  // 6: fsrace.v1.Finding.interleaving:type_name -> fsrace.v1.Moment
-	26, // 7: fsrace.v1.Finding.hold:type_name -> fsrace.v1.Hold
-	25, // 8: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
-	14, // 9: fsrace.v1.Moment.context:type_name -> fsrace.v1.Context
-	25, // 10: fsrace.v1.Moment.frame:type_name -> fsrace.v1.Frame
-	12, // 11: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
-	12, // 12: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	23, // 13: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	24, // 14: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	27, // 15: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
-	4,  // 16: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
-	5,  // 17: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
-	6,  // 18: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
-	7,  // 19: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
-	8,  // 20: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
-	25, // 21: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
-	26, // 22: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
-	9,  // 23: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
-	25, // 24: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
-	14, // 25: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	25, // 26: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
-	15, // 27: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
-	13, // 28: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
-	14, // 29: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
-	25, // 30: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
-	25, // 31: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
-	18, // 32: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
-	17, // 33: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
-	3,  // 34: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
-	3,  // 35: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
-	20, // 36: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
-	0,  // 37: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
-	22, // 38: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
-	26, // 39: fsrace.v1.Sighting.nearby:type_name -> fsrace.v1.Hold
-	3,  // 40: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
-	0,  // 41: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	24, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
+	25, // 1: fsrace.v1.Finding.schedule:type_name -> fsrace.v1.Schedule
+	26, // 2: fsrace.v1.Finding.sites:type_name -> fsrace.v1.Frame
+	2,  // 3: fsrace.v1.Finding.backtraces:type_name -> fsrace.v1.Backtrace
+	6,  // 4: fsrace.v1.Finding.evidence:type_name -> fsrace.v1.Evidence
+	4,  // 5: fsrace.v1.Finding.race:type_name -> fsrace.v1.Race
+	3,  // 6: fsrace.v1.Finding.interleaving:type_name -> fsrace.v1.Moment
+	27, // 7: fsrace.v1.Finding.hold:type_name -> fsrace.v1.Hold
+	1,  // 8: fsrace.v1.Finding.breach:type_name -> fsrace.v1.Breach
+	26, // 9: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
+	15, // 10: fsrace.v1.Moment.context:type_name -> fsrace.v1.Context
+	26, // 11: fsrace.v1.Moment.frame:type_name -> fsrace.v1.Frame
+	13, // 12: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
+	13, // 13: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
+	24, // 14: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	25, // 15: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	28, // 16: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	5,  // 17: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
+	6,  // 18: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
+	7,  // 19: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
+	8,  // 20: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
+	9,  // 21: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
+	26, // 22: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	27, // 23: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	10, // 24: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
+	26, // 25: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	15, // 26: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
+	26, // 27: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	16, // 28: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
+	14, // 29: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
+	15, // 30: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
+	26, // 31: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	26, // 32: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	19, // 33: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
+	18, // 34: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
+	4,  // 35: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
+	4,  // 36: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
+	21, // 37: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
+	0,  // 38: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
+	23, // 39: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
+	27, // 40: fsrace.v1.Sighting.nearby:type_name -> fsrace.v1.Hold
+	4,  // 41: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
+	0,  // 42: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }
@@ -2274,15 +2462,16 @@ func file_race_proto_init() {
 	}
 	file_program_proto_init()
 	file_sites_proto_init()
-	file_race_proto_msgTypes[12].OneofWrappers = []any{}
-	file_race_proto_msgTypes[14].OneofWrappers = []any{}
+	file_race_proto_msgTypes[1].OneofWrappers = []any{}
+	file_race_proto_msgTypes[13].OneofWrappers = []any{}
+	file_race_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_race_proto_rawDesc), len(file_race_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

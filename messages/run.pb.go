@@ -216,21 +216,23 @@ const (
 	GapKind_GAP_KIND_FOCUS      GapKind = 7
 	GapKind_GAP_KIND_NESTING    GapKind = 8
 	GapKind_GAP_KIND_READ_BACK  GapKind = 9
+	GapKind_GAP_KIND_TRANSIENT  GapKind = 10
 )
 
 // Enum value maps for GapKind.
 var (
 	GapKind_name = map[int32]string{
-		0: "GAP_KIND_BOUNDARY",
-		1: "GAP_KIND_REREAD",
-		2: "GAP_KIND_TEARDOWN",
-		3: "GAP_KIND_CONTENTION",
-		4: "GAP_KIND_INVERSION",
-		5: "GAP_KIND_WAKE_UP",
-		6: "GAP_KIND_LOCK",
-		7: "GAP_KIND_FOCUS",
-		8: "GAP_KIND_NESTING",
-		9: "GAP_KIND_READ_BACK",
+		0:  "GAP_KIND_BOUNDARY",
+		1:  "GAP_KIND_REREAD",
+		2:  "GAP_KIND_TEARDOWN",
+		3:  "GAP_KIND_CONTENTION",
+		4:  "GAP_KIND_INVERSION",
+		5:  "GAP_KIND_WAKE_UP",
+		6:  "GAP_KIND_LOCK",
+		7:  "GAP_KIND_FOCUS",
+		8:  "GAP_KIND_NESTING",
+		9:  "GAP_KIND_READ_BACK",
+		10: "GAP_KIND_TRANSIENT",
 	}
 	GapKind_value = map[string]int32{
 		"GAP_KIND_BOUNDARY":   0,
@@ -243,6 +245,7 @@ var (
 		"GAP_KIND_FOCUS":      7,
 		"GAP_KIND_NESTING":    8,
 		"GAP_KIND_READ_BACK":  9,
+		"GAP_KIND_TRANSIENT":  10,
 	}
 )
 
@@ -633,6 +636,7 @@ type Leads struct {
 	Intruded      []uint32               `protobuf:"fixed32,6,rep,packed,name=intruded,proto3" json:"intruded,omitempty"`                         // the sites at which others met the context of its last park, and that park's own
 	CallRecords   []uint32               `protobuf:"varint,7,rep,packed,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"` // of a run in turn: how many each call's turn has
 	Nestings      []*Nesting             `protobuf:"bytes,8,rep,name=nestings,proto3" json:"nestings,omitempty"`                                  // likewise: each way in which each call took a sleeping lock
+	Breached      bool                   `protobuf:"varint,9,opt,name=breached,proto3" json:"breached,omitempty"`                                 // its parks brought about a wrong result, lost data or a damaged image
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -721,6 +725,13 @@ func (x *Leads) GetNestings() []*Nesting {
 		return x.Nestings
 	}
 	return nil
+}
+
+func (x *Leads) GetBreached() bool {
+	if x != nil {
+		return x.Breached
+	}
+	return false
 }
 
 // A Nesting is the taking of one lock under another, by their classes. A class is the same in every run of a kernel.
@@ -922,6 +933,7 @@ type RunFinished struct {
 	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"`                                 // of the image that a trial left
 	Window        *Window                `protobuf:"bytes,10,opt,name=window,proto3" json:"window,omitempty"`                            // set if it ran a workload
 	SoundImage    bool                   `protobuf:"varint,11,opt,name=sound_image,json=soundImage,proto3" json:"sound_image,omitempty"` // mkfs made it, and no workload had the run of the disk
+	Inspected     *Inspected             `protobuf:"bytes,12,opt,name=inspected,proto3" json:"inspected,omitempty"`                      // set if its schedule has an inspection
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1033,6 +1045,90 @@ func (x *RunFinished) GetSoundImage() bool {
 	return false
 }
 
+func (x *RunFinished) GetInspected() *Inspected {
+	if x != nil {
+		return x.Inspected
+	}
+	return nil
+}
+
+// Inspected is what came of an Inspection.
+type Inspected struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Breaches      []*Breach              `protobuf:"bytes,1,rep,name=breaches,proto3" json:"breaches,omitempty"`
+	Judged        []string               `protobuf:"bytes,2,rep,name=judged,proto3" json:"judged,omitempty"`                // the witnesses that had their say
+	Unjudged      []string               `protobuf:"bytes,3,rep,name=unjudged,proto3" json:"unjudged,omitempty"`            // "witness: exception", for each that passed over some or all of the run
+	Reruns        uint32                 `protobuf:"varint,4,opt,name=reruns,proto3" json:"reruns,omitempty"`               // serial orders and recoveries
+	RealUs        uint32                 `protobuf:"varint,5,opt,name=real_us,json=realUs,proto3" json:"real_us,omitempty"` // for those, fsck and the judging
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inspected) Reset() {
+	*x = Inspected{}
+	mi := &file_run_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inspected) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inspected) ProtoMessage() {}
+
+func (x *Inspected) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inspected.ProtoReflect.Descriptor instead.
+func (*Inspected) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Inspected) GetBreaches() []*Breach {
+	if x != nil {
+		return x.Breaches
+	}
+	return nil
+}
+
+func (x *Inspected) GetJudged() []string {
+	if x != nil {
+		return x.Judged
+	}
+	return nil
+}
+
+func (x *Inspected) GetUnjudged() []string {
+	if x != nil {
+		return x.Unjudged
+	}
+	return nil
+}
+
+func (x *Inspected) GetReruns() uint32 {
+	if x != nil {
+		return x.Reruns
+	}
+	return 0
+}
+
+func (x *Inspected) GetRealUs() uint32 {
+	if x != nil {
+		return x.RealUs
+	}
+	return 0
+}
+
 // A Window is a stretch of a workload's trace, which is checked and stored as a run of its own.
 type Window struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1047,7 +1143,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1155,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1168,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Window) GetContinues() bool {
@@ -1130,7 +1226,7 @@ type RunAnalysed struct {
 
 func (x *RunAnalysed) Reset() {
 	*x = RunAnalysed{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1238,7 @@ func (x *RunAnalysed) String() string {
 func (*RunAnalysed) ProtoMessage() {}
 
 func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1251,7 @@ func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunAnalysed.ProtoReflect.Descriptor instead.
 func (*RunAnalysed) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunAnalysed) GetRun() *RunFinished {
@@ -1249,7 +1345,7 @@ type Chance struct {
 
 func (x *Chance) Reset() {
 	*x = Chance{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1357,7 @@ func (x *Chance) String() string {
 func (*Chance) ProtoMessage() {}
 
 func (x *Chance) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1370,7 @@ func (x *Chance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chance.ProtoReflect.Descriptor instead.
 func (*Chance) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Chance) GetRace() string {
@@ -1331,7 +1427,7 @@ type RunJudged struct {
 
 func (x *RunJudged) Reset() {
 	*x = RunJudged{}
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1343,7 +1439,7 @@ func (x *RunJudged) String() string {
 func (*RunJudged) ProtoMessage() {}
 
 func (x *RunJudged) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1356,7 +1452,7 @@ func (x *RunJudged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunJudged.ProtoReflect.Descriptor instead.
 func (*RunJudged) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{11}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RunJudged) GetRequest() *RunRequested {
@@ -1448,7 +1544,7 @@ type Coverage struct {
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1460,7 +1556,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1473,7 +1569,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{12}
+	return file_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Coverage) GetBranches() []uint64 {
@@ -1514,7 +1610,7 @@ type Crash struct {
 
 func (x *Crash) Reset() {
 	*x = Crash{}
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1526,7 +1622,7 @@ func (x *Crash) String() string {
 func (*Crash) ProtoMessage() {}
 
 func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1539,7 +1635,7 @@ func (x *Crash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Crash.ProtoReflect.Descriptor instead.
 func (*Crash) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{13}
+	return file_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Crash) GetId() string {
@@ -1625,7 +1721,7 @@ const file_run_proto_rawDesc = "" +
 	"\x06Credit\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\rR\x04call\x12\x1a\n" +
 	"\bbranches\x18\x02 \x01(\rR\bbranches\x12\x18\n" +
-	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xc3\x02\n" +
+	"\aaliases\x18\x03 \x01(\rR\aaliases\"\xdf\x02\n" +
 	"\x05Leads\x12+\n" +
 	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
 	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
@@ -1634,7 +1730,8 @@ const file_run_proto_rawDesc = "" +
 	"\x04gaps\x18\x05 \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x12\x1a\n" +
 	"\bintruded\x18\x06 \x03(\aR\bintruded\x12!\n" +
 	"\fcall_records\x18\a \x03(\rR\vcallRecords\x12.\n" +
-	"\bnestings\x18\b \x03(\v2\x12.fsrace.v1.NestingR\bnestings\"\x8f\x01\n" +
+	"\bnestings\x18\b \x03(\v2\x12.fsrace.v1.NestingR\bnestings\x12\x1a\n" +
+	"\bbreached\x18\t \x01(\bR\bbreached\"\x8f\x01\n" +
 	"\aNesting\x12\x14\n" +
 	"\x05outer\x18\x01 \x01(\aR\x05outer\x12\x14\n" +
 	"\x05inner\x18\x02 \x01(\aR\x05inner\x12!\n" +
@@ -1650,7 +1747,7 @@ const file_run_proto_rawDesc = "" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
 	"\x06victim\x18\a \x01(\rR\x06victim\x12,\n" +
 	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\x12\x1e\n" +
-	"\vin_new_code\x18\t \x01(\bR\tinNewCode\"\xa9\x03\n" +
+	"\vin_new_code\x18\t \x01(\bR\tinNewCode\"\xdd\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1665,7 +1762,14 @@ const file_run_proto_rawDesc = "" +
 	"\x06window\x18\n" +
 	" \x01(\v2\x11.fsrace.v1.WindowR\x06window\x12\x1f\n" +
 	"\vsound_image\x18\v \x01(\bR\n" +
-	"soundImage\"\x91\x01\n" +
+	"soundImage\x122\n" +
+	"\tinspected\x18\f \x01(\v2\x14.fsrace.v1.InspectedR\tinspected\"\x9f\x01\n" +
+	"\tInspected\x12-\n" +
+	"\bbreaches\x18\x01 \x03(\v2\x11.fsrace.v1.BreachR\bbreaches\x12\x16\n" +
+	"\x06judged\x18\x02 \x03(\tR\x06judged\x12\x1a\n" +
+	"\bunjudged\x18\x03 \x03(\tR\bunjudged\x12\x16\n" +
+	"\x06reruns\x18\x04 \x01(\rR\x06reruns\x12\x17\n" +
+	"\areal_us\x18\x05 \x01(\rR\x06realUs\"\x91\x01\n" +
 	"\x06Window\x12\x1c\n" +
 	"\tcontinues\x18\x01 \x01(\bR\tcontinues\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\rR\x05first\x12\x1a\n" +
@@ -1745,7 +1849,7 @@ const file_run_proto_rawDesc = "" +
 	"\bNearness\x12\x10\n" +
 	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
 	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
-	"\x0fNEARNESS_WITHIN\x10\x02*\xe8\x01\n" +
+	"\x0fNEARNESS_WITHIN\x10\x02*\x80\x02\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
@@ -1756,7 +1860,9 @@ const file_run_proto_rawDesc = "" +
 	"\rGAP_KIND_LOCK\x10\x06\x12\x12\n" +
 	"\x0eGAP_KIND_FOCUS\x10\a\x12\x14\n" +
 	"\x10GAP_KIND_NESTING\x10\b\x12\x16\n" +
-	"\x12GAP_KIND_READ_BACK\x10\t*\x8b\x01\n" +
+	"\x12GAP_KIND_READ_BACK\x10\t\x12\x16\n" +
+	"\x12GAP_KIND_TRANSIENT\x10\n" +
+	"*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +
@@ -1778,7 +1884,7 @@ func file_run_proto_rawDescGZIP() []byte {
 }
 
 var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_run_proto_goTypes = []any{
 	(Goal)(0),                     // 0: fsrace.v1.Goal
 	(Origin)(0),                   // 1: fsrace.v1.Origin
@@ -1793,75 +1899,79 @@ var file_run_proto_goTypes = []any{
 	(*Nesting)(nil),               // 10: fsrace.v1.Nesting
 	(*Gap)(nil),                   // 11: fsrace.v1.Gap
 	(*RunFinished)(nil),           // 12: fsrace.v1.RunFinished
-	(*Window)(nil),                // 13: fsrace.v1.Window
-	(*RunAnalysed)(nil),           // 14: fsrace.v1.RunAnalysed
-	(*Chance)(nil),                // 15: fsrace.v1.Chance
-	(*RunJudged)(nil),             // 16: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 17: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 18: fsrace.v1.Crash
-	(*Program)(nil),               // 19: fsrace.v1.Program
-	(*Schedule)(nil),              // 20: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 21: fsrace.v1.Trial
-	(*Quarry)(nil),                // 22: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 23: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 24: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 26: fsrace.v1.Fsck
-	(*Race)(nil),                  // 27: fsrace.v1.Race
-	(*Sighting)(nil),              // 28: fsrace.v1.Sighting
-	(*Finding)(nil),               // 29: fsrace.v1.Finding
-	(*Backtrace)(nil),             // 30: fsrace.v1.Backtrace
-	(*Frame)(nil),                 // 31: fsrace.v1.Frame
-	(*Moment)(nil),                // 32: fsrace.v1.Moment
+	(*Inspected)(nil),             // 13: fsrace.v1.Inspected
+	(*Window)(nil),                // 14: fsrace.v1.Window
+	(*RunAnalysed)(nil),           // 15: fsrace.v1.RunAnalysed
+	(*Chance)(nil),                // 16: fsrace.v1.Chance
+	(*RunJudged)(nil),             // 17: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 18: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 19: fsrace.v1.Crash
+	(*Program)(nil),               // 20: fsrace.v1.Program
+	(*Schedule)(nil),              // 21: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 22: fsrace.v1.Trial
+	(*Quarry)(nil),                // 23: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 24: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 25: fsrace.v1.SiteStat
+	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 27: fsrace.v1.Fsck
+	(*Breach)(nil),                // 28: fsrace.v1.Breach
+	(*Race)(nil),                  // 29: fsrace.v1.Race
+	(*Sighting)(nil),              // 30: fsrace.v1.Sighting
+	(*Finding)(nil),               // 31: fsrace.v1.Finding
+	(*Backtrace)(nil),             // 32: fsrace.v1.Backtrace
+	(*Frame)(nil),                 // 33: fsrace.v1.Frame
+	(*Moment)(nil),                // 34: fsrace.v1.Moment
 }
 var file_run_proto_depIdxs = []int32{
-	19, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	20, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	21, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	20, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	21, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	22, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	1,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	22, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	23, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
 	0,  // 5: fsrace.v1.RunRequested.goal:type_name -> fsrace.v1.Goal
-	23, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	24, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	24, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	25, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
 	8,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
 	7,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
 	6,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
 	11, // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
 	10, // 12: fsrace.v1.Leads.nestings:type_name -> fsrace.v1.Nesting
 	3,  // 13: fsrace.v1.Gap.kind:type_name -> fsrace.v1.GapKind
-	23, // 14: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
+	24, // 14: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
 	2,  // 15: fsrace.v1.Gap.nearness:type_name -> fsrace.v1.Nearness
 	10, // 16: fsrace.v1.Gap.nesting:type_name -> fsrace.v1.Nesting
 	5,  // 17: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
 	4,  // 18: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	25, // 19: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	26, // 20: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	13, // 21: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
-	12, // 22: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	17, // 23: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	27, // 24: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	18, // 25: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	21, // 26: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	9,  // 27: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	28, // 28: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	15, // 29: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
-	29, // 30: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
-	23, // 31: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
-	5,  // 32: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	4,  // 33: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	9,  // 34: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	28, // 35: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	13, // 36: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
-	15, // 37: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
-	5,  // 38: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	30, // 39: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
-	31, // 40: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
-	32, // 41: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	26, // 19: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	27, // 20: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	14, // 21: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
+	13, // 22: fsrace.v1.RunFinished.inspected:type_name -> fsrace.v1.Inspected
+	28, // 23: fsrace.v1.Inspected.breaches:type_name -> fsrace.v1.Breach
+	12, // 24: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	18, // 25: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	29, // 26: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	19, // 27: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	22, // 28: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	9,  // 29: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	30, // 30: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	16, // 31: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
+	31, // 32: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
+	24, // 33: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	5,  // 34: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	4,  // 35: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	9,  // 36: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	30, // 37: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	14, // 38: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	16, // 39: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
+	5,  // 40: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	32, // 41: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
+	33, // 42: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
+	34, // 43: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1878,7 +1988,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/vmhost/internal/vm"
 )
 
 // A kernel with its debug information takes some 250 MB, so only the last few built keep theirs.
@@ -43,5 +42,5 @@ func (v *VM) Debug(
 	of Result, seq uint32, socket string,
 ) error {
 	slot := of.Window.GetFirst() + seq - of.Window.GetRecalled()
-	return v.vm.Debug(ctx, v.machine.job(vm.Job{Instructions: program, Schedule: schedule}), slot, socket)
+	return v.vm.Debug(ctx, v.machine.job(observing(program, schedule)), slot, socket)
 }

@@ -3,14 +3,17 @@ package vmhost
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/messages"
@@ -128,7 +131,32 @@ func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
 			err = vm.KernelFailure(fmt.Errorf("the kernel %s while it aged the image, which --fresh leaves out:\n%s",
 				result.Outcome.Word(), result.Console))
 		}
-		return result.Disk, err
+		if err != nil {
+			return shm.Disk{}, err
+		}
+		return v.poisonFreeSpace(ctx, result.Disk)
 	})
 	return err
+}
+
+// poisonFreeSpace has the file system discard it. An image on which that poisons nothing stays as it is.
+func (v *VM) poisonFreeSpace(ctx context.Context, disk shm.Disk) (shm.Disk, error) {
+	const fitrim = 0xc0185879
+	operand := func(data []byte) *messages.Operand {
+		return &messages.Operand{Value: &messages.Operand_Data{Data: data}}
+	}
+	wholeDisk := make([]byte, 24) // a struct fstrim_range
+	binary.LittleEndian.PutUint64(wholeDisk[8:], math.MaxInt64)
+	job := v.machine.job(vm.Job{Untraced: true, KeepDisk: true, Limit: ageingLimit})
+	job.Disk, job.Instructions = disk, []*messages.Instruction{{Actions: []*messages.Action{
+		{Syscall: unix.SYS_OPEN, Operands: []*messages.Operand{operand([]byte(".\x00"))}},
+		{Syscall: unix.SYS_IOCTL, Operands: []*messages.Operand{
+			{Value: &messages.Operand_Earlier{}}, {Value: &messages.Operand_Constant{Constant: fitrim}}, operand(wholeDisk),
+		}},
+	}}}
+	result, err := v.vm.Run(ctx, job)
+	if result.Outcome != messages.Outcome_OUTCOME_COMPLETE || result.Disk.Poisoned == nil {
+		return disk, err
+	}
+	return result.Disk, err
 }

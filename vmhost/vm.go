@@ -9,7 +9,6 @@ import (
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
-	"github.com/fsrace/fsrace/vmhost/internal/image"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
 )
 
@@ -57,18 +56,17 @@ func (v *VM) RunUntraced(ctx context.Context, program []*messages.Instruction) (
 	return v.run(ctx, vm.Job{Instructions: program, Untraced: true})
 }
 
-// RunAndCheck is Run, and then fsck on the image. It has no verdict if the file
-// system has no fsck, or was not unmounted.
+// RunAndCheck is Observe, and then Check.
 func (v *VM) RunAndCheck(
 	ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule,
 ) (Result, *messages.Fsck, error) {
-	fsck := v.machine.fs.Fsck
-	result, err := v.run(ctx, vm.Job{Instructions: program, Schedule: schedule, KeepDisk: len(fsck) > 0})
-	unmount, returned := ownResult(result, trace.Unmount)
-	if err != nil || len(fsck) == 0 || !returned || unmount != 0 {
+	job := observing(program, schedule)
+	job.KeepDisk = true
+	result, err := v.run(ctx, job)
+	if err != nil {
 		return result, nil, err
 	}
-	verdict, err := image.Check(ctx, fsck, result.Disk)
+	verdict, err := v.Check(ctx, result)
 	return result, verdict, err
 }
 

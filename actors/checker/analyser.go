@@ -2,6 +2,7 @@ package checker
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/gap"
 	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/oracle/breach"
 	"github.com/fsrace/fsrace/analysis/oracle/race"
 	"github.com/fsrace/fsrace/analysis/sitestat"
 	"github.com/fsrace/fsrace/coverage"
@@ -83,6 +85,7 @@ func (a *Analyser) leads(run *index.Run, covered *messages.Coverage, findings []
 	}
 	if run.Request.SeeksGaps() {
 		proto.Merge(leads, gap.Find(run, a.newToScouts(run, covered)))
+		leads.Breached = slices.ContainsFunc(breach.Of(run), func(b *messages.Breach) bool { return !b.Unforced })
 		return leads
 	}
 	if fresh := a.surveyed.Lacks(&messages.Coverage{Branches: covered.Branches}); len(fresh.Branches) > 0 {

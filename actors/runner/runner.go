@@ -10,6 +10,7 @@ import (
 
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/corpus/effect"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/vmhost"
@@ -22,7 +23,7 @@ const keptConsole = 32 << 10
 func Run(
 	ctx context.Context, vm *vmhost.VM, request *messages.RunRequested,
 ) (*messages.RunFinished, trace.Trace, error) {
-	instructions, err := corpus.Flatten(request.Program)
+	instructions, effects, err := instructionsOf(vm, request)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", vmhost.ErrBadRun, err)
 	}
@@ -31,7 +32,7 @@ func Run(
 	if request.Trial != nil {
 		result, fsck, err = vm.RunAndCheck(ctx, instructions, request.Schedule)
 	} else {
-		result, err = vm.Run(ctx, instructions, request.Schedule)
+		result, err = vm.Observe(ctx, instructions, request.Schedule)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -45,7 +46,27 @@ func Run(
 	if !result.Outcome.IsKernelFailure() {
 		finished.Console = strings.ToValidUTF8(result.Console[:min(len(result.Console), keptConsole)], "")
 	}
-	return finished, result.Trace, nil
+	if effects == nil || result.Outcome.IsKernelFailure() {
+		return finished, result.Trace, nil
+	}
+	in := &inspector{ctx: ctx, vm: vm, program: effects, result: result}
+	finished.Inspected = in.judge(request, instructions)
+	return finished, result.Trace, in.err
+}
+
+// instructionsOf also returns the program's effects if the run is to be inspected, and has room for that.
+func instructionsOf(vm *vmhost.VM, request *messages.RunRequested) ([]*messages.Instruction, *effect.Program, error) {
+	if wanted := request.Schedule.GetInspection(); wanted != nil {
+		effects, err := effect.Of(request.Program)
+		if err != nil {
+			return nil, nil, err
+		}
+		if instructions := effects.Observed(targetOf(vm).Ending(wanted)); instructions != nil {
+			return instructions, effects, nil
+		}
+	}
+	instructions, err := corpus.Flatten(request.Program)
+	return instructions, nil, err
 }
 
 // Index takes a trace as it came from the guest. If that is missing or makes no sense, the run

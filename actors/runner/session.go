@@ -7,7 +7,6 @@ import (
 	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/verdict"
-	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -70,11 +69,12 @@ func (s *Session) Seek(ctx context.Context, doing string, progress func(string),
 // Debug repeats a collision of this session's, and stops the guest as the second side comes to its
 // access. QEMU then waits for gdb on a Unix socket, and the session can make no more runs.
 func (s *Session) Debug(ctx context.Context, collision *messages.Race, socket string) error {
-	instructions, err := corpus.Flatten(collision.Program)
+	request := &messages.RunRequested{Program: collision.Program, Schedule: collision.Schedule}
+	instructions, _, err := instructionsOf(s.VM, request)
 	if err != nil {
 		return err
 	}
-	result, err := s.VM.Run(ctx, instructions, collision.Schedule)
+	result, err := s.VM.Observe(ctx, instructions, collision.Schedule)
 	if err != nil {
 		return err
 	}

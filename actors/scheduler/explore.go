@@ -18,6 +18,9 @@ type exploration struct {
 func (e *exploration) Next(d draw) *messages.RunRequested {
 	request := e.evolution.Next(d.random, d.run)
 	e.runs++
+	if len(request.Schedule.Holds) == 0 { // or it repeats another run, and must do so exactly
+		request.Schedule.Inspection = &messages.Inspection{}
+	}
 	if schedule := request.Schedule; e.runs%2 == 0 && schedule.MeanGap > 0 && len(schedule.Holds) == 0 {
 		schedule.Holds = e.confirmations.standingHolds()
 		request.Survey = request.Survey && len(schedule.Holds) == 0 // a reversal repeats a run that held nothing
@@ -60,6 +63,7 @@ func (r *repeats) Next(d draw) *messages.RunRequested {
 	schedule := r.settings.First
 	if r.runs > 1 || schedule == nil {
 		schedule = evolve.Delays(d.random)
+		schedule.Inspection = &messages.Inspection{}
 	}
 	return &messages.RunRequested{
 		Goal: messages.Goal_GOAL_EXPLORE, Program: r.settings.Campaign.Program, Schedule: schedule,

@@ -11,7 +11,10 @@ import (
 )
 
 // Kinds are those that this version finds, in the order in which a summary names them.
-var Kinds = []string{messages.KindUseAfterFree, messages.KindDeadlock, messages.KindCrash, messages.KindDataRace}
+var Kinds = []string{
+	messages.KindUseAfterFree, messages.KindDataLoss, messages.KindDamagedImage, messages.KindDeadlock,
+	messages.KindWrongResult, messages.KindCrash, messages.KindDataRace,
+}
 
 // Noun is what a sentence calls a finding of some kind.
 func Noun(kind string) string {

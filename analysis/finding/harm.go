@@ -12,8 +12,10 @@ type gravity int
 const (
 	useAfterFree gravity = iota
 	badMemory            // an oops, or a corrupt list or reference count
+	lostData             // or a damaged image
 	deadlock
 	hang
+	wrongResult
 	otherFailure // such as a BUG(), an assertion or a panic
 	warning
 )
@@ -33,6 +35,10 @@ func gravityOf(f *messages.Finding) gravity {
 	switch f.Kind {
 	case messages.KindUseAfterFree:
 		return useAfterFree
+	case messages.KindDataLoss, messages.KindDamagedImage:
+		return lostData
+	case messages.KindWrongResult:
+		return wrongResult
 	case messages.KindDeadlock:
 		return deadlock
 	case messages.KindCrash:

@@ -21,6 +21,8 @@ type Run struct {
 	Recalled int
 	// mkfs made the image, and only the program's calls can have harmed it.
 	SoundImage bool
+	// What came of judging its results and its files, if that was done.
+	Inspected *messages.Inspected
 
 	contexts      contexts
 	before, after map[int]uint64      // by the seq of the access or the hold
@@ -35,6 +37,7 @@ func (k *Kernel) Index(finished *messages.RunFinished, t trace.Trace) *Run {
 		Kernel: k, View: k.namer.NewView(t), Trace: t, Locks: locks.Sets(), contexts: newContexts(t),
 		Request: finished.GetRequest(), Outcome: finished.GetOutcome(), Console: finished.GetConsole(),
 		Recalled: int(finished.GetWindow().GetRecalled()), SoundImage: finished.GetSoundImage(),
+		Inspected: finished.GetInspected(),
 
 		before: map[int]uint64{}, after: map[int]uint64{}, changed: map[trace.PC]uint64{}, derived: memo{},
 	}

@@ -12,7 +12,8 @@ import (
 
 // harm writes the body of the report for every kind but a data race.
 func (r Report) harm(p *page, programs programs) {
-	p.fault(r.Sites)
+	r.breach(p)
+	p.fault(r.Smallest().Breach != nil, r.Sites)
 	if r.isMinimised() {
 		p.program("Minimised:", programs.smallest)
 		p.line("  # ", r.Minimised.Summary())
@@ -33,10 +34,25 @@ func (r Report) harm(p *page, programs programs) {
 	p.program("Program:", programs.found)
 }
 
+// breach says what was promised and what was seen, in the words of the smallest program.
+func (r Report) breach(p *page) {
+	b := r.Smallest().Breach
+	if b == nil {
+		return
+	}
+	p.line()
+	p.wrap("", b.Text)
+	if b.Output != "" {
+		p.quote("It said:", b.Output)
+	}
+}
+
 // fault leaves out the sites whose line is not known.
-func (p *page) fault(sites []*messages.Frame) {
+func (p *page) fault(isSwitch bool, sites []*messages.Frame) {
 	known := slices.DeleteFunc(slices.Clone(sites), func(site *messages.Frame) bool { return site.Line == 0 })
-	if len(known) > 0 {
+	if len(known) > 0 && isSwitch {
+		p.heading("The switch that brings it about is at:")
+	} else if len(known) > 0 {
 		p.heading("At fault:")
 	}
 	for _, site := range known {

@@ -147,9 +147,10 @@ func (p *pursuit) newDelays(old *messages.Schedule) *messages.Schedule {
 	return withDelays(old, delays)
 }
 
-// withDelays gives some delays the rest of a schedule, but for its holds: the window, the turns and the disk.
+// withDelays gives some delays the rest of a schedule, but for its holds: the window, turns, disk and inspection.
 func withDelays(old, delays *messages.Schedule) *messages.Schedule {
 	delays.Window, delays.InTurn, delays.DiskLatencyUs = old.GetWindow(), old.GetInTurn(), old.GetDiskLatencyUs()
+	delays.Inspection = old.GetInspection()
 	return delays
 }
 

@@ -239,7 +239,7 @@ func (gs *gaps) inFocus(random *rand.Rand) (sighting, bool) {
 func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	g, intruded := gs.byID[tried.Id], judged.Leads.GetIntruded()
 	switch {
-	case judged.Outcome != messages.Outcome_OUTCOME_COMPLETE:
+	case judged.Outcome != messages.Outcome_OUTCOME_COMPLETE, judged.Leads.GetBreached():
 		gs.tries[tried.Id] += failedTries
 	case len(intruded) == 0 && !g.needsAll && gs.tries[tried.Id] == 1:
 		g.needsAll, g.isStale, g.cost = true, false, g.estimate(true)

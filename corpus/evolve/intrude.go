@@ -28,6 +28,11 @@ func inTurn(random *rand.Rand) *messages.Schedule {
 	}
 }
 
+// thoroughly has all witnesses judge a run, with one power cut.
+func thoroughly(seed uint64) *messages.Inspection {
+	return &messages.Inspection{Thorough: true, Cuts: 1, CutSeed: seed}
+}
+
 // Scout returns a run that is to show gaps: of new calls on one object, or of a seed that has been changed a little.
 func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
 	g := prog.Generator{Rand: random, Target: e.target, Threads: 1}
@@ -46,7 +51,12 @@ func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
 	for p.CheckSize() != nil {
 		p = g.Delete(p)
 	}
-	return e.seeking(messages.Goal_GOAL_SCOUT, p, inTurn(random))
+	schedule := inTurn(random)
+	schedule.Inspection = &messages.Inspection{}
+	if random.IntN(4) == 0 {
+		schedule.Inspection = thoroughly(random.Uint64())
+	}
+	return e.seeking(messages.Goal_GOAL_SCOUT, p, schedule)
 }
 
 func (e *Evolution) seeking(goal messages.Goal, p prog.Prog, schedule *messages.Schedule) *messages.RunRequested {
@@ -103,7 +113,7 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	if random.IntN(6) == 0 {
 		park.PatienceUs = lingerUS
 	}
-	schedule.SkipsUnmount = inTurn(random).SkipsUnmount
+	schedule.SkipsUnmount, schedule.Inspection = inTurn(random).SkipsUnmount, thoroughly(random.Uint64())
 	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
 }
 

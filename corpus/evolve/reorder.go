@@ -36,7 +36,7 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 	if len(r.scouts) > 0 {
 		p := r.scouts[0]
 		r.scouts, r.flights[run] = r.scouts[1:], true
-		schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: slowDiskUS}
+		schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: slowDiskUS, Inspection: thoroughly(run)}
 		return &messages.RunRequested{Goal: messages.Goal_GOAL_SCOUT, Program: p.Message(), Schedule: schedule}
 	}
 	if len(r.flights) > 0 && len(r.gaps.tries) == 0 {
@@ -50,6 +50,7 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 	schedule, park := next.scheduleFor(next.program)
 	reordered, free := next.program.OthersFirst(int(park.Call))
 	park.Until, park.PatienceUs = uint32(free), lingerUS
+	schedule.Inspection = thoroughly(run)
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: reordered.Message(), Schedule: schedule}
 }
 

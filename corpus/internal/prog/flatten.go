@@ -51,7 +51,8 @@ type assembler struct {
 	steps, records map[string]uint32 // by label: an action, and an offset in the frame
 }
 
-func constant(value int64) *messages.Operand {
+// Constant returns a number as an operand.
+func Constant(value int64) *messages.Operand {
 	return &messages.Operand{Value: &messages.Operand_Constant{Constant: uint64(value)}}
 }
 
@@ -66,7 +67,7 @@ func frame(offset uint32) *messages.Operand {
 func (a *assembler) operand(param spec.Param) *messages.Operand {
 	switch param.Kind {
 	case spec.Fixed:
-		return constant(param.Min)
+		return Constant(param.Min)
 	case spec.Literal:
 		return data(append([]byte(param.Name), 0))
 	case spec.Buffer:
@@ -94,7 +95,7 @@ func (a *assembler) value(arg Arg) *messages.Operand {
 	case arg.IsText():
 		return data(append([]byte(arg.Text), 0))
 	default:
-		return constant(arg.Number)
+		return Constant(arg.Number)
 	}
 }
 
@@ -115,12 +116,12 @@ func (a *assembler) record(param spec.Param) *messages.Operand {
 			copy(place[:len(place)-1], value.GetData())
 		} else {
 			to := frame(start + uint32(field.Offset))
-			stores = append(stores, action(messages.Op_OP_STORE, to, value, constant(int64(field.Size))))
+			stores = append(stores, action(messages.Op_OP_STORE, to, value, Constant(int64(field.Size))))
 		}
 	}
 	known = bytes.TrimRight(known, "\x00")
 	if len(known) > 0 {
-		size := constant(int64(len(known)))
+		size := Constant(int64(len(known)))
 		a.actions = append(a.actions, action(messages.Op_OP_COPY, frame(start), data(known), size))
 	}
 	a.actions = append(a.actions, stores...)
@@ -135,8 +136,11 @@ func action(op messages.Op, operands ...*messages.Operand) *messages.Action {
 type Size struct{ steps, bytes int }
 
 // Add counts one more call.
-func (s *Size) Add(c *Call) {
-	for _, action := range c.Actions(nil) {
+func (s *Size) Add(c *Call) { s.AddActions(c.Actions(nil)) }
+
+// AddActions counts the steps of one.
+func (s *Size) AddActions(actions []*messages.Action) {
+	for _, action := range actions {
 		s.steps++
 		for _, operand := range action.Operands {
 			s.bytes += len(operand.GetData())

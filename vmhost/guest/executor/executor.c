@@ -9,6 +9,7 @@
 #include <linux/errno.h>
 #include <linux/futex.h>
 #include <linux/mman.h>
+#include <linux/mount.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 
@@ -19,6 +20,9 @@
 
 /* The first processor is left to this thread and to the kernel's own. */
 #define PROGRAM_CPUS	3
+
+/* The stamp of the calls that ask for none, such as those that age an image. */
+#define UNNUMBERED	(26 * 26 * 26 - 1)
 
 struct thread {
 	struct scratch scratch;
@@ -33,11 +37,6 @@ long results[FSRACE_MAX_INSTRUCTIONS];
 
 static struct thread threads[FSRACE_MAX_THREADS];
 static int done[FSRACE_MAX_INSTRUCTIONS];
-
-static void request(enum fsrace_request what, long a, long b)
-{
-	SYSCALL(prctl, FSRACE_PRCTL, what, a, b);
-}
 
 /* When init exits the kernel panics, and prints the exit code: here, the errno. */
 static void must(long result)
@@ -73,7 +72,7 @@ static void make_call(__u32 call, const struct fsrace_instruction *first, struct
 	for (__u32 i = 0; i < first->nr_after; i++)
 		await(&done[first->after[i]]);
 	request(FSRACE_ENTER_SYSCALL, call, 0);
-	results[call] = interpret(first, &self->scratch);
+	results[call] = interpret(call, first, &self->scratch);
 	request(FSRACE_LEAVE_SYSCALL, call, results[call]);
 	signal(&done[call]);
 }
@@ -98,9 +97,7 @@ static void run_thread(struct thread *self)
 
 	must(SYSCALL(prctl, PR_SET_NAME, (long)name));
 	pin(1 + number % PROGRAM_CPUS);
-	/* Not zeros, which a file system might store as a hole. */
-	for (int i = 0; i < FSRACE_BUFFER_SIZE; i++)
-		self->scratch.buffer[i] = 'a' + number;
+	stamp(self->scratch.buffer, UNNUMBERED, 0, FSRACE_BUFFER_SIZE);
 	signal(&self->parked);
 
 	for (;;) {
@@ -178,13 +175,13 @@ static void run_program(void)
 	}
 }
 
-static long mount(__u32 call)
+static long mount(__u32 call, long flags)
 {
 	long result;
 
 	request(FSRACE_ENTER_SYSCALL, call, 0);
 	result = SYSCALL(mount, (long)"/dev/fsrace", (long)MOUNT_POINT, (long)program.fs,
-			 program.mount_flags, (long)program.mount_options);
+			 program.mount_flags | flags, (long)program.mount_options);
 	if (!result)
 		result = SYSCALL(chdir, (long)MOUNT_POINT);
 	request(FSRACE_LEAVE_SYSCALL, call, result);
@@ -206,6 +203,7 @@ static long unmount(void)
 	request(FSRACE_ENTER_SYSCALL, FSRACE_UNMOUNT, 0);
 	unmap_all();
 	SYSCALL(close_range, 3, ~0U);
+	survey(FSRACE_UNMOUNT);
 	SYSCALL(chdir, (long)"/");
 	/* Asynchronous I/O leaves its last put of a file to a worker. */
 	for (int tries = 3; (result = SYSCALL(umount2, (long)MOUNT_POINT)) == -EBUSY && tries; tries--)
@@ -219,12 +217,30 @@ static long cut_power_and_recover(void)
 {
 	long error;
 
+	survey(FSRACE_UNMOUNT);
+	surveyed_paths = 0;
 	request(FSRACE_DROP_WRITES, 1, 0);
 	error = unmount();
 	if (error)
 		return error;
 	request(FSRACE_DROP_WRITES, 0, 0);
-	return mount(FSRACE_RECOVER) ?: unmount();
+	return mount(FSRACE_RECOVER, 0) ?: unmount();
+}
+
+/* A second mount is read-only, so that it leaves the image as fsck is to see it. */
+static long conclude(void)
+{
+	long error;
+
+	if (power_cut_wanted)
+		return cut_power_and_recover();
+	if (ending == FSRACE_THEN_STOP)
+		return survey(FSRACE_UNMOUNT);
+	error = unmount();
+	if (error || ending != FSRACE_THEN_REMOUNT)
+		return error;
+	request(FSRACE_END_TRACE, 0, 0);
+	return mount(FSRACE_REMOUNT, MS_RDONLY) ?: survey(FSRACE_REMOUNT);
 }
 
 static void forget_program(void)
@@ -244,10 +260,10 @@ __attribute__((force_align_arg_pointer)) void _start(void)
 		long error;
 
 		request(FSRACE_AWAIT_PROGRAM, (long)&program, 0);
-		error = mount(FSRACE_MOUNT);
+		error = mount(FSRACE_MOUNT, 0);
 		if (!error) {
 			run_program();
-			error = power_cut_wanted ? cut_power_and_recover() : unmount();
+			error = conclude();
 		}
 		request(FSRACE_FINISH, error, 0);
 	}

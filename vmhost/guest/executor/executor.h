@@ -25,6 +25,18 @@ static inline long syscall6(long number, const long args[6])
 
 #define SYSCALL(name, ...) syscall6(__NR_##name, (const long[6]){ __VA_ARGS__ })
 
+static inline void request(enum fsrace_request what, long a, long b)
+{
+	SYSCALL(prctl, FSRACE_PRCTL, what, a, b);
+}
+
+static inline void note(enum fsrace_entry_kind kind, __u32 detail, long value, const void *bytes, long size)
+{
+	struct fsrace_entry entry = { kind, detail, value, size };
+
+	request(FSRACE_LOG, (long)&entry, (long)bytes);
+}
+
 /* executor.c */
 extern struct fsrace_program program;
 extern long results[FSRACE_MAX_INSTRUCTIONS];
@@ -32,7 +44,14 @@ extern long results[FSRACE_MAX_INSTRUCTIONS];
 /* interpret.c */
 extern int power_cut_wanted;
 long catch_faults(void);
-long interpret(const struct fsrace_instruction *first, struct scratch *scratch);
+long copy(long to, long from, long size);
+long stamp(char *buffer, unsigned long number, unsigned long round, long size);
+long interpret(__u32 number, const struct fsrace_instruction *first, struct scratch *scratch);
+
+/* survey.c */
+extern const char *surveyed_paths;
+extern enum fsrace_ending ending;
+long survey(__u32 label);
 
 /* workload.c */
 long prepare_workload(void);

@@ -13,7 +13,8 @@ int power_cut_wanted;
 struct call {
 	struct scratch *scratch;
 	long earlier[FSRACE_MAX_ACTIONS];
-	long round;
+	long round, result;
+	__u32 number;
 };
 
 /*
@@ -21,10 +22,9 @@ struct call {
  * memory that a program names is touched by this one instruction, and the
  * handler of its faults steps over it.
  */
-long copy(long to, long from, long size);
 extern const char copying[], copied[], leave_handler[];
 
-asm(".text\n"
+asm(".text; .globl copy\n"
     "copy:		mov %rdx, %rcx; xor %eax, %eax\n"
     "copying:		rep movsb\n"
     "copied:		ret\n"
@@ -82,13 +82,49 @@ static long load(long from, long size)
 	return copy((long)&value, from, size) ?: value << unused_bits >> unused_bits;
 }
 
+static void fill(void *words, long value, unsigned long size)
+{
+	size /= sizeof(long);
+	asm volatile("rep stosq" : "+D"(words), "+c"(size) : "a"(value) : "memory");
+}
+
+static void spell(char *digits, unsigned long value)
+{
+	for (int i = 4; i--; value /= 10)
+		digits[i] = '0' + value % 10;
+}
+
 static long print(long to, unsigned long value)
 {
 	char digits[4];
 
-	for (int i = sizeof(digits); i--; value /= 10)
-		digits[i] = '0' + value % 10;
+	spell(digits, value);
 	return copy(to, (long)digits, sizeof(digits));
+}
+
+/*
+ * A stamp such as "faaA0003" fills each sector of the buffer: three letters for the number, the lowest
+ * first, a capital for the round, and the sector. It has no zero, and it compresses, as most data does.
+ */
+long stamp(char *buffer, unsigned long number, unsigned long round, long size)
+{
+	union { char text[8]; long word; } its = {
+		{ 'a' + number % 26, 'a' + number / 26 % 26, 'a' + number / (26 * 26) % 26, 'A' + round % 26 }
+	};
+
+	for (long at = 0; at < size && at < FSRACE_BUFFER_SIZE; at += 512) {
+		spell(&its.text[4], at / 512);
+		fill(buffer + at, its.word, 512);
+	}
+	return 0;
+}
+
+static long show(const struct call *call, long size)
+{
+	size = size < 0 ? call->result : size;
+	if (call->result >= 0 && size <= FSRACE_BUFFER_SIZE)
+		note(FSRACE_SHOWN, call->number, 0, call->scratch->buffer, size);
+	return 0;
 }
 
 static long perform(const struct fsrace_instruction *instruction, struct call *call)
@@ -119,15 +155,19 @@ static long perform(const struct fsrace_instruction *instruction, struct call *c
 		return 0;
 	case FSRACE_OP_WORKLOAD:
 		return run_workload();
+	case FSRACE_OP_STAMP:
+		return stamp(call->scratch->buffer, args[0], call->round, args[1]);
+	case FSRACE_OP_SHOW:
+		return show(call, args[0]);
+	case FSRACE_OP_INSPECT:
+		surveyed_paths = (const char *)args[0];
+		ending = args[1];
+		return 0;
+	case FSRACE_OP_SURVEY:
+		return survey(args[0]);
 	default:
 		return -ENOSYS;
 	}
-}
-
-static void fill(void *words, long value, unsigned long size)
-{
-	size /= sizeof(long);
-	asm volatile("rep stosq" : "+D"(words), "+c"(size) : "a"(value) : "memory");
 }
 
 static int length_of(const struct fsrace_instruction *first)
@@ -140,23 +180,23 @@ static int length_of(const struct fsrace_instruction *first)
 	return length;
 }
 
-long interpret(const struct fsrace_instruction *first, struct scratch *scratch)
+long interpret(__u32 number, const struct fsrace_instruction *first, struct scratch *scratch)
 {
 	int length = length_of(first);
 	struct call call;
-	long result = 0;
 
 	call.scratch = scratch;
-	call.round = 0;
+	call.number = number;
+	call.round = call.result = 0;
 	fill(call.earlier, -1, sizeof(call.earlier));
 	fill(scratch->frame, 0, sizeof(scratch->frame));
 	for (int i = 0; i < length; i++) {
 		if (first[i].flags & FSRACE_CLEANS_UP)
 			perform(&first[i], &call);
-		else if (result >= 0)
-			result = call.earlier[i] = perform(&first[i], &call);
-		if (first[i].op == FSRACE_OP_REPEAT && result > 0)
+		else if (call.result >= 0)
+			call.result = call.earlier[i] = perform(&first[i], &call);
+		if (first[i].op == FSRACE_OP_REPEAT && call.result > 0)
 			i = -1;
 	}
-	return result;
+	return call.result;
 }

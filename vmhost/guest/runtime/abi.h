@@ -171,6 +171,17 @@ enum fsrace_op {
 	FSRACE_OP_REPEAT,	/* rounds: goes back to the call's first instruction */
 	FSRACE_OP_CUT_POWER,	/* the run is to end with a power cut and a recovery */
 	FSRACE_OP_WORKLOAD,	/* runs the command in FSRACE_WORKLOAD_FILE; gives its wait status */
+	FSRACE_OP_STAMP,	/* number, size: fills the start of the buffer with stamps */
+	FSRACE_OP_SHOW,		/* size, or -1 for as much as the call has returned: logs the start of the buffer */
+	FSRACE_OP_INSPECT,	/* paths, ending: the run is to end with a survey of these */
+	FSRACE_OP_SURVEY,	/* label: logs what those paths hold now */
+};
+
+/* What follows the survey at the end of a program. */
+enum fsrace_ending {
+	FSRACE_THEN_UNMOUNT,
+	FSRACE_THEN_REMOUNT,	/* read-only, for a second survey */
+	FSRACE_THEN_STOP,
 };
 
 enum fsrace_instruction_flag {
@@ -240,6 +251,53 @@ struct fsrace_stream {
 #define FSRACE_WORKLOAD_SIZE	(64 << 10)
 #define FSRACE_OUTPUT_MAJOR	60
 
+/* The comments name an entry's detail, its value and its bytes. */
+enum fsrace_entry_kind {
+	FSRACE_BEGAN = 1,	/* call */
+	FSRACE_RETURNED,	/* call, result */
+	FSRACE_SHOWN,		/* call, -, the start of its buffer */
+
+	FSRACE_SURVEYED,	/* label: a survey begins */
+	FSRACE_PATH,		/* -, -, the path that the next entries are of */
+	FSRACE_STATUS,		/* -, what lstat returned, struct stat */
+	FSRACE_CONTENTS,	/* -, offset, bytes of a file; or a link's target */
+	FSRACE_NAMES,		/* -, -, what getdents64 gave */
+	FSRACE_ATTRIBUTE,	/* -, -, its name, a null and its value */
+	FSRACE_UNREAD,		/* the rest of the contents or the names is left out */
+	FSRACE_UNREADABLE,	/* -, error */
+
+	FSRACE_WRITTEN,		/* whether it is durable once complete, offset, data */
+	FSRACE_DISCARDED,	/* sectors, offset */
+	FSRACE_FLUSHED,
+	FSRACE_COMPLETED,	/* all requests so far have */
+};
+
+/* Its bytes follow it, up to a multiple of 8. */
+struct fsrace_entry {
+	__u32 kind;
+	__u32 detail;
+	__s64 value;
+	__u64 size;
+};
+
+#define FSRACE_LOG_SIZE		(14 << 20)
+
+/* What the calls returned, what the files held and what the disk was asked, in the order in which it happened. */
+struct fsrace_log {
+	__u32 on;
+	__u32 has_disk;		/* until the unmount begins */
+	__u64 size;		/* keeps counting past FSRACE_LOG_SIZE */
+	__u8 bytes[FSRACE_LOG_SIZE];
+};
+
+enum fsrace_presence {
+	FSRACE_ABSENT,		/* the page reads as zeros */
+	FSRACE_PRESENT,
+	FSRACE_POISONED,	/* it was discarded, and each byte reads as FSRACE_POISON */
+};
+
+#define FSRACE_POISON		0xf5
+
 /* A call of a hook is five bytes long, so no two sites share a slot. */
 #define FSRACE_SITE_SLOT(pc)	(((pc) >> 2) & (FSRACE_SITE_SLOTS - 1))
 
@@ -251,7 +309,7 @@ struct fsrace_shared {
 	struct fsrace_hold holds[FSRACE_MAX_HOLDS];
 	struct fsrace_delay delays[FSRACE_DELAYS];
 	struct fsrace_program program;
-	__u8 disk_present[FSRACE_DISK_PAGES];	/* an absent page reads as zeros */
+	__u8 disk_present[FSRACE_DISK_PAGES];	/* of enum fsrace_presence */
 	__u64 edges[FSRACE_EDGE_SLOTS];		/* edges recorded lately */
 	__u16 countdown[FSRACE_SITE_SLOTS];	/* visits left until a hold: the low half */
 	struct fsrace_record records[FSRACE_MAX_RECORDS];
@@ -267,6 +325,7 @@ struct fsrace_shared {
 	__u16 countdown_high[FSRACE_SITE_SLOTS];
 	struct fsrace_turns turns;
 	__u64 disk_latency_us;	/* if not 0, in place of the usual */
+	struct fsrace_log log;
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
@@ -284,11 +343,14 @@ enum fsrace_request {
 	FSRACE_FINISH,		/* a: the error of the last mount or unmount */
 	FSRACE_DROP_WRITES,	/* a: whether the disk is to */
 	FSRACE_GIVE_TURNS,	/* a: how many calls there are */
+	FSRACE_LOG,		/* a: an entry, b: its bytes */
+	FSRACE_END_TRACE,
 };
 
 /* The executor's own calls are reported under these indexes. */
 #define FSRACE_MOUNT	0xffff0000u
 #define FSRACE_UNMOUNT	0xffff0001u
 #define FSRACE_RECOVER	0xffff0002u
+#define FSRACE_REMOUNT	0xffff0003u
 
 #endif /* FSRACE_ABI_H */

@@ -72,10 +72,12 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 		break;
 	case FSRACE_ENTER_SYSCALL:
 		fsrace_await_turn(a);
+		fsrace_log_call(FSRACE_BEGAN, a, 0);
 		fsrace_record(FSRACE_SYSCALL, 0, NULL, a, 0);
 		break;
 	case FSRACE_LEAVE_SYSCALL:
 		fsrace_record(FSRACE_RETURN, 0, (void *)b, a, 0);
+		fsrace_log_call(FSRACE_RETURNED, a, b);
 		if (fsrace_coda_is_over())
 			fsrace_finish();
 		fsrace_feed_watchdog();
@@ -92,6 +94,12 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 		break;
 	case FSRACE_GIVE_TURNS:
 		fsrace_give_turns(a);
+		break;
+	case FSRACE_LOG:
+		fsrace_log_for_executor((void __user *)a, (void __user *)b);
+		break;
+	case FSRACE_END_TRACE:
+		WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
 		break;
 	case FSRACE_FINISH:
 		fsrace_finish();

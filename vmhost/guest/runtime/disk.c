@@ -33,16 +33,17 @@ static void transfer(const struct disk *disk, void *memory, u64 offset, size_t s
 {
 	u8 *present = &disk->present[offset >> PAGE_SHIFT];
 	void *stored = disk->pages + offset;
+	int blank = *present == FSRACE_POISONED ? FSRACE_POISON : 0;
 
 	if (write) {
-		if (!*present && size < PAGE_SIZE)
-			memset(PTR_ALIGN_DOWN(stored, PAGE_SIZE), 0, PAGE_SIZE);
-		*present = 1;
+		if (*present != FSRACE_PRESENT && size < PAGE_SIZE)
+			memset(PTR_ALIGN_DOWN(stored, PAGE_SIZE), blank, PAGE_SIZE);
+		*present = FSRACE_PRESENT;
 		memcpy(stored, memory, size);
-	} else if (*present) {
+	} else if (*present == FSRACE_PRESENT) {
 		memcpy(memory, stored, size);
 	} else {
-		memset(memory, 0, size);
+		memset(memory, blank, size);
 	}
 }
 
@@ -67,7 +68,21 @@ static void discard(const struct disk *disk, struct bio *bio)
 	u64 first = DIV_ROUND_UP(bio->bi_iter.bi_sector, PAGE_SECTORS);
 
 	for (u64 page = first; page < bio_end_sector(bio) / PAGE_SECTORS; page++)
-		disk->present[page] = 0;
+		disk->present[page] = FSRACE_POISONED;
+}
+
+/* A request's flush comes before its data. */
+static void log_change(const struct disk *disk, struct bio *bio)
+{
+	__maybe_unused u64 offset = (u64)bio->bi_iter.bi_sector << SECTOR_SHIFT;
+
+	if (bio->bi_opf & REQ_PREFLUSH)
+		fsrace_log_disk(FSRACE_FLUSHED, 0, 0, NULL, 0);
+	if (bio_op(bio) == REQ_OP_DISCARD)
+		fsrace_log_disk(FSRACE_DISCARDED, bio_sectors(bio), offset, NULL, 0);
+	else if (bio_sectors(bio))
+		fsrace_log_disk(FSRACE_WRITTEN, !!(bio->bi_opf & REQ_FUA), offset, disk->pages + offset,
+				bio->bi_iter.bi_size);
 }
 
 static void perform(struct bio *bio)
@@ -80,6 +95,8 @@ static void perform(struct bio *bio)
 		discard(disk, bio);
 	else
 		transfer_bio(disk, bio);
+	if (op_is_write(bio_op(bio)))
+		log_change(disk, bio);
 }
 
 static void submit(struct bio *bio)
@@ -104,6 +121,7 @@ static enum hrtimer_restart complete_in_flight(struct hrtimer *timer)
 
 	raw_spin_lock(&in_flight_lock);
 	bio = bio_list_get(&in_flight);
+	fsrace_log_disk(FSRACE_COMPLETED, 0, 0, NULL, 0);
 	raw_spin_unlock(&in_flight_lock);
 	for (; bio; bio = next) {
 		next = bio->bi_next;

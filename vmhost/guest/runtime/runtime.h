@@ -66,6 +66,11 @@ static __always_inline void fsrace_unmute(void)
 	fsrace_current()->muted--;
 }
 
+/* log.c */
+void fsrace_log_call(enum fsrace_entry_kind kind, u32 call, long result);
+void fsrace_log_disk(enum fsrace_entry_kind kind, u32 detail, u64 offset, const void *data, size_t size);
+void fsrace_log_for_executor(const void __user *entry, const void __user *bytes);
+
 /* window.c */
 extern u32 fsrace_next_stop;
 extern bool fsrace_paused;

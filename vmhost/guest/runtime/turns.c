@@ -212,7 +212,11 @@ void fsrace_give_turns(u32 calls)
 	await(all_have_returned() && !parked());
 	for_each_park(i)
 		end_park(i);
-	if (fsrace_shared->turns.skips_unmount)
-		fsrace_finish();
+	if (fsrace_shared->turns.skips_unmount) {
+		/* A log of the disk is of use only beside the survey at the end. */
+		if (!fsrace_shared->log.has_disk)
+			fsrace_finish();
+		WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
+	}
 	fsrace_unmute();
 }

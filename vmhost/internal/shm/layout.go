@@ -20,6 +20,7 @@ const (
 	diskPages       = 96 << 10
 	scratchOffset   = 512 << 20
 	outputSize      = 256 << 10
+	logSize         = 14 << 20
 
 	// Lag is how many later records make one final.
 	Lag = 3 << 18
@@ -85,7 +86,20 @@ type shared struct {
 	countdownHigh  [siteSlots]uint16
 	turns          turns
 	diskLatencyUS  uint64
+	log            log
 }
+
+type log struct {
+	on, hasDisk uint32
+	size        uint64
+	bytes       [logSize]byte
+}
+
+const (
+	absent = iota
+	present
+	poisoned
+)
 
 type turns struct {
 	on, skipsUnmount uint32

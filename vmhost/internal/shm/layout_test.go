@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/observed"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
@@ -32,7 +33,9 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
 		"shared": {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges " +
 			"countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced " +
-			"deadline countdown_high turns disk_latency_us"},
+			"deadline countdown_high turns disk_latency_us log"},
+		"log":    {(*log)(nil), "on has_disk size bytes"},
+		"entry":  {observed.Entry{}, "kind detail value size"},
 		"turns":  {turns{}, "on skips_unmount parks"},
 		"park":   {park{}, "pc visits call until linger_us"},
 		"stream": {stream{}, "on window countdown holds"},
@@ -78,7 +81,15 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		},
 		"MOUNT UNMOUNT RECOVER MAX_THREADS DISK_OFFSET FRAME_SIZE MAX_ACTIONS": {trace.Mount, trace.Unmount,
 			trace.Recover, maxThreads, diskOffset, frameSize, maxActions},
-		"WINDOW LAG SCRATCH_OFFSET": {trace.WindowRecords, Lag, scratchOffset},
+		"BEGAN RETURNED SHOWN SURVEYED PATH STATUS CONTENTS NAMES ATTRIBUTE UNREAD UNREADABLE WRITTEN DISCARDED " +
+			"FLUSHED COMPLETED": {
+			observed.Began, observed.Returned, observed.Shown, observed.Surveyed, observed.Path, observed.Stat,
+			observed.Data, observed.Names, observed.Attribute, observed.Unread, observed.Unreadable, observed.Written,
+			observed.Discarded, observed.Flushed, observed.Completed,
+		},
+		"ABSENT PRESENT POISONED POISON REMOUNT": {absent, present, poisoned, observed.Poison, observed.Remount},
+		"THEN_UNMOUNT THEN_REMOUNT THEN_STOP":    {observed.ThenUnmount, observed.ThenRemount, observed.ThenStop},
+		"WINDOW LAG SCRATCH_OFFSET":              {trace.WindowRecords, Lag, scratchOffset},
 		"PER_ACCESS PER_BLOCK PER_FUNCTION DELAY_ALL DELAY_PROGRAM DELAY_BACKGROUND": {
 			messages.DelayUnit_DELAY_UNIT_ACCESS, messages.DelayUnit_DELAY_UNIT_BLOCK,
 			messages.DelayUnit_DELAY_UNIT_FUNCTION,

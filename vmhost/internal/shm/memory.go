@@ -1,13 +1,11 @@
 package shm
 
 import (
-	"bytes"
-	"errors"
-	"os"
 	"slices"
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/fsrace/fsrace/messages/observed"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
@@ -51,6 +49,7 @@ func (m Memory) Clear() {
 	s.stream = stream{}
 	s.pauseAt = 0
 	s.outputSize = 0
+	s.log.on, s.log.hasDisk, s.log.size = 0, 0, 0
 	if len(m.Bytes) == LargeSize {
 		s.scratchPages = diskPages
 		clear(s.scratchPresent[:])
@@ -65,48 +64,21 @@ func (s *shared) clearCountdowns() {
 // TraceNothing follows Clear.
 func (m Memory) TraceNothing() { m.shared().untraced = 1 }
 
-// A Disk is an image.
-type Disk struct {
-	Size  int64
-	Pages Pages
+// KeepLog follows Clear.
+func (m Memory) KeepLog(ofDisk bool) {
+	log := &m.shared().log
+	log.on = 1
+	if ofDisk {
+		log.hasDisk = 1
+	}
 }
 
-// WholePages rounds a size up to what a Disk can have.
-func WholePages(size int64) int64 { return (size + pageSize - 1) &^ (pageSize - 1) }
-
-// SetDisk puts a fresh copy of an image on the guest's disk.
-func (m Memory) SetDisk(disk Disk) error {
-	if disk.Size > MaxDisk {
-		return errors.New("the image is larger than the guest's disk of 384 MiB")
+// Log reads that of a stopped guest. It returns nil if some of it did not fit, or if it makes no sense.
+func (m Memory) Log() *observed.Log {
+	log := &m.shared().log
+	if log.size > logSize {
+		return nil
 	}
-	s := m.shared()
-	s.diskPages = uint32(disk.Size / pageSize)
-	clear(s.diskPresent[:])
-	for number, page := range disk.Pages {
-		s.diskPresent[number] = 1
-		copy(m.Bytes[diskOffset+number*pageSize:], page)
-	}
-	return nil
-}
-
-// Disk copies out the image of a stopped guest, which was given one of this size.
-func (m Memory) Disk(size int64) Disk {
-	disk := Disk{Size: size, Pages: Pages{}}
-	for number, present := range m.shared().diskPresent[:size/pageSize] {
-		if page := m.Bytes[diskOffset+number*pageSize:][:pageSize]; present != 0 && !bytes.Equal(page, zeros) {
-			disk.Pages[int64(number)] = slices.Clone(page)
-		}
-	}
-	return disk
-}
-
-// Save writes the image to an empty file, sparsely.
-func (d Disk) Save(file *os.File) error {
-	err := file.Truncate(d.Size)
-	for number, page := range d.Pages {
-		if err == nil {
-			_, err = file.WriteAt(page, number*pageSize)
-		}
-	}
-	return err
+	parsed, _ := observed.Parse(slices.Clone(log.bytes[:log.size]))
+	return parsed
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/observed"
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
@@ -23,6 +24,8 @@ type Job struct {
 	Limit        time.Duration // of real time, after which the guest counts as hung
 	KeepDisk     bool
 	Untraced     bool
+	KeepLog      bool
+	LogDisk      bool // too; such a run goes on to its end, even if its trace does not
 }
 
 // A Result is what came of a run. A kernel's failure is a result, not an error.
@@ -32,6 +35,7 @@ type Result struct {
 	Console      string
 	Reset, Guest time.Duration
 	Disk         shm.Disk         // as the run left it, if the job says to keep it
+	Log          *observed.Log    // likewise, unless it did not fit
 	Window       *messages.Window // if it ran a workload
 }
 
@@ -138,6 +142,9 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (resul
 	if job.KeepDisk {
 		result.Disk = in.shared.Disk(job.Disk.Size)
 	}
+	if job.KeepLog && !result.Outcome.IsKernelFailure() {
+		result.Log = in.shared.Log()
+	}
 	return result, err
 }
 
@@ -149,6 +156,9 @@ func (in *instance) prepare(snapshot *Snapshot, job Job) error {
 	in.shared.Clear()
 	if job.Untraced {
 		in.shared.TraceNothing()
+	}
+	if job.KeepLog {
+		in.shared.KeepLog(job.LogDisk)
 	}
 	err := errors.Join(
 		in.shared.SetDisk(job.Disk),
@@ -198,7 +208,7 @@ func (in *instance) execute(ctx context.Context, job Job) (Result, error) {
 // somewhere is slow, and does not hang. With its calls in turn it is given up at once, since no gap would be seen.
 func (in *instance) await(ctx context.Context, job Job) (stopped, isSlow bool, err error) {
 	const look = 500 * time.Millisecond
-	judged := job.KeepDisk // an image is of use only if its program has ended
+	judged := job.KeepDisk && !job.LogDisk // the image of a trial, or an aged one, is of use only at the end
 	for deadline := time.Now().Add(job.Limit); time.Now().Before(deadline); {
 		if stopped, err := in.AwaitStop(ctx, min(look, job.Limit)); stopped || err != nil {
 			return stopped, false, err

@@ -1,0 +1,140 @@
+package inspect
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fsrace/fsrace/corpus/effect"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/observed"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// Terms are what a file system promises across a power cut.
+type terms struct {
+	known     bool // it promises what fsync(2) says, and for a file its names too
+	needsFsck bool // it may be damaged
+	staleData bool // blocks whose data was not synced may hold anything
+}
+
+// These keep a log, or never write in place. The planted one is there to test this witness.
+var recovering = []string{"ext4", "xfs", "btrfs", "f2fs", "plantedfs"}
+
+func (in *inspection) terms() terms {
+	hasNoJournal := slices.ContainsFunc(in.Mkfs, func(option string) bool { return hasWord(option, "^has_journal") })
+	if hasNoJournal || !slices.Contains(recovering, in.Name) {
+		return terms{needsFsck: true}
+	}
+	return terms{
+		known:     !in.hasOption("nobarrier", "barrier=0", "fsync_mode=nobarrier", "checkpoint=disable"),
+		staleData: in.hasOption("data=writeback"),
+	}
+}
+
+func (in *inspection) plansCuts() bool {
+	return in.wanted.Cuts > 0 && in.hasDisk() && !in.OwnImage && in.terms().known && len(in.cuts()) > 0
+}
+
+// A cut is a time at which the power fails.
+type cut struct {
+	at    observed.Time
+	keeps bool // some of the requests that are not durable by then, and not none
+}
+
+// cuts returns those worth making, the best first. One just after a sync has returned shows whether that kept its
+// promise, and is likeliest to fail if it is the last. One before a flush shows whether writes are in order.
+func (in *inspection) cuts() []cut {
+	var afterSyncs, beforeFlushes []cut
+	for _, c := range in.calls {
+		if c.Syncs != effect.Nothing && c.Observed.Succeeded() {
+			afterSyncs = append(afterSyncs, cut{at: c.Observed.Returned + 1})
+		}
+	}
+	for _, r := range in.log.Requests {
+		if r.IsFlush() && r.Submitted > in.log.Call(trace.Mount).Returned {
+			beforeFlushes = append(beforeFlushes, cut{at: min(r.Completed, in.log.Call(trace.Unmount).Began), keeps: true})
+		}
+	}
+	random := rand.New(rand.NewPCG(in.wanted.CutSeed, 0))
+	slices.SortFunc(afterSyncs, func(a, b cut) int {
+		return cmp.Or(cmp.Compare(in.syncAt(a).Syncs/effect.Everything, in.syncAt(b).Syncs/effect.Everything),
+			cmp.Compare(b.at, a.at))
+	})
+	random.Shuffle(len(beforeFlushes), func(i, j int) {
+		beforeFlushes[i], beforeFlushes[j] = beforeFlushes[j], beforeFlushes[i]
+	})
+	all := slices.Concat(afterSyncs, beforeFlushes)
+	if len(all) > 0 && random.IntN(3) == 0 {
+		other := random.IntN(len(all))
+		all[0], all[other] = all[other], all[0]
+	}
+	return all
+}
+
+func (in *inspection) syncAt(c cut) call {
+	return in.calls[slices.IndexFunc(in.calls, func(s call) bool { return s.Observed.Returned == c.at-1 })]
+}
+
+// kept returns the requests that reach the disk, in order. None is torn.
+func (in *inspection) kept(c cut) (kept []observed.Request) {
+	var flushed observed.Time
+	for _, r := range in.log.Requests {
+		if r.IsFlush() && r.Completed < c.at {
+			flushed = r.Submitted
+		}
+	}
+	random := rand.New(rand.NewPCG(in.wanted.CutSeed, uint64(c.at)))
+	for _, r := range in.log.Requests {
+		isDurable := r.Completed < flushed || r.Forced && r.Completed < c.at
+		if !r.IsFlush() && (isDurable || c.keeps && r.Submitted < c.at && random.IntN(2) == 0 && !in.awaitsFlush(r, c)) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// awaitsFlush reports whether a write came with a flush that the cut prevents. A disk does that one first.
+func (in *inspection) awaitsFlush(write observed.Request, c cut) bool {
+	return slices.ContainsFunc(in.log.Requests, func(r observed.Request) bool {
+		return r.IsFlush() && r.Submitted == write.Submitted-1 && r.Completed >= c.at
+	})
+}
+
+// powerCuts holds the file system to recover, with what its syncs have promised.
+func (in *inspection) powerCuts() verdict {
+	if e := cmp.Or(onlyIf(in.OwnImage, ownImage), onlyIf(!in.terms().known, noPromise)); e != "" {
+		return verdict{exception: e}
+	}
+	cuts := in.cuts()
+	for _, c := range cuts[:min(len(cuts), int(in.wanted.Cuts))] {
+		if v := in.powerCut(c); v != (verdict{}) {
+			return v
+		}
+	}
+	return verdict{}
+}
+
+func (in *inspection) powerCut(c cut) verdict {
+	const when = "After a power cut"
+	in.result.Reruns++
+	recovery := in.machine.Recover(in.kept(c), in.program.Survey())
+	switch {
+	case recovery == nil:
+		return verdict{exception: tooLarge}
+	case recovery.Log == nil:
+		return verdict{breach: &messages.Breach{
+			Kind: messages.KindDamagedImage, Aspect: Mount, Output: lastLines(recovery.Console),
+			Text: when + ", the kernel fails as it recovers.",
+		}}
+	case recovery.Log.Call(trace.Mount).Result < 0:
+		return verdict{breach: failedMount(when, recovery.Log.Call(trace.Mount).Result, recovery.Console)}
+	}
+	if breach := in.durability(c, recovery.Log.Surveys[trace.Unmount]); breach != nil {
+		return verdict{breach: breach}
+	}
+	if v := in.judgeImage(when+" and a recovery", recovery.Fsck); v.breach != nil {
+		return v
+	}
+	return verdict{}
+}

@@ -1,0 +1,153 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/corpus/effect"
+	"github.com/fsrace/fsrace/messages/observed"
+)
+
+// An exception is a reason for which something is not judged. docs/design/results.md has the source of each.
+type exception string
+
+// What Linux does not promise.
+const (
+	destroys    exception = "destroying call"
+	stepwise    exception = "call of several steps"
+	rebound     exception = "path renamed in a call"
+	closed      exception = "closed descriptor"
+	mixedIO     exception = "direct beside cached I/O"
+	pastEnd     exception = "store past the end"
+	refused     exception = "refusal"
+	partial     exception = "partial result"
+	failsInSome exception = "call that fails in some orders"
+	noPromise   exception = "mount option"
+	shifts      exception = "moved data"
+)
+
+// What is beyond fsrace.
+const (
+	tooLarge      exception = "too large"
+	tooManyOrders exception = "too many orders"
+	unfinished    exception = "unfinished"
+	noReference   exception = "no serial order"
+	ownImage      exception = "own image"
+	noVerdict     exception = "no verdict"
+)
+
+// undefined returns the exception under which even one order of the calls has no certain outcome.
+func (in *inspection) undefined() exception {
+	usesClosed := func(closer, user call) bool {
+		return closer.Closes && slices.Contains(user.Uses, closer.Uses[0]) && !user.Observed.Precedes(closer.Observed)
+	}
+	switch {
+	case in.program.Any(effect.Destroys):
+		return destroys
+	case in.anyPair(usesClosed): // its number may stand for another file by then
+		return closed
+	case in.anyOverlap(func(a, b call) bool { return a.Has(effect.Direct) && b.Has(effect.Cached) }):
+		return mixedIO
+	default:
+		return ""
+	}
+}
+
+// unordered returns the exception under which calls may overlap in ways that no order of them gives.
+func (in *inspection) unordered() exception {
+	isStepwise := func(a, b call) bool { return a.Has(effect.Stepwise) && !b.Has(effect.Idle) }
+	isRebound := func(a, b call) bool { return a.Has(effect.Rebinds) && b.Has(effect.ByPath) && b.changes() }
+	movesFolder := func(a, b call) bool { return a.movesFolder() && !b.Has(effect.Idle) && b.Has(effect.Names) }
+	switch {
+	case in.anyOverlap(isStepwise):
+		return stepwise
+	case in.anyOverlap(isRebound), in.anyOverlap(movesFolder):
+		return rebound
+	default:
+		return in.undefined()
+	}
+}
+
+func (c call) movesFolder() bool { return c.Name == "renamedir" || c.Name == "exchange" }
+
+func (in *inspection) anyPair(matches func(a, b call) bool) bool {
+	return slices.ContainsFunc(in.calls, func(a call) bool {
+		return slices.ContainsFunc(in.calls, func(b call) bool {
+			return a.index != b.index && cmp.Or(a.Observed.Began, b.Observed.Began) != observed.Never && matches(a, b)
+		})
+	})
+}
+
+func (in *inspection) anyOverlap(matches func(a, b call) bool) bool {
+	return in.anyPair(func(a, b call) bool { return a.Observed.Overlaps(b.Observed) && matches(a, b) })
+}
+
+// during returns the calls that change something, and that overlap one.
+func (in *inspection) during(c call) (others []call) {
+	for _, other := range in.calls {
+		if other.index != c.index && other.changes() && other.Observed.Overlaps(c.Observed) {
+			others = append(others, other)
+		}
+	}
+	return others
+}
+
+// These say that the file system is busy or full just now. When that is so depends on writeback and on commits.
+var refusals = []unix.Errno{
+	unix.EAGAIN, unix.EBUSY, unix.EINTR, unix.ENOSPC, unix.EDQUOT, unix.ENOMEM, unix.EROFS, unix.ETXTBSY, unix.ECANCELED,
+}
+
+func isRefusal(result int64) bool { return slices.Contains(refusals, unix.Errno(-result)) }
+
+// isShortOfSpace reports whether a write may have been cut short, a store have faulted, or writeback have failed.
+func (in *inspection) isShortOfSpace() bool {
+	return in.program.Any(effect.Limits) || slices.ContainsFunc(in.calls, func(c call) bool {
+		return c.Observed.Result == -int64(unix.ENOSPC) || c.Observed.Result == -int64(unix.EDQUOT)
+	})
+}
+
+// hasOption reports whether the file system is mounted with one of some options, or may be remounted so.
+func (in *inspection) hasOption(options ...string) bool {
+	all := in.MountOptions
+	for _, c := range in.calls {
+		all += "," + c.Options
+	}
+	return slices.ContainsFunc(strings.Split(all, ","), func(o string) bool { return slices.Contains(options, o) })
+}
+
+// A span is the bytes from one offset up to another.
+type span struct{ from, to int64 }
+
+var everywhere = span{0, 1 << 62}
+
+func (s span) has(offset int64) bool { return s.from <= offset && offset < s.to }
+
+// storedPastEnd returns the bytes that a store put past the end of its file, in any order so far. Whether they
+// show once the file grows depends on writeback. Which file that was no longer matters.
+func (in *inspection) storedPastEnd() (spans []span) {
+	for _, r := range in.references {
+		for made, i := range r.order {
+			c := in.calls[i]
+			if !c.Has(effect.Stores) {
+				continue
+			}
+			size, known := r.sizeOf(c, made+1)
+			past := span{max(c.Offset, size), min(c.Offset+c.Count, roundUp(size))}
+			if !known {
+				past = span{c.Offset, c.Offset + c.Count}
+			}
+			if past.from < past.to {
+				spans = append(spans, past)
+			}
+		}
+	}
+	if len(spans) > 0 && in.program.Any(effect.Moves) {
+		return []span{everywhere}
+	}
+	return spans
+}
+
+func roundUp(size int64) int64 { return (size + observed.PageSize - 1) &^ (observed.PageSize - 1) }

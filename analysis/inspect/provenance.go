@@ -1,0 +1,160 @@
+package inspect
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fsrace/fsrace/corpus/effect"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/observed"
+)
+
+// The executor's stamp() says what these mean.
+const (
+	stampSize  = 8
+	sectorSize = 512
+	unnumbered = 26*26*26 - 1
+)
+
+var stampForm = regexp.MustCompile(`[a-z]{3}[A-Z][0-9]{4}`)
+
+// writerOf returns the number in the first whole stamp of some bytes, if that is a call's or the image's.
+func (in *inspection) writerOf(data []byte) (number int, found bool) {
+	stamp := stampForm.Find(sample(data))
+	if stamp == nil {
+		return 0, false
+	}
+	number = int(stamp[0]-'a') + 26*int(stamp[1]-'a') + 26*26*int(stamp[2]-'a')
+	return number, number == unnumbered || number < len(in.calls)
+}
+
+func isOfStamp(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+}
+
+// foreign returns the first bytes that no call can have written.
+func (in *inspection) foreign(data []byte) (s span, found bool) {
+	isForeign := func(b byte) bool { return b != 0 && !isOfStamp(b) }
+	at := slices.IndexFunc(data, isForeign)
+	if in.OwnImage {
+		at = bytes.Index(data, bytes.Repeat([]byte{observed.Poison}, sectorSize))
+	}
+	if at < 0 {
+		return s, false
+	}
+	length := slices.IndexFunc(data[at:], func(b byte) bool { return !isForeign(b) })
+	if length < 0 {
+		length = len(data) - at
+	}
+	return span{int64(at), int64(at + length)}, true
+}
+
+// misplaced returns the first stamp that a read has from a write to another place.
+func (in *inspection) misplaced(read call) (s span, found bool) {
+	if read.Offset == effect.Unknown || in.OwnImage || in.program.Any(effect.Moves) {
+		return s, false
+	}
+	data := read.Observed.Shown
+	// Where one write ends and another begins, parts of two stamps may look like a third.
+	for at := 0; at+3*stampSize <= len(data); at += sectorSize {
+		place := stampForm.FindIndex(data[at:][:sampleSize])
+		if place == nil {
+			continue
+		}
+		start := at + place[0]
+		stamp := data[start:][:stampSize]
+		writer, _ := in.writerOf(stamp)
+		if writer >= len(in.calls) || in.calls[writer].Offset == effect.Unknown || !bytes.HasPrefix(data[start+stampSize:], stamp) {
+			continue
+		}
+		sector, _ := strconv.Atoi(string(stamp[4:]))
+		if from := read.Offset + int64(start) - in.calls[writer].Offset; from%stampSize != 0 || from/sectorSize != int64(sector) {
+			return span{int64(start), int64(start + 2*stampSize)}, true
+		}
+	}
+	return s, false
+}
+
+// provenance holds each byte that is read to be a hole's zero, or to have been written to that place.
+func (in *inspection) provenance() verdict {
+	if e := in.undefined(); e == destroys || e == closed {
+		return verdict{exception: e}
+	}
+	for _, c := range in.calls {
+		if !c.Has(effect.Reads) {
+			continue
+		}
+		if s, found := in.foreign(c.Observed.Shown); found {
+			return verdict{breach: in.wrongBytes(c, s, "No call wrote those.")}
+		}
+		if s, found := in.misplaced(c); found {
+			return verdict{breach: in.wrongBytes(c, s, "That call wrote them to another place.")}
+		}
+	}
+	return verdict{breach: in.foreignIn(in.final(), "After the calls, ")}
+}
+
+func (in *inspection) wrongBytes(c call, s span, because string) *messages.Breach {
+	data := sample(c.Observed.Shown[s.from:s.to])
+	return &messages.Breach{
+		Kind: messages.KindWrongResult, Aspect: Contents, Call: new(uint32(c.index)), Offset: s.from, Sample: data,
+		Text: fmt.Sprintf("Of what %s returned, %s %s. %s", c.Text, s, s.are(in.origin(data)), because),
+	}
+}
+
+func (in *inspection) foreignIn(survey observed.Survey, when string) *messages.Breach {
+	for _, path := range slices.Sorted(maps.Keys(survey)) {
+		node := survey[path]
+		for _, number := range slices.Sorted(maps.Keys(node.Contents.Pages)) {
+			page := node.Contents.Pages[number]
+			if s, found := in.foreign(page[:]); found && node.Type() == unix.S_IFREG {
+				data, start := sample(page[s.from:s.to]), number*observed.PageSize
+				s = span{start + s.from, start + s.to}
+				return &messages.Breach{
+					Kind: messages.KindDataLoss, Aspect: Contents, Path: path, Offset: s.from, Sample: data,
+					Text: fmt.Sprintf("%s%s of %q %s. No call wrote those.", when, s, path, s.are(in.origin(data))),
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// These say that a disk or an image is bad, and ours are not.
+var damageErrors = []unix.Errno{unix.EIO, unix.EUCLEAN, unix.EBADMSG}
+
+// errors holds the plain calls and the syncs never to report damage.
+func (in *inspection) errors() verdict {
+	for _, c := range in.calls {
+		isPlain := c.Has(effect.Exact) || c.Syncs != effect.Nothing
+		if !isPlain || !slices.Contains(damageErrors, unix.Errno(-c.Observed.Result)) {
+			continue
+		}
+		if e := cmp.Or(in.undefined(), onlyIf(in.OwnImage, ownImage), onlyIf(in.isShortOfSpace(), refused)); e != "" {
+			return verdict{exception: e}
+		}
+		return verdict{breach: wrongResult(c, "The image was sound, and no I/O failed.")}
+	}
+	return verdict{}
+}
+
+func onlyIf(condition bool, e exception) exception {
+	if condition {
+		return e
+	}
+	return ""
+}
+
+func wrongResult(c call, because string) *messages.Breach {
+	return &messages.Breach{
+		Kind: messages.KindWrongResult, Aspect: Result, Call: new(uint32(c.index)), Number: c.Observed.Result,
+		Text: fmt.Sprintf("%s returned %s. %s", c.Text, resultWord(c.Observed.Result), because),
+	}
+}

@@ -1,0 +1,142 @@
+// Package breach has the oracles of wrong results, lost data and damaged images. Package inspect has
+// judged the run by then, since that takes further runs. These say where in the kernel the switch was.
+package breach
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/inspect"
+	"github.com/fsrace/fsrace/analysis/oracle"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/observed"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// An Oracle takes the breaches of one kind.
+type Oracle struct {
+	oracle.WitnessOnly
+	Of string
+}
+
+// Kind is "wrong-result", "data-loss" or "damaged-image".
+func (o Oracle) Kind() string { return o.Of }
+
+// Witness returns a finding for each breach.
+func (o Oracle) Witness(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) {
+	for _, b := range Of(run) {
+		if f := newFinding(run, b); b.Kind == o.Of && wanted(f) {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// Of returns the breaches of a run, less those that its trace excuses.
+func Of(run *index.Run) []*messages.Breach {
+	return slices.DeleteFunc(slices.Clone(run.Inspected.GetBreaches()), func(b *messages.Breach) bool {
+		return b.NeedsSmallFolios && hasLargeFolios(run)
+	})
+}
+
+func hasLargeFolios(run *index.Run) bool {
+	isOfPageCache := func(frame *messages.Frame) bool {
+		return slices.Contains([]string{"mm/filemap.c", "mm/readahead.c", "mm/shmem.c"}, frame.File)
+	}
+	for seq := range run.Trace {
+		r := &run.Trace[seq]
+		isPages := r.Kind == trace.Alloc && r.Size > observed.PageSize && uint64(r.Addr)%uint64(r.Size) == 0
+		if isPages && slices.ContainsFunc(run.Stack(seq), isOfPageCache) {
+			return true
+		}
+	}
+	return false
+}
+
+// newFinding names one by the call that was parked, and not by its site: most gaps span several sites.
+func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
+	f := &messages.Finding{
+		Kind: b.Kind, Fs: run.FS, Title: signature(b, run.Request.GetProgram()), Confirmed: true, Breach: b,
+	}
+	if parks := run.Parks(); len(parks) > 0 && !b.Unforced {
+		calls, first := run.Request.Program.Calls, run.Request.Schedule.Parks()[0]
+		f.Title += ", if " + calls[first.Call].Name + " is parked"
+		for _, park := range parks {
+			site := messages.CallerFrame(run.Stack(park))
+			f.Sites, f.Functions = append(f.Sites, site), append(f.Functions, site.Function)
+		}
+	}
+	f.Id = messages.ID(run.FS, f.Title)
+	f.Group = f.Id
+	f.SetRun(run.Request)
+	return f
+}
+
+var occasions = map[string]string{
+	inspect.Provenance: "after the calls", inspect.SerialOrders: "after the calls", inspect.Remount: "after a remount",
+	inspect.PowerCut: "after a power cut", inspect.Fsck: "after an unmount",
+}
+
+// signature is the same for a breach in any program and any build.
+func signature(b *messages.Breach, program *messages.Program) string {
+	what := "wrong " + b.Aspect
+	switch {
+	case b.Aspect == inspect.Image:
+		return fmt.Sprintf("damaged image %s: %s", occasions[b.Witness], complaint(b.Output))
+	case b.Aspect == inspect.Mount:
+		return "failed mount " + occasions[b.Witness]
+	case b.Aspect == inspect.Type || b.Aspect == inspect.Entry:
+		what = "wrong name"
+	case b.Aspect == inspect.Contents && b.Sample[0] == observed.Poison:
+		what = "free space shown"
+	}
+	if b.Call != nil {
+		return what + " from " + program.Calls[*b.Call].Name
+	}
+	return what + " " + occasions[b.Witness]
+}
+
+var (
+	// What the four tools print of a sound image too.
+	chatter = regexp.MustCompile(`(?i)^(\S+: exit status|e2fsck \d|pass \d|phase \d|\[\d/\d\]|- |info:|opening|checking|` +
+		`uuid:|cache and super|cannot get host|repair may fail|the image and the host|\[fsck\].*(\[ok\.\.\]|%|check \d))|^$`)
+	particulars = regexp.MustCompile(`'[^']*'|"[^"]*"|\s/\S*|\b(0x)?[0-9a-f]*[0-9][0-9a-f]*\b`)
+)
+
+// complaint returns the first line of fsck's that is one, without its numbers and names.
+func complaint(output string) string {
+	const most = 80
+	for line := range strings.Lines(output) {
+		if line = strings.TrimSpace(line); !chatter.MatchString(line) {
+			words := []rune(strings.Join(strings.Fields(particulars.ReplaceAllString(line, "N")), " "))
+			return strings.TrimSuffix(string(words[:min(len(words), most)]), ". Fix? no")
+		}
+	}
+	return "fsck fails"
+}
+
+// Describe names it by what was wrong and when, and its place by the functions of its parks.
+func (Oracle) Describe(found *messages.Finding, _ *messages.SiteTable) *messages.Quarry {
+	return &messages.Quarry{
+		Race: found.Id, Title: found.Title, Signature: signature(found.Breach, found.Program),
+		Witness: found.Breach.GetWitness(),
+	}
+}
+
+// Seek takes a run to have come to the place if the witness had its say.
+func (Oracle) Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
+	for _, b := range Of(run) {
+		if signature(b, run.Request.Program) == quarry.Signature {
+			again := newFinding(run, b)
+			again.Id, again.Group, again.Title = quarry.Race, quarry.Race, quarry.Title
+			return &messages.Sighting{Finding: again, Reached: []bool{true}}
+		}
+	}
+	isPartial := func(text string) bool { return strings.HasPrefix(text, quarry.Witness+": no ") }
+	judged := slices.Contains(run.Inspected.GetJudged(), quarry.Witness) &&
+		!slices.ContainsFunc(run.Inspected.GetUnjudged(), isPartial)
+	return &messages.Sighting{Reached: []bool{judged}}
+}

@@ -1,0 +1,112 @@
+package effect
+
+import "strings"
+
+// Traits are what the witnesses of results have to know of a call. A call with none may change anything,
+// does so in one step, and may succeed or fail by the state of the caches.
+type Traits uint32
+
+// Traits combine as a set.
+const (
+	// Idle changes nothing that a program can see, and returns nothing that is judged.
+	Idle Traits = 1 << iota
+	// Looks changes nothing either, but its result counts.
+	Looks
+	// Exact returns the same whatever is cached, dirty or under writeback.
+	Exact
+	// Stepwise is several steps that no lock joins.
+	Stepwise
+	// Destroys leaves contents undefined, as its very purpose or by its documentation.
+	Destroys
+	// Moves puts data where another call did not write it.
+	Moves
+	// Names makes or removes a name, under the lock of its folder.
+	Names
+	// Unbinds takes a name from its file.
+	Unbinds
+	// Rebinds may give a name to another file.
+	Rebinds
+	// Limits can make space or quota run out.
+	Limits
+	// Cached uses the page cache, and Direct writes past it.
+	Cached
+	Direct
+	// Reads has a file's data in its buffer, and Writes gives its buffer to one.
+	Reads
+	Writes
+	// Gets has a value in its buffer that is read in one piece, and Sets gives one.
+	Gets
+	Sets
+	// Stats has a struct stat in its buffer.
+	Stats
+	// Stores changes a file through a mapping.
+	Stores
+	// ByPath looks a path up, and then works on what it has found.
+	ByPath
+	// Opens returns a descriptor or a mapping.
+	Opens
+)
+
+// Has reports whether there is any of some traits.
+func (t Traits) Has(any Traits) bool { return t&any != 0 }
+
+// The traits that follow from a call's arguments are added by Of.
+var traitsByName = byName(map[Traits]string{
+	Idle: `fsync fdatasync sync_file_range syncfs sync sleep usleep aio_fsync uring_fsync msync mincore drop_caches
+		fitrim getfsmap getlabel statfs fiemap fibmap fsgetxattr getversion open_by_handle watch flock lock lock_wait
+		set_rw_hint freeze stat_many power_cut quota_sync quota_getinfo quota_get quota_next quota_state
+		ext4_alloc_delayed ext4_precache ext4_clear_extent_cache ext4_get_state ext4_get_extent_cache ext4_checkpoint
+		ext4_get_uuid f2fs_gc f2fs_gc_range f2fs_checkpoint f2fs_defragment f2fs_precache xfs_bulkstat xfs_inumbers
+		xfs_bulkstat_v1 xfs_geometry xfs_group_geometry xfs_counts xfs_getbmap xfs_free_eofblocks xfs_dioinfo
+		xfs_open_by_handle xfs_attrs_by_handle btrfs_get_flags btrfs_subvolume_info btrfs_root_refs btrfs_send
+		btrfs_send_changes btrfs_encoded_read btrfs_balance_data btrfs_balance_metadata btrfs_scrub btrfs_sync
+		btrfs_start_sync btrfs_wait_sync btrfs_search btrfs_inode_lookup btrfs_inode_paths btrfs_extent_owners
+		btrfs_space_info btrfs_fs_info btrfs_device_info btrfs_device_stats btrfs_quota_rescan`,
+	Idle | Cached: `fadvise readahead btrfs_defrag btrfs_defrag_range`,
+
+	Looks | Exact:                  `opendir dup access listxattr flistxattr`,
+	Looks | Exact | Cached:         `mmap preadv2 splice_read`,
+	Looks | Exact | Cached | Reads: `pread load`,
+	Looks | Exact | Reads:          `direct_read`,
+	Looks | Exact | Gets:           `getxattr fgetxattr getacl readlink`,
+	Looks | Exact | Stats:          `stat lstat fstat`,
+	Looks:                          `statx openat2`,
+
+	Exact: `open close munmap mprotect setfl tmpfile lseek truncate ftruncate fallocate uring_fallocate punch_hole
+		zero_range chmod fchmod chown fchown lchown touch futimens seteuid setegid removexattr fremovexattr setacl
+		removeacl`,
+	Exact | Cached | Reads:                     `read`,
+	Exact | Cached | Writes:                    `write pwrite pwritev2 splice_write aio uring`,
+	Exact | Direct | Writes:                    `direct_write aio_direct uring_direct`,
+	Exact | Cached | Writes | Stores:           `store`,
+	Exact | Cached | Writes | Stepwise:         `write_many`,
+	Exact | Sets:                               `setxattr fsetxattr`,
+	Exact | Sets | Stepwise:                    `setxattr_many`,
+	Exact | Moves:                              `collapse_range insert_range reflink reflink_range`,
+	Exact | Moves | Cached | Stepwise:          `sendfile copy_file_range pwrite_mapped`,
+	Exact | Moves | Cached | Stepwise | Stores: `pread_mapped`,
+	Moves | Stepwise:                           `f2fs_move_range btrfs_snapshot btrfs_snapshot_read_only`,
+	Cached:                                     `madvise dedupe`,
+
+	Exact | Names:                      `mkdir mknod link linkfd symlink`,
+	Exact | Names | Unbinds:            `rmdir unlink`,
+	Exact | Names | Unbinds | Rebinds:  `rename renamedir renameat2 exchange`,
+	Exact | Names | Stepwise:           `create_many mkdir_many link_many`,
+	Exact | Names | Unbinds | Stepwise: `unlink_many move_many`,
+	Exact | Stepwise:                   `removexattr_many allocate_many punch_many`,
+	Names | Unbinds:                    `btrfs_destroy`,
+	Stepwise:                           `chattr remount_read_only`,
+	Limits:                             `quota_set xfs_reserve btrfs_qgroup_limit btrfs_resize f2fs_resize`,
+	Limits | Stepwise:                  `fill_disk`,
+	Destroys:                           `shutdown ext4_swap_boot ext4_move_extent xfs_swap_extents f2fs_start_atomic f2fs_trim_file f2fs_pin`,
+})
+
+func byName(lists map[Traits]string) map[string]Traits {
+	traits := map[string]Traits{}
+	for its, names := range lists {
+		for name := range strings.FieldsSeq(names) {
+			traits[name] = its
+		}
+	}
+	return traits
+}
