@@ -43,7 +43,7 @@ type Finding struct {
 	Console       string                 `protobuf:"bytes,16,opt,name=console,proto3" json:"console,omitempty"`
 	Race          *Race                  `protobuf:"bytes,17,opt,name=race,proto3" json:"race,omitempty"`                 // what only a data race has
 	Interleaving  []*Moment              `protobuf:"bytes,18,rep,name=interleaving,proto3" json:"interleaving,omitempty"` // of other kinds: what led to it, in the order of the trace
-	Hold          *Hold                  `protobuf:"bytes,19,opt,name=hold,proto3" json:"hold,omitempty"`                 // of a prediction of another kind: what should bring it about
+	Hold          *Hold                  `protobuf:"bytes,19,opt,name=hold,proto3" json:"hold,omitempty"`                 // of another kind, predicted or come by chance: what should bring it about
 	Breach        *Breach                `protobuf:"bytes,20,opt,name=breach,proto3" json:"breach,omitempty"`             // of a wrong result, lost data or a damaged image
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1819,6 +1819,7 @@ type QuarrySide struct {
 	KnownLines    []string               `protobuf:"bytes,4,rep,name=known_lines,json=knownLines,proto3" json:"known_lines,omitempty"` // the text of every line that the function had, with what is inlined into it
 	Call          string                 `protobuf:"bytes,5,opt,name=call,proto3" json:"call,omitempty"`                               // the name of the call that it was in; empty for the background
 	Pc            uint32                 `protobuf:"fixed32,6,opt,name=pc,proto3" json:"pc,omitempty"`                                 // if not 0, this site alone counts
+	Callers       []string               `protobuf:"bytes,7,rep,name=callers,proto3" json:"callers,omitempty"`                         // a lock is a guard only where the access is made under all these functions
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1893,6 +1894,13 @@ func (x *QuarrySide) GetPc() uint32 {
 		return x.Pc
 	}
 	return 0
+}
+
+func (x *QuarrySide) GetCallers() []string {
+	if x != nil {
+		return x.Callers
+	}
+	return nil
 }
 
 // A Sighting is what one run showed of its quarry.
@@ -2325,7 +2333,7 @@ const file_race_proto_rawDesc = "" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x1a\n" +
 	"\bfunction\x18\x02 \x01(\tR\bfunction\x12\x14\n" +
 	"\x05lines\x18\x03 \x03(\tR\x05lines\x12\x16\n" +
-	"\x06offset\x18\x04 \x01(\rR\x06offset\"\x99\x01\n" +
+	"\x06offset\x18\x04 \x01(\rR\x06offset\"\xb3\x01\n" +
 	"\n" +
 	"QuarrySide\x12\x1a\n" +
 	"\bfunction\x18\x01 \x01(\tR\bfunction\x12\x16\n" +
@@ -2334,7 +2342,8 @@ const file_race_proto_rawDesc = "" +
 	"\vknown_lines\x18\x04 \x03(\tR\n" +
 	"knownLines\x12\x12\n" +
 	"\x04call\x18\x05 \x01(\tR\x04call\x12\x0e\n" +
-	"\x02pc\x18\x06 \x01(\aR\x02pc\"\x99\x03\n" +
+	"\x02pc\x18\x06 \x01(\aR\x02pc\x12\x18\n" +
+	"\acallers\x18\a \x03(\tR\acallers\"\x99\x03\n" +
 	"\bSighting\x12-\n" +
 	"\tcollision\x18\x01 \x01(\v2\x0f.fsrace.v1.RaceR\tcollision\x12#\n" +
 	"\x04lead\x18\x02 \x01(\v2\x0f.fsrace.v1.RaceR\x04lead\x12\x1c\n" +

@@ -217,6 +217,7 @@ const (
 	GapKind_GAP_KIND_NESTING    GapKind = 8
 	GapKind_GAP_KIND_READ_BACK  GapKind = 9
 	GapKind_GAP_KIND_TRANSIENT  GapKind = 10
+	GapKind_GAP_KIND_GLANCE     GapKind = 11
 )
 
 // Enum value maps for GapKind.
@@ -233,6 +234,7 @@ var (
 		8:  "GAP_KIND_NESTING",
 		9:  "GAP_KIND_READ_BACK",
 		10: "GAP_KIND_TRANSIENT",
+		11: "GAP_KIND_GLANCE",
 	}
 	GapKind_value = map[string]int32{
 		"GAP_KIND_BOUNDARY":   0,
@@ -246,6 +248,7 @@ var (
 		"GAP_KIND_NESTING":    8,
 		"GAP_KIND_READ_BACK":  9,
 		"GAP_KIND_TRANSIENT":  10,
+		"GAP_KIND_GLANCE":     11,
 	}
 )
 
@@ -1421,6 +1424,7 @@ type RunJudged struct {
 	Window        *Window                `protobuf:"bytes,9,opt,name=window,proto3" json:"window,omitempty"`
 	Chances       []*Chance              `protobuf:"bytes,10,rep,name=chances,proto3" json:"chances,omitempty"`
 	NewOrders     uint32                 `protobuf:"varint,11,opt,name=new_orders,json=newOrders,proto3" json:"new_orders,omitempty"`
+	Reruns        uint32                 `protobuf:"varint,12,opt,name=reruns,proto3" json:"reruns,omitempty"` // that its inspection took
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1528,6 +1532,13 @@ func (x *RunJudged) GetChances() []*Chance {
 func (x *RunJudged) GetNewOrders() uint32 {
 	if x != nil {
 		return x.NewOrders
+	}
+	return 0
+}
+
+func (x *RunJudged) GetReruns() uint32 {
+	if x != nil {
+		return x.Reruns
 	}
 	return 0
 }
@@ -1795,7 +1806,7 @@ const file_run_proto_rawDesc = "" +
 	"\x06hidden\x18\x02 \x01(\bR\x06hidden\x12#\n" +
 	"\x04hold\x18\x03 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\rR\x05first\x12\x16\n" +
-	"\x06second\x18\x05 \x01(\rR\x06second\"\xb4\x03\n" +
+	"\x06second\x18\x05 \x01(\rR\x06second\"\xcc\x03\n" +
 	"\tRunJudged\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1810,7 +1821,8 @@ const file_run_proto_rawDesc = "" +
 	"\achances\x18\n" +
 	" \x03(\v2\x11.fsrace.v1.ChanceR\achances\x12\x1d\n" +
 	"\n" +
-	"new_orders\x18\v \x01(\rR\tnewOrders\"X\n" +
+	"new_orders\x18\v \x01(\rR\tnewOrders\x12\x16\n" +
+	"\x06reruns\x18\f \x01(\rR\x06reruns\"X\n" +
 	"\bCoverage\x12\x1a\n" +
 	"\bbranches\x18\x01 \x03(\x06R\bbranches\x12\x18\n" +
 	"\aaliases\x18\x02 \x03(\x06R\aaliases\x12\x16\n" +
@@ -1849,7 +1861,7 @@ const file_run_proto_rawDesc = "" +
 	"\bNearness\x12\x10\n" +
 	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
 	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
-	"\x0fNEARNESS_WITHIN\x10\x02*\x80\x02\n" +
+	"\x0fNEARNESS_WITHIN\x10\x02*\x95\x02\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
@@ -1862,7 +1874,8 @@ const file_run_proto_rawDesc = "" +
 	"\x10GAP_KIND_NESTING\x10\b\x12\x16\n" +
 	"\x12GAP_KIND_READ_BACK\x10\t\x12\x16\n" +
 	"\x12GAP_KIND_TRANSIENT\x10\n" +
-	"*\x8b\x01\n" +
+	"\x12\x13\n" +
+	"\x0fGAP_KIND_GLANCE\x10\v*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/vmhost/internal/debuginfo"
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
@@ -111,6 +112,15 @@ func (g *Guest) snapshot(ctx context.Context, recipe, workload string) (*vm.Snap
 			defer os.Remove(config.Initrd)
 		}
 		g.host.Progress("booting the guest")
-		return vm.Boot(ctx, config, bootLimit)
+		snapshot, err := vm.Boot(ctx, config, bootLimit)
+		if err != nil || config.Large { // a workload's results are not judged
+			return snapshot, err
+		}
+		sites, err := g.Sites()
+		if err != nil {
+			return nil, err
+		}
+		snapshot.HookCalls = debuginfo.HookCalls(sites)
+		return snapshot, nil
 	})
 }

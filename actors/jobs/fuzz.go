@@ -7,7 +7,9 @@ import (
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/coverage"
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/db"
 )
 
 // A Result is where a plan's campaigns stand once they have run.
@@ -15,6 +17,7 @@ type Result struct {
 	Status   campaign.Status
 	Findings []finding.Entry
 	Blocks   coverage.Tally // of the file system's own code
+	Judged   db.Judged
 }
 
 // Fuzz runs or resumes the campaigns of some options, or explores their one program.
@@ -60,7 +63,8 @@ func (p *Plan) Conduct(ctx context.Context, store *storage.Store, suppressions [
 	}
 	status.Branches, status.Aliases = reached.Len()
 	status.Orders = reached.Orders()
-	return Result{status, findings.Entries, coverage.Sum(reached.Blocks(p.Sites), p.Targets[0].Folders...)}, nil
+	judged, err := store.DB.Judged(ctx, messages.CampaignIDs(p.Campaigns)...)
+	return Result{status, findings.Entries, coverage.Sum(reached.Blocks(p.Sites), p.Targets[0].Folders...), judged}, err
 }
 
 // RunFile is Fuzz for the one program in a file.

@@ -50,6 +50,7 @@ func (m *Merger) Judge(analysed *messages.RunAnalysed) *messages.RunJudged {
 	added := m.added[run.Request.RunId]
 	return &messages.RunJudged{
 		Request: run.Request, Outcome: run.Outcome, Results: analysed.Results, Records: run.Records,
+		Reruns:      run.Inspected.GetReruns(),
 		NewBranches: added.branches, NewAliases: added.aliases, NewOrders: added.orders,
 		Leads: analysed.Leads, Sighting: analysed.Sighting, Window: run.Window, Chances: analysed.Chances,
 	}

@@ -297,7 +297,7 @@ func (s *Scheduler) Plan(window int, now time.Time) (requests []*messages.RunReq
 // Learn takes a run out of flight, and returns what came of it. It answers only once.
 func (s *Scheduler) Learn(judged *messages.RunJudged, now time.Time) (events []*messages.Event) {
 	delete(s.flights, judged.Request.RunId)
-	s.mix.land(judged.Request.RunId, judged.Records)
+	s.mix.land(judged.Request.RunId, judged.Records+judged.Reruns*overhead)
 	for _, source := range s.sources {
 		events = append(events, source.Learn(judged, now)...)
 	}

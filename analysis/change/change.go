@@ -74,6 +74,16 @@ func (c *Change) InBase(quarry *messages.Quarry) *messages.Quarry {
 	return q
 }
 
+// Unchanged returns the functions of a stack that have a frame of their own, and are as they were in the base.
+func (c *Change) Unchanged(stack []*messages.Frame) (functions []string) {
+	for _, frame := range stack {
+		if _, changed := slices.BinarySearch(c.Functions, frame.Function); !changed && !frame.Inlined {
+			functions = append(functions, frame.Function)
+		}
+	}
+	return functions
+}
+
 // HasGrown reports whether a function has a line that it did not have in the base.
 func (c *Change) HasGrown(function string) bool { return c.grown[function] }
 

@@ -40,40 +40,44 @@ func (in *inspection) plansCuts() bool {
 type cut struct {
 	at    observed.Time
 	keeps bool // some of the requests that are not durable by then, and not none
+
+	isLikely bool
 }
 
-// cuts returns those worth making, the best first. One just after a sync has returned shows whether that kept its
-// promise, and is likeliest to fail if it is the last. One before a flush shows whether writes are in order.
+// cuts returns those worth making. One just after a sync has returned shows whether that kept its promise, and
+// one before a flush completes shows whether writes are in order. The first is mostly after the sync of a file
+// that overlaps another call.
 func (in *inspection) cuts() []cut {
-	var afterSyncs, beforeFlushes []cut
+	var cuts []cut
 	for _, c := range in.calls {
 		if c.Syncs != effect.Nothing && c.Observed.Succeeded() {
-			afterSyncs = append(afterSyncs, cut{at: c.Observed.Returned + 1})
+			overlaps := in.anyOverlap(func(a, _ call) bool { return a.index == c.index })
+			cuts = append(cuts, cut{at: c.Observed.Returned + 1, isLikely: overlaps && c.Syncs != effect.Everything})
 		}
 	}
 	for _, r := range in.log.Requests {
 		if r.IsFlush() && r.Submitted > in.log.Call(trace.Mount).Returned {
-			beforeFlushes = append(beforeFlushes, cut{at: min(r.Completed, in.log.Call(trace.Unmount).Began), keeps: true})
+			cuts = append(cuts, cut{at: min(r.Completed, in.log.Call(trace.Unmount).Began), keeps: true})
 		}
 	}
 	random := rand.New(rand.NewPCG(in.wanted.CutSeed, 0))
-	slices.SortFunc(afterSyncs, func(a, b cut) int {
-		return cmp.Or(cmp.Compare(in.syncAt(a).Syncs/effect.Everything, in.syncAt(b).Syncs/effect.Everything),
-			cmp.Compare(b.at, a.at))
-	})
-	random.Shuffle(len(beforeFlushes), func(i, j int) {
-		beforeFlushes[i], beforeFlushes[j] = beforeFlushes[j], beforeFlushes[i]
-	})
-	all := slices.Concat(afterSyncs, beforeFlushes)
-	if len(all) > 0 && random.IntN(3) == 0 {
-		other := random.IntN(len(all))
-		all[0], all[other] = all[other], all[0]
+	random.Shuffle(len(cuts), func(i, j int) { cuts[i], cuts[j] = cuts[j], cuts[i] })
+	if len(cuts) > 0 {
+		// Now and then the first is any.
+		slices.SortStableFunc(cuts[random.IntN(4)/3:], func(a, b cut) int { return cmp.Compare(a.rank(), b.rank()) })
 	}
-	return all
+	return cuts
 }
 
-func (in *inspection) syncAt(c cut) call {
-	return in.calls[slices.IndexFunc(in.calls, func(s call) bool { return s.Observed.Returned == c.at-1 })]
+func (c cut) rank() int {
+	switch {
+	case c.isLikely:
+		return 0
+	case !c.keeps:
+		return 1
+	default:
+		return 2
+	}
 }
 
 // kept returns the requests that reach the disk, in order. None is torn.

@@ -132,7 +132,7 @@ func (in *inspection) compare(
 	return &messages.Breach{
 		Kind: messages.KindDataLoss, Aspect: Contents, Path: path, Offset: wrong.from, Sample: bytes,
 		Text: fmt.Sprintf("%s of %q %s. %s %s.",
-			wrong, path, wrong.are(in.origin(bytes)), should, in.origins(contents, wrong)),
+			wrong, path, wrong.are(in.origin(seen.Contents.Read(wrong.from, wrong.from+sampleSize))), should, in.origins(contents, wrong)),
 	}
 }
 
@@ -151,6 +151,7 @@ func liesBetween(v value, others []value) bool {
 }
 
 // firstWrong returns the first stretch of bytes that none of the allowed contents has in that place.
+// Two stamps mostly have some bytes in common, and those do not end it.
 func firstWrong(seen observed.Contents, allowed []observed.Contents, s standard) (wrong span, found bool) {
 	pages := slices.Collect(maps.Keys(seen.Pages))
 	for _, a := range allowed {
@@ -167,14 +168,13 @@ func firstWrong(seen observed.Contents, allowed []observed.Contents, s standard)
 			continue
 		}
 		for at := start; at < end; at++ {
-			switch {
-			case !s.allows(seen, allowed, at) && (!found || at == wrong.to):
-				if !found {
-					wrong.from, found = at, true
-				}
-				wrong.to = at + 1
-			case found:
+			switch isWrong := !s.allows(seen, allowed, at); {
+			case found && at >= wrong.to+stampSize:
 				return wrong, true
+			case found && isWrong:
+				wrong.to = at + 1
+			case isWrong:
+				wrong, found = span{at, at + 1}, true
 			}
 		}
 	}

@@ -105,7 +105,7 @@ func (in *inspection) wrongBytes(c call, s span, because string) *messages.Breac
 	data := sample(c.Observed.Shown[s.from:s.to])
 	return &messages.Breach{
 		Kind: messages.KindWrongResult, Aspect: Contents, Call: new(uint32(c.index)), Offset: s.from, Sample: data,
-		Text: fmt.Sprintf("Of what %s returned, %s %s. %s", c.Text, s, s.are(in.origin(data)), because),
+		Text: fmt.Sprintf("Of what %s returned, %s %s. %s", c.Text, s, s.are(in.origin(c.Observed.Shown[s.from:])), because),
 	}
 }
 

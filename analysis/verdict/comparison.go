@@ -65,6 +65,11 @@ func (c *Comparison) closer(a, b finding.Entry) int {
 func (c *Comparison) Compare(entry finding.Entry, base Runner) {
 	file := FileOf(entry, c.patched)
 	file.Quarry = c.Change.InBase(file.Quarry)
+	if race := entry.Race; race != nil {
+		// Other paths to the same two lines may always have had a lock.
+		file.Quarry.Sides[0].Callers = c.Change.Unchanged(race.First.Stack)
+		file.Quarry.Sides[1].Callers = c.Change.Unchanged(race.Second.Stack)
+	}
 	stopped := false
 	replayed := Replay(func(request *messages.RunRequested) *messages.Sighting {
 		sighting := base(request)

@@ -49,7 +49,23 @@ func Measure(run Runner, found *messages.Finding, sites *messages.SiteTable) *me
 	return newPursuit(run, analysis.DescribeExactly(found, sites), randomFor(found)).measure(found)
 }
 
+// measure takes harm that chance seldom brings about under the hold that its oracle proposes, if that works.
 func (p *pursuit) measure(found *messages.Finding) *messages.Minimised {
+	m := p.frequency(found)
+	if m == nil || m.Hits == m.Runs || !found.Harmful() || found.Hold == nil {
+		return m
+	}
+	held := p.try(found.Program, analysis.Plan(found)[0]).Recurrence()
+	if held == nil {
+		return m
+	}
+	if other := p.frequency(held); other == nil || other.Hits*m.Runs > m.Hits*other.Runs {
+		return other
+	}
+	return m
+}
+
+func (p *pursuit) frequency(found *messages.Finding) *messages.Minimised {
 	var s samples
 	for s.runs < minSamples || found.Harmful() && s.hits < hitsWanted && s.runs < maxSamples {
 		sighting := p.sample(found)

@@ -51,6 +51,11 @@ func (a *app) summary(r jobs.Result) string {
 			r.Blocks.Reached, r.Blocks.Blocks, percent(r.Blocks.Reached, r.Blocks.Blocks)),
 		"races: " + tally(r.Findings),
 	}
+	if j := r.Judged; j.Runs > 0 {
+		lines = append(lines, fmt.Sprintf(
+			"results: judged in %s, %d of them against serial orders; %d had an exception, as the view judgements shows",
+			prose.Plural(int(j.Runs), "run"), j.Thorough, j.Excepted))
+	}
 	if s.Incomplete > 0 {
 		lines = append(lines, prose.Plural(s.Incomplete, "run")+" left a truncated or corrupt trace, and may hide races")
 	}

@@ -21,6 +21,8 @@ var gapWeights = map[messages.GapKind]float64{
 	messages.GapKind_GAP_KIND_CONTENTION: 5,
 	messages.GapKind_GAP_KIND_NESTING:    3,
 	messages.GapKind_GAP_KIND_READ_BACK:  12,
+	messages.GapKind_GAP_KIND_GLANCE:     3,
+	messages.GapKind_GAP_KIND_TRANSIENT:  5,
 	messages.GapKind_GAP_KIND_REREAD:     5,
 	messages.GapKind_GAP_KIND_INVERSION:  12,
 	messages.GapKind_GAP_KIND_TEARDOWN:   24,

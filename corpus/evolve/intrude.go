@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
@@ -32,6 +33,9 @@ func inTurn(random *rand.Rand) *messages.Schedule {
 func thoroughly(seed uint64) *messages.Inspection {
 	return &messages.Inspection{Thorough: true, Cuts: 1, CutSeed: seed}
 }
+
+// syncs reports whether a call is one that writes back or commits.
+func syncs(call *prog.Call) bool { return strings.Contains(call.Syscall.Name, "sync") }
 
 // Scout returns a run that is to show gaps: of new calls on one object, or of a seed that has been changed a little.
 func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
@@ -114,6 +118,9 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		park.PatienceUs = lingerUS
 	}
 	schedule.SkipsUnmount, schedule.Inspection = inTurn(random).SkipsUnmount, thoroughly(random.Uint64())
+	if !syncs(in.Prog[in.Victim()]) && random.IntN(4) > 0 {
+		schedule.Inspection.Cuts = 0 // a recovery and its fsck take as long as the run
+	}
 	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
 }
 
@@ -156,7 +163,7 @@ func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at 
 // A commit comes last: one that waits for the victim holds up later calls.
 func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
-		in.Common, in.Write,
+		in.Common, in.Write, in.Reshape,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
 		func() { in.Call(spec.Find("drop_caches")) },
 	}
@@ -170,11 +177,14 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
 		in.Twin()
 	}
-	writeBack := func() { in.Call(spec.Find("fsync")) }
+	writeBack, persists := func() { in.Call(spec.Find("fsync")) }, syncs(in.Prog[in.Victim()]) && g.IntN(2) == 0
+	if persists {
+		writeBack = in.Persist // and no commit follows, which would make up for what a sync has missed
+	}
 	for _, add := range slices.Insert(usual, g.IntN(len(usual)+1), writeBack) {
 		add()
 	}
-	if len(at.Aims) == 0 || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
+	if len(at.Aims) == 0 && !persists || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
 		in.Call(spec.Find("sync"))
 	}
 }

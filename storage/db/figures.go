@@ -46,6 +46,25 @@ func (d *DB) Totals(ctx context.Context) ([]Totals, error) {
 		) GROUP BY campaign ORDER BY campaign`)
 }
 
+// Judged counts the runs whose results were judged, and those of them in which a witness passed over something.
+type Judged struct {
+	Runs     uint64 `ch:"runs"`
+	Thorough uint64 `ch:"thorough"` // against serial orders
+	Excepted uint64 `ch:"excepted"`
+}
+
+// Judged returns the sum for some campaigns.
+func (d *DB) Judged(ctx context.Context, campaigns ...string) (Judged, error) {
+	rows, err := selectAll[Judged](ctx, d, `
+		SELECT countIf(notEmpty(judged)) AS runs, countIf(has(judged, 'serial-orders')) AS thorough,
+			countIf(notEmpty(unjudged)) AS excepted
+		FROM run_log FINAL WHERE campaign IN ?`, campaigns)
+	if err != nil {
+		return Judged{}, err
+	}
+	return rows[0], nil
+}
+
 // A Gain is how many things of one kind a campaign found in one second.
 type Gain struct {
 	Kind  string    `ch:"kind"` // branch, alias, order, race or finding

@@ -25,6 +25,8 @@ type runRow struct {
 	Program    string    `ch:"program"`
 	Results    []int64   `ch:"results"`
 	Request    string    `ch:"request"`
+	Judged     []string  `ch:"judged"`
+	Unjudged   []string  `ch:"unjudged"`
 }
 
 // A Run is what is stored of one, besides its trace.
@@ -48,6 +50,7 @@ func (d *DB) PutRuns(ctx context.Context, campaign *messages.Campaign, runs []Ru
 			Records: run.Records, Accesses: r.Accesses, ResetUS: run.ResetUs, GuestUS: run.GuestUs,
 			FinishedAt: run.FinishedAt.AsTime(),
 			Program:    strings.Join(r.Program, "\n"), Results: r.Results, Request: string(request),
+			Judged: run.Inspected.GetJudged(), Unjudged: run.Inspected.GetUnjudged(),
 		}
 	}
 	return insert(ctx, d, "run_log", rows)

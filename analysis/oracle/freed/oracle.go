@@ -29,6 +29,9 @@ func (Oracle) Witness(run *index.Run, wanted oracle.Filter) (findings []*message
 		f := identify(run, p)
 		f.Confirmed = true
 		if !has(findings, f.Id) && wanted(f) {
+			if len(run.Request.GetSchedule().GetHolds()) == 0 {
+				f.Hold = holdAt(run, p.use) // it came by chance, and this would make it certain
+			}
 			findings = append(findings, explain(run, p, f))
 		}
 	}

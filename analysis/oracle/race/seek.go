@@ -173,7 +173,13 @@ func (s *seeker) guards(meetings []conflict.Meeting) (guards []*messages.Guard, 
 }
 
 func (s *seeker) isInSameCalls(race *messages.Race) bool {
-	program, sides := s.Request.GetProgram(), s.quarry.Sides
-	a, b := callName(program, race.First.Context.Call), callName(program, race.Second.Context.Call)
-	return a == sides[0].Call && b == sides[1].Call || a == sides[1].Call && b == sides[0].Call
+	is := func(side *messages.Side, sought *messages.QuarrySide) bool {
+		isMissing := func(caller string) bool {
+			return !slices.ContainsFunc(side.Stack, func(frame *messages.Frame) bool { return frame.Function == caller })
+		}
+		return callName(s.Request.GetProgram(), side.Context.Call) == sought.Call &&
+			!slices.ContainsFunc(sought.Callers, isMissing)
+	}
+	a, b := s.quarry.Sides[0], s.quarry.Sides[1]
+	return is(race.First, a) && is(race.Second, b) || is(race.First, b) && is(race.Second, a)
 }

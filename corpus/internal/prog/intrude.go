@@ -129,7 +129,11 @@ func (in *Intrusion) Repeat(call *Call) { in.add(in.copyOf(call, false)) }
 // Twin adds a copy of the victim. It mostly has a descriptor of its own, since a shared
 // one's lock would keep it out, and now and then takes its two files the other way round.
 func (in *Intrusion) Twin() {
-	calls := in.copyOf(in.victim, !in.g.oneIn(8))
+	sharesOneIn := 8
+	if slices.Contains([]string{"read", "write", "lseek"}, in.victim.Syscall.Name) {
+		sharesOneIn = 2 // these have a position to share
+	}
+	calls := in.copyOf(in.victim, !in.g.oneIn(sharesOneIn))
 	args := calls[len(calls)-1].Args
 	for i, a := range args {
 		for j, b := range args[:i] {
@@ -181,6 +185,25 @@ func (in *Intrusion) Write() {
 		args := in.Prog[len(in.Prog)-1].Args
 		args[1].Number, args[2].Number = pick(in.g, args[1].Likely[:3]), 0
 	}
+}
+
+// Reshape adds two calls that change a file's size or its blocks, or store into it.
+func (in *Intrusion) Reshape() {
+	if in.g.subjectKind(in.Prog) == spec.File {
+		in.sequence(pick(in.g, []string{"ftruncate", "ftruncate", "fallocate", "punch_hole"}),
+			pick(in.g, []string{"store", "pwrite", "pread"}))
+	}
+}
+
+// Persist adds a change of any kind, and a sync of what it has changed.
+func (in *Intrusion) Persist() {
+	in.sequence(pick(in.g, []string{"pwrite", "link", "rename", "unlink", "setxattr", "chmod", "ftruncate"}), "fsync")
+}
+
+func (in *Intrusion) sequence(names ...string) {
+	p := slices.Clone(in.Prog)
+	in.g.append(&p, names...)
+	in.add(p[len(in.Prog):])
 }
 
 // Common adds a call that is chosen as in any program.

@@ -10,7 +10,7 @@ import (
 )
 
 // One cluster holds a whole saved state, so the state lies in the file in one piece.
-const clusterSize = 2 << 20
+const clusterSize = 512 << 10
 
 // CreateState makes an empty qcow2 file for Save to write to.
 func CreateState(name string) error {

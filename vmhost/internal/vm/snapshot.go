@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
@@ -25,7 +26,11 @@ type Snapshot struct {
 	Probe [sha256.Size]byte // the probe's trace after a plain reset
 	// Varies says that a second plain reset gave another trace, so that no run can be trusted to repeat.
 	Varies bool
+	// HookCalls are the addresses in RAM that a bare run does without.
+	HookCalls []uint32
 
+	makeBare sync.Once
+	madeBare *Snapshot
 	confirmed failures // those that this process has seen after a plain reset
 }
 

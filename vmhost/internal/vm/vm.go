@@ -10,6 +10,7 @@ import (
 type VM struct {
 	snapshot *Snapshot
 	instance *instance
+	bare     *instance // once RunBare has needed it
 	fast     bool
 }
 
@@ -96,7 +97,11 @@ func (v *VM) Resumes(job Job) bool { return v.instance.resumes(job) }
 
 // Close ends the VM's QEMU. Closing nil does nothing.
 func (v *VM) Close() {
-	if v != nil {
-		v.instance.close()
+	if v == nil {
+		return
+	}
+	v.instance.close()
+	if v.bare != nil {
+		v.bare.close()
 	}
 }
