@@ -30,33 +30,26 @@ func (s *survey) transients(e *episode) {
 	}
 }
 
-// glances finds the gaps just after a call's only read of a word, which it makes with no
-// lock, and which a later call changes. Whatever the first call does next rests on an old value.
+// glances finds the gaps just after a call reads a number with no lock, which a later call changes. Whatever
+// the first call does next rests on an old value. A plain read counts only if it is the word's last.
 func (s *survey) glances(e *episode) {
-	var order []trace.Addr
-	only := map[trace.Addr]int{} // the place in the episode, or none if there are several
-	for i, at := range e.seqs {
-		if r := &s.Trace[at]; r.Kind == trace.Access && s.nextWrite[at] != 0 {
-			if _, again := only[r.Addr]; again {
-				only[r.Addr] = none
-			} else {
-				only[r.Addr], order = i, append(order, r.Addr)
-			}
+	last := map[trace.Addr]int32{}
+	for _, at := range e.seqs {
+		if s.nextWrite[at] != 0 {
+			last[s.Trace[at].Addr] = at
 		}
 	}
-	for _, word := range order {
-		i := only[word]
-		if i == none {
+	for i, at := range e.seqs {
+		seq, r, writer := int(at), &s.Trace[at], int(s.nextWrite[at])
+		if writer == 0 || r.Writes() || r.Flags.Has(trace.Pointer) || !r.Flags.Has(trace.Marked) && last[r.Addr] != at {
 			continue
 		}
-		seq := int(e.seqs[i])
-		r, writer := &s.Trace[seq], int(s.nextWrite[seq])
-		if r.Writes() || r.Flags.Has(trace.Pointer) || !s.CanPark(seq) || !s.mayMeet(e, seq, writer) {
+		g := gap{kind: messages.GapKind_GAP_KIND_GLANCE, id: identity(messages.GapKind_GAP_KIND_GLANCE, r.PC)}
+		if _, known := s.places[g.id]; known || !s.CanPark(seq) || !s.mayMeet(e, seq, writer) {
 			continue
 		}
-		if point := s.pointAfter(e, i); point != none {
-			g := gap{kind: messages.GapKind_GAP_KIND_GLANCE, at: point}
-			g.id = identity(g.kind, s.innermost(seq, 1)...)
+		g.at = s.pointAfter(e, i)
+		if g.at != none {
 			g.aimAt(s.Turn(writer), s.Trace[writer].PC)
 			s.add(e, g)
 		}

@@ -105,6 +105,9 @@ type standard struct {
 func (in *inspection) compare(
 	path string, seen *observed.Node, allowed []*observed.Node, s standard, should string,
 ) *messages.Breach {
+	if slices.ContainsFunc(allowed, func(n *observed.Node) bool { return n.Error != 0 }) {
+		return nil // there is no telling what it should be
+	}
 	for _, f := range factsOf(append(allowed, seen)...) {
 		got, wanted := f.of(seen), valuesOf(f, allowed)
 		isBetween := s.between && (f.aspect == Size || f.aspect == Links) && liesBetween(got, wanted)

@@ -130,7 +130,7 @@ func (in *inspection) foreignIn(survey observed.Survey, when string) *messages.B
 // These say that a disk or an image is bad, and ours are not.
 var damageErrors = []unix.Errno{unix.EIO, unix.EUCLEAN, unix.EBADMSG}
 
-// errors holds the plain calls and the syncs never to report damage.
+// errors holds the plain calls and the syncs never to report damage, and the files to be readable.
 func (in *inspection) errors() verdict {
 	for _, c := range in.calls {
 		isPlain := c.Has(effect.Exact) || c.Syncs != effect.Nothing
@@ -141,6 +141,14 @@ func (in *inspection) errors() verdict {
 			return verdict{exception: e}
 		}
 		return verdict{breach: wrongResult(c, "The image was sound, and no I/O failed.")}
+	}
+	for _, path := range slices.Sorted(maps.Keys(in.final())) {
+		if failure := -int64(in.final()[path].Error); failure != 0 && in.undefined() == "" && !in.OwnImage {
+			return verdict{breach: &messages.Breach{
+				Kind: messages.KindDataLoss, Aspect: Error, Path: path, Number: -failure,
+				Text: fmt.Sprintf("After the calls, reading %q fails with %s.", path, resultWord(failure)),
+			}}
+		}
 	}
 	return verdict{}
 }

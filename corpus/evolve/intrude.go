@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
@@ -33,9 +32,6 @@ func inTurn(random *rand.Rand) *messages.Schedule {
 func thoroughly(seed uint64) *messages.Inspection {
 	return &messages.Inspection{Thorough: true, Cuts: 1, CutSeed: seed}
 }
-
-// syncs reports whether a call is one that writes back or commits.
-func syncs(call *prog.Call) bool { return strings.Contains(call.Syscall.Name, "sync") }
 
 // Scout returns a run that is to show gaps: of new calls on one object, or of a seed that has been changed a little.
 func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
@@ -118,7 +114,7 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		park.PatienceUs = lingerUS
 	}
 	schedule.SkipsUnmount, schedule.Inspection = inTurn(random).SkipsUnmount, thoroughly(random.Uint64())
-	if !syncs(in.Prog[in.Victim()]) && random.IntN(4) > 0 {
+	if !in.IsInSync() && random.IntN(4) > 0 {
 		schedule.Inspection.Cuts = 0 // a recovery and its fsck take as long as the run
 	}
 	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
@@ -177,7 +173,7 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
 		in.Twin()
 	}
-	writeBack, persists := func() { in.Call(spec.Find("fsync")) }, syncs(in.Prog[in.Victim()]) && g.IntN(2) == 0
+	writeBack, persists := func() { in.Call(spec.Find("fsync")) }, in.IsInSync() && g.IntN(2) == 0
 	if persists {
 		writeBack = in.Persist // and no commit follows, which would make up for what a sync has missed
 	}

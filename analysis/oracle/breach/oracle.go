@@ -76,8 +76,8 @@ func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
 }
 
 var occasions = map[string]string{
-	inspect.Provenance: "after the calls", inspect.SerialOrders: "after the calls", inspect.Remount: "after a remount",
-	inspect.PowerCut: "after a power cut", inspect.Fsck: "after an unmount",
+	inspect.Provenance: "after the calls", inspect.Errors: "after the calls", inspect.SerialOrders: "after the calls",
+	inspect.Remount: "after a remount", inspect.PowerCut: "after a power cut", inspect.Fsck: "after an unmount",
 }
 
 // signature is the same for a breach in any program and any build.
@@ -88,6 +88,8 @@ func signature(b *messages.Breach, program *messages.Program) string {
 		return fmt.Sprintf("damaged image %s: %s", occasions[b.Witness], complaint(b.Output))
 	case b.Aspect == inspect.Mount:
 		return "failed mount " + occasions[b.Witness]
+	case b.Aspect == inspect.Error:
+		what = "unreadable file"
 	case b.Aspect == inspect.Type || b.Aspect == inspect.Entry:
 		what = "wrong name"
 	case b.Aspect == inspect.Contents && b.Sample[0] == observed.Poison:

@@ -3,6 +3,7 @@ package prog
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
@@ -68,6 +69,9 @@ func (in *Intrusion) openAhead(calls Prog) {
 
 // Victim returns the victim's place in the program.
 func (in *Intrusion) Victim() int { return slices.Index(in.Prog, in.victim) }
+
+// IsInSync reports whether the victim is a call that writes back or commits.
+func (in *Intrusion) IsInSync() bool { return strings.Contains(in.victim.Syscall.Name, "sync") }
 
 // Prepare puts the victim's file or folder into one more state.
 func (in *Intrusion) Prepare() {

@@ -10,10 +10,14 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Binary is the emulator's name on PATH.
 const Binary = "qemu-system-x86_64"
+
+// PowerOn is the time by a guest's clock as it boots.
+var PowerOn = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 const consoleSize = 64 << 10
 
@@ -53,7 +57,7 @@ func (c Config) machine(sharedSize int64) []string {
 		"-drive", "if=none,format=qcow2,cache=unsafe,file.locking=off,file.filename=/proc/self/fd/6",
 		"-chardev", fmt.Sprintf("ringbuf,id=console,size=%d", consoleSize), "-serial", "chardev:console",
 		"-device", "pvpanic", "-action", "panic=pause,shutdown=pause",
-		"-rtc", "clock=vm,base=2025-01-01",
+		"-rtc", "clock=vm,base=" + PowerOn.Format(time.DateOnly),
 		// This aid for old Windows guests looks for its ROM in memory as a state loads,
 		// which is before we restore the memory.
 		"-global", "apic-common.vapic=off",

@@ -29,8 +29,8 @@ type Snapshot struct {
 	// HookCalls are the addresses in RAM that a bare run does without.
 	HookCalls []uint32
 
-	makeBare sync.Once
-	madeBare *Snapshot
+	makeBare  sync.Once
+	madeBare  *Snapshot
 	confirmed failures // those that this process has seen after a plain reset
 }
 
