@@ -12,8 +12,12 @@ import (
 )
 
 func compile(t *testing.T, ageing, program *messages.Program) (binary string) {
+	return compileFinding(t, ageing, &messages.Finding{Program: program})
+}
+
+func compileFinding(t *testing.T, ageing *messages.Program, found *messages.Finding) (binary string) {
 	var source strings.Builder
-	if err := corpus.WriteC(&source, []string{"a title */ that must stay a comment"}, ageing, program); err != nil {
+	if err := corpus.WriteC(&source, []string{"a title */ that must stay a comment"}, ageing, found); err != nil {
 		t.Fatal(err)
 	}
 	binary = filepath.Join(t.TempDir(), "repro")
@@ -72,4 +76,44 @@ func TestAReproducerMakesItsCalls(t *testing.T) {
 	if err != nil || len(results) != 12 || results[6] != "-2" || strings.Join(results[8:], " ") != "5000 5000 0 -2" {
 		t.Errorf("two rounds give %q: %v", results, err)
 	}
+}
+
+// Each breach here is what a sound file system does, or else differs from that in one thing.
+func TestAReproducerChecksItsOutcome(t *testing.T) {
+	program, err := parse(`
+		1: fd = open("a", O_RDWR|O_CREAT, 0600)
+		2: pwrite(fd, 1000, 4)
+		3: pread(fd, 8192, 0)
+		1: fstat(fd)`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		*messages.Breach
+		seen bool
+	}{
+		{&messages.Breach{Aspect: messages.AspectResult, Call: new(uint32(2)), Number: 1004}, true},
+		{&messages.Breach{Aspect: messages.AspectResult, Call: new(uint32(2)), Number: 0}, false},
+		{&messages.Breach{Aspect: messages.AspectContents, Call: new(uint32(2)), Offset: 2, Sample: []byte("\x00\x00baaA")}, true},
+		{&messages.Breach{Aspect: messages.AspectContents, Path: "a", Offset: 516, Sample: []byte("baaA0001")}, true},
+		{&messages.Breach{Aspect: messages.AspectContents, Path: "a", Offset: 516, Sample: []byte{0}}, false},
+		{&messages.Breach{Aspect: messages.AspectContents, Path: "a", Offset: 516, Sample: []byte{0xf5}}, false},
+		{&messages.Breach{Aspect: messages.AspectMode, Call: new(uint32(3)), Number: 0o600}, true},
+		{&messages.Breach{Aspect: messages.AspectSize, Path: "a", Number: 1000}, false},
+		{&messages.Breach{Aspect: messages.AspectOwner, Path: "a"}, true},
+		{&messages.Breach{Aspect: messages.AspectEntry, Path: ".", Name: "a", Number: messages.Missing}, false},
+		{&messages.Breach{Aspect: messages.AspectAttribute, Path: "a", Name: "user.a", Number: messages.Missing}, true},
+		{&messages.Breach{Aspect: messages.AspectError, Path: "b", Number: 2}, true},
+	} {
+		c.Text = `"%s" is wrong`
+		binary := compileFinding(t, nil,
+			&messages.Finding{Program: program, Schedule: &messages.Schedule{InTurn: true}, Breach: c.Breach})
+		const script = `mount -t tmpfs none /mnt; "$0" 2`
+		out, err := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-ec", script, binary).CombinedOutput()
+		if (err != nil) != c.seen || strings.Contains(string(out), c.Text) != c.seen {
+			t.Errorf("%v gives %q and %v", c.Breach, out, err)
+		}
+	}
+	afterCut := &messages.Breach{Witness: messages.ByPowerCut, Aspect: messages.AspectImage, Fsck: []string{"e2fsck", "-n"}}
+	compileFinding(t, nil, &messages.Finding{Program: program, Breach: afterCut})
 }

@@ -2,13 +2,10 @@
 package corpus
 
 import (
-	"errors"
-	"io"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/fsrace/fsrace/corpus/internal/csource"
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/corpus/internal/text"
@@ -66,21 +63,6 @@ func Minimise(program *messages.Program, essential []int, still func(smaller *me
 		}
 		return still(smaller.Message(), kept)
 	})
-}
-
-// WriteC writes a program as a standalone C file, under a comment of some lines. If
-// it names something that the ageing program leaves, that one runs before it.
-func WriteC(w io.Writer, heading []string, ageing, program *messages.Program) error {
-	p, err := prog.FromMessage(program)
-	setUp, ageingErr := prog.FromMessage(ageing)
-	aged, targetErr := Target{Ageing: ageing}.resolve()
-	if err := errors.Join(err, ageingErr, targetErr); err != nil {
-		return err
-	}
-	if !p.Expects(aged.Image) {
-		setUp = nil
-	}
-	return csource.Write(w, heading, setUp, p)
 }
 
 // Workload returns the program that runs a campaign's workload.

@@ -190,7 +190,7 @@ func (x *exporter) checkFormat(entry finding.Entry) error {
 func (x *exporter) write(ctx context.Context, w io.Writer, entry finding.Entry) error {
 	switch x.Format {
 	case CFormat:
-		return corpus.WriteC(w, heading(entry), entry.Campaign.Ageing, entry.Smallest().Program)
+		return corpus.WriteC(w, heading(entry), entry.Campaign.Ageing, entry.Smallest())
 	case KCSANFormat:
 		return x.writeKCSAN(ctx, w, entry)
 	default:

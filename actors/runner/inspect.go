@@ -43,7 +43,7 @@ func (in *inspector) judge(request *messages.RunRequested, instructions []*messa
 			return nil
 		}
 		wanted.Cuts = 0
-		if quarry.Witness == inspect.PowerCut {
+		if quarry.Witness == messages.ByPowerCut {
 			wanted.Cuts = cutsWhenSought
 		}
 	}

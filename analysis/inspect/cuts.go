@@ -128,7 +128,7 @@ func (in *inspection) powerCut(c cut) verdict {
 		return verdict{exception: tooLarge}
 	case recovery.Log == nil:
 		return verdict{breach: &messages.Breach{
-			Kind: messages.KindDamagedImage, Aspect: Mount, Output: lastLines(recovery.Console),
+			Kind: messages.KindDamagedImage, Aspect: messages.AspectMount, Output: lastLines(recovery.Console),
 			Text: when + ", the kernel fails as it recovers.",
 		}}
 	case recovery.Log.Call(trace.Mount).Result < 0:

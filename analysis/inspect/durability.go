@@ -32,7 +32,7 @@ func (in *inspection) durability(c cut, recovered observed.Survey) *messages.Bre
 	}
 	h := history{inspection: in, reference: in.agreeing()}
 	if e := cmp.Or(onlyIf(h.reference == nil, noReference), onlyIf(in.isShortOfSpace(), refused)); e != "" {
-		in.pass(PowerCut, e)
+		in.pass(messages.ByPowerCut, e)
 		return nil
 	}
 	for made, i := range h.order {
@@ -58,7 +58,7 @@ func (in *inspection) durability(c cut, recovered observed.Survey) *messages.Bre
 
 // agreeing returns a reference that by itself gives all that the run saw, or nil.
 func (in *inspection) agreeing() *reference {
-	if !slices.Contains(in.result.Judged, SerialOrders) {
+	if !slices.Contains(in.result.Judged, messages.BySerialOrders) {
 		return nil
 	}
 	for _, r := range slices.Backward(in.references) {
@@ -139,7 +139,7 @@ func (h history) standard(sync call, path string, from int, states []*observed.N
 	changes := slices.ContainsFunc(states, func(n *observed.Node) bool { return !n.Contents.Equal(states[0].Contents) })
 	// Data is moved in several transactions, and may be in neither place between two.
 	if changes && (h.terms().staleData || h.anyFrom(from, func(c call) bool { return c.Has(effect.Moves) })) {
-		h.pass(PowerCut, cmp.Or(onlyIf(h.terms().staleData, noPromise), shifts))
+		h.pass(messages.ByPowerCut, cmp.Or(onlyIf(h.terms().staleData, noPromise), shifts))
 		excused = []span{everywhere}
 	}
 	own := everywhere
@@ -153,11 +153,11 @@ func (h history) standard(sync call, path string, from int, states []*observed.N
 		skips: func(f fact) bool {
 			switch {
 			case sync.Syncs == effect.OwnBytes:
-				return f.aspect != Error
+				return f.aspect != messages.AspectError
 			case sync.Syncs == effect.Data:
-				return f.aspect != Error && f.aspect != Size
+				return f.aspect != messages.AspectError && f.aspect != messages.AspectSize
 			default:
-				return f.aspect == Links && states[0].Type() == unix.S_IFDIR
+				return f.aspect == messages.AspectLinks && states[0].Type() == unix.S_IFDIR
 			}
 		},
 	}

@@ -12,25 +12,6 @@ import (
 	"github.com/fsrace/fsrace/messages/observed"
 )
 
-// The aspects of a breach.
-const (
-	Result    = "result"
-	Contents  = "contents"
-	Type      = "type"
-	Error     = "error"
-	Size      = "size"
-	Mode      = "mode"
-	Owner     = "owner"
-	Links     = "link count"
-	Attribute = "attribute"
-	Entry     = "entry"
-	Image     = "image"
-	Mount     = "mount"
-)
-
-// Missing is the number of a name or an attribute that is not there.
-const Missing = -1
-
 // A fact is one thing about a path, other than its contents. Each is judged by itself.
 type fact struct{ aspect, name string }
 
@@ -40,7 +21,7 @@ type value struct {
 }
 
 // numberFacts have the plainest breach first.
-var numberFacts = []fact{{aspect: Error}, {aspect: Type}, {aspect: Size}, {aspect: Mode}, {aspect: Owner}, {aspect: Links}}
+var numberFacts = []fact{{aspect: messages.AspectError}, {aspect: messages.AspectType}, {aspect: messages.AspectSize}, {aspect: messages.AspectMode}, {aspect: messages.AspectOwner}, {aspect: messages.AspectLinks}}
 
 // factsOf returns each that any of some nodes has.
 func factsOf(nodes ...*observed.Node) []fact {
@@ -48,10 +29,10 @@ func factsOf(nodes ...*observed.Node) []fact {
 	isWhole := !slices.ContainsFunc(nodes, func(n *observed.Node) bool { return n.Unread })
 	for _, n := range nodes {
 		for name := range n.Attributes {
-			named[fact{Attribute, name}] = true
+			named[fact{messages.AspectAttribute, name}] = true
 		}
 		for _, name := range n.Names {
-			named[fact{Entry, name}] = isWhole
+			named[fact{messages.AspectEntry, name}] = isWhole
 		}
 	}
 	maps.DeleteFunc(named, func(_ fact, known bool) bool { return !known })
@@ -62,23 +43,23 @@ func factsOf(nodes ...*observed.Node) []fact {
 
 func (f fact) of(n *observed.Node) value {
 	switch f.aspect {
-	case Error:
+	case messages.AspectError:
 		return value{number: int64(n.Error)}
-	case Type:
+	case messages.AspectType:
 		return value{number: int64(n.Type())}
-	case Size:
+	case messages.AspectSize:
 		return value{number: n.Contents.Size}
-	case Mode:
+	case messages.AspectMode:
 		return value{number: int64(n.Mode &^ unix.S_IFMT)}
-	case Owner:
+	case messages.AspectOwner:
 		return value{number: int64(n.User)<<32 | int64(n.Group)}
-	case Links:
+	case messages.AspectLinks:
 		return value{number: int64(n.Links)}
-	case Attribute:
+	case messages.AspectAttribute:
 		if bytes, has := n.Attributes[f.name]; has {
 			return value{int64(len(bytes)), bytes}
 		}
-	case Entry:
+	case messages.AspectEntry:
 		times := 0
 		for _, name := range n.Names {
 			if name == f.name {
@@ -89,7 +70,7 @@ func (f fact) of(n *observed.Node) value {
 			return value{number: int64(times)}
 		}
 	}
-	return value{number: Missing}
+	return value{number: messages.Missing}
 }
 
 // A standard is what some nodes are held to.
@@ -110,7 +91,7 @@ func (in *inspection) compare(
 	}
 	for _, f := range factsOf(append(allowed, seen)...) {
 		got, wanted := f.of(seen), valuesOf(f, allowed)
-		isBetween := s.between && (f.aspect == Size || f.aspect == Links) && liesBetween(got, wanted)
+		isBetween := s.between && (f.aspect == messages.AspectSize || f.aspect == messages.AspectLinks) && liesBetween(got, wanted)
 		if slices.Contains(wanted, got) || isBetween || s.skips != nil && s.skips(f) {
 			continue
 		}
@@ -133,9 +114,9 @@ func (in *inspection) compare(
 	}
 	bytes := seen.Contents.Read(wrong.from, min(wrong.to, wrong.from+sampleSize))
 	return &messages.Breach{
-		Kind: messages.KindDataLoss, Aspect: Contents, Path: path, Offset: wrong.from, Sample: bytes,
+		Kind: messages.KindDataLoss, Aspect: messages.AspectContents, Path: path, Offset: wrong.from, Sample: bytes,
 		Text: fmt.Sprintf("%s of %q %s. %s %s.",
-			wrong, path, wrong.are(in.origin(seen.Contents.Read(wrong.from, wrong.from+sampleSize))), should, in.origins(contents, wrong)),
+			wrong, path, wrong.are(in.origin(bytes)), should, in.origins(contents, wrong)),
 	}
 }
 

@@ -12,16 +12,6 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-// The witnesses.
-const (
-	Provenance   = "provenance"
-	Errors       = "errors"
-	SerialOrders = "serial-orders"
-	Remount      = "remount"
-	PowerCut     = "power-cut"
-	Fsck         = "fsck"
-)
-
 // A Machine makes the further runs that an inspection needs. Each method returns nil if it could not.
 type Machine interface {
 	// Rerun starts from a fresh image.
@@ -89,14 +79,14 @@ func Run(
 		Target: target, machine: m, wanted: wanted, program: program, log: log, result: &messages.Inspected{},
 	}
 	if log == nil {
-		in.pass(Provenance, tooLarge)
+		in.pass(messages.ByProvenance, tooLarge)
 		return in.result
 	}
 	for i, c := range program.Calls {
 		in.calls = append(in.calls, call{c, log.Call(uint32(i)), i})
 	}
-	in.judge(Errors, in.errors)
-	in.judge(Provenance, in.provenance)
+	in.judge(messages.ByErrors, in.errors)
+	in.judge(messages.ByProvenance, in.provenance)
 	if wanted.Thorough {
 		in.thoroughly()
 	}
@@ -106,21 +96,21 @@ func Run(
 // thoroughly stops at the first breach of contents, which the later witnesses would only repeat.
 func (in *inspection) thoroughly() {
 	if in.final() == nil {
-		in.pass(SerialOrders, unfinished)
+		in.pass(messages.BySerialOrders, unfinished)
 		return
 	}
 	if len(in.result.Breaches) == 0 {
-		in.judge(SerialOrders, in.serialOrders)
+		in.judge(messages.BySerialOrders, in.serialOrders)
 	}
 	if !in.hasDisk() {
 		return
 	}
 	if len(in.result.Breaches) == 0 {
-		in.judge(Remount, in.remount)
+		in.judge(messages.ByRemount, in.remount)
 	}
-	in.judge(Fsck, in.fsck)
+	in.judge(messages.ByFsck, in.fsck)
 	if len(in.result.Breaches) == 0 && in.wanted.Cuts > 0 {
-		in.judge(PowerCut, in.powerCuts)
+		in.judge(messages.ByPowerCut, in.powerCuts)
 	}
 }
 

@@ -104,8 +104,8 @@ func (in *inspection) provenance() verdict {
 func (in *inspection) wrongBytes(c call, s span, because string) *messages.Breach {
 	data := sample(c.Observed.Shown[s.from:s.to])
 	return &messages.Breach{
-		Kind: messages.KindWrongResult, Aspect: Contents, Call: new(uint32(c.index)), Offset: s.from, Sample: data,
-		Text: fmt.Sprintf("Of what %s returned, %s %s. %s", c.Text, s, s.are(in.origin(c.Observed.Shown[s.from:])), because),
+		Kind: messages.KindWrongResult, Aspect: messages.AspectContents, Call: new(uint32(c.index)), Offset: s.from, Sample: data,
+		Text: fmt.Sprintf("Of what %s returned, %s %s. %s", c.Text, s, s.are(in.origin(data)), because),
 	}
 }
 
@@ -118,7 +118,7 @@ func (in *inspection) foreignIn(survey observed.Survey, when string) *messages.B
 				data, start := sample(page[s.from:s.to]), number*observed.PageSize
 				s = span{start + s.from, start + s.to}
 				return &messages.Breach{
-					Kind: messages.KindDataLoss, Aspect: Contents, Path: path, Offset: s.from, Sample: data,
+					Kind: messages.KindDataLoss, Aspect: messages.AspectContents, Path: path, Offset: s.from, Sample: data,
 					Text: fmt.Sprintf("%s%s of %q %s. No call wrote those.", when, s, path, s.are(in.origin(data))),
 				}
 			}
@@ -145,7 +145,7 @@ func (in *inspection) errors() verdict {
 	for _, path := range slices.Sorted(maps.Keys(in.final())) {
 		if failure := -int64(in.final()[path].Error); failure != 0 && in.undefined() == "" && !in.OwnImage {
 			return verdict{breach: &messages.Breach{
-				Kind: messages.KindDataLoss, Aspect: Error, Path: path, Number: -failure,
+				Kind: messages.KindDataLoss, Aspect: messages.AspectError, Path: path, Number: -failure,
 				Text: fmt.Sprintf("After the calls, reading %q fails with %s.", path, resultWord(failure)),
 			}}
 		}
@@ -162,7 +162,7 @@ func onlyIf(condition bool, e exception) exception {
 
 func wrongResult(c call, because string) *messages.Breach {
 	return &messages.Breach{
-		Kind: messages.KindWrongResult, Aspect: Result, Call: new(uint32(c.index)), Number: c.Observed.Result,
+		Kind: messages.KindWrongResult, Aspect: messages.AspectResult, Call: new(uint32(c.index)), Number: c.Observed.Result,
 		Text: fmt.Sprintf("%s returned %s. %s", c.Text, resultWord(c.Observed.Result), because),
 	}
 }

@@ -28,7 +28,7 @@ func (in *inspection) remount() verdict {
 	}
 	s := standard{excuses: within(in.storedPastEnd())}
 	if len(in.references) == 0 && in.program.Any(effect.Stores) {
-		in.pass(Remount, pastEnd)
+		in.pass(messages.ByRemount, pastEnd)
 		s.excuses = within([]span{everywhere})
 	}
 	for _, path := range slices.Sorted(maps.Keys(after)) {
@@ -36,7 +36,7 @@ func (in *inspection) remount() verdict {
 		if breach == nil {
 			continue
 		}
-		if in.isShortOfSpace() && breach.Aspect == Contents {
+		if in.isShortOfSpace() && breach.Aspect == messages.AspectContents {
 			return verdict{exception: refused}
 		}
 		breach.Text = "After a remount, " + breach.Text
@@ -47,7 +47,7 @@ func (in *inspection) remount() verdict {
 
 func failedMount(when string, result int64, console string) *messages.Breach {
 	return &messages.Breach{
-		Kind: messages.KindDamagedImage, Aspect: Mount, Number: result, Output: lastLines(console),
+		Kind: messages.KindDamagedImage, Aspect: messages.AspectMount, Number: result, Output: lastLines(console),
 		Text: fmt.Sprintf("%s, the next mount fails with %s.", when, resultWord(result)),
 	}
 }
@@ -79,7 +79,7 @@ func (in *inspection) judgeImage(when string, fsck *messages.Fsck) verdict {
 		return verdict{}
 	}
 	return verdict{breach: &messages.Breach{
-		Kind: messages.KindDamagedImage, Aspect: Image, Output: fsck.Complaint, Fsck: in.Target.Fsck,
+		Kind: messages.KindDamagedImage, Aspect: messages.AspectImage, Output: fsck.Complaint, Fsck: in.Target.Fsck,
 		Text: fmt.Sprintf("%s, `%s` finds the image damaged.", when, strings.Join(in.Target.Fsck, " ")),
 	}}
 }

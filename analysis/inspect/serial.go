@@ -58,7 +58,7 @@ func (in *inspection) againstReferences() verdict {
 		return cmp.Or(verdict{exception: in.explainsOddState()}, verdict{breach: breach})
 	}
 	if len(in.storedPastEnd()) > 0 {
-		in.pass(SerialOrders, pastEnd)
+		in.pass(messages.BySerialOrders, pastEnd)
 	}
 	return verdict{}
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/observed"
 	"github.com/fsrace/fsrace/messages/prose"
 )
@@ -53,7 +54,7 @@ func (in *inspection) origin(data []byte) string {
 func (in *inspection) origins(allowed []observed.Contents, s span) string {
 	var all []string
 	for _, a := range allowed {
-		all = append(all, in.origin(a.Read(s.from, s.from+sampleSize)))
+		all = append(all, in.origin(a.Read(s.from, min(s.to, s.from+sampleSize))))
 	}
 	return either(all)
 }
@@ -65,11 +66,11 @@ func either(all []string) string {
 
 func (f fact) subject(path string) string {
 	switch f.aspect {
-	case Error:
+	case messages.AspectError:
 		return fmt.Sprintf("the result of reading %q", path)
-	case Type:
+	case messages.AspectType:
 		return fmt.Sprintf("%q", path)
-	case Attribute, Entry:
+	case messages.AspectAttribute, messages.AspectEntry:
 		return fmt.Sprintf("the %s %q of %q", f.aspect, shorten(f.name), path)
 	default:
 		return fmt.Sprintf("the %s of %q", f.aspect, path)
@@ -91,23 +92,23 @@ var typeNames = map[int64]string{
 
 func (in *inspection) word(f fact, v value) string {
 	switch {
-	case f.aspect == Error:
+	case f.aspect == messages.AspectError:
 		return resultWord(-v.number)
-	case f.aspect == Type && typeNames[v.number] != "":
+	case f.aspect == messages.AspectType && typeNames[v.number] != "":
 		return typeNames[v.number]
-	case f.aspect == Mode, f.aspect == Type:
+	case f.aspect == messages.AspectMode, f.aspect == messages.AspectType:
 		return fmt.Sprintf("%#o", v.number)
-	case f.aspect == Owner:
+	case f.aspect == messages.AspectOwner:
 		return fmt.Sprintf("%d:%d", uint32(v.number>>32), uint32(v.number))
-	case v.number == Missing:
+	case v.number == messages.Missing:
 		return "missing"
-	case f.aspect == Attribute && v.number > 0:
+	case f.aspect == messages.AspectAttribute && v.number > 0:
 		return prose.Plural(int(v.number), "byte") + " of " + in.origin([]byte(v.bytes))
-	case f.aspect == Attribute:
+	case f.aspect == messages.AspectAttribute:
 		return "empty"
-	case f.aspect == Entry && v.number == 1:
+	case f.aspect == messages.AspectEntry && v.number == 1:
 		return "there"
-	case f.aspect == Entry:
+	case f.aspect == messages.AspectEntry:
 		return fmt.Sprint("there ", v.number, " times")
 	default:
 		return fmt.Sprint(v.number)

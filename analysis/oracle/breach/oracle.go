@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/fsrace/fsrace/analysis/index"
-	"github.com/fsrace/fsrace/analysis/inspect"
 	"github.com/fsrace/fsrace/analysis/oracle"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/observed"
@@ -76,23 +75,23 @@ func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
 }
 
 var occasions = map[string]string{
-	inspect.Provenance: "after the calls", inspect.Errors: "after the calls", inspect.SerialOrders: "after the calls",
-	inspect.Remount: "after a remount", inspect.PowerCut: "after a power cut", inspect.Fsck: "after an unmount",
+	messages.ByProvenance: "after the calls", messages.ByErrors: "after the calls", messages.BySerialOrders: "after the calls",
+	messages.ByRemount: "after a remount", messages.ByPowerCut: "after a power cut", messages.ByFsck: "after an unmount",
 }
 
 // signature is the same for a breach in any program and any build.
 func signature(b *messages.Breach, program *messages.Program) string {
 	what := "wrong " + b.Aspect
 	switch {
-	case b.Aspect == inspect.Image:
+	case b.Aspect == messages.AspectImage:
 		return fmt.Sprintf("damaged image %s: %s", occasions[b.Witness], complaint(b.Output))
-	case b.Aspect == inspect.Mount:
+	case b.Aspect == messages.AspectMount:
 		return "failed mount " + occasions[b.Witness]
-	case b.Aspect == inspect.Error:
+	case b.Aspect == messages.AspectError:
 		what = "unreadable file"
-	case b.Aspect == inspect.Type || b.Aspect == inspect.Entry:
+	case b.Aspect == messages.AspectType || b.Aspect == messages.AspectEntry:
 		what = "wrong name"
-	case b.Aspect == inspect.Contents && b.Sample[0] == observed.Poison:
+	case b.Aspect == messages.AspectContents && b.Sample[0] == observed.Poison:
 		what = "free space shown"
 	}
 	if b.Call != nil {

@@ -13,10 +13,14 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-//go:embed reproducer.c.in
-var source string
+var (
+	//go:embed reproducer.c.in
+	source string
+	//go:embed check.c.in
+	checkSource string
 
-var reproducer = template.Must(template.New("").Funcs(template.FuncMap{"comment": comment}).Parse(source))
+	reproducer = template.Must(template.New("").Funcs(template.FuncMap{"comment": comment}).Parse(source + checkSource))
+)
 
 // A function is one call of the program.
 type function struct {
@@ -26,23 +30,42 @@ type function struct {
 	Body           []string
 }
 
-// Write writes a C program that runs p again and again, each time in a new folder that setUp has filled.
-func Write(w io.Writer, heading []string, setUp, p prog.Prog) error {
-	threads := 0
-	for _, call := range p {
+// A Source is what a C program is to do.
+type Source struct {
+	Heading []string
+	SetUp   prog.Prog // fills the folder of each round
+	Calls   prog.Prog
+
+	// For a program that checks its own results.
+	Observed []*messages.Instruction // in place of those of Calls
+	Breach   *messages.Breach
+}
+
+// Write writes a C program that makes the calls again and again, each time in a new folder.
+func Write(w io.Writer, s Source) error {
+	threads := 1
+	for _, call := range s.Calls {
 		threads = max(threads, call.Thread+1)
 	}
-	before := functions(setUp, 0)
+	instructions := s.Observed
+	if s.Breach == nil {
+		instructions = s.Calls.Flatten()
+	}
+	before := functions(s.SetUp, s.SetUp.Flatten(), 0)
 	return reproducer.Execute(w, struct {
 		Heading      []string
 		SetUp, Calls []function
 		Threads, All int
-	}{heading, before, functions(p, len(before)), max(threads, 1), max(len(setUp)+len(p), 1)})
+		Check        *check
+	}{
+		s.Heading, before, functions(s.Calls, instructions, len(before)), threads, max(len(s.SetUp)+len(s.Calls), 1),
+		checkOf(s.Breach, len(before)),
+	})
 }
 
-func functions(p prog.Prog, first int) (all []function) {
+func functions(p prog.Prog, instructions []*messages.Instruction, first int) (all []function) {
 	lines := text.Format(p)
-	for i, in := range p.Flatten() {
+	for i, in := range instructions {
 		f := function{Number: first + i, Thread: int(in.Thread), Text: lines[i]}
 		for _, earlier := range in.After {
 			f.After = append(f.After, first+int(earlier))
@@ -72,6 +95,8 @@ var operations = map[messages.Op]string{
 	messages.Op_OP_PRINT:     "print",
 	messages.Op_OP_REPEAT:    "REPEAT",
 	messages.Op_OP_CUT_POWER: "NO_POWER_CUT",
+	messages.Op_OP_STAMP:     "STAMP",
+	messages.Op_OP_SHOW:      "SHOW",
 }
 
 func expression(action *messages.Action, first int) string {

@@ -17,7 +17,8 @@ func parse(t *testing.T, lines string) prog.Prog {
 }
 
 func TestCallsAreNumberedAfterTheSetUp(t *testing.T) {
-	write := functions(parse(t, "1: fd = open(\"a\", O_CREAT, 0)\n2: write(fd, 5000)"), 10)[1]
+	p := parse(t, "1: fd = open(\"a\", O_CREAT, 0)\n2: write(fd, 5000)")
+	write := functions(p, p.Flatten(), 10)[1]
 	const body = "STEP(0, SYS(1, or_invalid(results[10]), (long)c->buffer, 0x1388UL));"
 	if write.Number != 11 || len(write.After) != 1 || write.After[0] != 10 || strings.Join(write.Body, "") != body {
 		t.Errorf("got %+v", write)
@@ -39,7 +40,7 @@ func TestStringsAreEscaped(t *testing.T) {
 
 func TestAHeadingStaysAComment(t *testing.T) {
 	var source strings.Builder
-	if err := Write(&source, []string{"one */\ntwo"}, nil, parse(t, "1: sync()")); err != nil {
+	if err := Write(&source, Source{Heading: []string{"one */\ntwo"}, Calls: parse(t, "1: sync()")}); err != nil {
 		t.Fatal(err)
 	}
 	if !strings.Contains(source.String(), "one * / two") {

@@ -10,6 +10,7 @@ import (
 
 // A harmPage is the part of a finding's page that every kind but a data race has.
 type harmPage struct {
+	Breach   *messages.Breach
 	Sites    []*messages.Frame // those whose line is known
 	Contexts []string          // the columns of the interleaving, in the order of their first steps
 	Steps    [][]*messages.Moment
@@ -23,6 +24,7 @@ type stack struct {
 
 func newHarmPage(f *messages.Finding) *harmPage {
 	p := &harmPage{Sites: slices.DeleteFunc(slices.Clone(f.Sites), func(s *messages.Frame) bool { return s.Line == 0 })}
+	p.Breach = f.Breach
 	p.interleave(f)
 	for _, b := range f.Backtraces {
 		heading := "Stack"
