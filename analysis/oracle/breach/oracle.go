@@ -104,7 +104,7 @@ var (
 	// What the four tools print of a sound image too.
 	chatter = regexp.MustCompile(`(?i)^(\S+: exit status|e2fsck \d|pass \d|phase \d|\[\d/\d\]|- |info:|opening|checking|` +
 		`uuid:|cache and super|cannot get host|repair may fail|the image and the host|\[fsck\].*(\[ok\.\.\]|%|check \d))|^$`)
-	particulars = regexp.MustCompile(`'[^']*'|"[^"]*"|\s/\S*|\b(0x)?[0-9a-f]*[0-9][0-9a-f]*\b`)
+	particulars = regexp.MustCompile(`'[^']*'|"[^"]*"|\B/\S*|\b(0x)?[0-9a-f]*[0-9][0-9a-f]*\b`)
 )
 
 // complaint returns the first line of fsck's that is one, without its numbers and names.

@@ -1,0 +1,114 @@
+package inspect
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/corpus/effect"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/observed"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+// inspectionOf takes a program, and the times at which each of its calls began and returned.
+func inspectionOf(t *testing.T, text string, times ...observed.Time) *inspection {
+	imported, err := corpus.Import("p", strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	one, _ := imported.One("p")
+	program, _ := effect.Of(one)
+	in := &inspection{program: program, wanted: &messages.Inspection{}, result: &messages.Inspected{}}
+	in.log = &observed.Log{Calls: map[uint32]observed.Call{trace.Mount: {}}}
+	for i, c := range program.Calls {
+		in.calls = append(in.calls, call{c, observed.Call{Began: times[2*i], Returned: times[2*i+1]}, i})
+	}
+	return in
+}
+
+const opened = "1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n"
+
+func TestOrdersMoveOnlyTheCallsThatOverlap(t *testing.T) {
+	in := inspectionOf(t, opened+"1: write(fd, 1)\n2: ftruncate(fd, 0)\n3: fsync(fd)\n4: write(fd, 2)",
+		0, 1, 2, 9, 3, 4, 5, 6, 7, 8)
+	want := [][]int{{0, 2, 4, 1}, {0, 1, 2, 4}, {0, 2, 1, 4}}
+	if got := slices.Collect(in.orders()); !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %v", got)
+	}
+	in = inspectionOf(t, opened+"1: fstat(fd)\n2: pread(fd, 1, 0)\n3: stat(\"a\")", 0, 1, 2, 9, 3, 8, 4, 7)
+	if got := slices.Collect(in.orders()); len(got) != 1 {
+		t.Errorf("calls that only look have the orders %v", got)
+	}
+}
+
+func TestExceptionsNeedAnOverlap(t *testing.T) {
+	for calls, want := range map[string]exception{
+		"1: write_many(fd, 0, 2)\n2: write(fd, 1)":            stepwise,
+		"1: write_many(fd, 0, 2)\n2: fsync(fd)":               "",
+		"1: truncate(\"a\", 0)\n2: rename(\"b\", \"a\")":      rebound,
+		"1: pread(fd, 1, 0)\n2: direct_write(\"a\", 4096, 0)": mixedIO,
+		"1: write(fd, 1)\n2: close(fd)":                       closed,
+	} {
+		if got := inspectionOf(t, opened+calls, 0, 1, 2, 5, 3, 4).unordered(); got != want {
+			t.Errorf("%q gives %q", calls, got)
+		}
+		if got := inspectionOf(t, opened+calls, 0, 1, 2, 3, 4, 5).unordered(); got != "" {
+			t.Errorf("%q in turn gives %q", calls, got)
+		}
+	}
+}
+
+func TestEachByteMayBeOfAnotherOrder(t *testing.T) {
+	of := func(text string) observed.Contents { return observed.ContentsOf([]byte(text)) }
+	allowed := []observed.Contents{of("aaaa"), of("bbbbbb")}
+	for seen, want := range map[string]span{
+		"abab": {}, "aaaabb": {}, "": {},
+		"a\x00\x00a": {1, 3}, "aaaaa": {4, 5}, "bbbbbb\x00": {6, 7},
+	} {
+		if got, _ := firstWrong(of(seen), allowed, standard{}); got != want {
+			t.Errorf("%q is wrong in %v", seen, got)
+		}
+	}
+	if _, found := firstWrong(of("aaaa\x00b"), allowed, standard{orZeroed: true}); found {
+		t.Error("a byte past one end may be zero after a cut")
+	}
+}
+
+func TestAStampShowsItsPlace(t *testing.T) {
+	in := inspectionOf(t, opened+"1: pwrite(fd, 1024, 100)\n1: pread(fd, 512, 612)", 0, 1, 2, 3, 4, 5)
+	for stamp, misplaced := range map[string]bool{"baaA0001": false, "baaA0000": true, "A0001baa": true, "zzzA0009": false} {
+		in.calls[2].Observed.Shown = []byte(strings.Repeat(stamp, 64))
+		if _, got := in.misplaced(in.calls[2]); got != misplaced {
+			t.Errorf("%s: got %v", stamp, got)
+		}
+	}
+}
+
+func TestAFlushCoversOnlyWhatHasCompleted(t *testing.T) {
+	in := inspectionOf(t, "1: sync()", 0, 20)
+	in.log.Requests = []observed.Request{
+		{Offset: 1, Size: 1, Submitted: 1, Completed: 2},
+		{Offset: 2, Size: 1, Submitted: 3, Completed: 7},
+		{Submitted: 5, Completed: 7},
+		{Offset: 3, Size: 1, Submitted: 6, Completed: 7, Forced: true}, // it came with the flush
+		{Offset: 4, Size: 1, Submitted: 8, Completed: 9},
+	}
+	offsets := func(c cut) (kept []int64) {
+		for _, r := range in.kept(c) {
+			kept = append(kept, r.Offset)
+		}
+		return kept
+	}
+	if got := offsets(cut{at: 21}); !slices.Equal(got, []int64{1, 3}) {
+		t.Errorf("after the sync, %v are kept", got)
+	}
+	var ever []int64
+	for in.wanted.CutSeed = range 20 {
+		ever = append(ever, offsets(cut{at: 7, keeps: true})...)
+	}
+	if ever = slices.Compact(slices.Sorted(slices.Values(ever))); !slices.Equal(ever, []int64{1, 2}) {
+		t.Errorf("before the flush completes, %v may be kept", ever)
+	}
+}

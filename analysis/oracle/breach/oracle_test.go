@@ -1,0 +1,20 @@
+package breach
+
+import "testing"
+
+func TestAComplaintIsItsFirstLineWithoutParticulars(t *testing.T) {
+	for output, want := range map[string]string{
+		"e2fsck: exit status 4\ne2fsck 1.47.0 (5-Feb-2023)\nPass 1: Checking inodes, blocks, and sizes\n" +
+			"Inode 18, i_blocks is 16, should be 24.  Fix? no\n": "Inode N, i_blocks is N, should be N",
+		"e2fsck: exit status 4\nEntry 'a b' in /aged (12) has deleted/unused inode 110.": "Entry N in N (N) has deleted/unused inode N.",
+		"btrfs: exit status 1\n[7/7] checking quota groups\nOpening filesystem to check...\nUUID: fa57a6d4\n" +
+			"Counts for qgroup id: 0/5 are different": "Counts for qgroup id: N/N are different",
+		"xfs_repair: exit status 1\nPhase 1 - find and verify superblock...\n        - zero log...\n" +
+			"bad nblocks 3 for inode 0x83": "bad nblocks N for inode N",
+		"sh: exit status 4\n": "fsck fails",
+	} {
+		if got := complaint(output); got != want {
+			t.Errorf("got %q, and not %q", got, want)
+		}
+	}
+}
