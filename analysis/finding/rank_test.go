@@ -103,8 +103,8 @@ func TestACensusNamesEachKind(t *testing.T) {
 	for want, census := range map[string]finding.Census{
 		"0 findings":        nil,
 		"2 uses after free": {"use-after-free": 2},
-		"1 use after free, 2 deadlocks, 1 crash, 3 wrong results and 5 races": {
-			"data-race": 5, "crash": 1, "deadlock": 2, "use-after-free": 1, "wrong-result": 3,
+		"1 use after free, 2 deadlocks, 1 crash, 3 new kinds and 5 races": {
+			"data-race": 5, "crash": 1, "deadlock": 2, "use-after-free": 1, "new-kind": 3,
 		},
 	} {
 		if got := census.String(); got != want {

@@ -128,7 +128,7 @@ func (in *inspection) judgeShown(c call) *messages.Breach {
 		}
 	}
 	switch {
-	case !c.Observed.Succeeded() || len(allowed) == 0:
+	case !c.Observed.Succeeded() || !c.Has(effect.Exact) || len(allowed) == 0:
 		return nil
 	case c.Has(effect.Reads):
 		return in.judgeRead(c, allowed)

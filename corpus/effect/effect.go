@@ -53,14 +53,19 @@ type Program struct {
 func Of(program *messages.Program) (*Program, error) {
 	p, err := prog.Unpack(program)
 	effects, indexes := &Program{prog: p}, p.Indexes()
-	setsDirect := slices.ContainsFunc(p, func(c *prog.Call) bool { return hasFlag(c, "setfl", unix.O_DIRECT) })
-	setsAppend := slices.ContainsFunc(p, func(c *prog.Call) bool { return hasFlag(c, "setfl", unix.O_APPEND) })
+	sets := func(flag int64) bool {
+		return slices.ContainsFunc(p, func(c *prog.Call) bool { return hasFlag(c, "setfl", flag) })
+	}
+	setsDirect, setsAppend, setsNonblock := sets(unix.O_DIRECT), sets(unix.O_APPEND), sets(unix.O_NONBLOCK)
 	for i, line := range text.Format(p) {
 		call := newCall(p[i], indexes)
 		_, call.Text, _ = strings.Cut(line, ": ")
-		if call.Has(Writes|Moves) && call.Has(Cached) && !call.Has(Stores) &&
-			(setsDirect || slices.ContainsFunc(p[i].Args, func(a prog.Arg) bool { return isOpenWith(a.From, unix.O_DIRECT) })) {
+		isDirect := func(a prog.Arg) bool { return a.From != nil && (setsDirect || isOpenWith(a.From, unix.O_DIRECT)) }
+		if call.Has(Writes|Moves) && call.Has(Cached) && !call.Has(Stores) && slices.ContainsFunc(p[i].Args, isDirect) {
 			call.Traits |= Direct // and Cached still, since a file system may fall back on the cache
+		}
+		if setsNonblock && strings.HasPrefix(call.Name, "uring") {
+			call.Traits &^= Exact
 		}
 		if setsAppend && call.Has(Writes) && !call.Has(Stores) {
 			call.Offset = Unknown
@@ -105,6 +110,9 @@ func traitsOf(c *prog.Call) Traits {
 	case strings.HasSuffix(c.Syscall.Name, "fallocate") &&
 		number(c, "mode")&(unix.FALLOC_FL_COLLAPSE_RANGE|unix.FALLOC_FL_INSERT_RANGE) != 0:
 		traits |= Moves
+	}
+	if traits.Has(Cached|Direct|Reads) && !traits.Has(Opens) && hasRWFlag(c, unix.RWF_NOWAIT) {
+		traits &^= Exact // it stops at the first page that is not ready
 	}
 	if !traits.Has(Names) && slices.ContainsFunc(c.Args, prog.Arg.IsPath) {
 		traits |= ByPath

@@ -41,6 +41,7 @@ func TestArgumentsChangeAnEffect(t *testing.T) {
 		"lseek(odd, 0, SEEK_END)":  func(c Call) bool { return c.Has(Exact) },
 		"lseek(odd, 0, SEEK_HOLE)": func(c Call) bool { return !c.Has(Exact) },
 
+		"preadv2(plain, 1, 0, RWF_NOWAIT)":                  func(c Call) bool { return !c.Has(Exact) },
 		"aio(plain, IOCB_CMD_PREAD, 1, 0, RWF_DSYNC)":       func(c Call) bool { return c.Has(Reads) && c.Syncs == Nothing },
 		"fallocate(plain, FALLOC_FL_INSERT_RANGE, 0, 4096)": func(c Call) bool { return c.Has(Moves) },
 	} {

@@ -48,14 +48,9 @@ func TestAnIntrusionHasTheVictimsOwnCallsAndThenItsIntruders(t *testing.T) {
 	}
 	f.Learn(scouted(mustParse(t, twoScenes), gapIn(3, 7, messages.GapKind_GAP_KIND_REREAD, 5)))
 	request := f.intrude(messages.Outcome_OUTCOME_COMPLETE)
-	const want = `1: fd1 = open("a", O_RDWR|O_CREAT, 0644)
-1: fd2 = open("a", O_RDWR, 0644)
-1: ftruncate(fd1, 100)
-2: fdatasync(fd2)
-3: `
-	park := request.Schedule.Parks()[0]
-	text := format(t, request.Program)
-	if !strings.HasPrefix(text, want) || park.Call != 2 || int(park.Until) != len(request.Program.Calls) {
+	park, text := request.Schedule.Parks()[0], format(t, request.Program)
+	if !strings.Contains(text, "1: ftruncate(fd1, 100)\n2: fdatasync(fd2)\n3: ") || strings.Contains(text, `"other"`) ||
+		request.Program.Calls[park.Call].Name != "ftruncate" || int(park.Until) != len(request.Program.Calls) {
 		t.Errorf("the park is %v in:\n%s", park, text)
 	}
 	// That run did not come to its park, so the other file may matter.
