@@ -622,6 +622,7 @@ type Inspection struct {
 	Thorough      bool                   `protobuf:"varint,1,opt,name=thorough,proto3" json:"thorough,omitempty"`              // also against serial orders, after a remount, and by fsck; only in a run in turn
 	Cuts          uint32                 `protobuf:"varint,2,opt,name=cuts,proto3" json:"cuts,omitempty"`                      // how many power cuts to recover from, if it is thorough
 	CutSeed       uint64                 `protobuf:"varint,3,opt,name=cut_seed,json=cutSeed,proto3" json:"cut_seed,omitempty"` // chooses those
+	Only          string                 `protobuf:"bytes,4,opt,name=only,proto3" json:"only,omitempty"`                       // if set, the one witness that is wanted
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -675,6 +676,13 @@ func (x *Inspection) GetCutSeed() uint64 {
 		return x.CutSeed
 	}
 	return 0
+}
+
+func (x *Inspection) GetOnly() string {
+	if x != nil {
+		return x.Only
+	}
+	return ""
 }
 
 // A Hold stops a context just before its access at pc, until another context
@@ -1131,12 +1139,13 @@ const file_program_proto_rawDesc = "" +
 	"\x0fdisk_latency_us\x18\r \x01(\rR\rdiskLatencyUs\x125\n" +
 	"\n" +
 	"inspection\x18\x0e \x01(\v2\x15.fsrace.v1.InspectionR\n" +
-	"inspection\"W\n" +
+	"inspection\"k\n" +
 	"\n" +
 	"Inspection\x12\x1a\n" +
 	"\bthorough\x18\x01 \x01(\bR\bthorough\x12\x12\n" +
 	"\x04cuts\x18\x02 \x01(\rR\x04cuts\x12\x19\n" +
-	"\bcut_seed\x18\x03 \x01(\x04R\acutSeed\"\xe8\x01\n" +
+	"\bcut_seed\x18\x03 \x01(\x04R\acutSeed\x12\x12\n" +
+	"\x04only\x18\x04 \x01(\tR\x04only\"\xe8\x01\n" +
 	"\x04Hold\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x18\n" +
 	"\apartner\x18\x02 \x01(\aR\apartner\x12\x12\n" +

@@ -42,10 +42,7 @@ func (in *inspector) judge(request *messages.RunRequested, instructions []*messa
 		if quarry.Witness == "" {
 			return nil
 		}
-		wanted.Cuts = 0
-		if quarry.Witness == messages.ByPowerCut {
-			wanted.Cuts = cutsWhenSought
-		}
+		wanted.Only, wanted.Cuts = quarry.Witness, cutsWhenSought
 	}
 	inspected := inspect.Run(in, targetOf(in.vm), in.program, wanted, in.result.Log)
 	if len(inspected.Breaches) > 0 && len(request.Schedule.Parks()) > 0 && request.Quarry == nil {
@@ -60,7 +57,10 @@ func (in *inspector) markUnforced(
 	breaches []*messages.Breach, instructions []*messages.Instruction, schedule *messages.Schedule,
 ) {
 	schedule = proto.CloneOf(schedule)
-	schedule.Holds, schedule.Inspection.Cuts = nil, schedule.Inspection.Cuts*cutsWhenSought
+	schedule.Holds, schedule.Inspection.Cuts = nil, cutsWhenSought
+	if len(breaches) == 1 {
+		schedule.Inspection.Only = breaches[0].Witness
+	}
 	if in.err == nil {
 		in.result, in.err = in.vm.Observe(in.ctx, instructions, schedule)
 	}

@@ -142,7 +142,7 @@ func (s *Scheduler) withHarm(scout scouts, times int, forRaces mix) mix {
 		return append(forRaces, share(4, s.minimiser(isHarm)))
 	}
 	return append(forRaces,
-		share(6*times, s.minimiser(isHarm)),
+		share(3*times, s.minimiser(isHarm)),
 		share(10*times, intrusions{scout}, scout),
 		share(4*times, scout),
 		share(times, s.provocations))

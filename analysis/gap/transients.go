@@ -1,6 +1,10 @@
 package gap
 
 import (
+	"regexp"
+
+	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/corpus/effect"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -12,7 +16,7 @@ func (s *survey) transients(e *episode) {
 	last := map[trace.Addr]change{} // by object
 	for i, at := range e.seqs {
 		seq, reader := int(at), int(s.nextRead[at])
-		if r := &s.Trace[seq]; r.Kind != trace.Access || !r.Changes() || !s.mayMeet(e, seq, reader) {
+		if r := &s.Trace[seq]; r.Kind != trace.Access || !r.Changes() || !s.mayMeet(e, seq, reader, e.turn) {
 			continue
 		}
 		object := s.Object(seq).Start
@@ -45,7 +49,7 @@ func (s *survey) glances(e *episode) {
 			continue
 		}
 		g := gap{kind: messages.GapKind_GAP_KIND_GLANCE, id: identity(messages.GapKind_GAP_KIND_GLANCE, r.PC)}
-		if _, known := s.places[g.id]; known || !s.CanPark(seq) || !s.mayMeet(e, seq, writer) {
+		if _, known := s.places[g.id]; known || !s.CanPark(seq) || !s.mayMeet(e, seq, writer, s.Turn(writer)) {
 			continue
 		}
 		g.at = s.pointAfter(e, i)
@@ -56,12 +60,26 @@ func (s *survey) glances(e *episode) {
 	}
 }
 
-// mayMeet reports whether a later call could make one of its accesses just after one of an episode, to an older object.
-func (s *survey) mayMeet(e *episode, seq, later int) bool {
-	if later == 0 {
+// Nearly every call touches these, and no result rests on them.
+var bookkeeping = regexp.MustCompile(`time|i_version|i_state|^file\.f_(ra|count|ref)|ref_?c(ou)?nt|\.[bi]_count|lockref|wb_err`)
+
+// mayMeet reports whether a later call could make one of its accesses just after one of an episode, to an older
+// object. The writer's turn must be that of a call that changes files, or a wrong order would not show.
+func (s *survey) mayMeet(e *episode, seq, later, writer int) bool {
+	if later == 0 || !changers(s.Run)[writer] {
 		return false
 	}
 	object, held := s.Object(seq), s.Locks.At(seq)
 	return object.Size > 0 && s.Turn(object.Alloc) != e.turn && !held.Excludes(s.Locks.At(later)) &&
-		!s.keepsOut(held, later) && s.Context(later).Call != nil
+		!s.keepsOut(held, later) && s.Context(later).Call != nil && !bookkeeping.MatchString(s.Field(seq).Name)
 }
+
+// changers has the turns of the calls that change what a file holds, in a way that is judged.
+var changers = index.PerRun(func(run *index.Run) map[int]bool {
+	effects, _ := effect.Of(run.Request.GetProgram()) // it has run
+	turns := map[int]bool{}
+	for turn, call := range effects.Calls {
+		turns[turn] = call.Has(effect.Exact) && !call.Has(effect.Looks|effect.Reads) && !call.Closes
+	}
+	return turns
+})

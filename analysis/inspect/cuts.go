@@ -33,7 +33,7 @@ func (in *inspection) terms() terms {
 }
 
 func (in *inspection) plansCuts() bool {
-	return in.wanted.Cuts > 0 && in.hasDisk() && !in.OwnImage && in.terms().known && len(in.cuts()) > 0
+	return in.wanted.Cuts > 0 && in.wants(messages.ByPowerCut) && !in.OwnImage && in.terms().known && len(in.cuts()) > 0
 }
 
 // A cut is a time at which the power fails.

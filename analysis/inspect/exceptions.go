@@ -58,7 +58,7 @@ func (in *inspection) undefined() exception {
 
 // unordered returns the exception under which calls may overlap in ways that no order of them gives.
 func (in *inspection) unordered() exception {
-	isStepwise := func(a, b call) bool { return a.Has(effect.Stepwise) && !b.Has(effect.Idle) }
+	isStepwise := func(a, b call) bool { return a.Has(effect.Stepwise) && !b.Has(effect.Idle) && !in.stoodStill(b, a) }
 	isRebound := func(a, b call) bool { return a.Has(effect.Rebinds) && b.Has(effect.ByPath) && b.changes() }
 	movesFolder := func(a, b call) bool { return a.movesFolder() && !b.Has(effect.Idle) && b.Has(effect.Names) }
 	switch {
@@ -69,6 +69,17 @@ func (in *inspection) unordered() exception {
 	default:
 		return in.undefined()
 	}
+}
+
+// stoodStill reports whether one call stood still for all of another. It did if that had its turn
+// to itself, and a further turn came before the first call returned.
+func (in *inspection) stoodStill(c, during call) bool {
+	isWithin := func(t observed.Time) bool { return during.Observed.Began < t && t < during.Observed.Returned }
+	disturbs := func(other call) bool { return isWithin(other.Observed.Began) || isWithin(other.Observed.Returned) }
+	follows := func(other call) bool {
+		return during.Observed.Precedes(other.Observed) && other.Observed.Overlaps(c.Observed)
+	}
+	return !slices.ContainsFunc(in.calls, disturbs) && slices.ContainsFunc(in.calls, follows)
 }
 
 func (c call) movesFolder() bool { return c.Name == "renamedir" || c.Name == "exchange" }

@@ -4,6 +4,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fsrace/fsrace/corpus/effect"
@@ -99,19 +100,24 @@ func (in *inspection) thoroughly() {
 		in.pass(messages.BySerialOrders, unfinished)
 		return
 	}
-	if len(in.result.Breaches) == 0 {
+	// The other two need the serial orders as well.
+	if len(in.result.Breaches) == 0 && in.wanted.Only != messages.ByFsck {
 		in.judge(messages.BySerialOrders, in.serialOrders)
 	}
-	if !in.hasDisk() {
-		return
-	}
-	if len(in.result.Breaches) == 0 {
+	if len(in.result.Breaches) == 0 && in.wants(messages.ByRemount) {
 		in.judge(messages.ByRemount, in.remount)
 	}
-	in.judge(messages.ByFsck, in.fsck)
-	if len(in.result.Breaches) == 0 && in.wanted.Cuts > 0 {
+	if in.wants(messages.ByFsck) {
+		in.judge(messages.ByFsck, in.fsck)
+	}
+	if len(in.result.Breaches) == 0 && in.wants(messages.ByPowerCut) && in.wanted.Cuts > 0 {
 		in.judge(messages.ByPowerCut, in.powerCuts)
 	}
+}
+
+// wants is for the witnesses that need a disk.
+func (in *inspection) wants(witness string) bool {
+	return in.hasDisk() && cmp.Or(in.wanted.Only, witness) == witness
 }
 
 // final is what the files held once all calls had returned.

@@ -60,6 +60,16 @@ func TestExceptionsNeedAnOverlap(t *testing.T) {
 	}
 }
 
+func TestStepsWithinAParkAreJudged(t *testing.T) {
+	const calls = opened + "1: ftruncate(fd, 0)\n2: write_many(fd, 0, 2)\n3: fsync(fd)"
+	if got := inspectionOf(t, calls, 0, 1, 2, 9, 3, 4, 5, 6).unordered(); got != "" {
+		t.Errorf("steps that did not wait give %q", got)
+	}
+	if got := inspectionOf(t, calls, 0, 1, 2, 9, 3, 7, 5, 6).unordered(); got != stepwise {
+		t.Errorf("steps that waited give %q", got)
+	}
+}
+
 func TestEachByteMayBeOfAnotherOrder(t *testing.T) {
 	of := func(text string) observed.Contents { return observed.ContentsOf([]byte(text)) }
 	allowed := []observed.Contents{of("aaaa"), of("bbbbbb")}

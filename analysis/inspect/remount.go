@@ -57,6 +57,9 @@ func (in *inspection) fsck() verdict {
 	if e := in.excusesImage(); e != "" {
 		return verdict{exception: e}
 	}
+	if own := in.log.Call(trace.Recover); own.Result < 0 {
+		return verdict{breach: failedMount("After the program's own power cut", own.Result, "")}
+	}
 	if !in.log.Call(trace.Unmount).Succeeded() {
 		return verdict{exception: unfinished}
 	}

@@ -150,7 +150,7 @@ func (p *pursuit) newDelays(old *messages.Schedule) *messages.Schedule {
 // withDelays gives some delays the rest of a schedule, but for its holds: the window, turns, disk and inspection.
 func withDelays(old, delays *messages.Schedule) *messages.Schedule {
 	delays.Window, delays.InTurn, delays.DiskLatencyUs = old.GetWindow(), old.GetInTurn(), old.GetDiskLatencyUs()
-	delays.Inspection = old.GetInspection()
+	delays.Inspection, delays.SkipsUnmount = old.GetInspection(), isUntracedAtTheEnd(old)
 	return delays
 }
 
@@ -175,6 +175,11 @@ func (p *pursuit) moved(schedule *messages.Schedule) *messages.Schedule {
 // toTheEnd returns a copy that does not end a run early. Another program or kernel has a trace of another length.
 func toTheEnd(schedule *messages.Schedule) *messages.Schedule {
 	schedule = proto.CloneOf(cmp.Or(schedule, &messages.Schedule{}))
-	schedule.Coda, schedule.Deadline, schedule.SkipsUnmount = 0, 0, false
+	schedule.Coda, schedule.Deadline, schedule.SkipsUnmount = 0, 0, isUntracedAtTheEnd(schedule)
 	return schedule
+}
+
+// isUntracedAtTheEnd reports whether a run unmounts though its trace has ended.
+func isUntracedAtTheEnd(s *messages.Schedule) bool {
+	return s.GetSkipsUnmount() && s.Inspection.GetThorough()
 }

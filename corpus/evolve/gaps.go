@@ -45,11 +45,12 @@ type scene struct {
 	schedule *messages.Schedule
 	records  []uint32 // by call
 	groups   prog.Groups
+	results  []int64
 }
 
 func newScene(judged *messages.RunJudged) *scene {
 	p, _ := prog.Unpack(judged.Request.Program) // it has run
-	return &scene{p, judged.Request.Schedule, judged.Leads.GetCallRecords(), p.Groups()}
+	return &scene{p, judged.Request.Schedule, judged.Leads.GetCallRecords(), p.Groups(), judged.Results}
 }
 
 // A sighting is a gap as one run had it.
@@ -92,6 +93,9 @@ func (s sighting) scheduleFor(head prog.Prog) (*messages.Schedule, *messages.Hol
 	return schedule, schedule.Holds[len(schedule.Holds)-1]
 }
 
+// succeeds reports whether the victim did. One that failed has mostly changed nothing that could go wrong.
+func (s sighting) succeeds() bool { return int(s.Victim) >= len(s.results) || s.results[s.Victim] >= 0 }
+
 func (s sighting) call() string { return s.program[s.Victim].Syscall.Name }
 
 func (s sighting) estimate(all bool) (records float64) {
@@ -129,13 +133,14 @@ type gaps struct {
 	aimedAt map[uint32]int // by site: how many gaps came to be known with that aim
 	parked  map[string]int // by name: how often each kind of call has been the victim
 	visited map[place]int  // and at each site
+	crowded map[uint32]int // by site, whatever the call
 	orders  lockOrders
 }
 
 func newGaps() gaps {
 	return gaps{
 		byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}, parked: map[string]int{},
-		visited: map[place]int{}, orders: newLockOrders(),
+		visited: map[place]int{}, crowded: map[uint32]int{}, orders: newLockOrders(),
 	}
 }
 
@@ -162,11 +167,13 @@ func (gs *gaps) put(s sighting, isBetter bool) {
 }
 
 // givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state. But it keeps one
-// that is nearer the focus, is in new code and untried, has an intruder for an order that is new, or is far cheaper.
+// that is nearer the focus, succeeds, is in new code and untried, has an intruder for an order that is new, or is far cheaper.
 func (g *gap) givesWayTo(s sighting) bool {
 	switch {
 	case s.Nearness != g.Nearness:
 		return s.Nearness > g.Nearness
+	case s.succeeds() != g.succeeds():
+		return s.succeeds()
 	case s.InNewCode != (g.InNewCode && !g.isStale):
 		return s.InNewCode
 	case g.hasNewAim(s) != g.hasNewAim(g.sighting):
@@ -187,7 +194,7 @@ func (gs *gaps) promise(g *gap) float64 {
 		return 0
 	}
 	weight := (1 + (gapWeights[g.Kind]-1)*gs.specificity(g)) * nearnessWeights[g.Nearness]
-	tries := 1 + max(float64(gs.tries[g.Id]), float64(gs.visited[g.place()])/2)
+	tries := 1 + max(float64(gs.tries[g.Id]), float64(gs.visited[g.place()])/2, float64(gs.crowded[g.Park.Pc])/6)
 	rarity := (0.5 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
 	return weight * rarity / (tries * math.Sqrt(tries) * g.cost)
 }
@@ -218,6 +225,7 @@ func (gs *gaps) take(limit uint32) (best *gap) {
 		gs.tries[best.Id]++
 		gs.parked[best.call()]++
 		gs.visited[best.place()]++
+		gs.crowded[best.Park.Pc]++
 	}
 	return best
 }

@@ -104,6 +104,9 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		e.varyState(random, in, next)
 	}
 	next.isStale = true
+	if random.IntN(3) > 0 {
+		in.Bystander()
+	}
 	e.addAimedIntruders(random, in, next.sighting)
 	e.addUsualIntruders(g, in, next.Gap)
 	if in.MayGrow {
@@ -126,7 +129,7 @@ func (e *Evolution) varyState(random *rand.Rand, in *prog.Intrusion, at *gap) {
 	switch {
 	case at.isStale, e.gaps.tries[at.Id] > 1 && random.IntN(2) == 0:
 		[]func(){in.Dirty, in.Dirty, in.Prepare, in.Renew, func() {}}[random.IntN(5)]()
-	case len(at.Intruders) == 0 && !at.needsAll && random.IntN(3) > 0:
+	case (len(at.Intruders) == 0 || at.Kind == messages.GapKind_GAP_KIND_GLANCE) && !at.needsAll && random.IntN(3) > 0:
 		in.Dirty()
 	}
 }
@@ -159,16 +162,15 @@ func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at 
 // A commit comes last: one that waits for the victim holds up later calls.
 func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
-		in.Common, in.Write, in.Reshape,
+		in.Common, in.Write, in.Reshape, in.Reclaim,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
-		func() { in.Call(spec.Find("drop_caches")) },
 	}
 	if focused, known := e.gaps.inFocus(g.Rand); known {
 		usual[0] = func() { in.Call(focused.program[focused.Victim].Syscall) }
 	}
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 || at.Nesting != nil {
-		usual = usual[:1]
+		usual = usual[:2]
 	}
 	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
 		in.Twin()
@@ -176,6 +178,8 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	writeBack, persists := func() { in.Call(spec.Find("fsync")) }, in.IsInSync() && g.IntN(2) == 0
 	if persists {
 		writeBack = in.Persist // and no commit follows, which would make up for what a sync has missed
+	} else if g.IntN(2) == 0 {
+		writeBack = in.Evict
 	}
 	for _, add := range slices.Insert(usual, g.IntN(len(usual)+1), writeBack) {
 		add()

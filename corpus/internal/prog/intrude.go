@@ -177,42 +177,6 @@ func (in *Intrusion) Call(s *spec.Syscall) {
 	in.add(p[len(in.Prog):])
 }
 
-// Write adds what changes a file or a folder most: a write, as often as not of a few bytes at its start, or a new name.
-func (in *Intrusion) Write() {
-	if in.g.subjectKind(in.Prog) == spec.Dir {
-		in.Call(spec.Find(pick(in.g, []string{"mkdir", "open", "rename", "unlink"})))
-		return
-	}
-	before := len(in.Prog)
-	in.Call(spec.Find("pwrite"))
-	if len(in.Prog) > before && in.g.oneIn(2) {
-		args := in.Prog[len(in.Prog)-1].Args
-		args[1].Number, args[2].Number = pick(in.g, args[1].Likely[:3]), 0
-	}
-}
-
-// Reshape adds two calls that change a file's size or its blocks, or store into it.
-func (in *Intrusion) Reshape() {
-	if in.g.subjectKind(in.Prog) == spec.File {
-		in.sequence(pick(in.g, []string{"ftruncate", "ftruncate", "fallocate", "punch_hole"}),
-			pick(in.g, []string{"store", "pwrite", "pread"}))
-	}
-}
-
-// Persist adds a change of any kind, and a sync of what it has changed.
-func (in *Intrusion) Persist() {
-	in.sequence(pick(in.g, []string{"pwrite", "link", "rename", "unlink", "setxattr", "chmod", "ftruncate"}), "fsync")
-}
-
-func (in *Intrusion) sequence(names ...string) {
-	p := slices.Clone(in.Prog)
-	in.g.append(&p, names...)
-	in.add(p[len(in.Prog):])
-}
-
-// Common adds a call that is chosen as in any program.
-func (in *Intrusion) Common() { in.Call(in.g.syscall()) }
-
 // OthersFirst returns a program's calls with as many as can right after a victim, in
 // their order, and how many are then not behind the victim's thread. No thread's own order changes.
 func (p Prog) OthersFirst(victim int) (reordered Prog, free int) {
