@@ -77,7 +77,8 @@ func (v *VM) poisonFreeSpace(ctx context.Context, disk shm.Disk) (shm.Disk, erro
 	job.Disk, job.Instructions = disk, []*messages.Instruction{{Actions: []*messages.Action{
 		{Syscall: unix.SYS_OPEN, Operands: []*messages.Operand{address([]byte(".\x00"))}},
 		{Syscall: unix.SYS_IOCTL, Operands: []*messages.Operand{
-			{Value: &messages.Operand_Earlier{}}, {Value: &messages.Operand_Constant{Constant: fitrim}}, address(wholeDisk),
+			{Value: &messages.Operand_Earlier{}}, {Value: &messages.Operand_Constant{Constant: fitrim}},
+			address(wholeDisk),
 		}},
 	}}}
 	result, err := v.vm.Run(ctx, job)

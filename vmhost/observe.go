@@ -14,7 +14,9 @@ import (
 func (v *VM) FileSystem() FileSystem { return v.machine.fs }
 
 // Observe is Run with the guest's log. If the schedule's inspection is thorough, that has the disk's requests too.
-func (v *VM) Observe(ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule) (Result, error) {
+func (v *VM) Observe(
+	ctx context.Context, program []*messages.Instruction, schedule *messages.Schedule,
+) (Result, error) {
 	return v.run(ctx, observing(program, schedule))
 }
 

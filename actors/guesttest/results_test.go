@@ -22,27 +22,27 @@ var plantedFS = vmhost.FileSystem{
 var plantedBreaches = map[string]struct{ calls, title, text string }{
 	"append": {
 		"1: pwritev2(fd, 50, 0, RWF_APPEND)\n2: pwritev2(fd, 50, 0, RWF_APPEND)",
-		"wrong size after the calls, if pwritev2 is parked",
+		"wrong size after the calls, if write is parked for write",
 		`After the calls, the size of "append racy" is 100. Each order of them leaves 200.`,
 	},
 	"shrink": {
 		"1: pwrite(fd, 100, 0)\n1: pread(fd, 100, 0)\n2: fallocate(fd, 0, 0, 1)",
-		"wrong contents from pread, if pread is parked",
+		"wrong contents from read, if read is parked for fallocate",
 		"Of what pread(fd1, 100, 0) returned, bytes 0 to 99 are zeros. Each order of the calls gives",
 	},
 	"charge": {
 		"1: pwrite(fd, 100, 0)\n2: pwrite(fd, 100, 0)",
-		"damaged image after an unmount: file at N has N blocks, if pwrite is parked",
+		"damaged image after an unmount: file at N has N blocks, if write is parked for write",
 		"finds the image damaged",
 	},
 	"clean": {
 		"1: pwrite(fd, 100, 0)\n1: fsync(fd)\n2: pwrite(fd, 30, 50)",
-		"wrong contents after a remount, if fsync is parked",
+		"wrong contents after a remount, if fsync is parked for write",
 		`After a remount, bytes 50 to 77 of "clean racy" are what pwrite(fd1, 100, 0) wrote.`,
 	},
 	"busy": {
 		"1: fsync(fd)\n2: fsync(fd)",
-		"wrong result from fsync, if fsync is parked",
+		"wrong result from fsync, if fsync is parked for fsync",
 		"fsync(fd1) returned EIO.",
 	},
 	"flush": {
@@ -52,7 +52,7 @@ var plantedBreaches = map[string]struct{ calls, title, text string }{
 	},
 	"stale": {
 		"1: fallocate(fd, 0, 100, 1)\n1: pread(fd, 100, 0)",
-		"free space shown from pread",
+		"free space shown from read",
 		"bytes 0 to 99 are from the disk's free space",
 	},
 }
@@ -118,7 +118,7 @@ func TestSoundFileSystemsPassEveryWitness(t *testing.T) {
 		t.Run(fs, func(t *testing.T) {
 			got := benchOn(t, aged(fs, "default").FileSystem).run(t, parse(everyWayToWrite), inspected(8)).Inspected
 			want := []string{"errors", "provenance", "serial-orders", "remount", "fsck", "power-cut"}
-			if len(got.Breaches) > 0 || !slices.Equal(got.Judged, want) || got.Reruns < 5 {
+			if len(got.Breaches) > 0 || !slices.Equal(got.Judged, want) || got.Reruns < 3 {
 				t.Errorf("got %v", got)
 			}
 		})
@@ -134,7 +134,8 @@ func TestWhatIsNotPromisedIsCounted(t *testing.T) {
 		"map = mmap(MAP_SHARED, fd, 0)\n1: store(map, 100, 100)": "serial-orders: store past the end",
 	} {
 		program := parse("1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n1: write(fd, 100)\n1: fsync(fd)\n1: " + calls)
-		if got := b.run(t, program, inspected(1)).Inspected; len(got.Breaches) > 0 || !slices.Contains(got.Unjudged, want) {
+		got := b.run(t, program, inspected(1)).Inspected
+		if len(got.Breaches) > 0 || !slices.Contains(got.Unjudged, want) {
 			t.Errorf("%s gives %v", calls, got)
 		}
 	}

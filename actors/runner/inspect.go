@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/analysis/inspect"
 	"github.com/fsrace/fsrace/corpus/effect"
@@ -17,15 +14,15 @@ import (
 )
 
 // A smaller program or another kernel has its flushes elsewhere, so a known loss is sought at this many.
-const cutsWhenSought = 6
+const cutsWhenSought = 4
 
 // An inspector is the VM as an inspection uses it. After its first error it does nothing.
 type inspector struct {
-	ctx     context.Context //nolint:containedctx // for as long as one run
-	vm      *vmhost.VM
-	program *effect.Program
-	result  vmhost.Result // of the run under inspection
-	err     error
+	ctx    context.Context //nolint:containedctx // for as long as one run
+	vm     *vmhost.VM
+	result vmhost.Result // of the run under inspection
+	reruns uint32
+	err    error
 }
 
 func targetOf(vm *vmhost.VM) inspect.Target {
@@ -36,44 +33,31 @@ func targetOf(vm *vmhost.VM) inspect.Target {
 }
 
 // judge returns nil for a run that seeks a finding of another kind.
-func (in *inspector) judge(request *messages.RunRequested, instructions []*messages.Instruction) *messages.Inspected {
-	began, wanted := time.Now(), proto.CloneOf(request.Schedule.Inspection)
-	if quarry := request.Quarry; quarry != nil {
-		if quarry.Witness == "" {
+func (in *inspector) judge(request *messages.RunRequested, program *effect.Program) *messages.Inspected {
+	began, wanted := time.Now(), request.Schedule.Inspection
+	if request.Quarry != nil {
+		if request.Quarry.Witness == "" {
 			return nil
 		}
-		wanted.Only, wanted.Cuts = quarry.Witness, cutsWhenSought
+		wanted = seeking(request.Quarry.Witness, wanted)
 	}
-	inspected := inspect.Run(in, targetOf(in.vm), in.program, wanted, in.result.Log)
-	if len(inspected.Breaches) > 0 && len(request.Schedule.Parks()) > 0 && request.Quarry == nil {
-		in.markUnforced(inspected.Breaches, instructions, request.Schedule)
+	inspected := inspect.Run(in, targetOf(in.vm), program, wanted, in.result.Log)
+	if request.Quarry == nil && len(request.Schedule.Parks()) > 0 {
+		for _, breach := range inspected.Breaches {
+			in.attribute(breach, request)
+		}
 	}
-	inspected.RealUs = uint32(time.Since(began).Microseconds())
+	inspected.Reruns, inspected.RealUs = in.reruns, uint32(time.Since(began).Microseconds())
 	return inspected
 }
 
-// markUnforced repeats the run with no park. A bug that needs none would else be a new finding under each.
-func (in *inspector) markUnforced(
-	breaches []*messages.Breach, instructions []*messages.Instruction, schedule *messages.Schedule,
-) {
-	schedule = proto.CloneOf(schedule)
-	schedule.Holds, schedule.Inspection.Cuts = nil, cutsWhenSought
-	if len(breaches) == 1 {
-		schedule.Inspection.Only = breaches[0].Witness
-	}
-	if in.err == nil {
-		in.result, in.err = in.vm.Observe(in.ctx, instructions, schedule)
-	}
-	again := inspect.Run(in, targetOf(in.vm), in.program, schedule.Inspection, in.result.Log).Breaches
-	for _, b := range breaches {
-		b.Unforced = slices.ContainsFunc(again, func(other *messages.Breach) bool {
-			return other.Witness == b.Witness && other.Aspect == b.Aspect
-		})
-	}
+func seeking(witness string, as *messages.Inspection) *messages.Inspection {
+	return &messages.Inspection{Thorough: as.Thorough, Cuts: cutsWhenSought, CutSeed: as.CutSeed, Only: witness}
 }
 
 func (in *inspector) Rerun(program []*messages.Instruction) *observed.Log {
 	var result vmhost.Result
+	in.reruns++
 	if in.err == nil {
 		result, in.err = in.vm.ObserveUntraced(in.ctx, program)
 	}
@@ -84,6 +68,7 @@ func (in *inspector) Recover(kept []observed.Request, program []*messages.Instru
 	if in.err != nil {
 		return nil
 	}
+	in.reruns++
 	result, err := in.vm.Recover(in.ctx, kept, program)
 	fsck, checkErr := in.vm.Check(in.ctx, result)
 	in.err = errors.Join(err, checkErr)

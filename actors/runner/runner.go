@@ -49,8 +49,8 @@ func Run(
 	if effects == nil || result.Outcome.IsKernelFailure() {
 		return finished, result.Trace, nil
 	}
-	in := &inspector{ctx: ctx, vm: vm, program: effects, result: result}
-	finished.Inspected = in.judge(request, instructions)
+	in := &inspector{ctx: ctx, vm: vm, result: result}
+	finished.Inspected = in.judge(request, effects)
 	return finished, result.Trace, in.err
 }
 

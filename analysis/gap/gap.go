@@ -62,7 +62,8 @@ func Find(run *index.Run, newBranches []uint64) *messages.Leads {
 	if len(run.Parks()) == 0 {
 		s.surveyConflicts()
 		s.noteNewCode(newBranches)
-		finders = append(finders, s.focused, s.boundaries, s.readBacks, s.teardowns, s.nestings, s.transients, s.glances)
+		finders = append(finders,
+			s.focused, s.boundaries, s.readBacks, s.teardowns, s.nestings, s.transients, s.glances)
 	}
 	for _, e := range s.episodes {
 		for _, find := range finders {

@@ -61,7 +61,8 @@ func (s *survey) glances(e *episode) {
 }
 
 // Nearly every call touches these, and no result rests on them.
-var bookkeeping = regexp.MustCompile(`time|i_version|i_state|^file\.f_(ra|count|ref)|ref_?c(ou)?nt|\.[bi]_count|lockref|wb_err`)
+var bookkeeping = regexp.MustCompile(
+	`time|i_version|i_state|^file\.f_(ra|count|ref)|ref_?c(ou)?nt|\.[bi]_count|lockref|wb_err`)
 
 // mayMeet reports whether a later call could make one of its accesses just after one of an episode, to an older
 // object. The writer's turn must be that of a call that changes files, or a wrong order would not show.

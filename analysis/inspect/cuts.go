@@ -91,7 +91,8 @@ func (in *inspection) kept(c cut) (kept []observed.Request) {
 	random := rand.New(rand.NewPCG(in.wanted.CutSeed, uint64(c.at)))
 	for _, r := range in.log.Requests {
 		isDurable := r.Completed < flushed || r.Forced && r.Completed < c.at
-		if !r.IsFlush() && (isDurable || c.keeps && r.Submitted < c.at && random.IntN(2) == 0 && !in.awaitsFlush(r, c)) {
+		isLucky := c.keeps && r.Submitted < c.at && random.IntN(2) == 0 && !in.awaitsFlush(r, c)
+		if !r.IsFlush() && (isDurable || isLucky) {
 			kept = append(kept, r)
 		}
 	}
@@ -121,7 +122,6 @@ func (in *inspection) powerCuts() verdict {
 
 func (in *inspection) powerCut(c cut) verdict {
 	const when = "After a power cut"
-	in.result.Reruns++
 	recovery := in.machine.Recover(in.kept(c), in.program.Survey())
 	switch {
 	case recovery == nil:

@@ -151,10 +151,10 @@ func (h history) standard(sync call, path string, from int, states []*observed.N
 		between: true, orZeroed: true,
 		excuses: func(at int64) bool { return isStored(at) || !own.has(at) },
 		skips: func(f fact) bool {
-			switch {
-			case sync.Syncs == effect.OwnBytes:
+			switch sync.Syncs {
+			case effect.OwnBytes:
 				return f.aspect != messages.AspectError
-			case sync.Syncs == effect.Data:
+			case effect.Data:
 				return f.aspect != messages.AspectError && f.aspect != messages.AspectSize
 			default:
 				return f.aspect == messages.AspectLinks && states[0].Type() == unix.S_IFDIR

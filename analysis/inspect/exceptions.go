@@ -108,7 +108,8 @@ func (in *inspection) during(c call) (others []call) {
 
 // These say that the file system is busy or full just now. When that is so depends on writeback and on commits.
 var refusals = []unix.Errno{
-	unix.EAGAIN, unix.EBUSY, unix.EINTR, unix.ENOSPC, unix.EDQUOT, unix.ENOMEM, unix.EROFS, unix.ETXTBSY, unix.ECANCELED,
+	unix.EAGAIN, unix.EBUSY, unix.EINTR, unix.ENOSPC, unix.EDQUOT, unix.ENOMEM,
+	unix.EROFS, unix.ETXTBSY, unix.ECANCELED,
 }
 
 func isRefusal(result int64) bool { return slices.Contains(refusals, unix.Errno(-result)) }

@@ -21,7 +21,10 @@ type value struct {
 }
 
 // numberFacts have the plainest breach first.
-var numberFacts = []fact{{aspect: messages.AspectError}, {aspect: messages.AspectType}, {aspect: messages.AspectSize}, {aspect: messages.AspectMode}, {aspect: messages.AspectOwner}, {aspect: messages.AspectLinks}}
+var numberFacts = []fact{
+	{aspect: messages.AspectError}, {aspect: messages.AspectType}, {aspect: messages.AspectSize},
+	{aspect: messages.AspectMode}, {aspect: messages.AspectOwner}, {aspect: messages.AspectLinks},
+}
 
 // factsOf returns each that any of some nodes has.
 func factsOf(nodes ...*observed.Node) []fact {
@@ -82,7 +85,7 @@ type standard struct {
 }
 
 // compare returns the first way in which a node is like none of those that are allowed, or nil. The breach's text
-// goes on a sentence that says when, and ends with the verb for what was allowed.
+// lacks its first words, which say when. Its second sentence starts with should.
 func (in *inspection) compare(
 	path string, seen *observed.Node, allowed []*observed.Node, s standard, should string,
 ) *messages.Breach {
@@ -91,7 +94,8 @@ func (in *inspection) compare(
 	}
 	for _, f := range factsOf(append(allowed, seen)...) {
 		got, wanted := f.of(seen), valuesOf(f, allowed)
-		isBetween := s.between && (f.aspect == messages.AspectSize || f.aspect == messages.AspectLinks) && liesBetween(got, wanted)
+		isCount := f.aspect == messages.AspectSize || f.aspect == messages.AspectLinks
+		isBetween := s.between && isCount && liesBetween(got, wanted)
 		if slices.Contains(wanted, got) || isBetween || s.skips != nil && s.skips(f) {
 			continue
 		}

@@ -90,7 +90,6 @@ func (in *inspection) refer(order []int) *reference {
 	if program == nil {
 		return nil
 	}
-	in.result.Reruns++
 	log := in.machine.Rerun(program)
 	if log == nil || log.Surveys[trace.Unmount] == nil {
 		return nil

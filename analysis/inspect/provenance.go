@@ -62,7 +62,6 @@ func (in *inspection) misplaced(read call) (s span, found bool) {
 		return s, false
 	}
 	data := read.Observed.Shown
-	// Where one write ends and another begins, parts of two stamps may look like a third.
 	for at := 0; at+3*stampSize <= len(data); at += sectorSize {
 		place := stampForm.FindIndex(data[at:][:sampleSize])
 		if place == nil {
@@ -71,11 +70,13 @@ func (in *inspection) misplaced(read call) (s span, found bool) {
 		start := at + place[0]
 		stamp := data[start:][:stampSize]
 		writer, _ := in.writerOf(stamp)
-		if writer >= len(in.calls) || in.calls[writer].Offset == effect.Unknown || !bytes.HasPrefix(data[start+stampSize:], stamp) {
+		isRepeated := bytes.HasPrefix(data[start+stampSize:], stamp) // or it may be parts of two, where writes meet
+		if !isRepeated || writer >= len(in.calls) || in.calls[writer].Offset == effect.Unknown {
 			continue
 		}
 		sector, _ := strconv.Atoi(string(stamp[4:]))
-		if from := read.Offset + int64(start) - in.calls[writer].Offset; from%stampSize != 0 || from/sectorSize != int64(sector) {
+		from := read.Offset + int64(start) - in.calls[writer].Offset
+		if from%stampSize != 0 || from/sectorSize != int64(sector) {
 			return span{int64(start), int64(start + 2*stampSize)}, true
 		}
 	}
@@ -104,7 +105,8 @@ func (in *inspection) provenance() verdict {
 func (in *inspection) wrongBytes(c call, s span, because string) *messages.Breach {
 	data := sample(c.Observed.Shown[s.from:s.to])
 	return &messages.Breach{
-		Kind: messages.KindWrongResult, Aspect: messages.AspectContents, Call: new(uint32(c.index)), Offset: s.from, Sample: data,
+		Kind: messages.KindWrongResult, Aspect: messages.AspectContents, Call: new(uint32(c.index)),
+		Offset: s.from, Sample: data,
 		Text: fmt.Sprintf("Of what %s returned, %s %s. %s", c.Text, s, s.are(in.origin(data)), because),
 	}
 }
@@ -118,7 +120,8 @@ func (in *inspection) foreignIn(survey observed.Survey, when string) *messages.B
 				data, start := sample(page[s.from:s.to]), number*observed.PageSize
 				s = span{start + s.from, start + s.to}
 				return &messages.Breach{
-					Kind: messages.KindDataLoss, Aspect: messages.AspectContents, Path: path, Offset: s.from, Sample: data,
+					Kind: messages.KindDataLoss, Aspect: messages.AspectContents, Path: path,
+					Offset: s.from, Sample: data,
 					Text: fmt.Sprintf("%s%s of %q %s. No call wrote those.", when, s, path, s.are(in.origin(data))),
 				}
 			}
@@ -162,7 +165,8 @@ func onlyIf(condition bool, e exception) exception {
 
 func wrongResult(c call, because string) *messages.Breach {
 	return &messages.Breach{
-		Kind: messages.KindWrongResult, Aspect: messages.AspectResult, Call: new(uint32(c.index)), Number: c.Observed.Result,
-		Text: fmt.Sprintf("%s returned %s. %s", c.Text, resultWord(c.Observed.Result), because),
+		Kind: messages.KindWrongResult, Aspect: messages.AspectResult, Call: new(uint32(c.index)),
+		Number: c.Observed.Result,
+		Text:   fmt.Sprintf("%s returned %s. %s", c.Text, resultWord(c.Observed.Result), because),
 	}
 }

@@ -82,7 +82,7 @@ func (in *inspection) judgeImage(when string, fsck *messages.Fsck) verdict {
 		return verdict{}
 	}
 	return verdict{breach: &messages.Breach{
-		Kind: messages.KindDamagedImage, Aspect: messages.AspectImage, Output: fsck.Complaint, Fsck: in.Target.Fsck,
-		Text: fmt.Sprintf("%s, `%s` finds the image damaged.", when, strings.Join(in.Target.Fsck, " ")),
+		Kind: messages.KindDamagedImage, Aspect: messages.AspectImage, Output: fsck.Complaint, Fsck: in.Fsck,
+		Text: fmt.Sprintf("%s, `%s` finds the image damaged.", when, strings.Join(in.Fsck, " ")),
 	}}
 }

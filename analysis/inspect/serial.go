@@ -191,9 +191,10 @@ func (in *inspection) judgeStatus(c call, allowed []observed.Call) *messages.Bre
 	for _, a := range allowed {
 		nodes = append(nodes, observed.NodeOf(a.Shown))
 	}
-	breach := in.compare("its file", observed.NodeOf(c.Observed.Shown), nodes, standard{}, "Each order of the calls gives")
+	seen := observed.NodeOf(c.Observed.Shown)
+	breach := in.compare("", seen, nodes, standard{}, "Each order of the calls gives")
 	if breach != nil {
-		breach.Kind, breach.Call, breach.Path = messages.KindWrongResult, new(uint32(c.index)), ""
+		breach.Kind, breach.Call = messages.KindWrongResult, new(uint32(c.index))
 		breach.Text = fmt.Sprintf("By %s, %s", c.Text, breach.Text)
 	}
 	return breach

@@ -65,6 +65,9 @@ func either(all []string) string {
 }
 
 func (f fact) subject(path string) string {
+	if path == "" {
+		return "the " + f.aspect // of what a call has returned
+	}
 	switch f.aspect {
 	case messages.AspectError:
 		return fmt.Sprintf("the result of reading %q", path)

@@ -53,7 +53,7 @@ func (a *app) summary(r jobs.Result) string {
 	}
 	if j := r.Judged; j.Runs > 0 {
 		lines = append(lines, fmt.Sprintf(
-			"results: judged in %s, %d of them against serial orders; %d had an exception, as the view judgements shows",
+			"results: judged in %s, %d of them against serial orders, and %d with an exception",
 			prose.Plural(int(j.Runs), "run"), j.Thorough, j.Excepted))
 	}
 	if s.Incomplete > 0 {

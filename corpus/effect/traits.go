@@ -48,7 +48,7 @@ const (
 )
 
 // Has reports whether there is any of some traits.
-func (t Traits) Has(any Traits) bool { return t&any != 0 }
+func (t Traits) Has(some Traits) bool { return t&some != 0 }
 
 // The traits that follow from a call's arguments are added by Of.
 var traitsByName = byName(map[Traits]string{
@@ -98,7 +98,8 @@ var traitsByName = byName(map[Traits]string{
 	Stepwise:                           `chattr remount_read_only`,
 	Limits:                             `quota_set xfs_reserve btrfs_qgroup_limit btrfs_resize f2fs_resize`,
 	Limits | Stepwise:                  `fill_disk`,
-	Destroys:                           `shutdown ext4_swap_boot ext4_move_extent xfs_swap_extents f2fs_start_atomic f2fs_trim_file f2fs_pin`,
+	Destroys: `shutdown ext4_swap_boot ext4_move_extent xfs_swap_extents
+		f2fs_start_atomic f2fs_trim_file f2fs_pin`,
 })
 
 func byName(lists map[Traits]string) map[string]Traits {

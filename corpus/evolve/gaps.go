@@ -166,8 +166,9 @@ func (gs *gaps) put(s sighting, isBetter bool) {
 	}
 }
 
-// givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state. But it keeps one
-// that is nearer the focus, succeeds, is in new code and untried, has an intruder for an order that is new, or is far cheaper.
+// givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state.
+// But it keeps one that is nearer the focus, succeeds, is in new code and untried, has an intruder for
+// an order that is new, or is far cheaper.
 func (g *gap) givesWayTo(s sighting) bool {
 	switch {
 	case s.Nearness != g.Nearness:

@@ -49,7 +49,8 @@ func (c Contents) Page(number int64) *[PageSize]byte {
 
 // Equal reports whether two have the same size and the same bytes.
 func (c Contents) Equal(other Contents) bool {
-	return c.Size == other.Size && maps.EqualFunc(c.Pages, other.Pages, func(a, b *[PageSize]byte) bool { return *a == *b })
+	isSame := func(a, b *[PageSize]byte) bool { return *a == *b }
+	return c.Size == other.Size && maps.EqualFunc(c.Pages, other.Pages, isSame)
 }
 
 // Read returns the bytes from an offset up to another, or to the end if that comes first.

@@ -3,6 +3,7 @@
 package breach
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/fsrace/fsrace/analysis/oracle"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/observed"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
@@ -55,14 +57,14 @@ func hasLargeFolios(run *index.Run) bool {
 	return false
 }
 
-// newFinding names one by the call that was parked, and not by its site: most gaps span several sites.
+// newFinding names one by the calls that met, and not by the park's site: most gaps span several sites.
 func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
 	f := &messages.Finding{
 		Kind: b.Kind, Fs: run.FS, Title: signature(b, run.Request.GetProgram()), Confirmed: true, Breach: b,
 	}
 	if parks := run.Parks(); len(parks) > 0 && !b.Unforced {
 		calls, first := run.Request.Program.Calls, run.Request.Schedule.Parks()[0]
-		f.Title += ", if " + calls[first.Call].Name + " is parked"
+		f.Title += ", if " + family(calls[first.Call].Name) + " is parked" + during(b.Intruders)
 		for _, park := range parks {
 			site := messages.CallerFrame(run.Stack(park))
 			f.Sites, f.Functions = append(f.Sites, site), append(f.Functions, site.Function)
@@ -74,9 +76,31 @@ func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
 	return f
 }
 
+// families has the calls that are forms of another.
+var families = map[string]string{
+	"fdatasync": "fsync", "aio_fsync": "fsync", "uring_fsync": "fsync", "msync": "fsync", "syncfs": "sync",
+	"pwrite": "write", "pwritev2": "write", "write_many": "write", "splice_write": "write",
+	"pread": "read", "preadv2": "read", "splice_read": "read", "ftruncate": "truncate", "uring_fallocate": "fallocate",
+	"fsetxattr": "setxattr", "fgetxattr": "getxattr", "fremovexattr": "removexattr", "fstat": "stat", "lstat": "stat",
+}
+
+func family(call string) string { return cmp.Or(families[call], call) }
+
+func during(intruders []string) string {
+	var names []string
+	for _, name := range intruders {
+		names = append(names, family(name))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return " for " + prose.List(slices.Compact(slices.Sorted(slices.Values(names))))
+}
+
 var occasions = map[string]string{
-	messages.ByProvenance: "after the calls", messages.ByErrors: "after the calls", messages.BySerialOrders: "after the calls",
-	messages.ByRemount: "after a remount", messages.ByPowerCut: "after a power cut", messages.ByFsck: "after an unmount",
+	messages.ByProvenance: "after the calls", messages.ByErrors: "after the calls",
+	messages.BySerialOrders: "after the calls", messages.ByRemount: "after a remount",
+	messages.ByPowerCut: "after a power cut", messages.ByFsck: "after an unmount",
 }
 
 // signature is the same for a breach in any program and any build.
@@ -95,15 +119,16 @@ func signature(b *messages.Breach, program *messages.Program) string {
 		what = "free space shown"
 	}
 	if b.Call != nil {
-		return what + " from " + program.Calls[*b.Call].Name
+		return what + " from " + family(program.Calls[*b.Call].Name)
 	}
 	return what + " " + occasions[b.Witness]
 }
 
 var (
 	// What the four tools print of a sound image too.
-	chatter = regexp.MustCompile(`(?i)^(\S+: exit status|e2fsck \d|pass \d|phase \d|\[\d/\d\]|- |info:|opening|checking|` +
-		`uuid:|cache and super|cannot get host|repair may fail|the image and the host|\[fsck\].*(\[ok\.\.\]|%|check \d))|^$`)
+	chatter = regexp.MustCompile(`(?i)^$|^(\S+: exit status|e2fsck \d|pass \d|phase \d|\[\d/\d\]|- |info:|` +
+		`opening|checking|uuid:|cache and super|cannot get host|repair may fail|the image and the host|` +
+		`\[fsck\].*(\[ok\.\.\]|%|check \d))`)
 	particulars = regexp.MustCompile(`'[^']*'|"[^"]*"|\B/\S*|\b(0x)?[0-9a-f]*[0-9][0-9a-f]*\b`)
 )
 

@@ -175,7 +175,7 @@ func (s *seeker) guards(meetings []conflict.Meeting) (guards []*messages.Guard, 
 func (s *seeker) isInSameCalls(race *messages.Race) bool {
 	is := func(side *messages.Side, sought *messages.QuarrySide) bool {
 		isMissing := func(caller string) bool {
-			return !slices.ContainsFunc(side.Stack, func(frame *messages.Frame) bool { return frame.Function == caller })
+			return !slices.ContainsFunc(side.Stack, func(f *messages.Frame) bool { return f.Function == caller })
 		}
 		return callName(s.Request.GetProgram(), side.Context.Call) == sought.Call &&
 			!slices.ContainsFunc(sought.Callers, isMissing)

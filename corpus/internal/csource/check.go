@@ -2,6 +2,7 @@ package csource
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/messages"
@@ -22,7 +23,7 @@ func checkOf(b *messages.Breach, first int) *check {
 		return nil
 	}
 	c := &check{Text: literal([]byte(b.Text)), Call: -1, Occasion: "0"}
-	name := literal([]byte(b.Path))
+	name, member := literal([]byte(b.Path)), literal([]byte(b.Name))
 	status, byteAt := "status_of("+name+")", "file_byte, "+name
 	if b.Call != nil {
 		c.Call = first + int(*b.Call)
@@ -42,7 +43,7 @@ func checkOf(b *messages.Breach, first int) *check {
 	case messages.ByPowerCut:
 		c.Occasion = "shut_down() || remount(NULL) || remount(" + fsck + ")"
 	}
-	sample := fmt.Sprintf("%s, %d", literal(append(b.Sample[:len(b.Sample):len(b.Sample)], 0)), len(b.Sample))
+	sample := fmt.Sprintf("%s, %d", literal(append(slices.Clone(b.Sample), 0)), len(b.Sample))
 	c.IsWrong = map[string]string{
 		messages.AspectResult:    fmt.Sprintf("results[%d] == %d", c.Call, b.Number),
 		messages.AspectContents:  fmt.Sprintf("has_bytes(%s, %d, %s)", byteAt, b.Offset, sample),
@@ -50,9 +51,9 @@ func checkOf(b *messages.Breach, first int) *check {
 		messages.AspectMode:      fmt.Sprintf("(%s.st_mode & ~S_IFMT) == %#o", status, b.Number),
 		messages.AspectSize:      fmt.Sprintf("%s.st_size == %d", status, b.Number),
 		messages.AspectLinks:     fmt.Sprintf("%s.st_nlink == %d", status, b.Number),
-		messages.AspectOwner:     fmt.Sprintf("%s.st_uid == %dU && %[1]s.st_gid == %[3]dU", status, uint32(b.Number>>32), uint32(b.Number)),
-		messages.AspectAttribute: fmt.Sprintf("has_attribute(%s, %s, %d, %s)", name, literal([]byte(b.Name)), b.Number, sample),
-		messages.AspectEntry:     fmt.Sprintf("entries(%s, %s) == %d", name, literal([]byte(b.Name)), max(0, b.Number)),
+		messages.AspectOwner:     fmt.Sprintf("owner_of(%s) == %#xUL", status, uint64(b.Number)),
+		messages.AspectAttribute: fmt.Sprintf("has_attribute(%s, %s, %d, %s)", name, member, b.Number, sample),
+		messages.AspectEntry:     fmt.Sprintf("entries(%s, %s) == %d", name, member, max(0, b.Number)),
 		messages.AspectError:     fmt.Sprintf("read_error(%s) == %d", name, b.Number),
 		messages.AspectImage:     "0",
 		messages.AspectMount:     "0",

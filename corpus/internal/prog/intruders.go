@@ -45,7 +45,9 @@ func (in *Intrusion) Reclaim() { in.sequence("drop_caches") }
 // throughout: another attribute, or another name in the folder. For other victims it does nothing.
 func (in *Intrusion) Bystander() {
 	name, onFile := in.victim.Syscall.Name, in.g.subject
-	makesName := slices.ContainsFunc(in.victim.Args, func(a Arg) bool { return a.IsPath() && a.Removes || in.victim.creates(a) })
+	makesName := slices.ContainsFunc(in.victim.Args, func(a Arg) bool {
+		return a.IsPath() && a.Removes || in.victim.creates(a)
+	})
 	switch {
 	case !in.MayGrow || onFile == "":
 	case strings.Contains(name, "xattr") || strings.Contains(name, "acl"):
