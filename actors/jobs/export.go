@@ -10,6 +10,7 @@ import (
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/actors/seeds"
 	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/analysis/report"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/prose"
@@ -21,6 +22,7 @@ import (
 const (
 	RaceFormat    = "race"
 	KCSANFormat   = "kcsan"
+	EmailFormat   = "email"
 	CFormat       = "c"
 	ProgramFormat = "prog"
 	SyzFormat     = "syz"
@@ -191,6 +193,8 @@ func (x *exporter) write(ctx context.Context, w io.Writer, entry finding.Entry) 
 	switch x.Format {
 	case CFormat:
 		return corpus.WriteC(w, heading(entry), entry.Campaign.Ageing, entry.Smallest())
+	case EmailFormat:
+		return x.writeEmail(ctx, w, entry)
 	case KCSANFormat:
 		return x.writeKCSAN(ctx, w, entry)
 	default:
@@ -206,17 +210,46 @@ func (x *exporter) write(ctx context.Context, w io.Writer, entry finding.Entry) 
 }
 
 func (x *exporter) writeKCSAN(ctx context.Context, w io.Writer, entry finding.Entry) error {
-	report, err := x.findings.Report(ctx, entry, "fsrace replay "+entry.Id+"."+RaceFormat)
+	whole, err := x.findings.Report(ctx, entry, "fsrace replay "+entry.Id+"."+RaceFormat)
 	if err != nil {
 		return err
 	}
-	files := slices.Compact([]string{entry.Race.First.GuiltyFile(), entry.Race.Second.GuiltyFile()})
-	recipients, err := x.host().Recipients(ctx, x.Kernel, files...)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
+	recipients, err := x.recipients(ctx, entry)
 	if err != nil {
+		return err
+	}
+	return whole.WriteKCSAN(w, recipients)
+}
+
+func (x *exporter) writeEmail(ctx context.Context, w io.Writer, entry finding.Entry) error {
+	var reproducer strings.Builder
+	if entry.Campaign.Workload == "" {
+		if err := corpus.WriteC(&reproducer, heading(entry), entry.Campaign.Ageing, entry.Smallest()); err != nil {
+			return err
+		}
+	}
+	recipients, err := x.recipients(ctx, entry)
+	if err != nil {
+		return err
+	}
+	return report.Report{Entry: entry}.WriteEmail(w, recipients, reproducer.String())
+}
+
+// recipients are those of the files at fault, or else of the file system. To find none is only a warning.
+func (x *exporter) recipients(ctx context.Context, entry finding.Entry) ([]string, error) {
+	var files []string
+	if entry.Race != nil {
+		files = []string{entry.Race.First.GuiltyFile(), entry.Race.Second.GuiltyFile()}
+	} else if target, err := x.recall(entry.Campaign); err == nil {
+		for _, site := range entry.Sites {
+			files = append(files, site.File)
+		}
+		files = slices.DeleteFunc(files, func(file string) bool { return !strings.HasPrefix(file, "fs/") })
+		files = append(files, target.Folders[:min(1, len(target.Folders))]...)
+	}
+	recipients, err := x.host().Recipients(ctx, x.Kernel, slices.Compact(files)...)
+	if err != nil && ctx.Err() == nil {
 		x.warnings = append(x.warnings, "the report names no recipients: "+err.Error())
 	}
-	return report.WriteKCSAN(w, recipients)
+	return recipients, ctx.Err()
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/vmhost"
 )
 
 // With the minimising that follows, a report then takes about five minutes at most.
@@ -27,16 +28,20 @@ const timeForAReport = 4 * time.Minute
 // A Reproduction is what came of seeking one report.
 type Reproduction struct {
 	verdict.Judgement
-	Report kcsan.Report
-	FS     string
-	Race   finding.Entry   // minimised; its Finding is nil unless the two sides collided
-	Harm   []finding.Entry // that the campaign has met on its way
+	Sort      string   // of report
+	Functions []string // that it names
+	FS        string
+	Found     finding.Entry   // minimised; its Finding is nil unless what was reported has happened
+	Harm      []finding.Entry // that the campaign has met on its way
 }
 
-// Reproduce takes the KCSAN reports of a file in turn. Those on one file
+// KCSANSort is the Sort of a data race's report.
+const KCSANSort = "KCSAN report"
+
+// Reproduce takes the reports of a file in turn. Those on one file
 // system share a campaign, so each starts from what the last has learnt.
 func (e *Env) Reproduce(ctx context.Context, o Options, file string, each func(Reproduction) error) error {
-	reports, err := ReadFile(file, "give --report a file with a KCSAN report in it", kcsan.Read)
+	all, err := ReadFile(file, "give --report a file with a report of the kernel's in it", readReports)
 	if err != nil {
 		return err
 	}
@@ -45,65 +50,102 @@ func (e *Env) Reproduce(ctx context.Context, o Options, file string, each func(R
 		return err
 	}
 	o.For = cmp.Or(o.For, timeForAReport)
-	plans := map[string]*Plan{}
-	for _, report := range reports {
-		own := o
-		own.FS = cmp.Or(o.FS, likeliestFS(catalog, func(folders []string) int { return mentions(report, folders) }))
-		if plans[own.FS] == nil {
-			if plans[own.FS], err = e.Prepare(ctx, own); err != nil {
-				return err
-			}
-		}
-		reproduction, err := plans[own.FS].reproduce(ctx, report)
-		if err != nil {
+	r := reproducer{e, catalog, o, map[string]*Plan{}, each}
+	for _, report := range all.harm {
+		if err := take(ctx, r, report.Text, report, (*Plan).reproduceHarm); err != nil {
 			return err
 		}
-		if err := each(reproduction); err != nil {
+	}
+	for _, report := range all.races {
+		if err := take(ctx, r, report.Text, report, (*Plan).reproduceRace); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+type reproducer struct {
+	*Env
+	catalog *vmhost.Catalog
+	options Options
+	plans   map[string]*Plan // by file system
+	each    func(Reproduction) error
+}
+
+// take seeks a report on the file system that its text names most, unless the options name one.
+func take[Report any](
+	ctx context.Context, r reproducer, text string, report Report,
+	seek func(*Plan, context.Context, *storage.Store, Report) (Reproduction, error),
+) (err error) {
+	o := r.options
+	o.FS = cmp.Or(o.FS, likeliestFS(r.catalog, func(folders []string) int { return mentions(text, folders) }))
+	if r.plans[o.FS] == nil {
+		r.plans[o.FS], err = r.Prepare(ctx, o)
+		if err != nil {
+			return err
+		}
+	}
+	store, err := r.Open(ctx, Create)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	reproduction, err := seek(r.plans[o.FS], ctx, store, report)
+	if err != nil {
+		return err
+	}
+	return r.each(reproduction)
+}
+
 // mentions counts how often a report has the names of some folders, as in ext4_sync_file, jbd2/sda or xfsaild.
-func mentions(report kcsan.Report, folders []string) (n int) {
+func mentions(text string, folders []string) (n int) {
 	for _, folder := range folders {
-		n += strings.Count(report.Text, strings.TrimSuffix(path.Base(folder), ".c"))
+		n += strings.Count(text, strings.TrimSuffix(path.Base(folder), ".c"))
 	}
 	return n
 }
 
-func (p *Plan) reproduce(ctx context.Context, report kcsan.Report) (Reproduction, error) {
-	r := Reproduction{Report: report, FS: p.FS}
+// pursue runs the campaign until its focus is met or its time is up, and returns all its findings.
+func (p *Plan) pursue(
+	ctx context.Context, store *storage.Store, r *Reproduction, what string, syscalls []string,
+) ([]finding.Entry, error) {
 	p.env.Progress.Note(fmt.Sprintf("seeking %s on %s, with the calls: %s",
-		report.Title(), p.FS, cmp.Or(strings.Join(report.Syscalls(), ", "), "any")))
-	store, err := p.env.Open(ctx, Create)
-	if err != nil {
-		return r, err
+		what, p.FS, cmp.Or(strings.Join(syscalls, ", "), "any")))
+	p.favoured = syscalls
+	status, err := p.Run(ctx, store)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
 	}
-	defer store.Close()
+	findings, err := query.ReadFindings(ctx, store, nil, p.Campaigns...)
+	if err != nil {
+		return nil, err
+	}
+	r.Harm = finding.Filter(findings.Shown(), func(e finding.Entry) bool {
+		return e.Harmful() && e.Id != status.Found.GetId()
+	})
+	if status.Found == nil {
+		return findings.Entries, nil
+	}
+	r.Found = finding.Entry{Finding: status.Found, Campaign: status.Campaign}
+	r.Judgement = verdict.Judgement{Verdict: verdict.StillRaces, Reason: strings.Join(r.Found.Locations(), " with ")}
+	if r.Found.Harmful() {
+		r.Judgement = verdict.Judgement{Verdict: verdict.StillHappens, Reason: r.Found.Title}
+	}
+	return findings.Entries, p.env.minimise(ctx, store, &r.Found)
+}
+
+func (p *Plan) reproduceRace(ctx context.Context, store *storage.Store, report kcsan.Report) (Reproduction, error) {
+	r := Reproduction{Sort: KCSANSort, Functions: report.Functions, FS: p.FS}
 	if reason := outOfScope(report, p.Sites); reason != "" {
 		r.Judgement = verdict.Judgement{Verdict: verdict.NotReached, Reason: reason}
 		return r, nil
 	}
 	reported := race.NewReported(report, p.Sites, p.Guest.Release)
-	p.focus, p.favoured = focus.OnReport(p.Sites, reported), report.Syscalls()
-	status, err := p.Run(ctx, store)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return r, err
+	p.focus = focus.OnReport(p.Sites, reported)
+	entries, err := p.pursue(ctx, store, &r, report.Title(), report.Syscalls())
+	if err == nil && r.Found.Finding == nil {
+		r.Judgement, err = p.judgeReport(ctx, store, reported, entries)
 	}
-	findings, err := query.ReadFindings(ctx, store, nil, p.Campaigns...)
-	if err != nil {
-		return r, err
-	}
-	r.Harm = finding.Filter(findings.Shown(), finding.Entry.Harmful)
-	if status.Found == nil {
-		r.Judgement, err = p.judgeReport(ctx, store, reported, findings.Entries)
-		return r, err
-	}
-	r.Race = finding.Entry{Finding: status.Found, Campaign: status.Campaign}
-	r.Judgement = verdict.Judgement{Verdict: verdict.StillRaces, Reason: strings.Join(r.Race.Locations(), " with ")}
-	err = p.env.minimise(ctx, store, &r.Race)
 	return r, err
 }
 

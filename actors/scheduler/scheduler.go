@@ -115,7 +115,7 @@ func (s *Scheduler) compose() mix {
 		return m
 	}
 	explore, scout := &exploration{evolution: s.evolution, confirmations: confirm}, scouts{evolution: s.evolution}
-	if s.settings.Focus == nil && s.settings.Policy.Intrudes() {
+	if !s.settings.Focus.WantsRaces() && s.settings.Policy.Intrudes() {
 		// Races get a tenth of the time.
 		return s.withHarm(scout, 5, mix{
 			newShare(weights{3, 2, 1}, explore),

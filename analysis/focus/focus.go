@@ -15,9 +15,10 @@ import (
 type Focus struct {
 	sites     *messages.SiteTable
 	names     map[string]bool
-	change    *change.Change // if it is a patch's
-	reported  *race.Reported // in place of names
-	inclusive bool           // it only steers, and excludes nothing
+	change    *change.Change               // if it is a patch's
+	reported  *race.Reported               // in place of names
+	isSought  func(*messages.Finding) bool // if set, it is after such harm alone
+	inclusive bool                         // it only steers, and excludes nothing
 }
 
 func onNames(sites *messages.SiteTable, names []string) *Focus {
@@ -57,6 +58,16 @@ func OnReport(sites *messages.SiteTable, reported *race.Reported) *Focus {
 	return &Focus{sites: sites, reported: reported}
 }
 
+// OnHarm steers toward some functions, and is met by the harm that is sought. It excludes all races.
+func OnHarm(sites *messages.SiteTable, functions []string, isSought func(*messages.Finding) bool) *Focus {
+	f := onNames(sites, functions)
+	f.isSought = isSought
+	return f
+}
+
+// WantsRaces reports whether there is a focus, and races in it are worth as many runs as harm.
+func (f *Focus) WantsRaces() bool { return f != nil && f.isSought == nil }
+
 // Toward returns a focus on some functions that excludes no finding.
 func Toward(sites *messages.SiteTable, functions []string) *Focus {
 	f := onNames(sites, functions)
@@ -71,12 +82,15 @@ func (f *Focus) Excludes(found *messages.Finding) bool {
 
 // IsMetBy reports whether a finding is all that the campaign was to find.
 func (f *Focus) IsMetBy(found *messages.Finding) bool {
-	return f != nil && f.reported != nil && found.Confirmed && f.Has(found)
+	return f != nil && (f.reported != nil || f.isSought != nil) && found.Confirmed && f.Has(found)
 }
 
 // Has reports whether a finding is in focus, or is called from what is. So a
 // lock that a caller no longer takes is noticed too.
 func (f *Focus) Has(found *messages.Finding) bool {
+	if f.isSought != nil {
+		return f.isSought(found)
+	}
 	if f.reported != nil {
 		return found.Race != nil && f.reported.Matches(found.Race)
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fsrace/fsrace/analysis/internal/dmesg"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -28,34 +29,17 @@ type Side struct {
 }
 
 var (
-	// What mail programs, syslog, dmesg and printk put before a line.
-	prefix = regexp.MustCompile(`^(?:[>|\s]|<\d+>|\[\s*[TC]?\d[\d.\s]*\]|\[[^]]*\d:\d\d[^]]*\]` +
-		`|\d+,\d+,\d+,[^;]*;|\w+\s*:\w+\s*:|.*\bkernel:)*`)
 	title = regexp.MustCompile(`KCSAN: (?:data-race|assert: race) in ` +
 		`([\w.]*\w)(?:\+0x\w+/0x\w+)?(?: \[\w+\])?(?: / ([\w.]*\w))?`)
 	access = regexp.MustCompile(`(read-write|read|write|assert no \w+)(?: \(([a-z, ]+)\))? to 0x\w+ of (\d+) bytes by `)
-	frame  = regexp.MustCompile(`(\? )?([A-Za-z_][\w.]*)(?:(\+0x\w+/0x\w+)(?: \[\w+\])?)?` +
-		`(?: \(?([\w./-]+\.[chS]):(\d+))?( \[inline\])?`)
 	footer = regexp.MustCompile(`value changed:|Reported by |irq event stamp:|locks? held by|={20}`)
 
 	release = regexp.MustCompile(`(?:[Tt]ainted[^\d]*|Linux )(\d+\.\d+\.\d+(?:-rc\d+)?)`)
-
-	// A log is often only partly encoded, and a whole decoder would take the likes of "flags=10" for an escape.
-	quotedPrintable = strings.NewReplacer("=\n", "", "=3D", "=", "=20", " ")
 )
 
-// Parse returns the reports in some lines, one for each pair of functions. It goes by
-// words and not by lines, so it does not matter where a mail program has wrapped them.
+// Parse returns the reports in some lines, one for each pair of functions.
 func Parse(lines []string) (reports []Report) {
-	text := strings.Join(lines, "\n")
-	if strings.Contains(text, "=3D=3D") {
-		text = quotedPrintable.Replace(text)
-	}
-	var words []string
-	for line := range strings.Lines(text) {
-		words = append(words, strings.Fields(prefix.ReplaceAllString(line, ""))...)
-	}
-	text = strings.Join(words, " ")
+	text := dmesg.Words(lines)
 	starts := append(title.FindAllStringIndex(text, -1), []int{len(text)})
 	for i, start := range starts[:len(starts)-1] {
 		report := parse(text[start[0]:starts[i+1][0]])
@@ -83,7 +67,7 @@ func parse(text string) Report {
 	r := Report{Text: text}
 	for _, name := range title.FindStringSubmatch(text)[1:] {
 		if name != "" {
-			r.Functions = append(r.Functions, inSource(name))
+			r.Functions = append(r.Functions, dmesg.InSource(name))
 		}
 	}
 	slices.Sort(r.Functions)
@@ -121,21 +105,8 @@ func parseSide(text string) Side {
 	case "assert no accesses":
 		side.Kind = "write"
 	}
-	for _, m := range frame.FindAllStringSubmatch(footer.Split(text, 2)[0], -1) {
-		if guessed, located := m[1] != "", m[3] != "" || m[4] != ""; located && !guessed {
-			line, _ := strconv.ParseUint(m[5], 10, 32)
-			side.Stack = append(side.Stack, &messages.Frame{
-				Function: inSource(m[2]), File: strings.TrimPrefix(m[4], "./"), Line: uint32(line), Inlined: m[6] != "",
-			})
-		}
-	}
+	side.Stack = dmesg.Frames(footer.Split(text, 2)[0])
 	return side
-}
-
-// inSource names the function of which the compiler made a clone such as f.isra.0.
-func inSource(symbol string) string {
-	name, _, _ := strings.Cut(symbol, ".")
-	return name
 }
 
 // Title is as KCSAN has it.
@@ -154,16 +125,7 @@ func (s Side) String() string {
 	return "the " + s.Kind + " in " + s.Function()
 }
 
-var entry = regexp.MustCompile(`^__(?:x64|ia32|arm64|do|se)_sys_(\w+)$`)
-
-// Syscalls names those on the two stacks. A page fault counts as mmap.
-func (r Report) Syscalls() (names []string) {
-	for _, frame := range slices.Concat(r.Sides[0].Stack, r.Sides[1].Stack) {
-		if match := entry.FindStringSubmatch(frame.Function); match != nil {
-			names = append(names, match[1])
-		} else if frame.Function == "handle_mm_fault" {
-			names = append(names, "mmap")
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+// Syscalls names those on the two stacks.
+func (r Report) Syscalls() []string {
+	return dmesg.Syscalls(slices.Concat(r.Sides[0].Stack, r.Sides[1].Stack))
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fsrace/fsrace/analysis/internal/fixture"
 	"github.com/fsrace/fsrace/analysis/kcsan"
+	"github.com/fsrace/fsrace/messages/textfile"
 )
 
 // sample reads kcsan.txt, which is as stock KCSAN printed it in Linux 6.12.122, or another.
@@ -67,8 +67,8 @@ func TestAReportIsReadHoweverItHasTravelled(t *testing.T) {
 		"in a module":      regexp.MustCompile(`(?m)^ \w*ext4.*`).ReplaceAllString(report, "$0 [ext4]"),
 		"of a clone":       strings.ReplaceAll(report, "dirty_metadata", "dirty_metadata.isra.0"),
 	} {
-		reports, err := kcsan.Read(name, strings.NewReader(text))
-		if got := summary(reports); err != nil || got != want {
+		lines, err := textfile.LinesUpTo(name, strings.NewReader(text), 1<<20)
+		if got := summary(kcsan.Parse(lines)); err != nil || got != want {
 			t.Errorf("%s: %s (%v)", name, got, err)
 		}
 	}
@@ -97,9 +97,4 @@ func TestTwoReportsAreToldApart(t *testing.T) {
 	if len(reports) != 2 || reports[1].Sides[0].Reordered || !reports[1].Sides[1].Reordered {
 		t.Error(summary(reports))
 	}
-}
-
-func TestAFileWithNoReportIsNamed(t *testing.T) {
-	_, err := kcsan.Read("log", strings.NewReader("BUG: soft lockup"))
-	fixture.Contains(t, fmt.Sprint(err), "log holds no KCSAN report")
 }

@@ -23,7 +23,7 @@ func (a *app) exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export [ID]",
 		Short: "Write a finding for replay, as a report or as a reproducer; or seeds, coverage or a baseline",
-		Example: "  fsrace export ID > bug.race\n  fsrace export ID --format kcsan > report.txt\n" +
+		Example: "  fsrace export ID > bug.race\n  fsrace export ID --format email > bug.eml\n" +
 			"  fsrace export ID --format c > repro.c\n  fsrace export --format race --out regressions/\n" +
 			"  fsrace export --fs ext4 > seeds.prog\n  fsrace export --format syz --out seeds/\n" +
 			"  fsrace export ID --format syz > race.syz\n  fsrace export --format lcov > fsrace.info\n" +
@@ -38,11 +38,12 @@ func (a *app) exportCommand() *cobra.Command {
 		},
 	}
 	formats := []string{
-		jobs.RaceFormat, jobs.KCSANFormat, jobs.CFormat, jobs.ProgramFormat, jobs.SyzFormat, lcovFormat, baselineFormat,
+		jobs.RaceFormat, jobs.EmailFormat, jobs.KCSANFormat, jobs.CFormat, jobs.ProgramFormat, jobs.SyzFormat,
+		lcovFormat, baselineFormat,
 	}
 	flags := command.Flags()
 	flags.Var(choiceFlag{&o.Format, formats}, "format",
-		"for a finding: a file for replay (the default), KCSAN's report or a C reproducer; for programs: "+
+		"for a finding: a file for replay (the default), an email, KCSAN's report or a C reproducer; for programs: "+
 			"our text form (the default for seeds) or syzkaller's; lcov for coverage; a baseline for nightly jobs")
 	flags.StringVar(&o.FS, "fs", "", "only this file system's campaigns, and the imported seeds")
 	flags.StringVar(&older, "baseline", "",
