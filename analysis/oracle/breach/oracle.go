@@ -26,8 +26,12 @@ type Oracle struct {
 // Kind is "wrong-result", "data-loss" or "damaged-image".
 func (o Oracle) Kind() string { return o.Of }
 
-// Witness returns a finding for each breach.
+// Witness returns a finding for each breach, unless the run seeks a known one. Such a
+// run is not repeated to learn what its breaches need, so they would get titles of their own.
 func (o Oracle) Witness(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) {
+	if run.Request.GetQuarry() != nil {
+		return nil
+	}
 	for _, b := range Of(run) {
 		if f := newFinding(run, b); b.Kind == o.Of && wanted(f) {
 			findings = append(findings, f)
