@@ -826,6 +826,7 @@ type Gap struct {
 	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`                          // the call that the parked context works for
 	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`                         // if it is before a lock under another
 	InNewCode     bool                   `protobuf:"varint,9,opt,name=in_new_code,json=inNewCode,proto3" json:"in_new_code,omitempty"` // its context takes a branch near it that no scout has had
+	Locks         uint32                 `protobuf:"varint,10,opt,name=locks,proto3" json:"locks,omitempty"`                           // how many its context has to itself there
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -921,6 +922,13 @@ func (x *Gap) GetInNewCode() bool {
 		return x.InNewCode
 	}
 	return false
+}
+
+func (x *Gap) GetLocks() uint32 {
+	if x != nil {
+		return x.Locks
+	}
+	return 0
 }
 
 type RunFinished struct {
@@ -1748,7 +1756,7 @@ const file_run_proto_rawDesc = "" +
 	"\x05inner\x18\x02 \x01(\aR\x05inner\x12!\n" +
 	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
 	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x12\n" +
-	"\x04call\x18\x05 \x01(\rR\x04call\"\xab\x02\n" +
+	"\x04call\x18\x05 \x01(\rR\x04call\"\xc1\x02\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1758,7 +1766,9 @@ const file_run_proto_rawDesc = "" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
 	"\x06victim\x18\a \x01(\rR\x06victim\x12,\n" +
 	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\x12\x1e\n" +
-	"\vin_new_code\x18\t \x01(\bR\tinNewCode\"\xdd\x03\n" +
+	"\vin_new_code\x18\t \x01(\bR\tinNewCode\x12\x14\n" +
+	"\x05locks\x18\n" +
+	" \x01(\rR\x05locks\"\xdd\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +

@@ -104,7 +104,7 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 	for _, g := range s.found {
 		gaps = append(gaps, &messages.Gap{
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
-			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
+			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode, Locks: s.ownLocks(g.at),
 		})
 	}
 	return gaps

@@ -162,6 +162,16 @@ func (s *survey) heldAt(seq int) *lockset.Set {
 	return held
 }
 
+// ownLocks counts those that such a context does not share.
+func (s *survey) ownLocks(seq int) (count uint32) {
+	for held := range s.heldAt(seq).All() {
+		if !held.Shared {
+			count++
+		}
+	}
+	return count
+}
+
 // sitesOf returns the site of a record and those of its callers, the innermost first.
 func (s *survey) sitesOf(seq int) []trace.PC {
 	sites := []trace.PC{s.Trace[seq].PC}

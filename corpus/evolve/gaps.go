@@ -35,6 +35,8 @@ var nearnessWeights = map[messages.Nearness]float64{
 const (
 	// A gap at which the kernel has failed counts as tried this often, or it would only show that again.
 	failedTries = 500
+	// A call in which data has been lost counts as parked this much more, since its other gaps mostly show the same.
+	breachedParks = 20
 	// This bounds the memory. A kernel has a few thousand.
 	maxGaps = 50_000
 )
@@ -167,8 +169,8 @@ func (gs *gaps) put(s sighting, isBetter bool) {
 }
 
 // givesWayTo prefers the later of two sightings, so that the next try finds the objects in another state.
-// But it keeps one that is nearer the focus, succeeds, is in new code and untried, has an intruder for
-// an order that is new, or is far cheaper.
+// But it keeps one that is nearer the focus, succeeds, is untried and in new code or under fewer locks, has
+// an intruder for an order that is new, or is far cheaper.
 func (g *gap) givesWayTo(s sighting) bool {
 	switch {
 	case s.Nearness != g.Nearness:
@@ -177,6 +179,8 @@ func (g *gap) givesWayTo(s sighting) bool {
 		return s.succeeds()
 	case s.InNewCode != (g.InNewCode && !g.isStale):
 		return s.InNewCode
+	case s.Locks != g.Locks && !g.isStale:
+		return s.Locks < g.Locks
 	case g.hasNewAim(s) != g.hasNewAim(g.sighting):
 		return g.hasNewAim(s)
 	default:
@@ -249,6 +253,9 @@ func (gs *gaps) inFocus(random *rand.Rand) (sighting, bool) {
 // learn takes what came of a try at a gap.
 func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	g, intruded := gs.byID[tried.Id], judged.Leads.GetIntruded()
+	if judged.Leads.GetBreached() {
+		gs.parked[g.call()] += breachedParks
+	}
 	switch {
 	case judged.Outcome != messages.Outcome_OUTCOME_COMPLETE, judged.Leads.GetBreached():
 		gs.tries[tried.Id] += failedTries

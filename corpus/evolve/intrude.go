@@ -162,7 +162,7 @@ func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at 
 // A commit comes last: one that waits for the victim holds up later calls.
 func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
-		in.Common, in.Write, in.Reshape, in.Reclaim,
+		in.Common, in.Write, in.Reclaim,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
 	}
 	if focused, known := e.gaps.inFocus(g.Rand); known {
@@ -170,7 +170,10 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	}
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 || at.Nesting != nil {
-		usual = usual[:2]
+		usual = usual[:1]
+	}
+	if in.IsOnData() && g.IntN(4) > 0 {
+		usual = slices.Insert(usual, g.IntN(len(usual)+1), in.Reshape)
 	}
 	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
 		in.Twin()

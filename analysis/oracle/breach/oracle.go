@@ -141,6 +141,7 @@ func complaint(output string) string {
 	const most = 80
 	for line := range strings.Lines(output) {
 		if line = strings.TrimSpace(line); !chatter.MatchString(line) {
+			line, _, _ = strings.Cut(line, ":  ") // a list follows
 			words := []rune(strings.Join(strings.Fields(particulars.ReplaceAllString(line, "N")), " "))
 			return strings.TrimSuffix(string(words[:min(len(words), most)]), ". Fix? no")
 		}

@@ -11,7 +11,8 @@ func TestAComplaintIsItsFirstLineWithoutParticulars(t *testing.T) {
 			"Counts for qgroup id: 0/5 are different": "Counts for qgroup id: N/N are different",
 		"xfs_repair: exit status 1\nPhase 1 - find and verify superblock...\n        - zero log...\n" +
 			"bad nblocks 3 for inode 0x83": "bad nblocks N for inode N",
-		"sh: exit status 4\n": "fsck fails",
+		"Block bitmap differences:  -7 -(8--9)": "Block bitmap differences",
+		"sh: exit status 4\n":                   "fsck fails",
 	} {
 		if got := complaint(output); got != want {
 			t.Errorf("got %q, and not %q", got, want)

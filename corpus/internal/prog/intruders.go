@@ -22,12 +22,34 @@ func (in *Intrusion) Write() {
 	}
 }
 
-// Reshape adds two calls that change a file's size or its blocks, or store into it.
+// Reshape adds a call that cuts the victim's page off, grows its file past that, gives it a block or
+// takes that away. Half the time a store or a write follows.
 func (in *Intrusion) Reshape() {
-	if in.g.subjectKind(in.Prog) == spec.File {
-		in.sequence(pick(in.g, []string{"ftruncate", "ftruncate", "fallocate", "punch_hole"}),
-			pick(in.g, []string{"store", "pwrite", "pread"}))
+	page := min(in.g.offset, 1<<30) &^ (pageSize - 1)
+	shape := pick(in.g, []struct {
+		name    string
+		numbers []int64
+	}{
+		{"ftruncate", []int64{page}}, {"ftruncate", []int64{page + 64*pageSize}},
+		{"fallocate", []int64{0, page, 4 * pageSize}}, {"punch_hole", []int64{page, pageSize}},
+	})
+	s, p := spec.Find(shape.name), slices.Clone(in.Prog)
+	if in.g.subjectKind(p) != spec.File || !in.g.Allows(s) {
+		return
 	}
+	args := in.g.extend(&p, s, 0).Args[1:]
+	for i, number := range shape.numbers {
+		args[i].Number = number
+	}
+	if in.g.oneIn(2) {
+		in.g.append(&p, pick(in.g, []string{"store", "store", "pwrite"}))
+	}
+	in.add(p[len(in.Prog):])
+}
+
+// IsOnData reports whether the victim reads, writes or syncs a file's contents.
+func (in *Intrusion) IsOnData() bool {
+	return in.IsInSync() || slices.ContainsFunc(in.victim.Args, func(a Arg) bool { return a.Name == "count" })
 }
 
 // Persist adds a change of any kind, and a sync of what it has changed.
