@@ -112,12 +112,23 @@ var refusals = []unix.Errno{
 	unix.EROFS, unix.ETXTBSY, unix.ECANCELED,
 }
 
-func isRefusal(result int64) bool { return slices.Contains(refusals, unix.Errno(-result)) }
+// isRefusal takes EINVAL for one in a transfer. Whether direct I/O must be aligned depends on how the file is stored.
+func (c call) isRefusal(result value) bool {
+	errno := unix.Errno(-result.number)
+	return slices.Contains(refusals, errno) || errno == unix.EINVAL && c.Has(effect.Reads|effect.Writes)
+}
 
 // isShortOfSpace reports whether a write may have been cut short, a store have faulted, or writeback have failed.
 func (in *inspection) isShortOfSpace() bool {
 	return in.program.Any(effect.Limits) || slices.ContainsFunc(in.calls, func(c call) bool {
-		return c.Observed.Result == -int64(unix.ENOSPC) || c.Observed.Result == -int64(unix.EDQUOT)
+		switch result := c.Observed.Result; {
+		case c.Has(effect.Stores):
+			return result == -int64(unix.EFAULT) && !in.hasDisk() // tmpfs may be tiny
+		case c.Has(effect.Writes) && !c.Has(effect.Stepwise) && 0 < result && result < c.Count:
+			return true
+		default:
+			return result == -int64(unix.ENOSPC) || result == -int64(unix.EDQUOT)
+		}
 	})
 }
 

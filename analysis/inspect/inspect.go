@@ -6,6 +6,7 @@ package inspect
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fsrace/fsrace/corpus/effect"
 	"github.com/fsrace/fsrace/messages"
@@ -138,6 +139,7 @@ func (in *inspection) judge(witness string, ask func() verdict) {
 	in.result.Judged = append(in.result.Judged, witness)
 	if v.breach != nil {
 		v.breach.Witness = witness
+		v.breach.Path, v.breach.Name = strings.ToValidUTF8(v.breach.Path, "?"), strings.ToValidUTF8(v.breach.Name, "?")
 		in.result.Breaches = append(in.result.Breaches, v.breach)
 	}
 }

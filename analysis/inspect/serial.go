@@ -80,7 +80,7 @@ func (in *inspection) resultsOf(c call) (results []value) {
 
 func (in *inspection) judgeResult(c call) verdict {
 	got, allowed := value{number: resultOf(c, c.Observed)}, in.resultsOf(c)
-	anyRefusal := slices.ContainsFunc(append(allowed, got), func(v value) bool { return isRefusal(v.number) })
+	anyRefusal := slices.ContainsFunc(append(allowed, got), c.isRefusal)
 	switch {
 	case slices.Contains(allowed, got):
 		return verdict{}
