@@ -46,12 +46,13 @@ tasks:
       - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|RunsRepeat|Console' {{.CLI_ARGS}} ./actors/guesttest -kernel /usr/src/linux-source-7.3.tar.xz
 
   lint:
-    desc: Run go vet and golangci-lint, and check that the .proto files break nothing and that generated code is current
+    desc: Run go vet, golangci-lint and the type checker of the dashboard's script, and check that the .proto files break nothing and that generated code is current
     env:
       CGO_ENABLED: "0"
     cmds:
       - go vet ./...
       - '"$(cd .ci/tools/golangci-lint && go tool -n golangci-lint)" run'
+      - npm exec --yes --package=typescript@5.9.3 -- tsc --noEmit --checkJs --strict --target es2022 --module es2022 cmd/fsrace/internal/web/static/live.js
       - go mod tidy -diff
       - task: generated-is-current
 

@@ -3,6 +3,7 @@ package coverage
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -74,16 +75,35 @@ func (t Tally) Within(places ...string) bool {
 	})
 }
 
+// Missed counts the blocks that were not reached.
+func (t Tally) Missed() int { return t.Blocks - t.Reached }
+
+func (t *Tally) add(other Tally) {
+	t.Reached += other.Reached
+	t.Blocks += other.Blocks
+	t.Orders += other.Orders
+}
+
 // Sum adds up the tallies that lie in some places.
 func Sum(tallies []Tally, places ...string) (sum Tally) {
 	for _, t := range tallies {
 		if t.Within(places...) {
-			sum.Reached += t.Reached
-			sum.Blocks += t.Blocks
-			sum.Orders += t.Orders
+			sum.add(t)
 		}
 	}
 	return sum
+}
+
+// ByFile adds up the tallies of each file, in no order.
+func ByFile(tallies []Tally) []Tally {
+	files := map[string]Tally{}
+	for _, t := range tallies {
+		sum := files[t.File]
+		sum.File = t.File
+		sum.add(t)
+		files[t.File] = sum
+	}
+	return slices.Collect(maps.Values(files))
 }
 
 // BlockSites returns the pc of each basic block: the address after a call of the

@@ -2,77 +2,45 @@ package coverage
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-
-	"github.com/fsrace/fsrace/messages"
 )
 
-type sourceFile struct {
-	lines     map[uint32]bool // whether a block that starts there was reached
-	functions map[string]sourceFunction
-}
-
-type sourceFunction struct {
-	line    uint32 // that of its first block
-	reached bool
-}
-
-// WriteLcov writes the set as an lcov tracefile, with paths relative to the kernel
-// tree. It has the lines on which a basic block starts, and each count is 0 or 1.
-// A block of an inlined function counts for that function, and for the line that calls it.
-func (s *Set) WriteLcov(w io.Writer, test string, sites *messages.SiteTable) error {
-	files := s.byFile(sites)
+// WriteLcov writes an lcov tracefile, with paths relative to the kernel tree. Each count is 0 or 1.
+func (l Lines) WriteLcov(w io.Writer, test string) error {
 	out := bufio.NewWriter(w)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(out, "TN:%s\nSF:%s\n", test, name)
-		files[name].write(out)
+	for _, file := range slices.Sorted(maps.Keys(l)) {
+		fmt.Fprintf(out, "TN:%s\nSF:%s\n", test, file)
+		writeFunctions(out, l.Functions(file))
+		writeLines(out, l[file])
 		fmt.Fprintln(out, "end_of_record")
 	}
 	return out.Flush()
 }
 
-func (s *Set) byFile(sites *messages.SiteTable) map[string]sourceFile {
-	reached := s.reached()
-	files := map[string]sourceFile{}
-	for _, pc := range BlockSites(sites) {
-		for _, frame := range sites.Frames(pc) {
-			if frame.Line == 0 {
-				continue
-			}
-			if _, known := files[frame.File]; !known {
-				files[frame.File] = sourceFile{map[uint32]bool{}, map[string]sourceFunction{}}
-			}
-			file := files[frame.File]
-			function := file.functions[frame.Function]
-			file.lines[frame.Line] = file.lines[frame.Line] || reached[pc]
-			function.line = min(cmp.Or(function.line, frame.Line), frame.Line)
-			function.reached = function.reached || reached[pc]
-			file.functions[frame.Function] = function
-		}
+func writeFunctions(w io.Writer, functions []Function) {
+	for _, f := range functions {
+		fmt.Fprintf(w, "FN:%d,%s\n", f.First, f.Name)
 	}
-	return files
+	hits := 0
+	for _, f := range functions {
+		fmt.Fprintf(w, "FNDA:%d,%s\n", min(f.Ran, 1), f.Name)
+		hits += min(f.Ran, 1)
+	}
+	fmt.Fprintf(w, "FNF:%d\nFNH:%d\n", len(functions), hits)
 }
 
-func (f sourceFile) write(w io.Writer) {
-	count := map[bool]int{true: 1}
+func writeLines(w io.Writer, lines map[uint32]*Line) {
 	hits := 0
-	names := slices.Sorted(maps.Keys(f.functions))
-	for _, name := range names {
-		fmt.Fprintf(w, "FN:%d,%s\n", f.functions[name].line, name)
+	for _, number := range slices.Sorted(maps.Keys(lines)) {
+		count := 0
+		if lines[number].Ran() {
+			count = 1
+		}
+		fmt.Fprintf(w, "DA:%d,%d\n", number, count)
+		hits += count
 	}
-	for _, name := range names {
-		fmt.Fprintf(w, "FNDA:%d,%s\n", count[f.functions[name].reached], name)
-		hits += count[f.functions[name].reached]
-	}
-	fmt.Fprintf(w, "FNF:%d\nFNH:%d\n", len(names), hits)
-	hits = 0
-	for _, line := range slices.Sorted(maps.Keys(f.lines)) {
-		fmt.Fprintf(w, "DA:%d,%d\n", line, count[f.lines[line]])
-		hits += count[f.lines[line]]
-	}
-	fmt.Fprintf(w, "LF:%d\nLH:%d\n", len(f.lines), hits)
+	fmt.Fprintf(w, "LF:%d\nLH:%d\n", len(lines), hits)
 }

@@ -51,6 +51,17 @@ func (f *Finding) Locations() []string {
 	return locations
 }
 
+// Seqs returns the places in the run's trace of a race's two accesses, or of the moments of an interleaving.
+func (f *Finding) Seqs() (seqs []uint32) {
+	if f.Race != nil {
+		return []uint32{f.Race.First.GetSeq(), f.Race.Second.GetSeq()}
+	}
+	for _, moment := range f.Interleaving {
+		seqs = append(seqs, moment.Seq)
+	}
+	return seqs
+}
+
 // EvidenceKinds returns the kind of each piece of evidence.
 func (f *Finding) EvidenceKinds() []string {
 	kinds := []string{}

@@ -185,7 +185,7 @@ const (
 	Op_OP_PRINT     Op = 6  // to, value: its last four decimal digits
 	Op_OP_REPEAT    Op = 7  // rounds: goes back to the first step
 	Op_OP_CUT_POWER Op = 8  // the run is to end with a power cut and a recovery
-	Op_OP_WORKLOAD  Op = 9  // runs the campaign's workload; gives its wait status
+	Op_OP_WORKLOAD  Op = 9  // runs the campaign's workload, and gives its wait status; an operand is a harness's argument
 	Op_OP_STAMP     Op = 10 // number, size: fills the start of the buffer with stamps
 	Op_OP_SHOW      Op = 11 // size, or -1 for as much as the call has returned: logs the start of the buffer
 	Op_OP_INSPECT   Op = 12 // paths, ending: the run is to end with a survey of these

@@ -1284,6 +1284,83 @@ func (x *LockSite) GetName() string {
 	return ""
 }
 
+// A LockOrder is the taking of one lock while another is held. Its sites have no names.
+type LockOrder struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Outer         *LockSite              `protobuf:"bytes,1,opt,name=outer,proto3" json:"outer,omitempty"`
+	Inner         *LockSite              `protobuf:"bytes,2,opt,name=inner,proto3" json:"inner,omitempty"`
+	OuterShared   bool                   `protobuf:"varint,3,opt,name=outer_shared,json=outerShared,proto3" json:"outer_shared,omitempty"`
+	InnerShared   bool                   `protobuf:"varint,4,opt,name=inner_shared,json=innerShared,proto3" json:"inner_shared,omitempty"`
+	OnlyTried     bool                   `protobuf:"varint,5,opt,name=only_tried,json=onlyTried,proto3" json:"only_tried,omitempty"` // it would not have waited for the inner one
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LockOrder) Reset() {
+	*x = LockOrder{}
+	mi := &file_race_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LockOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LockOrder) ProtoMessage() {}
+
+func (x *LockOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_race_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LockOrder.ProtoReflect.Descriptor instead.
+func (*LockOrder) Descriptor() ([]byte, []int) {
+	return file_race_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *LockOrder) GetOuter() *LockSite {
+	if x != nil {
+		return x.Outer
+	}
+	return nil
+}
+
+func (x *LockOrder) GetInner() *LockSite {
+	if x != nil {
+		return x.Inner
+	}
+	return nil
+}
+
+func (x *LockOrder) GetOuterShared() bool {
+	if x != nil {
+		return x.OuterShared
+	}
+	return false
+}
+
+func (x *LockOrder) GetInnerShared() bool {
+	if x != nil {
+		return x.InnerShared
+	}
+	return false
+}
+
+func (x *LockOrder) GetOnlyTried() bool {
+	if x != nil {
+		return x.OnlyTried
+	}
+	return false
+}
+
 // A Side is one of the two accesses of a race.
 type Side struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1307,7 +1384,7 @@ type Side struct {
 
 func (x *Side) Reset() {
 	*x = Side{}
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1396,7 @@ func (x *Side) String() string {
 func (*Side) ProtoMessage() {}
 
 func (x *Side) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[13]
+	mi := &file_race_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1409,7 @@ func (x *Side) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Side.ProtoReflect.Descriptor instead.
 func (*Side) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{13}
+	return file_race_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Side) GetPc() uint32 {
@@ -1438,7 +1515,7 @@ type Cause struct {
 
 func (x *Cause) Reset() {
 	*x = Cause{}
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1527,7 @@ func (x *Cause) String() string {
 func (*Cause) ProtoMessage() {}
 
 func (x *Cause) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[14]
+	mi := &file_race_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1540,7 @@ func (x *Cause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cause.ProtoReflect.Descriptor instead.
 func (*Cause) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{14}
+	return file_race_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Cause) GetHow() string {
@@ -1501,7 +1578,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1590,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[15]
+	mi := &file_race_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1603,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{15}
+	return file_race_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Context) GetId() uint32 {
@@ -1575,7 +1652,7 @@ type HeldLock struct {
 
 func (x *HeldLock) Reset() {
 	*x = HeldLock{}
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1587,7 +1664,7 @@ func (x *HeldLock) String() string {
 func (*HeldLock) ProtoMessage() {}
 
 func (x *HeldLock) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[16]
+	mi := &file_race_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1600,7 +1677,7 @@ func (x *HeldLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldLock.ProtoReflect.Descriptor instead.
 func (*HeldLock) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{16}
+	return file_race_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *HeldLock) GetName() string {
@@ -1645,7 +1722,7 @@ type Quarry struct {
 
 func (x *Quarry) Reset() {
 	*x = Quarry{}
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1657,7 +1734,7 @@ func (x *Quarry) String() string {
 func (*Quarry) ProtoMessage() {}
 
 func (x *Quarry) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[17]
+	mi := &file_race_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1670,7 +1747,7 @@ func (x *Quarry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarry.ProtoReflect.Descriptor instead.
 func (*Quarry) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{17}
+	return file_race_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Quarry) GetRace() string {
@@ -1763,7 +1840,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_race_proto_msgTypes[18]
+	mi := &file_race_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1775,7 +1852,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[18]
+	mi := &file_race_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1788,7 +1865,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{18}
+	return file_race_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Place) GetPc() uint32 {
@@ -1834,7 +1911,7 @@ type QuarrySide struct {
 
 func (x *QuarrySide) Reset() {
 	*x = QuarrySide{}
-	mi := &file_race_proto_msgTypes[19]
+	mi := &file_race_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1846,7 +1923,7 @@ func (x *QuarrySide) String() string {
 func (*QuarrySide) ProtoMessage() {}
 
 func (x *QuarrySide) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[19]
+	mi := &file_race_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1859,7 +1936,7 @@ func (x *QuarrySide) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuarrySide.ProtoReflect.Descriptor instead.
 func (*QuarrySide) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{19}
+	return file_race_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *QuarrySide) GetFunction() string {
@@ -1929,7 +2006,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_race_proto_msgTypes[20]
+	mi := &file_race_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2018,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[20]
+	mi := &file_race_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2031,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{20}
+	return file_race_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Sighting) GetCollision() *Race {
@@ -2031,7 +2108,7 @@ type Guard struct {
 
 func (x *Guard) Reset() {
 	*x = Guard{}
-	mi := &file_race_proto_msgTypes[21]
+	mi := &file_race_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2043,7 +2120,7 @@ func (x *Guard) String() string {
 func (*Guard) ProtoMessage() {}
 
 func (x *Guard) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[21]
+	mi := &file_race_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2056,7 +2133,7 @@ func (x *Guard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guard.ProtoReflect.Descriptor instead.
 func (*Guard) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{21}
+	return file_race_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Guard) GetKind() string {
@@ -2089,7 +2166,7 @@ type Minimised struct {
 
 func (x *Minimised) Reset() {
 	*x = Minimised{}
-	mi := &file_race_proto_msgTypes[22]
+	mi := &file_race_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2101,7 +2178,7 @@ func (x *Minimised) String() string {
 func (*Minimised) ProtoMessage() {}
 
 func (x *Minimised) ProtoReflect() protoreflect.Message {
-	mi := &file_race_proto_msgTypes[22]
+	mi := &file_race_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2114,7 +2191,7 @@ func (x *Minimised) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Minimised.ProtoReflect.Descriptor instead.
 func (*Minimised) Descriptor() ([]byte, []int) {
-	return file_race_proto_rawDescGZIP(), []int{22}
+	return file_race_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Minimised) GetId() string {
@@ -2291,7 +2368,14 @@ const file_race_proto_rawDesc = "" +
 	"\bLockSite\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05class\x18\x02 \x01(\aR\x05class\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\x8c\x03\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xc6\x01\n" +
+	"\tLockOrder\x12)\n" +
+	"\x05outer\x18\x01 \x01(\v2\x13.fsrace.v1.LockSiteR\x05outer\x12)\n" +
+	"\x05inner\x18\x02 \x01(\v2\x13.fsrace.v1.LockSiteR\x05inner\x12!\n" +
+	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
+	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x1d\n" +
+	"\n" +
+	"only_tried\x18\x05 \x01(\bR\tonlyTried\"\x8c\x03\n" +
 	"\x04Side\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x14\n" +
 	"\x05visit\x18\x02 \x01(\rR\x05visit\x12\x10\n" +
@@ -2390,7 +2474,7 @@ func file_race_proto_rawDescGZIP() []byte {
 	return file_race_proto_rawDescData
 }
 
-var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_race_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_race_proto_goTypes = []any{
 	(*Finding)(nil),     // 0: fsrace.v1.Finding
 	(*Breach)(nil),      // 1: fsrace.v1.Breach
@@ -2405,72 +2489,75 @@ var file_race_proto_goTypes = []any{
 	(*Fsck)(nil),        // 10: fsrace.v1.Fsck
 	(*SiteStat)(nil),    // 11: fsrace.v1.SiteStat
 	(*LockSite)(nil),    // 12: fsrace.v1.LockSite
-	(*Side)(nil),        // 13: fsrace.v1.Side
-	(*Cause)(nil),       // 14: fsrace.v1.Cause
-	(*Context)(nil),     // 15: fsrace.v1.Context
-	(*HeldLock)(nil),    // 16: fsrace.v1.HeldLock
-	(*Quarry)(nil),      // 17: fsrace.v1.Quarry
-	(*Place)(nil),       // 18: fsrace.v1.Place
-	(*QuarrySide)(nil),  // 19: fsrace.v1.QuarrySide
-	(*Sighting)(nil),    // 20: fsrace.v1.Sighting
-	(*Guard)(nil),       // 21: fsrace.v1.Guard
-	(*Minimised)(nil),   // 22: fsrace.v1.Minimised
-	nil,                 // 23: fsrace.v1.Sighting.PcsEntry
-	(*Program)(nil),     // 24: fsrace.v1.Program
-	(*Schedule)(nil),    // 25: fsrace.v1.Schedule
-	(*Frame)(nil),       // 26: fsrace.v1.Frame
-	(*Hold)(nil),        // 27: fsrace.v1.Hold
-	(*Declaration)(nil), // 28: fsrace.v1.Declaration
+	(*LockOrder)(nil),   // 13: fsrace.v1.LockOrder
+	(*Side)(nil),        // 14: fsrace.v1.Side
+	(*Cause)(nil),       // 15: fsrace.v1.Cause
+	(*Context)(nil),     // 16: fsrace.v1.Context
+	(*HeldLock)(nil),    // 17: fsrace.v1.HeldLock
+	(*Quarry)(nil),      // 18: fsrace.v1.Quarry
+	(*Place)(nil),       // 19: fsrace.v1.Place
+	(*QuarrySide)(nil),  // 20: fsrace.v1.QuarrySide
+	(*Sighting)(nil),    // 21: fsrace.v1.Sighting
+	(*Guard)(nil),       // 22: fsrace.v1.Guard
+	(*Minimised)(nil),   // 23: fsrace.v1.Minimised
+	nil,                 // 24: fsrace.v1.Sighting.PcsEntry
+	(*Program)(nil),     // 25: fsrace.v1.Program
+	(*Schedule)(nil),    // 26: fsrace.v1.Schedule
+	(*Frame)(nil),       // 27: fsrace.v1.Frame
+	(*Hold)(nil),        // 28: fsrace.v1.Hold
+	(*Declaration)(nil), // 29: fsrace.v1.Declaration
 }
 var file_race_proto_depIdxs = []int32{
-	24, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
-	25, // 1: fsrace.v1.Finding.schedule:type_name -> fsrace.v1.Schedule
-	26, // 2: fsrace.v1.Finding.sites:type_name -> fsrace.v1.Frame
+	25, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
+	26, // 1: fsrace.v1.Finding.schedule:type_name -> fsrace.v1.Schedule
+	27, // 2: fsrace.v1.Finding.sites:type_name -> fsrace.v1.Frame
 	2,  // 3: fsrace.v1.Finding.backtraces:type_name -> fsrace.v1.Backtrace
 	6,  // 4: fsrace.v1.Finding.evidence:type_name -> fsrace.v1.Evidence
 	4,  // 5: fsrace.v1.Finding.race:type_name -> fsrace.v1.Race
 	3,  // 6: fsrace.v1.Finding.interleaving:type_name -> fsrace.v1.Moment
-	27, // 7: fsrace.v1.Finding.hold:type_name -> fsrace.v1.Hold
+	28, // 7: fsrace.v1.Finding.hold:type_name -> fsrace.v1.Hold
 	1,  // 8: fsrace.v1.Finding.breach:type_name -> fsrace.v1.Breach
-	26, // 9: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
-	15, // 10: fsrace.v1.Moment.context:type_name -> fsrace.v1.Context
-	26, // 11: fsrace.v1.Moment.frame:type_name -> fsrace.v1.Frame
-	13, // 12: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
-	13, // 13: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
-	24, // 14: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
-	25, // 15: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
-	28, // 16: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
+	27, // 9: fsrace.v1.Backtrace.frames:type_name -> fsrace.v1.Frame
+	16, // 10: fsrace.v1.Moment.context:type_name -> fsrace.v1.Context
+	27, // 11: fsrace.v1.Moment.frame:type_name -> fsrace.v1.Frame
+	14, // 12: fsrace.v1.Race.first:type_name -> fsrace.v1.Side
+	14, // 13: fsrace.v1.Race.second:type_name -> fsrace.v1.Side
+	25, // 14: fsrace.v1.Race.program:type_name -> fsrace.v1.Program
+	26, // 15: fsrace.v1.Race.schedule:type_name -> fsrace.v1.Schedule
+	29, // 16: fsrace.v1.Race.declaration:type_name -> fsrace.v1.Declaration
 	5,  // 17: fsrace.v1.Race.gates:type_name -> fsrace.v1.Gate
 	6,  // 18: fsrace.v1.Race.evidence:type_name -> fsrace.v1.Evidence
 	7,  // 19: fsrace.v1.Race.allocation:type_name -> fsrace.v1.Allocation
 	8,  // 20: fsrace.v1.Race.steps:type_name -> fsrace.v1.Step
 	9,  // 21: fsrace.v1.Race.trials:type_name -> fsrace.v1.Trial
-	26, // 22: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
-	27, // 23: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
+	27, // 22: fsrace.v1.Allocation.site:type_name -> fsrace.v1.Frame
+	28, // 23: fsrace.v1.Trial.hold:type_name -> fsrace.v1.Hold
 	10, // 24: fsrace.v1.Trial.fsck:type_name -> fsrace.v1.Fsck
-	26, // 25: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
-	15, // 26: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
-	26, // 27: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
-	16, // 28: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
-	14, // 29: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
-	15, // 30: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
-	26, // 31: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
-	26, // 32: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
-	19, // 33: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
-	18, // 34: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
-	4,  // 35: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
-	4,  // 36: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
-	21, // 37: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
-	0,  // 38: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
-	23, // 39: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
-	27, // 40: fsrace.v1.Sighting.nearby:type_name -> fsrace.v1.Hold
-	4,  // 41: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
-	0,  // 42: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	27, // 25: fsrace.v1.SiteStat.source:type_name -> fsrace.v1.Frame
+	12, // 26: fsrace.v1.LockOrder.outer:type_name -> fsrace.v1.LockSite
+	12, // 27: fsrace.v1.LockOrder.inner:type_name -> fsrace.v1.LockSite
+	16, // 28: fsrace.v1.Side.context:type_name -> fsrace.v1.Context
+	27, // 29: fsrace.v1.Side.stack:type_name -> fsrace.v1.Frame
+	17, // 30: fsrace.v1.Side.locks:type_name -> fsrace.v1.HeldLock
+	15, // 31: fsrace.v1.Side.causes:type_name -> fsrace.v1.Cause
+	16, // 32: fsrace.v1.Cause.context:type_name -> fsrace.v1.Context
+	27, // 33: fsrace.v1.Cause.frame:type_name -> fsrace.v1.Frame
+	27, // 34: fsrace.v1.HeldLock.taken_at:type_name -> fsrace.v1.Frame
+	20, // 35: fsrace.v1.Quarry.sides:type_name -> fsrace.v1.QuarrySide
+	19, // 36: fsrace.v1.Quarry.places:type_name -> fsrace.v1.Place
+	4,  // 37: fsrace.v1.Sighting.collision:type_name -> fsrace.v1.Race
+	4,  // 38: fsrace.v1.Sighting.lead:type_name -> fsrace.v1.Race
+	22, // 39: fsrace.v1.Sighting.guards:type_name -> fsrace.v1.Guard
+	0,  // 40: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
+	24, // 41: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
+	28, // 42: fsrace.v1.Sighting.nearby:type_name -> fsrace.v1.Hold
+	4,  // 43: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
+	0,  // 44: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }
@@ -2481,15 +2568,15 @@ func file_race_proto_init() {
 	file_program_proto_init()
 	file_sites_proto_init()
 	file_race_proto_msgTypes[1].OneofWrappers = []any{}
-	file_race_proto_msgTypes[13].OneofWrappers = []any{}
-	file_race_proto_msgTypes[15].OneofWrappers = []any{}
+	file_race_proto_msgTypes[14].OneofWrappers = []any{}
+	file_race_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_race_proto_rawDesc), len(file_race_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,8 +1,10 @@
 package messages
 
 import (
+	"archive/zip"
 	"bytes"
 	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
 	"strings"
@@ -68,6 +70,26 @@ func (t *SiteTable) Text(addr uint32) string {
 	}
 	text, _, _ := bytes.Cut(t.Rodata[offset:], []byte{0})
 	return strings.ToValidUTF8(string(text), "?")
+}
+
+// Source returns the lines of a file that has instrumented code. A table of format 1 has
+// only those that became code, without their indentation, and the others are then empty.
+func (t *SiteTable) Source(file string) (lines []string, err error) {
+	if len(t.Sources) == 0 {
+		for i, number := range t.LineNumber {
+			if number > 0 && t.Names[t.LineFile[i]] == file {
+				lines = append(lines, make([]string, max(0, int(number)-len(lines)))...)
+				lines[number-1] = t.LineText[i]
+			}
+		}
+		return lines, nil
+	}
+	archive, err := zip.NewReader(bytes.NewReader(t.Sources), int64(len(t.Sources)))
+	if err != nil {
+		return nil, err
+	}
+	text, err := fs.ReadFile(archive, file)
+	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), err
 }
 
 // SourceFrame picks the frame of a stack that a reader wants to see: the first

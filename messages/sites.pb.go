@@ -53,6 +53,7 @@ type SiteTable struct {
 	SymbolName    []string `protobuf:"bytes,16,rep,name=symbol_name,json=symbolName,proto3" json:"symbol_name,omitempty"`
 	SymbolStart   []uint32 `protobuf:"fixed32,17,rep,packed,name=symbol_start,json=symbolStart,proto3" json:"symbol_start,omitempty"`
 	Accessors     []uint32 `protobuf:"varint,18,rep,packed,name=accessors,proto3" json:"accessors,omitempty"` // the frames that are, in order
+	Sources       []byte   `protobuf:"bytes,19,opt,name=sources,proto3" json:"sources,omitempty"`             // a ZIP archive of the files that have instrumented code; empty in format 1
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -209,6 +210,13 @@ func (x *SiteTable) GetSymbolStart() []uint32 {
 func (x *SiteTable) GetAccessors() []uint32 {
 	if x != nil {
 		return x.Accessors
+	}
+	return nil
+}
+
+func (x *SiteTable) GetSources() []byte {
+	if x != nil {
+		return x.Sources
 	}
 	return nil
 }
@@ -524,7 +532,7 @@ var File_sites_proto protoreflect.FileDescriptor
 
 const file_sites_proto_rawDesc = "" +
 	"\n" +
-	"\vsites.proto\x12\tfsrace.v1\"\xd1\x04\n" +
+	"\vsites.proto\x12\tfsrace.v1\"\xeb\x04\n" +
 	"\tSiteTable\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1b\n" +
 	"\tline_file\x18\x02 \x03(\rR\blineFile\x12\x1f\n" +
@@ -550,7 +558,8 @@ const file_sites_proto_rawDesc = "" +
 	"\vsymbol_name\x18\x10 \x03(\tR\n" +
 	"symbolName\x12!\n" +
 	"\fsymbol_start\x18\x11 \x03(\aR\vsymbolStart\x12\x1c\n" +
-	"\taccessors\x18\x12 \x03(\rR\taccessors\"]\n" +
+	"\taccessors\x18\x12 \x03(\rR\taccessors\x12\x18\n" +
+	"\asources\x18\x13 \x01(\fR\asources\"]\n" +
 	"\x06Struct\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12+\n" +

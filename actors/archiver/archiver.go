@@ -44,6 +44,7 @@ type archiver struct {
 	kernel *index.Kernel
 	feed   *mailbox.Feed
 	stored storedSites
+	orders sitestat.LockOrders // that are stored
 }
 
 func (a *archiver) Receive(c *mailbox.Context) error {
@@ -125,7 +126,7 @@ func (a *archiver) storeTrace(c *mailbox.Context, analysed *messages.RunAnalysed
 	if err != nil && !errors.Is(err, trace.ErrCorrupt) {
 		return err
 	}
-	if err := a.storeSites(c, run, t); err != nil {
+	if err := a.storeSites(c, analysed, t); err != nil {
 		return err
 	}
 	isEvidence := slices.ContainsFunc(analysed.AllFindings(), (*messages.Finding).Shown)
@@ -136,10 +137,14 @@ func (a *archiver) storeTrace(c *mailbox.Context, analysed *messages.RunAnalysed
 }
 
 // storeSites indexes the trace only if it has to, which most runs that repeat another do not need.
-func (a *archiver) storeSites(c *mailbox.Context, finished *messages.RunFinished, t trace.Trace) error {
-	sound := finished.Outcome == messages.Outcome_OUTCOME_COMPLETE
+func (a *archiver) storeSites(c *mailbox.Context, analysed *messages.RunAnalysed, t trace.Trace) error {
+	finished, id := analysed.Run, analysed.Run.Request.RunId
+	complete := finished.Outcome == messages.Outcome_OUTCOME_COMPLETE
+	showsHarm := slices.ContainsFunc(analysed.AllFindings(), func(f *messages.Finding) bool {
+		return f.Shown() && f.Harmful()
+	}) && t.Validate() == nil
 	indexed := sync.OnceValue(func() *index.Run { return a.kernel.Index(finished, t) })
-	pcs, lockSeqs := a.stored.add(t, sound)
+	pcs, lockSeqs := a.stored.add(t, complete || showsHarm)
 	var locks []*messages.LockSite
 	for _, seq := range lockSeqs {
 		locks = append(locks, sitestat.LockSite(indexed(), seq))
@@ -147,13 +152,18 @@ func (a *archiver) storeSites(c *mailbox.Context, finished *messages.RunFinished
 	err := errors.Join(
 		a.DB.PutSites(c, a.Campaign.Id, a.Sites, pcs),
 		a.DB.PutLockSites(c, a.Campaign.Id, a.Sites, locks))
-	if err != nil {
-		a.stored = storedSites{}
-		return err
-	}
+	switch {
+	case err != nil:
 	// Confirmations and trials repeat earlier runs, and would count a few programs many times over.
-	if !sound || finished.Request.Purpose() != messages.Explore {
-		return nil
+	case complete && finished.Request.Purpose() == messages.Explore:
+		err = errors.Join(
+			a.DB.PutSiteStats(c, a.Campaign.Id, id, sitestat.Count(indexed())),
+			a.DB.PutLockOrders(c, a.Campaign.Id, id, a.orders.Add(indexed())))
+	case showsHarm:
+		err = a.DB.PutFields(c, a.Campaign.Id, sitestat.Count(indexed()))
 	}
-	return a.DB.PutSiteStats(c, a.Campaign.Id, finished.Request.RunId, sitestat.Count(indexed()))
+	if err != nil {
+		a.stored, a.orders = storedSites{}, sitestat.LockOrders{}
+	}
+	return err
 }

@@ -8,19 +8,19 @@ type storedSites struct {
 	recent [1 << 14]site // spares most records the map
 }
 
-// A site is that of an access, or a place at which a class of locks is handled.
+// A site is that of an access, an allocation or a free, or a place at which a class of locks is handled.
 type site struct {
 	pc     trace.PC
 	class  uint32
 	isLock bool
 }
 
-// add returns the sites of a trace's accesses that are new. If the trace is
-// sound, it also returns the first record of each new place of a lock.
+// add returns the sites of a trace that are new, but for those of locks. If the trace
+// is sound, it also returns the first record of each new place of a lock.
 func (s *storedSites) add(t trace.Trace, sound bool) (pcs []uint32, lockSeqs []int) {
 	for seq := range t {
 		switch r := &t[seq]; {
-		case r.Kind == trace.Access:
+		case r.Kind == trace.Access, r.Kind == trace.Alloc, r.Kind == trace.Free:
 			isNew := s.note(site{pc: r.PC})
 			if isNew {
 				pcs = append(pcs, uint32(r.PC))

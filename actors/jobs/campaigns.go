@@ -46,8 +46,8 @@ func findCampaign(ctx context.Context, store *storage.Store, prefix string) (*me
 	return campaigns[0], nil
 }
 
-// sitesOf looks in the work folder, in the cache, and then on the bus.
-func (e *Env) sitesOf(
+// SitesOf looks in the work folder, in the cache, and then on the bus.
+func (e *Env) SitesOf(
 	ctx context.Context, store *storage.Store, campaign *messages.Campaign,
 ) (*messages.SiteTable, error) {
 	sites, missing := e.host().Sites(campaign)

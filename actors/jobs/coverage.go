@@ -12,6 +12,7 @@ import (
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage"
 )
 
 // A BlockCount is how much of one place in the kernel tree is covered. Its JSON keys are a contract.
@@ -27,25 +28,21 @@ type BlockCount struct {
 var Groupings = []string{"fs", "file", "folder", "function"}
 
 // CountBlocks counts within some places, or within the file system's own code if there are none.
-func (e *Env) CountBlocks(ctx context.Context, fs string, places []string, by string) ([]BlockCount, error) {
-	all, err := e.readCoverage(ctx, fs)
-	if err != nil {
-		return nil, err
-	}
-	var counts []BlockCount
-	for _, c := range all {
-		within := places
+func (e *Env) CountBlocks(ctx context.Context, fs string, places []string, by string) (counts []BlockCount, _ error) {
+	err := e.eachCoverage(ctx, fs, func(_ *storage.Store, c fsCoverage) error {
+		within, fs := places, c.campaigns[0].Fs
 		if len(within) == 0 {
-			within = c.campaign.OwnFolders()
+			within = c.campaigns[0].OwnFolders()
 		}
-		more := groupBlocks(c.campaign.Fs, c.reached.Blocks(c.sites), within, by)
+		more := groupBlocks(fs, c.reached.Blocks(c.sites), within, by)
 		if len(more) == 0 && len(places) > 0 {
-			return nil, BadInputf("nothing in %s is instrumented: "+
-				"name a place such as fs/%s, or fuzz with --instrument", strings.Join(places, ", "), c.campaign.Fs)
+			return BadInputf("nothing in %s is instrumented: "+
+				"name a place such as fs/%s, or fuzz with --instrument", strings.Join(places, ", "), fs)
 		}
 		counts = append(counts, more...)
-	}
-	return counts, nil
+		return nil
+	})
+	return counts, err
 }
 
 func groupBlocks(fs string, tallies []coverage.Tally, within []string, by string) (counts []BlockCount) {
@@ -80,34 +77,31 @@ func placeOf(tally coverage.Tally, within []string, by string) string {
 
 // WriteLcov makes a test of each file system.
 func (e *Env) WriteLcov(ctx context.Context, w io.Writer, fs string) error {
-	all, err := e.readCoverage(ctx, fs)
-	if err != nil {
-		return err
-	}
-	for _, c := range all {
-		if err := c.reached.WriteLcov(w, c.campaign.Fs, c.sites); err != nil {
+	return e.eachCoverage(ctx, fs, func(store *storage.Store, c fsCoverage) error {
+		lines, err := query.ReadLines(ctx, store.DB, c.reached, c.sites, c.campaigns...)
+		if err != nil {
 			return err
 		}
-	}
-	return nil
+		return lines.WriteLcov(w, c.campaigns[0].Fs)
+	})
 }
 
-// An fsCoverage is what a file system's campaigns on its newest kernel have reached, with the first of those.
+// An fsCoverage is what a file system's campaigns on its newest kernel have reached.
 type fsCoverage struct {
-	campaign *messages.Campaign
-	sites    *messages.SiteTable
-	reached  *coverage.Set
+	campaigns []*messages.Campaign
+	sites     *messages.SiteTable
+	reached   *coverage.Set
 }
 
-func (e *Env) readCoverage(ctx context.Context, fs string) (read []fsCoverage, _ error) {
+func (e *Env) eachCoverage(ctx context.Context, fs string, use func(*storage.Store, fsCoverage) error) error {
 	store, err := e.Open(ctx, Existing)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer store.Close()
 	all, err := campaignsOn(ctx, store, fs)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	byFS := map[string][]*messages.Campaign{}
 	for _, campaign := range all {
@@ -115,12 +109,14 @@ func (e *Env) readCoverage(ctx context.Context, fs string) (read []fsCoverage, _
 	}
 	for _, name := range slices.Sorted(maps.Keys(byFS)) {
 		campaigns := onNewestKernel(byFS[name])
-		sites, sitesErr := e.sitesOf(ctx, store, campaigns[0])
+		sites, sitesErr := e.SitesOf(ctx, store, campaigns[0])
 		reached, err := query.ReadCoverage(ctx, store.Bus, campaigns...)
 		if err = cmp.Or(sitesErr, err); err != nil {
-			return nil, err
+			return err
 		}
-		read = append(read, fsCoverage{campaigns[0], sites, reached})
+		if err := use(store, fsCoverage{campaigns, sites, reached}); err != nil {
+			return err
+		}
 	}
-	return read, nil
+	return nil
 }

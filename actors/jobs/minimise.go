@@ -59,7 +59,7 @@ func (e *Env) fileOf(ctx context.Context, store *storage.Store, entry finding.En
 	if err := checkKind(entry.Id, entry.Kind); err != nil {
 		return nil, err
 	}
-	sites, err := e.sitesOf(ctx, store, entry.Campaign)
+	sites, err := e.SitesOf(ctx, store, entry.Campaign)
 	if err != nil {
 		return nil, err
 	}

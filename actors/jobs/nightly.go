@@ -124,7 +124,7 @@ func (e *Env) Baseline(ctx context.Context, older, fs string) (*baseline.Baselin
 		return nil, BadInputf("the work folder has no such campaign: run `fsrace fuzz` first")
 	}
 	campaigns = onNewestKernel(campaigns)
-	sites, sitesErr := e.sitesOf(ctx, store, campaigns[len(campaigns)-1])
+	sites, sitesErr := e.SitesOf(ctx, store, campaigns[len(campaigns)-1])
 	others, othersErr := e.otherFolders(campaigns)
 	findings, err := query.ReadFindings(ctx, store, suppressions, campaigns...)
 	if err = errors.Join(err, sitesErr, othersErr); err != nil {

@@ -42,7 +42,7 @@ func (e *Env) Recheck(ctx context.Context, fs string) (Rechecked, error) {
 	}
 	r := rechecker{Env: e, store: store, news: map[string]bool{}}
 	for _, c := range campaigns {
-		sites, missing := e.sitesOf(ctx, store, c)
+		sites, missing := e.SitesOf(ctx, store, c)
 		if missing != nil {
 			r.Skipped = errors.Join(r.Skipped, fmt.Errorf("campaign %s was not checked: %w", c.Id, missing))
 		} else if err := r.recheck(ctx, c, sites); err != nil {

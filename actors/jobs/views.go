@@ -85,7 +85,7 @@ func (e *Env) storeBlocks(ctx context.Context, store *storage.Store) error {
 		if done[c.Kernel] {
 			continue
 		}
-		sites, missing := e.sitesOf(ctx, store, c)
+		sites, missing := e.SitesOf(ctx, store, c)
 		if missing != nil {
 			continue
 		}

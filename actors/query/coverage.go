@@ -7,6 +7,7 @@ import (
 	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/db"
 )
 
 // ReadCoverage merges the coverage of some campaigns, which must be of one kernel.
@@ -18,4 +19,15 @@ func ReadCoverage(ctx context.Context, b *bus.Bus, campaigns ...*messages.Campai
 		}
 	}
 	return &m.Set, nil
+}
+
+// ReadLines returns which source lines some campaigns of one kernel have reached, given their coverage.
+func ReadLines(
+	ctx context.Context, d *db.DB, reached *coverage.Set, sites *messages.SiteTable, campaigns ...*messages.Campaign,
+) (coverage.Lines, error) {
+	accessed, err := d.Sites(ctx, messages.CampaignIDs(campaigns)...)
+	if err != nil {
+		return nil, err
+	}
+	return reached.Lines(sites, accessed), nil
 }

@@ -13,14 +13,16 @@ const Any = "any"
 
 // The statuses that a Filter can ask for, and the orders of groups. The first of each is the default.
 var (
-	Statuses = []string{"confirmed", "predicted", "hidden", Any}
+	Statuses = []string{"confirmed", "predicted", "hidden", "reopened", Any}
 	Orders   = []string{"evidence", "field", "races"}
 )
 
 // A Filter picks findings for a list.
 type Filter struct {
 	FS, Kind, Status, Verdict string
-	Words                     string // each must be somewhere in what a list says of a finding
+	Evidence                  string // a kind that a finding has, though another may be more telling
+	Rule                      string // that hides a finding; it takes the place of Status
+	Words                     string // each must be in a finding's id, title, field, lines or stacks
 	Order                     string
 }
 
@@ -45,7 +47,8 @@ func (f Filter) passes(e finding.Entry) bool {
 	admits := func(wanted, value string) bool { return wanted == Any || wanted == value }
 	verdict := cmp.Or(e.Triage.GetVerdict(), finding.NoVerdict)
 	return admits(f.FS, e.Fs) && admits(f.Kind, e.Kind) && admits(f.Verdict, verdict) &&
-		f.hasStatus(e) && mentions(e, f.Words)
+		(f.Evidence == Any || slices.Contains(e.EvidenceKinds(), f.Evidence)) &&
+		(f.Rule == Any && f.hasStatus(e) || f.Rule == e.HiddenBy) && mentions(e, f.Words)
 }
 
 func (f Filter) hasStatus(e finding.Entry) bool {
@@ -57,13 +60,19 @@ func (f Filter) hasStatus(e finding.Entry) bool {
 		return !e.Confirmed && e.HiddenBy == ""
 	case "hidden":
 		return e.HiddenBy != ""
+	case "reopened":
+		return e.Shown() && e.Reopens != nil
 	default:
 		return true
 	}
 }
 
 func mentions(e finding.Entry, words string) bool {
-	said := slices.Concat([]string{e.Id, e.Group, e.Title, e.Field}, e.Locations(), e.Functions)
+	if words == "" {
+		return true
+	}
+	said := slices.Concat([]string{e.Id, e.Group, e.Title, e.Field},
+		e.Locations(), e.Race.GetCollidedLines(), e.Functions, e.StackFunctions())
 	text := strings.ToLower(strings.Join(said, " "))
 	lacks := func(word string) bool { return !strings.Contains(text, word) }
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), lacks)

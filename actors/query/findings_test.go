@@ -88,8 +88,9 @@ func TestFilters(t *testing.T) {
 		"race hidden predicted": {Kind: messages.KindDataRace},
 		"crash":                 {Words: "bug TRIP a.c:7"},
 		"":                      {FS: "xfs"},
+		"hidden":                {Status: "confirmed", Rule: "same-value"},
 	} {
-		for _, part := range []*string{&filter.FS, &filter.Kind, &filter.Status, &filter.Verdict} {
+		for _, part := range []*string{&filter.FS, &filter.Kind, &filter.Status, &filter.Verdict, &filter.Evidence, &filter.Rule} {
 			*part = cmp.Or(*part, query.Any)
 		}
 		if got := names(slices.Concat(slices.Concat(filter.Apply(entries)...)...)); got != want {

@@ -14,8 +14,11 @@ import (
 // Benign is the one verdict that hides a finding.
 const Benign = "benign"
 
+// Reported says that a finding is in other hands.
+const Reported = "reported"
+
 // Verdicts are what a person can say of a finding.
-var Verdicts = []string{Benign, "bug", "reported"}
+var Verdicts = []string{Benign, "bug", Reported}
 
 // NoVerdict is given in place of one, to take the earlier one back.
 const NoVerdict = "none"

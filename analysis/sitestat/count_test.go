@@ -81,3 +81,15 @@ func TestASiteIsTouchedAgainOnlyUnderFewerLocks(t *testing.T) {
 		}
 	}
 }
+
+func TestEachOrderOfLocksIsNewOnce(t *testing.T) {
+	run := fixture.Plain(t, "a lock m shared", "b lock x", "a lock n", "a lock y", "a unlock y", "a unlock n", "a unlock m")
+	var orders sitestat.LockOrders
+	var got []string
+	for _, order := range orders.Add(run) {
+		got = append(got, fmt.Sprint(order.Outer.Pc, order.OuterShared, order.Inner.Pc))
+	}
+	if !slices.Equal(got, []string{"1 true 3", "3 false 4", "1 true 4"}) || len(orders.Add(run)) > 0 {
+		t.Errorf("got %q", got)
+	}
+}

@@ -125,7 +125,7 @@ func TestTheDashboardHasHarmFirstAndExplainsIt(t *testing.T) {
 	b.expect("harm first", "#findings .effect")
 	expect("#findings .field", "use-after-free", "deadlock", "crash", "inode.i_blocks", "inode.i_bytes", "inode.i_size")
 	expect("#findings .repeats .field", "inode.i_bytes")
-	expect("[name=kind] option", "any", "use-after-free", "deadlock", "crash", "data-race")
+	expect("[name=kind] option", append([]string{"any"}, finding.Kinds...)...)
 	b.click("#findings .field")
 	b.expect("use after free", "#fault li", "#report")
 	expect("#stacks h2", "Freed by "+markup)

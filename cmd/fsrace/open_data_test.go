@@ -85,9 +85,9 @@ func TestACampaignsDataIsOpen(t *testing.T) {
 }
 
 func testCookbook(f folder) {
-	recipes := cookbook()
+	recipes, race := cookbook(), f.run("sql", "SELECT min(id) FROM races WHERE status = 'confirmed' AND hidden_by = ''")
 	for _, recipe := range recipes {
-		if f.run("sql", recipe[2]) == "" {
+		if f.run("sql", strings.ReplaceAll(recipe[2], "'ID'", "'"+race+"'")) == "" {
 			f.t.Errorf("no answer to: %s", recipe[1])
 		}
 	}
@@ -108,10 +108,20 @@ func testViews(f folder) {
 		"SELECT min(length(splitByChar('\\n', program)) = length(calls)) AND max(run_id > 0) FROM corpus",
 		"SELECT min(locations[2] LIKE '%:%' AND (confirmed_at IS NULL) = (status = 'predicted')) AND " +
 			"max(length(locks[1]) > 0) FROM races",
+		"SELECT avg(field != '') > 0.5 AND max(field = 'inode.i_size') FROM accesses WHERE run_id < 5",
+		"SELECT min(outer_name != '' AND inner_name != '') AND max(outer_name = 'inode.i_rwsem' AND inner_name LIKE " +
+			"'%i_data_sem') AND NOT max(inner_name = 'inode.i_rwsem' AND outer_name LIKE '%i_data_sem') FROM lock_orders",
 	} {
 		if f.run("sql", truth) != "1" {
 			f.t.Errorf("not so: %s", truth)
 		}
+	}
+	race := strings.Fields(f.run("sql", "SELECT id, arrayStringConcat(arraySort(functions), ',') FROM races "+
+		"WHERE status = 'confirmed' AND hidden_by = '' ORDER BY id LIMIT 1"))
+	timeline := "SELECT arrayStringConcat(arraySort(groupArrayIf(function, in_report)), ','), " +
+		"max(operation = 'enter' AND name LIKE '%(%'), max(operation = 'lock' AND name = 'inode.i_rwsem') FROM timeline(id = '" + race[0] + "')"
+	if got := f.run("sql", timeline); got != race[1]+"\t1\t1" {
+		f.t.Errorf("the timeline of the race in %s has %s", race[1], got)
 	}
 	// The command counts from the journal and the site table.
 	got, want := f.run("sql", "SELECT countIf(reached) FROM blocks"),
@@ -120,8 +130,8 @@ func testViews(f folder) {
 		f.t.Errorf("the view has %s blocks reached, and the command %s", got, want)
 	}
 	// The manual names every column of every view that it lists.
-	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|.*").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/reference/sql.md"))), -1) {
-		for line := range strings.Lines(f.run("sql", "DESCRIBE "+row[1])) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+(?:\\(.*?\\))?)` \\|.*").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/reference/sql.md"))), -1) {
+		for line := range strings.Lines(f.run("sql", "DESCRIBE (SELECT * FROM "+strings.Replace(row[1], "ID", race[0], 1)+")")) {
 			column, _, _ := strings.Cut(line, "\t")
 			if column != "campaign" && !strings.Contains(row[0], "`"+column+"`") {
 				f.t.Errorf("the manual lacks %s.%s", row[1], column)

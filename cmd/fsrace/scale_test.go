@@ -49,10 +49,11 @@ func recordedFolder(b *testing.B) folder {
 func BenchmarkCookbook(b *testing.B) {
 	f := recordedFolder(b)
 	stored := number(f.words("sql", "SELECT count() FROM records WHERE kind = 1")...)
+	race := f.run("sql", "SELECT min(id) FROM races WHERE status = 'confirmed' AND hidden_by = ''")
 	for i, recipe := range cookbook() {
 		b.Run(fmt.Sprintf("%d %.30s", i+1, recipe[1]), func(b *testing.B) {
 			for b.Loop() {
-				f.run("sql", recipe[2])
+				f.run("sql", strings.ReplaceAll(recipe[2], "'ID'", "'"+race+"'"))
 			}
 			b.ReportMetric(float64(stored), "accesses")
 		})

@@ -120,6 +120,9 @@ func TestTheDashboardLosesNoVerdictAndNoNote(t *testing.T) {
 			chromedp.Click(chromedp.CSS(form+" [value="+verdict+"]")))
 	}
 
+	visit("/")
+	expectTexts("#worth .why", "The kernel stopped making progress.")
+
 	const note = markup + "\nsecond line"
 	visit("/races/" + statRace)
 	press("#race-verdict", "bug", note)
@@ -130,6 +133,9 @@ func TestTheDashboardLosesNoVerdictAndNoNote(t *testing.T) {
 	visit("/findings?verdict=none")
 	b.click("#findings .data-race [value=benign]")
 	f.expectVerdicts("the button of a filtered row", "reported", "benign", "")
+	if place := must(chromedp.Run(b.ctx, chromedp.Evaluate[string]("location.search + location.hash"))); place != "?verdict=none#row-2" {
+		t.Errorf("the verdict leads to %s", place)
+	}
 	visit("/findings?status=predicted")
 	b.click("#findings [value=bug]")
 	f.expectVerdicts("the button of a predicted row", "reported", "benign", "bug")

@@ -24,6 +24,7 @@ func (a *app) webCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			site := web.Site{
 				Suppressions: a.ReadSuppressions, Replay: func(id string) string { return a.commandLine("replay", id) },
+				Sites: a.SitesOf,
 			}
 			if _, err := a.ReadSuppressions(); err != nil {
 				return err
@@ -36,7 +37,7 @@ func (a *app) webCommand() *cobra.Command {
 				site.Store = store
 				return a.serveSite(ctx, site, at)
 			}
-			return a.UntilStopped(command.Context(), jobs.Existing, serve)
+			return a.UntilStopped(command.Context(), jobs.Create, serve)
 		},
 	}
 	listenFlags(command.Flags(), &at, "127.0.0.1:8080",

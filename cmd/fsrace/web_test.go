@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"html"
@@ -12,12 +13,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/dustin/go-humanize"
 	"github.com/prometheus/common/expfmt"
+
+	"github.com/fsrace/fsrace/actors/jobs"
 )
 
 var screenshots = flag.String("screenshots", "", "a `folder` for a picture of each page of the dashboard")
@@ -65,7 +71,7 @@ func (b browser) texts(selector string) []string {
 	return texts
 }
 
-// expect checks that the page has each selector, took nothing from elsewhere and ran no markup.
+// expect checks that the page has each selector, took nothing from elsewhere, ran no markup and fits a narrow window.
 func (b browser) expect(name string, selectors ...string) {
 	b.t.Helper()
 	for _, selector := range selectors {
@@ -73,8 +79,18 @@ func (b browser) expect(name string, selectors ...string) {
 			b.t.Errorf("the page of %s lacks %s: %.500s", name, selector, b.texts("main"))
 		}
 	}
+	for _, width := range []int64{390, 800, 1280} {
+		b.expectSound(fmt.Sprint(name, "-", width), width)
+	}
+}
+
+func (b browser) expectSound(name string, width int64) {
+	b.t.Helper()
+	if _, err := chromedp.Run(b.ctx, chromedp.EmulateViewport(width, 1000)); err != nil {
+		b.t.Fatal(err)
+	}
 	var picture []byte
-	sound, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!document.querySelector("#injected, script") && document.title != "run" && document.styleSheets[0].cssRules.length > 0 &&
+	sound, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!document.querySelector("#injected, script:not([src='/static/live.js'])") && document.title != "run" && document.styleSheets[0].cssRules.length > 0 &&
 		performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin)) && document.documentElement.scrollWidth <= innerWidth`))
 	if err == nil && *screenshots != "" {
 		if picture, err = chromedp.Run(b.ctx, chromedp.CaptureScreenshot()); err == nil {
@@ -101,8 +117,7 @@ func (b browser) browse() {
 	b.expect("overview", "#campaigns .stopped")
 	b.click("#campaigns a")
 	b.expect("campaign", "svg path.series0[d*=V]", "svg path.series1[d*=V]", "#files progress")
-	b.click(`#files a[href$="/fs/ext4/inode.c"]`)
-	b.expect("file", "#lines .all", "#lines .none")
+	b.browseCoverage()
 
 	b.click(`nav a[href="/findings"]`)
 	b.expect("findings", "#findings .evidence")
@@ -121,15 +136,63 @@ func (b browser) browse() {
 		b.t.Errorf("a search for %s finds %v", field, found)
 	}
 	b.click("#findings .field")
-	b.expect("race", ".sideA pre", ".sideB pre", ".timeline .sideA.race", ".timeline .sideB.race", ".graph.sideB li",
+	b.expect("race", ".sides .sideB", ".stack.sideA h3", ".why",
+		".sideA pre", ".sideB pre", ".timeline .sideA.race", ".timeline .sideB.race", ".graph.sideB li",
 		".stack code", ".locks")
 
-	for _, path := range []string{"/findings?q=", "/findings?campaign=", "/races/", "/crashes/", "/campaigns/",
+	b.do(chromedp.Navigate(b.site + "/findings?evidence=needs-marking"))
+	want = b.run("sql", "SELECT count() FROM races WHERE status = 'confirmed' AND hidden_by = '' AND has(evidence, 'needs-marking')")
+	if tally := b.texts("#tally")[0]; want == "0" || !strings.HasPrefix(tally, "Findings: "+want+".") {
+		b.t.Errorf("%s races need marking, and the page says %s", want, tally)
+	}
+	b.do(chromedp.Navigate(b.site + "/findings?fs=btrfs"))
+	if rows := b.texts("#findings tr"); len(rows) > 0 {
+		b.t.Errorf("btrfs has the findings %.200s", rows)
+	}
+
+	for _, path := range []string{"/findings?q=", "/findings?fs=", "/findings?campaign=", "/races/", "/crashes/", "/campaigns/",
 		"/campaigns/" + b.run("sql", "SELECT campaign FROM campaigns") + "/coverage/"} {
 		b.do(chromedp.Navigate(b.site + path + url.PathEscape(markup+"' OR 1=1 --")))
 		if b.expect("refusal", "h1"); strings.Contains(b.texts("h1")[0], "Error") {
 			b.t.Errorf("%s: %s", path, b.texts("main"))
 		}
+	}
+}
+
+func (b browser) browseCoverage() {
+	var byCommand, onPage []string
+	for line := range strings.Lines(b.run("coverage", "--json", "--by", "file")) {
+		var count jobs.BlockCount
+		if err := json.Unmarshal([]byte(line), &count); err != nil {
+			b.t.Fatal(err)
+		}
+		byCommand = append(byCommand, fmt.Sprint(count.Place, " ", humanize.Comma(int64(count.Reached))))
+	}
+	reached := b.texts("#files td:nth-child(3)")
+	for i, file := range b.texts("#files td:first-child") {
+		onPage = append(onPage, file+" "+reached[i])
+	}
+	if !slices.Equal(onPage[:len(byCommand)], byCommand) {
+		b.t.Errorf("the page has %v, and the command %v", onPage, byCommand)
+	}
+	b.click(`#files a[href^="?sort=blocks"]`)
+	if largest := b.texts("#files td")[0]; !slices.Contains([]string{"fs/ext4/super.c", "fs/ext4/inode.c", "fs/ext4/mballoc.c"}, largest) {
+		b.t.Errorf("the largest file is %s", largest)
+	}
+
+	b.click(`#files a[href$="/fs/ext4/inode.c"]`)
+	b.expect("file", "#lines .all", "#lines .none", "#functions progress")
+	lcov := regexp.MustCompile(`(?s)SF:fs/ext4/inode\.c\n.*?LF:(\d+)\nLH:(\d+)`).FindStringSubmatch(b.run("export", "--format", "lcov"))
+	if ran := len(b.texts("#lines .all, #lines .some")); b.texts("#ran")[0] != lcov[2]+" of the "+lcov[1] || fmt.Sprint(ran) != lcov[2] {
+		b.t.Errorf("the page says %s and marks %d lines, and lcov has %s of %s", b.texts("#ran"), ran, lcov[2], lcov[1])
+	}
+	source := must(chromedp.Run(b.ctx, chromedp.Evaluate[string](`[...document.querySelectorAll("#lines code")].map(e => e.textContent).join("\n")`)))
+	if !strings.HasPrefix(source, "// SPDX-License-Identifier") || !strings.Contains(source, "\n\t\treturn ") {
+		b.t.Errorf("the source is not whole and indented: %.300s", source)
+	}
+	accessed := b.run("sql", "SELECT arrayStringConcat(groupUniqArray(concat('#L', toString(line), '.none')), ',') FROM site_stats WHERE file = 'fs/ext4/inode.c'")
+	if red := b.texts(accessed); len(red) > 0 {
+		b.t.Errorf("these lines have accesses, and count as never run: %q", red)
 	}
 }
 
@@ -197,4 +260,35 @@ func checkCredentials(f folder) {
 		}
 	}
 	web.stop()
+}
+
+func TestTheDashboardIsLiveFromAnEmptyFolderOn(t *testing.T) {
+	f := folder{t, filepath.Join(t.TempDir(), "work")}
+	web := start(t, f.words("web", "--listen", "127.0.0.1:0")...)
+	b := newBrowser(f, web.await(`(http://\S+)/`))
+	await := func(selector string, n int) {
+		t.Helper()
+		eventually(t, "the page has "+selector, func() bool { return len(b.texts(selector)) == n })
+	}
+	b.do(chromedp.Navigate(b.site))
+	b.expect("empty", "#overview")
+	f.run("fuzz", "--fs", "tmpfs", "--runs", "4")
+	await("#campaigns .stopped", 1)
+
+	// The keyboard stays on its link while the table around it is replaced.
+	tmpfs := f.run("sql", "SELECT campaign FROM campaigns")
+	must(chromedp.Run(b.ctx, chromedp.Focus(chromedp.CSS("#campaigns a"))))
+	f.run("fuzz", "--fs", "ext4", "--runs", "2")
+	await("#campaigns .stopped", 2)
+	b.do(chromedp.KeyEvent("\r"))
+	if heading := b.texts("h1")[0]; !strings.HasPrefix(heading, "tmpfs") {
+		t.Errorf("the focus has moved, and leads to %s", heading)
+	}
+
+	b.do(chromedp.Navigate(b.site + "/campaigns/" + tmpfs[:6]))
+	f.run("fuzz", "--fs", "tmpfs", "--runs", "4")
+	runs := f.run("sql", "SELECT count() FROM runs WHERE fs = 'tmpfs'")
+	eventually(t, "the page has the runs of the resumed campaign", func() bool { return b.texts("#runs")[0] == runs })
+	web.stop()
+	await("#stale:not([hidden])", 1)
 }

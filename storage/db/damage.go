@@ -29,8 +29,10 @@ func (p Part) Holds() string {
 		return "traces"
 	case "site_counts":
 		return "the counts of site_stats"
-	case "sites", "lock_sites":
+	case "sites", "lock_sites", "field_log":
 		return "the source lines of accesses and locks"
+	case "lock_order_log":
+		return "the orders of locks"
 	default:
 		return "rows of the SQL views"
 	}

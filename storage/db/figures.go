@@ -17,6 +17,7 @@ type Totals struct {
 	Orders   uint64 `ch:"orders"`
 	Seeds    uint64 `ch:"seeds"`
 	Aside    uint64 `ch:"aside"`
+	LastRun  uint64 `ch:"last_run"` // in Unix time, or 0
 
 	Harm uint64 `ch:"harm"` // findings of every other kind than a data race, that have happened and are not hidden
 
@@ -25,16 +26,20 @@ type Totals struct {
 	Predicted uint64 `ch:"predicted"`
 }
 
+// LastRunAt is when the latest run finished.
+func (t Totals) LastRunAt() time.Time { return time.Unix(int64(t.LastRun), 0) }
+
 // Totals returns those of every campaign.
 func (d *DB) Totals(ctx context.Context) ([]Totals, error) {
 	return selectAll[Totals](ctx, d, `
 		SELECT campaign, sumIf(n, what = 'run') AS runs, sumIf(n, what = 'failure') AS failures,
 			sumIf(n, what = 'branch') AS branches, sumIf(n, what = 'alias') AS aliases,
 			sumIf(n, what = 'order') AS orders, sumIf(n, what = 'harm') AS harm,
-			sumIf(n, what = 'seed') AS seeds, sumIf(n, what = 'aside') AS aside,
+			sumIf(n, what = 'seed') AS seeds, sumIf(n, what = 'aside') AS aside, sumIf(n, what = 'last') AS last_run,
 			sumIf(n, what = 'confirmed') AS confirmed, sumIf(n, what = 'predicted') AS predicted
 		FROM (
 			SELECT campaign, 'run' AS what, count() AS n FROM runs GROUP BY campaign
+			UNION ALL SELECT campaign, 'last', toUnixTimestamp(max(finished_at)) FROM run_log GROUP BY campaign
 			UNION ALL SELECT campaign, 'failure', count() FROM runs
 				WHERE outcome IN ('crashed', 'hung') GROUP BY campaign
 			UNION ALL SELECT campaign, toString(kind), count() FROM coverage_log FINAL GROUP BY campaign, kind
@@ -65,50 +70,27 @@ func (d *DB) Judged(ctx context.Context, campaigns ...string) (Judged, error) {
 	return rows[0], nil
 }
 
-// A Gain is how many things of one kind a campaign found in one second.
+// A Gain is how many things of one kind a campaign made or found in one second.
 type Gain struct {
-	Kind  string    `ch:"kind"` // branch, alias, order, race or finding
+	Kind  string    `ch:"kind"` // run, branch, alias, order, race, finding or harm
 	At    time.Time `ch:"at"`
 	Count uint64    `ch:"count"`
 }
 
-// Gains returns those of a campaign in the order of time. A race counts once it is confirmed, unless it is hidden.
+// Gains returns those of a campaign in the order of time. A finding counts once it is confirmed, unless it is hidden.
 func (d *DB) Gains(ctx context.Context, campaign string) ([]Gain, error) {
 	return selectAll[Gain](ctx, d, `
 		WITH shown AS (SELECT finding, assumeNotNull(confirmed_at) AS seen FROM races
 			WHERE campaign = $1 AND status = 'confirmed' AND hidden_by = '')
 		SELECT kind, toDateTime(seen, 'UTC') AS at, count() AS count FROM (
 			SELECT toString(kind) AS kind, first_seen AS seen FROM coverage_log FINAL WHERE campaign = $1
+			UNION ALL SELECT 'run', finished_at FROM runs WHERE campaign = $1
 			UNION ALL SELECT 'race', seen FROM shown
 			UNION ALL SELECT 'finding', min(seen) FROM shown GROUP BY finding
+			UNION ALL SELECT 'harm', min(seen_at) FROM finding_log
+				WHERE campaign = $1 AND confirmed AND id IN (SELECT id FROM findings WHERE campaign = $1 AND hidden_by = '')
+				GROUP BY id
 		) GROUP BY kind, at ORDER BY at, kind`, campaign)
-}
-
-// A FileCoverage counts the basic blocks of one source file.
-type FileCoverage struct {
-	File    string `ch:"file"`
-	Reached uint64 `ch:"hit"`
-	Blocks  uint64 `ch:"total"`
-}
-
-// Files returns a campaign's coverage of each instrumented file.
-func (d *DB) Files(ctx context.Context, campaign string) ([]FileCoverage, error) {
-	return selectAll[FileCoverage](ctx, d, `SELECT toString(file) AS file, countIf(reached) AS hit, count() AS total
-		FROM blocks WHERE campaign = ? GROUP BY file ORDER BY file`, campaign)
-}
-
-// A LineCoverage counts the basic blocks that start on one source line.
-type LineCoverage struct {
-	Line    uint32 `ch:"line"`
-	Text    string `ch:"source"`
-	Reached uint64 `ch:"hit"`
-	Blocks  uint64 `ch:"total"`
-}
-
-// Lines returns a campaign's coverage of one file.
-func (d *DB) Lines(ctx context.Context, campaign, file string) ([]LineCoverage, error) {
-	return selectAll[LineCoverage](ctx, d, `SELECT line, any(text) AS source, countIf(reached) AS hit, count() AS total
-		FROM blocks WHERE campaign = ? AND file = ? AND line > 0 GROUP BY line ORDER BY line`, campaign, file)
 }
 
 // Asides returns the latest messages that were set aside.

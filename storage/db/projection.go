@@ -39,6 +39,7 @@ type findingColumns struct {
 	Locations      []string  `ch:"locations"`
 	Evidence       []string  `ch:"evidence"`
 	EventNS        int64     `ch:"event_ns"`
+	Seqs           []uint32  `ch:"seqs"`
 }
 
 type findingRow struct {
@@ -132,7 +133,7 @@ func (p *Projection) addFinding(campaign string, f *messages.Finding, at time.Ti
 		Campaign: campaign, ID: f.Id, FS: f.Fs, Confirmed: f.Confirmed,
 		Functions: f.Functions, StackFunctions: f.StackFunctions(), Field: f.Field, Group: f.Group,
 		HiddenBy: f.HiddenBy, RunID: f.RunId, Locations: f.Locations(), Evidence: f.EvidenceKinds(),
-		SeenAt: at, EventNS: at.UnixNano(),
+		SeenAt: at, EventNS: at.UnixNano(), Seqs: f.Seqs(),
 	}
 	if f.Kind == messages.KindDataRace {
 		p.addRace(columns, f.Race)

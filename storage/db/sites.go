@@ -2,6 +2,8 @@ package db
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/fsrace/fsrace/messages"
 )
@@ -43,6 +45,53 @@ func (d *DB) PutLockSites(
 		rows = append(rows, lockSiteRow{row, site.Class, site.Name})
 	}
 	return insert(ctx, d, "lock_sites", rows)
+}
+
+// Sites returns those of all the accesses that some campaigns have stored.
+func (d *DB) Sites(ctx context.Context, campaigns ...string) (pcs []uint32, err error) {
+	rows, err := selectAll[siteRow](ctx, d, "SELECT DISTINCT pc FROM sites WHERE campaign IN ?", campaigns)
+	for _, row := range rows {
+		pcs = append(pcs, row.PC)
+	}
+	return pcs, err
+}
+
+type fieldRow struct {
+	Campaign string `ch:"campaign"`
+	PC       uint32 `ch:"pc"`
+	Field    string `ch:"field"`
+}
+
+// PutFields stores which fields some sites touch, and not their counts.
+func (d *DB) PutFields(ctx context.Context, campaign string, stats []*messages.SiteStat) error {
+	rows := map[fieldRow]bool{}
+	for _, stat := range stats {
+		rows[fieldRow{campaign, stat.Pc, stat.Field}] = true
+	}
+	return insert(ctx, d, "field_log", slices.Collect(maps.Keys(rows)))
+}
+
+type lockOrderRow struct {
+	Campaign    string `ch:"campaign"`
+	OuterPC     uint32 `ch:"outer_pc"`
+	OuterClass  uint32 `ch:"outer_class"`
+	OuterShared bool   `ch:"outer_shared"`
+	InnerPC     uint32 `ch:"inner_pc"`
+	InnerClass  uint32 `ch:"inner_class"`
+	InnerShared bool   `ch:"inner_shared"`
+	OnlyTried   bool   `ch:"only_tried"`
+	RunID       uint64 `ch:"run_id"`
+}
+
+// PutLockOrders stores some that a run has.
+func (d *DB) PutLockOrders(ctx context.Context, campaign string, run uint64, orders []*messages.LockOrder) error {
+	var rows []lockOrderRow
+	for _, o := range orders {
+		rows = append(rows, lockOrderRow{
+			campaign, o.Outer.Pc, o.Outer.Class, o.OuterShared, o.Inner.Pc, o.Inner.Class, o.InnerShared, o.OnlyTried, run,
+		})
+	}
+	return insert(ctx, d, "lock_order_log", rows)
 }
 
 type blockRow struct {

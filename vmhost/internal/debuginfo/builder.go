@@ -22,6 +22,8 @@ type builder struct {
 	frames    map[frame]uint32
 	structs   map[structKey]uint32
 	ranges    []codeRange
+
+	instrumented map[string]bool // the files of which some code is
 }
 
 type line struct {
@@ -36,7 +38,7 @@ type codeRange struct{ start, frame uint32 }
 func newBuilder(sourceDir string) *builder {
 	b := &builder{
 		table: &messages.SiteTable{Structs: []*messages.Struct{{}}}, structs: map[structKey]uint32{},
-		sourceDir: sourceDir, sources: map[string][]string{},
+		sourceDir: sourceDir, sources: map[string][]string{}, instrumented: map[string]bool{},
 		names: map[string]uint32{}, lines: map[line]uint32{}, frames: map[frame]uint32{},
 	}
 	b.frame("", "", 0, 0) // frame 0 stands for none

@@ -37,7 +37,7 @@ func Read(vmlinux, sourceDir string) (*messages.SiteTable, error) {
 	for reader := data.Reader(); ; {
 		u, err := readUnit(data, reader, addresses)
 		if u == nil || err != nil {
-			return b.finish(), err
+			return b.finish(), errors.Join(err, b.packSources())
 		}
 		if err := errors.Join(b.addUnit(u), b.addTypes(data, u)); err != nil {
 			return nil, err
@@ -184,6 +184,12 @@ const kernelImage = 0xffffffff80000000
 
 // addCode gives each line-table row in a range of a function its frames.
 func (b *builder) addCode(u *unit, rows []dwarf.LineEntry, function *scope, code [2]uint64) {
+	frame := func(s *scope, file string, line int, caller uint32) uint32 {
+		if u.instrumented && file != "" {
+			b.instrumented[file] = true
+		}
+		return b.frame(u.name(s.function), file, line, caller)
+	}
 	first := sort.Search(len(rows), func(i int) bool { return rows[i].Address >= code[0] })
 	for i := first; i < len(rows) && rows[i].Address < code[1]; i++ {
 		row := rows[i]
@@ -194,10 +200,10 @@ func (b *builder) addCode(u *unit, rows []dwarf.LineEntry, function *scope, code
 		within := function
 		caller := uint32(0)
 		for inner := within.inlinedAt(row.Address); inner != nil; inner = within.inlinedAt(row.Address) {
-			caller = b.frame(u.name(within.function), u.file(inner.callFile), int(inner.callLine), caller)
+			caller = frame(within, u.file(inner.callFile), int(inner.callLine), caller)
 			within = inner
 		}
-		b.addRange(row.Address, b.frame(u.name(within.function), row.File.Name, row.Line, caller))
+		b.addRange(row.Address, frame(within, row.File.Name, row.Line, caller))
 	}
 	b.addRange(code[1], 0)
 }

@@ -3,10 +3,12 @@ package web
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/analysis/finding"
@@ -39,6 +41,7 @@ type groupRow struct {
 	Entries finding.Group
 	Repeats bool // it has the cause of the row above
 	Form    verdictForm
+	Anchor  string // goes by its place, since a verdict may take it out of the list
 }
 
 type findingsPage struct {
@@ -46,7 +49,7 @@ type findingsPage struct {
 	Menus            []menu
 	Rows             []groupRow
 	Groups, Findings int
-	Next             string // an address
+	Previous, Next   string // addresses
 }
 
 // choose adds a menu, and returns what the visitor has chosen from it.
@@ -59,14 +62,23 @@ func (p *findingsPage) choose(asked url.Values, name, label string, options ...s
 	return m.Chosen
 }
 
-// anyOf returns the values that some findings have, after the option that admits all.
-func anyOf(entries []finding.Entry, value func(finding.Entry) string) []string {
-	var values []string
-	for _, entry := range entries {
-		values = append(values, value(entry))
+// match adds a menu that keeps whatever the visitor asks for, so that a value which no finding has lists none.
+func (p *findingsPage) match(asked url.Values, name, label string, values ...string) string {
+	options := append([]string{query.Any}, values...)
+	if wanted := asked.Get(name); wanted != "" && !slices.Contains(options, wanted) {
+		options = append(options, wanted)
 	}
-	slices.Sort(values)
-	return append([]string{query.Any}, slices.Compact(values)...)
+	return p.choose(asked, name, label, options...)
+}
+
+// valuesOf returns those that some findings have.
+func valuesOf(entries []finding.Entry, value func(finding.Entry) string) []string {
+	values := map[string]bool{}
+	for _, entry := range entries {
+		values[value(entry)] = true
+	}
+	delete(values, "")
+	return slices.Sorted(maps.Keys(values))
 }
 
 // kindsOf offers each kind that fsrace finds, and any other that some finding has.
@@ -75,7 +87,7 @@ func kindsOf(entries []finding.Entry) []string {
 	for _, kind := range finding.Kinds {
 		kinds[kind]++
 	}
-	return append([]string{query.Any}, kinds.Kinds()...)
+	return kinds.Kinds()
 }
 
 func (s Site) findings(r *http.Request) (p findingsPage, err error) {
@@ -86,26 +98,31 @@ func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 		return p, err
 	}
 	causes := query.Filter{
-		Words:  p.Search,
-		FS:     p.choose(asked, "fs", "File system", anyOf(all.Entries, finding.Entry.GetFs)...),
-		Kind:   p.choose(asked, "kind", "Kind", kindsOf(all.Entries)...),
-		Status: p.choose(asked, "status", "Status", query.Statuses...),
-		Verdict: p.choose(asked, "verdict", "Verdict",
-			append([]string{query.Any, finding.NoVerdict}, finding.Verdicts...)...),
-		Order: p.choose(asked, "sort", "Sort by", query.Orders...),
+		Words:    strings.TrimSpace(p.Search),
+		FS:       p.match(asked, "fs", "File system", valuesOf(all.Entries, finding.Entry.GetFs)...),
+		Kind:     p.match(asked, "kind", "Kind", kindsOf(all.Entries)...),
+		Evidence: p.match(asked, "evidence", "Evidence", finding.EvidenceKinds()...),
+		Status:   p.choose(asked, "status", "Status", query.Statuses...),
+		Rule:     p.match(asked, "rule", "Hidden by", valuesOf(all.Entries, finding.Entry.GetHiddenBy)...),
+		Verdict:  p.match(asked, "verdict", "Verdict", append([]string{finding.NoVerdict}, finding.Verdicts...)...),
+		Order:    p.choose(asked, "sort", "Sort by", query.Orders...),
 	}.Apply(all.Entries)
 	groups := slices.Concat(causes...)
 	p.Groups, p.Findings = len(groups), len(slices.Concat(groups...))
 
 	from, _ := strconv.Atoi(asked.Get("from"))
 	from = min(max(from, 0), len(causes))
-	causes = causes[from:]
-	if len(causes) > causesAPage {
-		causes = causes[:causesAPage]
-		asked.Set("from", strconv.Itoa(from+causesAPage))
-		p.Next = "/findings?" + asked.Encode()
+	pageFrom := func(first int) string {
+		asked.Set("from", strconv.Itoa(first))
+		return "/findings?" + asked.Encode()
 	}
-	for _, cause := range causes {
+	if from > 0 {
+		p.Previous = pageFrom(max(0, from-causesAPage))
+	}
+	if from+causesAPage < len(causes) {
+		p.Next = pageFrom(from + causesAPage)
+	}
+	for _, cause := range causes[from:min(from+causesAPage, len(causes))] {
 		p.addRows(cause, all, r.URL.RequestURI())
 	}
 	return p, nil
@@ -113,7 +130,8 @@ func (s Site) findings(r *http.Request) (p findingsPage, err error) {
 
 func (p *findingsPage) addRows(cause finding.Cause, all *query.Findings, back string) {
 	for i, group := range cause {
-		row := groupRow{group, i > 0, verdictForm{Back: back, Campaign: p.Campaign}}
+		anchor := "row-" + strconv.Itoa(len(p.Rows)+1)
+		row := groupRow{group, i > 0, verdictForm{Back: back + "#" + anchor, Campaign: p.Campaign}, anchor}
 		for _, entry := range group {
 			row.Form.States = append(row.Form.States, all.TriageStateOf(entry))
 		}

@@ -11,10 +11,10 @@ import (
 // A note and a few short fields, with every byte escaped.
 const maxBody = 64 << 10
 
-// Should some text ever escape the templates, it still could not run or load anything.
+// Should some text ever escape the templates, it still could not run, or load anything but our own files.
 var headers = map[string]string{
-	"Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; " +
-		"form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+	"Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; " +
+		"connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
 	"Cross-Origin-Resource-Policy": "same-origin",
 	"Cross-Origin-Opener-Policy":   "same-origin",
 	"X-Content-Type-Options":       "nosniff",

@@ -79,7 +79,8 @@ func (p *racePage) timeline() (moments []moment) {
 	kinds := map[string]string{"*": "race", "takes": "lock", "drops": "lock", "is": "held"}
 	for _, step := range steps {
 		word, _, _ := strings.Cut(step.Text, " ")
-		text := strings.TrimPrefix(step.Text, "* ")
+		// Below "takes a lock", it would seem to be the lock that is held.
+		text := strings.Replace(strings.TrimPrefix(step.Text, "* "), "is held", "is stopped here by fsrace", 1)
 		moments = append(moments, moment{step.Second, text, cmp.Or(kinds[word], "access")})
 	}
 	return moments

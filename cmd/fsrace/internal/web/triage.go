@@ -41,11 +41,11 @@ func (s Site) triage(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// next takes no more than a query from the visitor, and so leads to no other site.
+// next takes no more than a query and a fragment from the visitor, and so leads to no other site.
 func (f verdictForm) next() string {
 	back, err := url.Parse(f.Back)
 	if err == nil && back.Path == "/findings" {
-		return back.Path + "?" + back.Query().Encode()
+		return (&url.URL{Path: back.Path, RawQuery: back.Query().Encode(), Fragment: back.Fragment}).String()
 	}
 	entries := f.States[0].Entries
 	from := slices.IndexFunc(entries, func(e finding.Entry) bool { return f.Back == link(e.Id) })

@@ -1,5 +1,5 @@
-// Package web is the dashboard. Its pages are made on the server and hold no
-// script, and no query that they run has anything that a visitor typed.
+// Package web is the dashboard. Its pages are made on the server, and no query that they run has anything that a
+// visitor typed. Its one script only fetches a page again.
 package web
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/analysis/finding"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/prose"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/storage/access"
 	"github.com/fsrace/fsrace/storage/outage"
@@ -29,18 +30,24 @@ var files embed.FS
 
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"count": func(n uint64) string { return humanize.Comma(int64(n)) },
+	"comma": func(n int) string { return humanize.Comma(int64(n)) },
+	"races": func(n int) string { return prose.Plural(n, "race") },
 	"bytes": humanize.Bytes,
-	"percent": func(part, whole uint64) string {
+	"date":  func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") },
+	"percent": func(part, whole int) string {
 		return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
 	},
-	"telling":  finding.Telling,
-	"isEffect": finding.IsEffect,
-	"noun":     finding.Noun,
-	"link":     link,
-	"join":     strings.Join,
-	"verdicts": func() []string { return finding.Verdicts },
-	"maxNote":  func() int { return finding.MaxNote },
-	"source":   messages.SourceFrame,
+	"telling":       finding.Telling,
+	"isEffect":      finding.IsEffect,
+	"suggestsHarm":  finding.SuggestsHarm,
+	"meaning":       finding.Meaning,
+	"evidenceKinds": finding.EvidenceKinds,
+	"noun":          finding.Noun,
+	"link":          link,
+	"join":          strings.Join,
+	"verdicts":      func() []string { return finding.Verdicts },
+	"maxNote":       func() int { return finding.MaxNote },
+	"source":        messages.SourceFrame,
 }).ParseFS(files, "pages/*.html"))
 
 // A Site shows one store.
@@ -49,12 +56,16 @@ type Site struct {
 	Credentials  access.Credentials // with no user, only the user who runs this may visit
 	Suppressions func() ([]finding.Suppression, error)
 	Replay       func(id string) string // the command that replays a finding
+	Sites        func(context.Context, *storage.Store, *messages.Campaign) (*messages.SiteTable, error)
 }
+
+const patience, outOfPatience = 20 * time.Second, "The store has not answered in 20 s: `fsrace status` may say why. " +
+	"If you gave a verdict, look whether it stands before you give it again."
 
 // Serve answers visitors until ctx ends.
 func (s Site) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
-		Handler:           s.guard(s.routes()),
+		Handler:           s.guard(http.TimeoutHandler(s.routes(), patience, outOfPatience)),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}

@@ -7,13 +7,16 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/prometheus/procfs"
 
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/analysis/plot"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage/access"
+	"github.com/fsrace/fsrace/storage/db"
 )
 
 func TestTheGuardAdmitsOnlyWhomItShould(t *testing.T) {
@@ -72,6 +75,7 @@ func TestAFormLeadsBackWithinTheDashboard(t *testing.T) {
 	for back, want := range map[string]string{
 		"/findings?q=size":                    "/findings?q=size",
 		"https://example.org/findings?q=size": "/findings?q=size",
+		"/findings?q=size#row-3":              "/findings?q=size#row-3",
 		"/findings/a2":                        "/findings/a2#verdicts",
 		"//example.org":                       "/findings/a1#verdicts",
 	} {
@@ -86,10 +90,22 @@ func TestATimelineNamesTheKindOfEachStep(t *testing.T) {
 		{Text: "is held"}, {Second: true, Text: "takes i_lock"}, {Second: true, Text: "* writes 1"}, {Text: "reads 1"},
 	}}}
 	want := []moment{
-		{false, "is held", "held"}, {true, "takes i_lock", "lock"},
+		{false, "is stopped here by fsrace", "held"}, {true, "takes i_lock", "lock"},
 		{true, "writes 1", "race"}, {false, "reads 1", "access"},
 	}
 	if got := page.timeline(); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestPlotsLeaveOutTheTimeInWhichACampaignStood(t *testing.T) {
+	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	h := newHistory([]db.Gain{
+		{Kind: "run", At: start, Count: 1}, {Kind: "branch", At: start.Add(10 * time.Second), Count: 5},
+		{Kind: "branch", At: start.Add(time.Hour), Count: 2}, {Kind: "run", At: start.Add(time.Hour + 20*time.Second), Count: 1},
+	})
+	want := []plot.Gain{{At: 10 * time.Second, Count: 5}, {At: 10 * time.Second, Count: 2}}
+	if h.Fuzzed != 30*time.Second || !h.Began.Equal(start) || !slices.Equal(h.gains["branch"], want) {
+		t.Errorf("got %+v", h)
 	}
 }
