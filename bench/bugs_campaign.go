@@ -176,7 +176,8 @@ func (c *bugCampaign) replay(ctx context.Context, file *messages.RaceFile, bugs 
 	if err != nil {
 		return verdict.Judgement{}, err
 	}
-	return c.Env.Judge(ctx, file, guest, replayTries)
+	replayed, err := c.Env.Judge(ctx, file, guest, replayTries)
+	return replayed.Judgement, err
 }
 
 // credit returns the id of the suspect that a finding counts for, if there is one, and says why. The finding must be

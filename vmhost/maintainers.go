@@ -2,15 +2,12 @@ package vmhost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/fsrace/fsrace/vmhost/internal/kernel"
 )
 
 var recipient = regexp.MustCompile(`(?m)^(.*@.*?) \(([^@]*)\)$`)
@@ -18,15 +15,7 @@ var recipient = regexp.MustCompile(`(?m)^(.*@.*?) \(([^@]*)\)$`)
 // Recipients returns the To and Cc lines for a report on some files, as the kernel's
 // get_maintainer.pl names them. The source is as Build takes it.
 func (h Host) Recipients(ctx context.Context, source string, files ...string) (lines []string, err error) {
-	found, err := kernel.Find(source)
-	if err != nil {
-		return nil, err
-	}
-	build := h.build(found, BuildOptions{})
-	if _, ready := build.Unpacked(); !ready && source == "" {
-		return nil, errors.New("there is no kernel tree at hand: give one with --kernel")
-	}
-	unlock, err := lock(ctx, build.SourceDir, h.Progress)
+	tree, unlock, err := h.openTree(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -39,10 +28,7 @@ func (h Host) Recipients(ctx context.Context, source string, files ...string) (l
 			script.Args = append(script.Args, "-f", "./"+file)
 		}
 	}
-	script.Dir, err = build.Tree(ctx)
-	if err != nil {
-		return nil, err
-	}
+	script.Dir = tree
 	out, err := script.Output()
 	if err != nil {
 		return nil, fmt.Errorf("get_maintainer.pl fails in %s for %s: %w",

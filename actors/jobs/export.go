@@ -10,6 +10,7 @@ import (
 	"github.com/fsrace/fsrace/actors/query"
 	"github.com/fsrace/fsrace/actors/seeds"
 	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/analysis/marking"
 	"github.com/fsrace/fsrace/analysis/report"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
@@ -23,6 +24,7 @@ const (
 	RaceFormat    = "race"
 	KCSANFormat   = "kcsan"
 	EmailFormat   = "email"
+	PatchFormat   = "patch"
 	CFormat       = "c"
 	ProgramFormat = "prog"
 	SyzFormat     = "syz"
@@ -34,7 +36,7 @@ type ExportOptions struct {
 	ID      string // if empty: the most telling finding of each group, or in the formats of programs the seeds
 	FS      string // if set, only this file system's
 	AsFound bool   // do not take the time to minimise a finding that has not been
-	Kernel  string // the tree whose MAINTAINERS name a report's recipients
+	Kernel  string // the tree whose MAINTAINERS name a report's recipients, or that a patch is for
 }
 
 // OfFindings reports whether the format is that of a finding, and not of a program.
@@ -184,6 +186,9 @@ func (x *exporter) checkFormat(entry finding.Entry) error {
 	case x.Format == KCSANFormat && entry.Harmful():
 		return BadInputf("KCSAN's form is for data races, and %s is a %s: `fsrace show %[1]s` prints its report",
 			entry.Id, finding.Noun(entry.Kind))
+	case x.Format == PatchFormat && marking.Check(entry.Finding) != nil:
+		return BadInputf("%s needs more than marking, since %w: `fsrace export %[1]s --format email` reports it",
+			entry.Id, marking.Check(entry.Finding))
 	default:
 		return nil
 	}
@@ -195,6 +200,8 @@ func (x *exporter) write(ctx context.Context, w io.Writer, entry finding.Entry) 
 		return corpus.WriteC(w, heading(entry), entry.Campaign.Ageing, entry.Smallest())
 	case EmailFormat:
 		return x.writeEmail(ctx, w, entry)
+	case PatchFormat:
+		return x.writePatch(ctx, w, entry)
 	case KCSANFormat:
 		return x.writeKCSAN(ctx, w, entry)
 	default:

@@ -30,20 +30,20 @@ func (p *Plan) MinimisedFile(
 // Judge says what `replay` would of a finding in a guest, given how many new delays to search under.
 func (e *Env) Judge(
 	ctx context.Context, file *messages.RaceFile, guest *vmhost.Guest, tries int,
-) (judgement verdict.Judgement, err error) {
+) (result verdict.Replayed, err error) {
 	target, err := e.recall(file.Campaign)
 	if err != nil {
-		return judgement, err
+		return result, err
 	}
 	session, err := runner.Start(ctx, guest, target.FileSystem)
 	if err != nil {
-		return judgement, err
+		return result, err
 	}
 	defer session.Close()
 	r := replayer{e, ReplayOptions{Times: 1, Tries: tries}, func(replayed Replayed) error {
-		judgement = replayed.Judgement
+		result = replayed.Replayed
 		return nil
 	}}
 	err = r.replayOne(ctx, guest, session, subject{RaceFile: file})
-	return judgement, err
+	return result, err
 }

@@ -38,19 +38,20 @@ func (a *app) exportCommand() *cobra.Command {
 		},
 	}
 	formats := []string{
-		jobs.RaceFormat, jobs.EmailFormat, jobs.KCSANFormat, jobs.CFormat, jobs.ProgramFormat, jobs.SyzFormat,
-		lcovFormat, baselineFormat,
+		jobs.RaceFormat, jobs.EmailFormat, jobs.PatchFormat, jobs.KCSANFormat, jobs.CFormat,
+		jobs.ProgramFormat, jobs.SyzFormat, lcovFormat, baselineFormat,
 	}
 	flags := command.Flags()
 	flags.Var(choiceFlag{&o.Format, formats}, "format",
-		"for a finding: a file for replay (the default), an email, KCSAN's report or a C reproducer; for programs: "+
-			"our text form (the default for seeds) or syzkaller's; lcov for coverage; a baseline for nightly jobs")
+		"for a finding: a file for replay (the default), an email, a patch that marks a race, KCSAN's report or a "+
+			"C reproducer; for programs: our text form (the default for seeds) or syzkaller's; lcov for coverage; "+
+			"a baseline for nightly jobs")
 	flags.StringVar(&o.FS, "fs", "", "only this file system's campaigns, and the imported seeds")
 	flags.StringVar(&older, "baseline", "",
 		"an older baseline `file`, whose findings and verdicts the new one is to keep")
 	flags.BoolVar(&o.AsFound, "as-found", false, "do not take the time to minimise a finding that has not been")
 	flags.StringVar(&o.Kernel, "kernel", "",
-		"the kernel `tree` whose MAINTAINERS name a report's recipients (default: as for build)")
+		"the kernel `tree` whose MAINTAINERS name a report's recipients, or that a patch is for (default: as for build)")
 	flags.StringVar(&folder, "out", "",
 		"write a file for each finding or program into this `folder`, and nothing to stdout")
 	return command
@@ -69,6 +70,8 @@ func (a *app) export(ctx context.Context, o jobs.ExportOptions, folder, older st
 			return err
 		}
 		return baseline.Write(a)
+	case o.Format == jobs.PatchFormat && o.ID == "":
+		return jobs.BadInputf("a patch is for one race, and takes a build to check: give its ID")
 	case folder != "":
 		return a.Export(ctx, o, func(name, text string) error { return writeInto(folder, name, text) })
 	case o.ID == "" && o.OfFindings():
