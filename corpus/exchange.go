@@ -89,12 +89,15 @@ func Primitives(program *messages.Program) ([]*messages.Program, error) {
 // schedule in comments. The warnings say what syzkaller will not do of it.
 func ExportSyz(program *messages.Program, schedule *messages.Schedule) (lines, warnings []string, err error) {
 	p, err := prog.FromMessage(program)
-	lines, commented := syz.Export(p, schedule)
-	if len(p)-len(commented) > syz.MaxCalls {
+	x := syz.Export(p, schedule)
+	if x.Calls > syz.MaxCalls {
 		warnings = append(warnings, fmt.Sprintf("syzkaller takes only %d calls", syz.MaxCalls))
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(commented))) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(x.Commented))) {
 		warnings = append(warnings, name+" is written only as a comment, which fsrace reads back and syzkaller skips")
 	}
-	return lines, warnings, err
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(x.Inexact))) {
+		warnings = append(warnings, name+" is not quite the same for syzkaller, which has 0 for what it reads back")
+	}
+	return x.Lines, warnings, err
 }

@@ -29,6 +29,13 @@ func (p Prog) Flatten() []*messages.Instruction {
 
 // Actions returns the steps of a call, each after those that fill in its structs.
 func (c *Call) Actions(indexes map[*Call]uint32) []*messages.Action {
+	return c.assemble(indexes).actions
+}
+
+// StructEnds returns where each struct of those actions ends in their frame, in order.
+func (c *Call) StructEnds() []int { return c.assemble(nil).ends }
+
+func (c *Call) assemble(indexes map[*Call]uint32) assembler {
 	a := assembler{call: c, indexes: indexes, steps: map[string]uint32{}, records: map[string]uint32{}}
 	for _, step := range c.Syscall.Steps {
 		action := &messages.Action{Op: step.Op, Syscall: step.Number, CleansUp: step.CleansUp}
@@ -38,7 +45,7 @@ func (c *Call) Actions(indexes map[*Call]uint32) []*messages.Action {
 		a.steps[step.Label] = uint32(len(a.actions))
 		a.actions = append(a.actions, action)
 	}
-	return a.actions
+	return a
 }
 
 type assembler struct {
@@ -48,6 +55,7 @@ type assembler struct {
 
 	argument       int               // the next that a parameter takes
 	frame          uint32            // bytes in use
+	ends           []int             // of the structs in it
 	steps, records map[string]uint32 // by label: an action, and an offset in the frame
 }
 
@@ -106,6 +114,7 @@ func (a *assembler) record(param spec.Param) *messages.Operand {
 	known := make([]byte, param.Max)
 	a.records[param.Name] = start
 	a.frame += uint32(param.Max+7) &^ 7
+	a.ends = append(a.ends, int(a.frame))
 	var stores []*messages.Action
 	for _, field := range param.Fields {
 		place := known[field.Offset:][:field.Size]

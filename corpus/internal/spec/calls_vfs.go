@@ -101,10 +101,11 @@ var quotaCalls = []*Syscall{
 	call("quota_state", 1, quotactl('X'<<8|8, null, record(256, u8(0, fixed(1))))...),
 }
 
-const mountPoint = "/mnt"
+// MountPoint is where the executor mounts the file system.
+const MountPoint = "/mnt"
 
 func remount(flags, options Param) Step {
-	return sys(unix.SYS_MOUNT, null, literal(mountPoint), null, flags, options)
+	return sys(unix.SYS_MOUNT, null, literal(MountPoint), null, flags, options)
 }
 
 var (

@@ -23,44 +23,105 @@ const (
 	// Without "threaded", syzkaller waits even for the calls that are marked async.
 	options         = `#{"threaded":true,"repeat":true,"procs":1,"slowdown":1,"sandbox":"none","tmpdir":true}`
 	scheduleComment = "# fsrace schedule:"
+	stepComment     = "# fsrace step"
 )
 
-// Export writes a program, and names the calls that stand in it only as comments.
-// Syzkaller has no threads and no delays, so those are comments too. It does not
+// Exported is a program in syzkaller's form.
+type Exported struct {
+	Lines     []string
+	Calls     int      // syzkaller's
+	Commented []string // our calls that stand in it only as comments
+	Inexact   []string // those that read back what the kernel gives, for which it has zeros
+}
+
+type exporter struct {
+	Exported
+	program prog.Prog
+	indexes map[*prog.Call]uint32
+	names   map[*prog.Call]string
+	named   int
+}
+
+// Export has threads and delays as comments, since syzkaller has neither. That does not
 // wait for the calls of threads other than the first, unless a later call needs them.
-func Export(p prog.Prog, schedule *messages.Schedule) (lines, commented []string) {
-	lines = append(lines, options)
+func Export(p prog.Prog, schedule *messages.Schedule) Exported {
+	x := &exporter{program: p, indexes: p.Indexes(), names: map[*prog.Call]string{}}
+	x.Lines = []string{options}
 	if schedule != nil {
 		// The library varies its spacing on purpose.
 		words := strings.Fields(scheduleComment + " " + prototext.MarshalOptions{}.Format(schedule))
-		lines = append(lines, strings.Join(words, " "))
+		x.Lines = append(x.Lines, strings.Join(words, " "))
 	}
-	names := map[*prog.Call]string{}
-	written := map[*prog.Call]bool{nil: true}
 	needed := p.Needed()
 	for _, call := range p {
 		if call.Syscall.Returns != 0 {
-			names[call] = fmt.Sprint("r", len(names))
+			x.names[call] = x.newName()
 		}
-		i := slices.IndexFunc(exported, func(t template) bool { return t.syscall == call.Syscall })
-		usesComment := slices.ContainsFunc(call.Args, func(a prog.Arg) bool { return !written[a.From] })
-		written[call] = i >= 0 && !usesComment
-		if !written[call] {
-			lines = append(lines, "# fsrace "+text.FormatCall(call, names))
-			commented = append(commented, call.Syscall.Name)
-			continue
-		}
-		line := placeholders.ReplaceAllStringFunc(exported[i].text, func(found string) string {
-			return found[:1] + fill(found[2:], call, names)
-		})
-		if names[call] != "" {
-			line = names[call] + " = " + line
-		} else if call.Thread != p[0].Thread && !needed[call] {
+		x.add(call, call.Thread != p[0].Thread && !needed[call] && x.names[call] == "")
+	}
+	return x.Exported
+}
+
+func (x *exporter) newName() string {
+	x.named++
+	return fmt.Sprint("r", x.named-1)
+}
+
+// add writes a call as one of syzkaller's if there is one like it. Otherwise it has the call as a comment, and then
+// its steps, which Import passes over.
+func (x *exporter) add(call *prog.Call, async bool) {
+	if i := slices.IndexFunc(exported, func(t template) bool { return t.syscall == call.Syscall }); i >= 0 {
+		line := x.fill(exported[i].text, call)
+		if x.names[call] != "" {
+			line = x.names[call] + " = " + line
+		} else if async {
 			line += " (async)"
 		}
-		lines = append(lines, fmt.Sprintf("# fsrace %d:", call.Thread+1), line)
+		x.Lines = append(x.Lines, fmt.Sprintf("# fsrace %d:", call.Thread+1), line)
+		x.Calls++
+		return
 	}
-	return lines, commented
+	lines, inexact := x.sequence(call), false
+	if lines == nil {
+		lines, inexact = x.steps(call)
+	}
+	if len(lines) == 0 {
+		x.Commented = append(x.Commented, call.Syscall.Name)
+	} else if inexact {
+		x.Inexact = append(x.Inexact, call.Syscall.Name)
+	}
+	// A later step would overtake one that is not waited for.
+	if async && len(lines) == 1 && !strings.Contains(lines[0], " = ") {
+		lines[0] += " (async)"
+	}
+	x.Lines = append(x.Lines, "# fsrace "+text.FormatCall(call, x.names))
+	for _, line := range lines {
+		x.Lines = append(x.Lines, line+" "+stepComment)
+	}
+	x.Calls += len(lines)
+}
+
+// A sequence has its own results, from $a on.
+var ownResults = regexp.MustCompile(`\$[a-e]\b`)
+
+func (x *exporter) sequence(call *prog.Call) (lines []string) {
+	names := map[string]string{}
+	for line := range strings.Lines(strings.TrimSpace(sequences[call.Syscall.Name])) {
+		line = ownResults.ReplaceAllStringFunc(strings.TrimSpace(line), func(own string) string {
+			if names[own] == "" {
+				names[own] = x.newName()
+			}
+			return names[own]
+		})
+		lines = append(lines, x.fill(line, call))
+	}
+	return lines
+}
+
+func (x *exporter) fill(template string, call *prog.Call) string {
+	return placeholders.ReplaceAllStringFunc(template, func(found string) string {
+		return found[:1] + fill(found[2:], call, x.names)
+	})
 }
 
 // A $ that follows a call's name starts its variant.

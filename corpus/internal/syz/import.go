@@ -68,7 +68,7 @@ func (im *importer) read(number int, content string) (err error) {
 		_, err = im.reader.Read(comment[1])
 	case comment != nil:
 		im.thread, _ = strconv.Atoi(strings.TrimSpace(strings.Split(comment[1], ":")[0]))
-	case content != "" && content[0] != '#':
+	case content != "" && content[0] != '#' && !strings.HasSuffix(strings.Join(strings.Fields(content), " "), stepComment):
 		l, err := parseLine(content)
 		if err != nil {
 			return err
@@ -84,16 +84,24 @@ func (im *importer) read(number int, content string) (err error) {
 	return err
 }
 
+const lostDescriptor = "its descriptor is not from a call that was kept"
+
 var errUnknown = errors.New("fsrace has no such call")
 
 func (im *importer) call(l line) error {
 	if l.name == "syz_mount_image" {
 		return im.mount(l)
 	}
+	if slices.Contains(absorbed, l.name) {
+		return nil
+	}
 	l = im.normal(l)
 	err := errUnknown
 	for _, t := range imported {
-		call := &prog.Call{Syscall: t.syscall, Args: make([]prog.Arg, len(t.syscall.Arguments))}
+		call := &prog.Call{Syscall: t.syscall}
+		for _, param := range t.syscall.Arguments {
+			call.Args = append(call.Args, prog.Arg{Param: param}) // a template may leave flags out
+		}
 		m := match{importer: im, call: call, folder: "."}
 		if t.name != l.name || !m.all(t.args, l.args) {
 			continue
@@ -108,6 +116,9 @@ func (im *importer) call(l line) error {
 			im.dirs[m.call.Path()] = true
 		}
 		return im.reader.Add(m.call, l.result)
+	}
+	if l.name == "ioctl" {
+		return im.ioctl(l)
 	}
 	return err
 }
@@ -132,6 +143,15 @@ func (im *importer) normal(l line) line {
 	case "open":
 		args = slices.Insert(args, 0, cwd)
 	case "openat":
+	case "mknod", "mknodat":
+		return im.normalNode(l)
+	case "syz_io_uring_submit": // how many rings come first depends on the version
+		l.args = l.args[max(0, len(l.args)-1):]
+		return l
+	case "quotactl_fd": // its command has the type in its lowest byte
+		command := args[1].number
+		l.args = slices.Replace(args, 1, 2, value{kind: number, number: command &^ 0xff}, value{kind: number, number: command & 0xff})
+		return l
 	case "mmap":
 		args[3].number &^= unix.MAP_FIXED | unix.MAP_FIXED_NOREPLACE
 		l.args = args
@@ -151,6 +171,25 @@ func (im *importer) normal(l line) line {
 	}
 	l.name = "openat"
 	l.args = args
+	return l
+}
+
+// normalNode makes an open of the mknod of a plain file, and leaves the others only their type.
+func (im *importer) normalNode(l line) line {
+	if l.name == "mknod" {
+		l.args = slices.Insert(l.args, 0, value{kind: number, number: atCWD})
+	}
+	args := padded(l.args, 4)
+	mode := args[2].number
+	if format := mode & unix.S_IFMT; format != 0 && format != unix.S_IFREG {
+		args[2].number = format
+		l.name, l.args = "mknodat", args
+		return l
+	}
+	l.name = "openat"
+	l.args = []value{
+		args[0], args[1], {kind: number, number: unix.O_CREAT | unix.O_EXCL}, {kind: number, number: mode &^ unix.S_IFMT},
+	}
 	return l
 }
 
@@ -247,7 +286,7 @@ func (m *match) one(pattern, v value) bool {
 func (m *match) descriptor(v value) *prog.Call {
 	from := m.reader.Named(v.name)
 	if from == nil {
-		m.err = errors.New("its descriptor is not from a call that was kept")
+		m.err = errors.New(lostDescriptor)
 		return &prog.Call{}
 	}
 	return from

@@ -133,6 +133,31 @@ mmap               mmap($any, $any, $any, $0, $1, $2)
 flock              flock($0, $1)
 splice_read        splice($0, $1, $pipe, $any, $2, $any)
 splice_write       splice($pipe, $any, $0, $1, $2, $any)
+mknod              mknodat($at, $0, $known1, $any)
+openat2            openat2($at, $0, &AUTO={$any, $any, $1}, $any)
+futimens           utimensat($0, 0x0, &AUTO={$1}, $any)
+seteuid            setresuid($any, $0, $any)
+setegid            setresgid($any, $0, $any)
+sleep              nanosleep(&AUTO={$0}, $any)
+watch              inotify_add_watch($any, $0, $any)
+open_by_handle     name_to_handle_at($at, $0, $any, $any, $any)
+aio_fsync          io_submit($any, $any, &AUTO={$any, $any, $any, $known1, $any, $0})
+aio                io_submit($any, $any, &AUTO={$any, $any, $4, $known1, $any, $0, $any, $2, $3})
+uring_fsync        syz_io_uring_submit(&AUTO={0x3, $any, $any, $0})
+uring_fallocate    syz_io_uring_submit(&AUTO={0x11, $any, $any, $0, $2, $3, $1})
+uring              syz_io_uring_submit(&AUTO={$known1, $any, $any, $0, $3, $any, $2})
+quota_sync         quotactl_fd($0, 0x80000100, $1)
+quota_getinfo      quotactl_fd($0, 0x80000500, $1)
+quota_setinfo      quotactl_fd($0, 0x80000600, $1, $any, &AUTO={$2})
+quota_get          quotactl_fd($0, 0x80000700, $1, $2)
+quota_set          quotactl_fd($0, 0x80000800, $1, $2, &AUTO={$3, $4, $any, $5, $6})
+quota_next         quotactl_fd($0, 0x80000900, $1, $2)
+chattr             ioctl($0, 0x40086602, &AUTO=$1)
+dedupe             ioctl($0, 0xc0189436, &AUTO={$1, $2, $any, $any, $any, $3, $4})
+f2fs_defragment    ioctl($0, 0xc010f508, &AUTO={$1, $2})
+f2fs_move_range    ioctl($0, 0xc020f509, &AUTO={$1, $2, $3, $4})
+f2fs_trim_file     ioctl($0, 0x4018f514, &AUTO={$1, $2, $3})
+btrfs_defrag_range ioctl($0, 0x40309410, &AUTO={$1, $any, $2, $any, $3})
 fiemap             ioctl($0, 0xc020660b, &AUTO={$1, $any, $2, $any, $3})
 fsgetxattr         ioctl($0, 0x801c581f, $any)
 getfsmap           ioctl($0, 0xc0c0583b, &AUTO={$any, $any, $1})
@@ -140,6 +165,56 @@ freeze             ioctl($0, 0xc0045877, $any)
 shutdown           ioctl($0, 0x8004587d, &AUTO=$1)
 btrfs_quota        ioctl($0, 0xc0109428, &AUTO={$1})
 `
+
+// These calls set up what those above have within them.
+var absorbed = []string{
+	"io_setup", "io_getevents", "io_destroy", "syz_io_uring_setup", "io_uring_enter", "syz_io_uring_complete",
+	"inotify_init", "inotify_init1", "open_by_handle_at",
+}
+
+// sequences are for export, of the calls whose steps have a descriptor, a ring or a pointer in a struct that
+// syzkaller takes only in its own form.
+var sequences = map[string]string{
+	"preadv2":     "preadv2($0, &AUTO=[{$out1, $1}, {$out1, $1}], 0x2, $2, 0x0, $3)",
+	"pwritev2":    "pwritev2($0, &AUTO=[{$in1, $1}, {$in1, $1}], 0x2, $2, 0x0, $3)",
+	"splice_read": piped("splice($0, &AUTO=$1, $b, 0x0, $2, 0x0)"),
+	"splice_write": piped(`write($b, &AUTO=""/65536, 0x10000)
+		splice($a, 0x0, $0, &AUTO=$1, $2, 0x0)`),
+	"drop_caches": `$a = openat$sysctl($at, &AUTO='/proc/sys/vm/drop_caches\x00', 0x1, 0x0)
+		write($a, $0, 0x1)
+		close($a)`,
+
+	"aio":        aio("$4, $1, 0x0, $0, $in2, $2, $3"),
+	"aio_direct": directly(aio("$4, $1, 0x0, $e, $in2, $2, $3")),
+	"aio_fsync":  aio("0x0, $1, 0x0, $0, 0x0, 0x0, 0x0"),
+
+	// A read has the fields of a write.
+	"uring":           uring("WRITE={$1, $4, 0x0, @fd=$0, $3, " + transfer),
+	"uring_direct":    directly(uring("WRITE={$1, $4, 0x0, @fd=$e, $3, " + transfer)),
+	"uring_fsync":     uring("FSYNC={0x3, $1, 0x0, @fd=$0}"),
+	"uring_fallocate": uring("FALLOCATE={0x11, $4, 0x0, @fd=$0, $2, $3, $1}"),
+}
+
+const transfer = "&(0x7f0000600000)=[], $2}"
+
+func piped(steps string) string {
+	return "pipe2(&AUTO={<$a=>0x0, <$b=>0x0}, 0x800)\n" + steps + "\nclose($a)\nclose($b)"
+}
+
+func directly(steps string) string { return "$e = open($0, 0x4002, 0x1a4)\n" + steps + "\nclose($e)" }
+
+func aio(fields string) string {
+	return `io_setup(0x1, &AUTO=<$a=>0x0)
+		io_submit($a, 0x1, &AUTO=[&AUTO={0x0, 0x0, ` + fields + `, 0x0, 0x0, 0xffffffffffffffff}])
+		io_destroy($a)` // which waits
+}
+
+func uring(entry string) string {
+	return `$a = syz_io_uring_setup(0x1, &AUTO, &AUTO=<$b=>0x0, &AUTO=<$c=>0x0, &AUTO=<$d=>0x0)
+		syz_io_uring_submit($b, $c, $d, &AUTO=@IORING_OP_` + entry + `)
+		io_uring_enter($a, 0x1, 0x1, 0x1, 0x0, 0x0)
+		close($a)`
+}
 
 type template struct {
 	syscall *spec.Syscall
