@@ -8,6 +8,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/vmhost"
+	"github.com/fsrace/fsrace/vmhost/xfstests"
 )
 
 // Which sides of the benchmark of bugs run.
@@ -15,6 +16,7 @@ const (
 	BothSides   = "both"
 	FsraceSide  = "fsrace"
 	StockSide   = "stock"
+	StressSide  = "stress"
 	NeitherSide = "none" // only read what has been kept
 )
 
@@ -27,6 +29,7 @@ type BugsOptions struct {
 	Keep     string // a folder for the results, which are then not made again
 	Again    bool   // make them again all the same
 	Serial   bool   // the stock kernel's processors share one thread
+	Xfstests string // a built tree, for the side of fsstress and fsx
 }
 
 // A BugResult is what each side made of a bug. A side that has not run is nil.
@@ -34,6 +37,7 @@ type BugResult struct {
 	Bug
 	Ours   *Hunt `json:"fsrace"`
 	Theirs *Hunt `json:"stock"`
+	Stress *Hunt `json:"stress,omitempty"`
 }
 
 // A Hunt is one side's search for one bug.
@@ -91,16 +95,26 @@ func (b Bench) Bugs(ctx context.Context, o BugsOptions) ([]BugResult, error) {
 		}
 	}
 	if o.runs(StockSide) {
-		return bb.results, bb.runStockKernels(ctx)
+		if err := bb.runStockKernels(ctx, func(r *BugResult) **Hunt { return &r.Theirs }, bb.repeatCampaign); err != nil {
+			return bb.results, err
+		}
+	}
+	if o.runs(StressSide) {
+		return bb.results, bb.runStockKernels(ctx, func(r *BugResult) **Hunt { return &r.Stress }, bb.stress)
 	}
 	return bb.results, nil
 }
 
-func (o BugsOptions) runs(side string) bool { return o.Side == side || o.Side == BothSides }
+func (o BugsOptions) runs(side string) bool {
+	return o.Side == side || o.Side == BothSides && (side != StressSide || o.Xfstests != "")
+}
 
 // prepare finds all that is wrong with the input, before anything is built.
 func (b *bugBench) prepare(ctx context.Context) error {
-	if b.Keep == "" && !b.runs(FsraceSide) {
+	if b.Side == StressSide && b.Xfstests == "" {
+		return jobs.BadInputf("--side stress runs fsstress and fsx: give --xfstests a built tree that has them")
+	}
+	if b.Keep == "" && !b.runs(FsraceSide) && b.Side != StressSide {
 		return jobs.BadInputf("--side %s needs the results of fsrace's side: "+
 			"run that with --keep FOLDER, and give the same folder here", b.Side)
 	}
@@ -118,6 +132,9 @@ func (b *bugBench) prepare(ctx context.Context) error {
 		if err := b.Env.CheckDiffs(ctx, b.kernelWith(bug)); err != nil {
 			return err
 		}
+		if _, err := xfstests.Open(b.Xfstests, bug.FS); err != nil && b.runs(StressSide) {
+			return jobs.BadInput(err)
+		}
 	}
 	if !b.Together {
 		return nil
@@ -134,10 +151,11 @@ func (b *bugBench) readKept() error {
 	}
 	for _, bug := range b.bugs {
 		result := BugResult{Bug: bug}
-		if !b.Again || !b.runs(FsraceSide) {
-			if err := b.shelf.load(&result); err != nil {
-				return err
-			}
+		if err := b.shelf.load(&result); err != nil {
+			return err
+		}
+		if b.Again && b.runs(FsraceSide) {
+			result.Ours, result.Theirs = nil, nil
 		}
 		if b.Side == StockSide && result.Ours == nil {
 			return jobs.BadInputf("%s has no campaign of %s, whose programs the stock kernel is to run: "+
@@ -145,6 +163,9 @@ func (b *bugBench) readKept() error {
 		}
 		if b.Again && b.runs(StockSide) {
 			result.Theirs = nil
+		}
+		if b.Again && b.runs(StressSide) {
+			result.Stress = nil
 		}
 		b.results = append(b.results, result)
 	}
@@ -181,24 +202,36 @@ func (b *bugBench) build(ctx context.Context, bug Bug, kernel jobs.Kernel) (*vmh
 
 // BugTable ends with lines that have no cells: the stock kernel's reports, the harm that does not count, and the sums.
 func BugTable(results []BugResult) []string {
-	lines := []string{"ID\tFS\tPROFILE\tBUG\tFSRACE\tSTOCK\tFOUND AS\tTITLE"}
+	stressed := slices.ContainsFunc(results, func(r BugResult) bool { return r.Stress != nil })
+	ifStressed := func(text string) string {
+		if stressed {
+			return text
+		}
+		return ""
+	}
+	lines := []string{"ID\tFS\tPROFILE\tBUG\tFSRACE\tSTOCK" + ifStressed("\tSTRESS") + "\tFOUND AS\tTITLE"}
 	var notes []string
-	var ours, theirs []*Hunt
+	var ours, theirs, stress []*Hunt
 	for _, r := range results {
 		kind, title := "-", "-"
 		if r.Ours.found() {
 			kind, title = r.Ours.Kind, jobs.Printable(r.Ours.Title)
 		}
-		lines = append(lines, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s",
-			r.ID, r.FS, r.Profile, jobs.Printable(r.Kind), r.Ours.time(), r.Theirs.time(), kind, title))
-		if r.Theirs.found() {
-			notes = append(notes, r.ID+", stock: "+jobs.Printable(r.Theirs.Title))
-		}
-		notes = slices.Concat(notes, r.Ours.notes(r.ID+", fsrace"), r.Theirs.notes(r.ID+", stock"))
-		ours, theirs = append(ours, r.Ours), append(theirs, r.Theirs)
+		lines = append(lines, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", r.ID, r.FS, r.Profile,
+			jobs.Printable(r.Kind), r.Ours.time(), r.Theirs.time()+ifStressed("\t"+r.Stress.time()), kind, title))
+		notes = slices.Concat(notes, r.Theirs.report(r.ID+", stock"), r.Stress.report(r.ID+", stress"),
+			r.Ours.notes(r.ID+", fsrace"), r.Theirs.notes(r.ID+", stock"), r.Stress.notes(r.ID+", stress"))
+		ours, theirs, stress = append(ours, r.Ours), append(theirs, r.Theirs), append(stress, r.Stress)
 	}
 	sums := fmt.Sprintf("fsrace %s; the stock kernel %s", share(ours), share(theirs))
-	return slices.Concat(lines, notes, []string{sums})
+	return slices.Concat(lines, notes, []string{sums + ifStressed("; fsstress, fsx and fsck "+share(stress))})
+}
+
+func (h *Hunt) report(side string) []string {
+	if !h.found() {
+		return nil
+	}
+	return []string{side + ": " + jobs.Printable(h.Title)}
 }
 
 func (h *Hunt) time() string {

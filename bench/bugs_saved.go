@@ -73,7 +73,7 @@ func (s *shelf) load(result *BugResult) error {
 	if err != nil {
 		return jobs.BadInputf("%s is damaged (%w): delete it, and %s runs again", name, err, result.ID)
 	}
-	result.Ours, result.Theirs = kept.Ours, kept.Theirs
+	result.Ours, result.Theirs, result.Stress = kept.Ours, kept.Theirs, kept.Stress
 	return nil
 }
 

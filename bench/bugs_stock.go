@@ -21,32 +21,43 @@ import (
 // The unpatched kernel runs the program of a report this many more times in each VM, since a report may need luck.
 const controlRepeats = 10
 
-func (b *bugBench) runStockKernels(ctx context.Context) error {
+// runStockKernels fills in one side of each result that lacks it.
+func (b *bugBench) runStockKernels(
+	ctx context.Context, side func(*BugResult) **Hunt, run func(context.Context, Bug) (*Hunt, error),
+) error {
 	for i, bug := range b.bugs {
-		if b.results[i].Theirs != nil {
+		result := &b.results[i]
+		if *side(result) != nil {
 			continue
 		}
-		hunt, err := b.runStockKernel(ctx, bug)
+		hunt, err := run(ctx, bug)
 		if err != nil {
 			return fmt.Errorf("%s: %w", bug.ID, err)
 		}
-		b.results[i].Theirs = hunt
-		if err := b.shelf.save(b.results[i]); err != nil {
+		*side(result) = hunt
+		if err := b.shelf.save(*result); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// runStockKernel gives each bug a kernel of its own. A report that needs luck could not be credited to one of several.
-func (b *bugBench) runStockKernel(ctx context.Context, bug Bug) (*Hunt, error) {
+// repeatCampaign has the stock kernel run the programs of fsrace's campaign.
+func (b *bugBench) repeatCampaign(ctx context.Context, bug Bug) (*Hunt, error) {
 	b.Env.Progress.Note("the stock kernel looks for " + bug.ID)
 	programs, err := b.shelf.loadPrograms(bug)
 	if err != nil {
 		return nil, err
 	}
+	return b.huntInStock(ctx, bug, b.optionsFor(bug, b.kernelWith()), programs, func(vm *vmhost.StockVM) stockVM { return vm })
+}
+
+// huntInStock gives each bug a kernel of its own. A report that needs luck could not be credited to one of several.
+func (b *bugBench) huntInStock(
+	ctx context.Context, bug Bug, o jobs.Options, programs []*messages.Program, wrap func(*vmhost.StockVM) stockVM,
+) (*Hunt, error) {
 	var machine *vmhost.Machine // for its image
-	err = b.withPlan(ctx, b.optionsFor(bug, b.kernelWith()), func(_ *jobs.Env, plan *jobs.Plan) (err error) {
+	err := b.withPlan(ctx, o, func(_ *jobs.Env, plan *jobs.Plan) (err error) {
 		machine, err = plan.Machine(ctx, plan.Targets[0])
 		return err
 	})
@@ -57,7 +68,10 @@ func (b *bugBench) runStockKernel(ctx context.Context, bug Bug) (*Hunt, error) {
 	booter := func(kernel jobs.Kernel) (bootStock, error) {
 		kernel.Stock = vmhost.StockKASAN
 		guest, err := b.build(ctx, bug, kernel)
-		return func(ctx context.Context) (stockVM, error) { return machine.StartStock(ctx, guest, settings) }, err
+		return func(ctx context.Context) (stockVM, error) {
+			vm, err := machine.StartStock(ctx, guest, settings)
+			return wrap(vm), err
+		}, err
 	}
 	h := &stockHunt{programs: programs, vms: b.Options.VMs, length: b.Options.For, progress: b.Env.Progress}
 	if h.unpatched, err = booter(b.kernelWith()); err != nil {

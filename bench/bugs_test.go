@@ -182,11 +182,11 @@ func TestBugTable(t *testing.T) {
 	got := BugTable([]BugResult{
 		{
 			Bug{ID: "A", FS: "xfs", Profile: "default", Kind: "assertion"},
-			&Hunt{Seconds: 4.5, Kind: "crash", Title: "ours"}, &Hunt{Seconds: 60, Title: "theirs"},
+			&Hunt{Seconds: 4.5, Kind: "crash", Title: "ours"}, &Hunt{Seconds: 60, Title: "theirs"}, nil,
 		},
 		{
 			Bug{ID: "B", FS: "ext4", Profile: "default", Kind: "deadlock"},
-			&Hunt{Seconds: never, Apart: []Apart{{2, "crash", "old", "why"}}}, nil,
+			&Hunt{Seconds: never, Apart: []Apart{{2, "crash", "old", "why"}}}, nil, nil,
 		},
 	})
 	want := []string{
@@ -199,5 +199,18 @@ func TestBugTable(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhatFsckSaysCountsOnlyIfTheUnpatchedKernelIsSparedIt(t *testing.T) {
+	const damage = "fsrace: fsck objects\nWARNING: a lock in what fsck prints"
+	always, own := after(damage, 1), after(damage, 3)
+	hunt, _ := huntIn(t, time.Minute, func(history []int) string { return always(history) + own(history) }, always)
+	if hunt.Kind != reportFsck || hunt.Runs != 3 || len(hunt.Apart) != 1 {
+		t.Errorf("got %+v", hunt)
+	}
+	table := BugTable([]BugResult{{Bug: Bug{ID: "A"}, Stress: hunt}})
+	if !strings.Contains(table[0], "STRESS") || !strings.HasSuffix(table[len(table)-1], "fsck found 1 of 1") {
+		t.Errorf("got %q", table)
 	}
 }

@@ -21,6 +21,8 @@ const (
 	reportBug     = "bug"
 	reportOops    = "oops"
 	reportHang    = "hang"
+	reportFsx     = "fsx fails"
+	reportFsck    = "fsck objects"
 )
 
 // A headline is the first line of a sort of report.
@@ -46,6 +48,9 @@ var headlines = []headline{
 	// The host sends an NMI to a guest that neither ends nor sleeps. That meets it at no fixed place.
 	{regexp.MustCompile(`^Uhhuh\. NMI received|^Kernel panic - not syncing: NMI`), reportHang, plainHang, true},
 	{regexp.MustCompile(`^(Kernel panic - not syncing: [A-Za-z -]*[a-z])`), reportOops, withFunction, true},
+	// These come from a stressVM. Whatever fsck goes on to print is its own.
+	{regexp.MustCompile(`^fsrace: (fsx fails)`), reportFsx, asPrinted, true},
+	{regexp.MustCompile(`^fsrace: (fsck objects)`), reportFsck, asPrinted, true},
 }
 
 // parseStockReports returns those of one program's console, in order.

@@ -69,3 +69,14 @@ func Minimise(program *messages.Program, essential []int, still func(smaller *me
 func Workload() *messages.Program {
 	return prog.Prog{{Syscall: spec.Workload}}.Message()
 }
+
+// Harness returns the program that runs a campaign's workload with an argument.
+func Harness(argument string) *messages.Program {
+	given := prog.Arg{Param: spec.Harness.Arguments[0], Text: argument}
+	return prog.Prog{{Syscall: spec.Harness, Args: []prog.Arg{given}}}.Message()
+}
+
+// IsHarness reports whether a program is from Harness.
+func IsHarness(p *messages.Program) bool {
+	return len(p.GetCalls()) == 1 && p.Calls[0].Name == spec.Harness.Name
+}

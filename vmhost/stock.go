@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/vmhost/internal/image"
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
 )
@@ -92,6 +93,17 @@ func (m *Machine) StartStock(ctx context.Context, stock *Guest, settings StockSe
 // Run returns what the kernel printed during a program. Unless it is ready for another, close the VM.
 func (v *StockVM) Run(ctx context.Context, program []*messages.Instruction) (console string, ready bool, err error) {
 	return v.vm.Run(ctx, v.machine.job(vm.Job{Instructions: program, Limit: v.limit}))
+}
+
+// Output returns what the workload has printed since it was last called.
+func (v *StockVM) Output() string { return string(v.vm.Output()) }
+
+// Check runs fsck on the image that a run has left, if the file system has one. The VM must be ready for another.
+func (v *StockVM) Check(ctx context.Context) (*messages.Fsck, error) {
+	if len(v.machine.fs.Fsck) == 0 {
+		return &messages.Fsck{}, nil
+	}
+	return image.Check(ctx, v.machine.fs.Fsck, v.vm.Disk(v.machine.disk.Size))
 }
 
 // Close ends the VM.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
 	"github.com/fsrace/fsrace/vmhost/internal/workload"
 )
@@ -23,10 +24,18 @@ func (h Host) WithWorkload(ctx context.Context, fs FileSystem, w Workload) (File
 	if fs.MountOptions != "" {
 		mountOptions = "-o " + fs.MountOptions
 	}
+	mkfsOptions := slices.Clone(fs.Mkfs[min(1, len(fs.Mkfs)):])
+	if w.Harness != nil {
+		// Tests read what mkfs prints, and need room.
+		mkfsOptions = slices.DeleteFunc(mkfsOptions, func(option string) bool { return option == "-q" })
+		if len(fs.Mkfs) > 0 {
+			fs.Size = shm.MaxDisk
+		}
+	}
 	w.Environment = slices.Concat([]string{
 		"FSTYP=" + fs.Name, "TEST_DEV=/dev/fsrace", "TEST_DIR=/mnt", "SCRATCH_DEV=/dev/fsrace-scratch",
 		"SCRATCH_MNT=" + workload.ScratchMount,
-		"MKFS_OPTIONS=" + Quote(fs.Mkfs[min(1, len(fs.Mkfs)):]...), "MOUNT_OPTIONS=" + mountOptions,
+		"MKFS_OPTIONS=" + Quote(mkfsOptions...), "MOUNT_OPTIONS=" + mountOptions,
 	}, w.Environment)
 	archive, err := w.Pack(ctx)
 	if err != nil {

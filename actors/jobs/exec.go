@@ -17,17 +17,32 @@ import (
 	"github.com/fsrace/fsrace/vmhost"
 )
 
-// ExecOptions say which workload to run, and when to give up on it.
+// Limits say when to give up on a workload.
+type Limits struct {
+	Millions int           // of events
+	Timeout  time.Duration // for each million
+}
+
+func (l Limits) maxEvents() uint64 { return uint64(l.Millions) * 1_000_000 }
+
+func (l Limits) check() error {
+	if l.Timeout <= 0 {
+		return BadInputf("--timeout must be more than zero: give a time such as 5m")
+	}
+	return nil
+}
+
+// ExecOptions say which workload to run.
 type ExecOptions struct {
 	vmhost.Workload
-	MaxEvents uint64
-	Timeout   time.Duration // for each million events
+	Limits
 }
 
 // An Ending says what became of a workload's first time through.
 type Ending struct {
-	Ended bool
-	Text  string
+	Ended  bool
+	Status int // as a shell would give it
+	Text   string
 }
 
 // Exec is Fuzz under a user's command. It relays the command's output as notes.
@@ -36,7 +51,10 @@ func (e *Env) Exec(ctx context.Context, o Options, workload ExecOptions) (Result
 		return Result{}, Ending{}, err
 	}
 	o.Workload, o.Program = &workload.Workload, corpus.Workload()
-	x := &execution{ExecOptions: workload, progress: e.Progress}
+	x := &execution{
+		Limits: workload.Limits, ended: func() {},
+		print: func(text string) { e.Progress.Note(strings.TrimSuffix(text, "\n")) },
+	}
 	result, err := e.fuzz(ctx, o, func(p *Plan) error {
 		p.workload = x
 		return nil
@@ -51,16 +69,15 @@ func (o ExecOptions) check() error {
 			return BadInputf("--env %q sets no variable: write it as NAME=VALUE", variable)
 		}
 	}
-	if o.Timeout <= 0 {
-		return BadInputf("--timeout must be more than zero: give a time such as 5m")
-	}
-	return nil
+	return o.Limits.check()
 }
 
 // An execution is what has been seen of a workload.
 type execution struct {
-	ExecOptions
-	progress Progress
+	Limits
+	name  string       // of the test, if it is one
+	print func(string) // gets the output of its first time through
+	ended func()       // is called as that gets its ending
 
 	events uint64 // of all its times through
 	status int64  // which may come some windows before the unmount ends
@@ -75,15 +92,17 @@ func (x *execution) see(run *messages.RunJudged) {
 		return
 	}
 	if w.GetOutputLost() > 0 {
-		x.progress.Note("(" + humanize.Bytes(w.OutputLost) + " of output came too fast to keep)")
+		x.print("(" + humanize.Bytes(w.OutputLost) + " of output came too fast to keep)\n")
 	}
 	if output := w.GetOutput(); len(output) > 0 {
-		x.progress.Note(strings.TrimSuffix(string(output), "\n"))
+		x.print(string(output))
 	}
 	if run.Results[0] != trace.NotReturned {
 		x.status = run.Results[0]
 	}
-	x.ending = x.endingOf(run)
+	if x.ending = x.endingOf(run); x.ending != (Ending{}) {
+		x.ended()
+	}
 }
 
 // endingOf returns the zero Ending if the workload goes on.
@@ -100,11 +119,23 @@ func (x *execution) endingOf(run *messages.RunJudged) Ending {
 	case run.Outcome != messages.Outcome_OUTCOME_COMPLETE:
 		return Ending{Text: "the command did not end: the run was " + run.Outcome.Word() + after}
 	case !run.Window.GetContinues():
-		return Ending{Ended: true, Text: "the command " + describeStatus(x.status) + after}
-	case events >= x.MaxEvents:
+		return Ending{Ended: true, Status: shellStatus(x.status), Text: "the command " + describeStatus(x.status) + after}
+	case events >= x.maxEvents():
 		return Ending{Text: "the command had not ended" + after + ": give it less to do, or raise --max-events"}
 	default:
 		return Ending{}
+	}
+}
+
+func shellStatus(result int64) int {
+	const cannotExecute, bySignal = 126, 128
+	switch status := syscall.WaitStatus(result); {
+	case result < 0:
+		return cannotExecute
+	case status.Signaled():
+		return bySignal + int(status.Signal())
+	default:
+		return status.ExitStatus()
 	}
 }
 

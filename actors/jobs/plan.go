@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -198,15 +199,15 @@ func (p *Plan) runOne(ctx context.Context, store *storage.Store, i int, length t
 		Report: func(status campaign.Status) { p.report(target, status) },
 	}
 	if w := p.workload; w != nil {
-		options.MaxRecords, options.Window = w.MaxEvents, w.see
+		options.MaxRecords, options.Window = w.maxEvents(), w.see
 	}
 	return campaign.Run(ctx, options)
 }
 
 func (p *Plan) report(target Target, status campaign.Status) {
 	name := target.label()
-	if p.workload != nil {
-		name += fmt.Sprintf(": %d million events", p.workload.events/1_000_000)
+	if w := p.workload; w != nil {
+		name = fmt.Sprintf("%s: %d million events", cmp.Or(w.name, name), w.events/1_000_000)
 	}
 	if p.Report != nil {
 		p.Report(name, status)

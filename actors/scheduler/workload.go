@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -72,13 +73,14 @@ func (w *windows) Done() bool { return w.schedule == nil && w.left <= 0 }
 
 // betweenWindows is the confirmations of a workload's predictions. Each runs the workload from
 // its start, so until the last pass is over they are only for races that the user waits for.
+// Under a harness each would repeat a long set-up too, and it is the test's result that the user waits for.
 type betweenWindows struct {
 	*confirmations
 	windows *windows
 }
 
 func (b *betweenWindows) Next(d draw) *messages.RunRequested {
-	if !b.windows.Done() && b.urgent() == 0 {
+	if !b.windows.Done() && (b.urgent() == 0 || corpus.IsHarness(b.windows.program)) {
 		return nil
 	}
 	request := b.confirmations.Next(d)

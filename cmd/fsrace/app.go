@@ -56,7 +56,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		a.doctorCommand(), a.buildCommand(), a.profilesCommand(),
-		a.fuzzCommand(), a.runCommand(), a.execCommand(), a.checkCommand(), a.replayCommand(),
+		a.fuzzCommand(), a.runCommand(), a.execCommand(), a.xfstestsCommand(), a.checkCommand(), a.replayCommand(),
 		a.racesCommand(), a.showCommand(), a.triageCommand(), a.webCommand(), a.sqlCommand(), a.coverageCommand(),
 		a.importCommand(), a.exportCommand(), a.eventsCommand(),
 		a.serveCommand(), a.workerCommand(), a.listenCommand(),

@@ -46,8 +46,10 @@ func (a *app) benchBugsCommand() *cobra.Command {
 	flags.StringSliceVar(&o.Only, "only", nil, "look for the bugs with these `ids` alone")
 	flags.BoolVar(&o.Together, "together", false,
 		"give fsrace one kernel with all the patches, and one campaign for each file system and profile")
-	flags.Var(choiceFlag{&o.Side, []string{bench.BothSides, bench.FsraceSide, bench.StockSide, bench.NeitherSide}},
-		"side", "which to run; none only prints what is kept")
+	sides := []string{bench.BothSides, bench.FsraceSide, bench.StockSide, bench.StressSide, bench.NeitherSide}
+	flags.Var(choiceFlag{&o.Side, sides}, "side", "which to run; none only prints what is kept")
+	flags.StringVar(&o.Xfstests, "xfstests", "",
+		"add a side on which the stock kernel runs the fsstress and fsx of this built `tree`, each followed by fsck")
 	flags.StringVar(&o.Keep, "keep", "",
 		"keep results, programs and findings in this `folder`, and do not run what has a result there")
 	flags.BoolVar(&o.Again, "again", false, "run what has a kept result too, and replace that")

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"math"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -90,46 +88,5 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	a.campaignFlags(command, &o)
 	command.Flags().Var(count(&o.Repeats, 30, maxTries), "schedules", "how many random schedules to try")
-	return command
-}
-
-func (a *app) execCommand() *cobra.Command {
-	const million = 1_000_000
-	var o jobs.Options
-	var workload jobs.ExecOptions
-	var millions int
-	command := &cobra.Command{
-		Use:   "exec --fs NAME -- COMMAND [ARG...]",
-		Short: "Look for races under a binary or a script of your own",
-		Long: "Run a command in the guest, in the mounted file system, confirm the races that it predicts, and\n" +
-			"print those. The guest gets copies of the command, its libraries, and the commands that a shell\n" +
-			"script names. It cannot write to the host.\n\n" +
-			"The command's output and exit status go to stderr. Ours is 4 if the command did not end.",
-		Example: "  fsrace exec --fs ext4 -- ./test.sh\n  fsrace exec --fs xfs --include job.fio -- fio job.fio",
-		Args:    cobra.MinimumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			workload.Command, workload.MaxEvents = args, uint64(millions)*million
-			result, ending, err := a.Exec(command.Context(), o, workload)
-			if err := a.printResult(result, err); err != nil {
-				return err
-			}
-			a.progress.Note(ending.Text)
-			a.weigh(false, ending.Ended)
-			return nil
-		},
-	}
-	a.campaignFlags(command, &o)
-	flags := command.Flags()
-	flags.SetInterspersed(false)
-	flags.StringArrayVar(&workload.Include, "include", nil,
-		"also copy this file, folder or command into the guest, at the same `path`; give it once for each")
-	flags.StringArrayVar(&workload.Environment, "env", nil,
-		"set a variable for the command, as `NAME=VALUE`; give it once for each")
-	flags.Var(count(&o.Repeats, 10, maxTries), "schedules",
-		"how many random schedules to try; a command of several million events uses up one for each million")
-	flags.Var(count(&millions, 250, math.MaxUint32/million), "max-events",
-		"give up on the command after this many million events")
-	flags.DurationVar(&workload.Timeout, "timeout", time.Minute,
-		"give up on the command if it takes this long to make its next million events")
 	return command
 }

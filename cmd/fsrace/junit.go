@@ -17,6 +17,7 @@ type junitSuite struct {
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
 	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr,omitempty"`
 	Cases    []junitCase `xml:"testcase"`
 }
 
@@ -27,6 +28,7 @@ type junitCase struct {
 	Properties []junitProperty `xml:"properties>property"`
 	Failure    *junitFault     `xml:"failure"`
 	Error      *junitFault     `xml:"error"`
+	Skipped    *junitFault     `xml:"skipped"`
 	Output     string          `xml:"system-out"`
 }
 
@@ -44,15 +46,17 @@ type junitFault struct {
 func testOf(f *messages.Finding, c *messages.Campaign, kernel, output string) junitCase {
 	test := junitCase{
 		Class: c.Fs + "." + f.Kind, Name: f.Id + " " + f.Title, Output: strings.TrimSpace(output + "\n\n" + f.Console),
-		Properties: []junitProperty{
-			{"kernel", kernel}, {"FSTYP", c.Fs}, {"mkfs", c.Mkfs}, {"MOUNT_OPTIONS", c.MountOptions},
-		},
+		Properties: propertiesOf(c, kernel),
 	}
 	if !f.Harmful() {
 		test.Class = strings.TrimSuffix(c.Fs+"."+f.Field, ".")
 		test.Name = f.Id + " " + strings.Join(f.Functions, " / ")
 	}
 	return test
+}
+
+func propertiesOf(c *messages.Campaign, kernel string) []junitProperty {
+	return []junitProperty{{"kernel", kernel}, {"FSTYP", c.Fs}, {"mkfs", c.Mkfs}, {"MOUNT_OPTIONS", c.MountOptions}}
 }
 
 // A junitFile is the name of one, or empty for none.
@@ -79,10 +83,13 @@ func (f junitFile) write(tests []junitCase) error {
 	}
 	suite := junitSuite{Name: "fsrace", Tests: len(tests), Cases: tests}
 	for _, test := range tests {
-		if test.Failure != nil {
+		switch {
+		case test.Failure != nil:
 			suite.Failures++
-		} else if test.Error != nil {
+		case test.Error != nil:
 			suite.Errors++
+		case test.Skipped != nil:
+			suite.Skipped++
 		}
 	}
 	text, err := xml.MarshalIndent(suite, "", "  ")

@@ -47,6 +47,10 @@ func (a *app) printFindings(entries []finding.Entry) error {
 
 // printByCause names the findings that are wanted, and sums up the others in a line. JSON has a row for each of both.
 func (a *app) printByCause(shown []finding.Entry, wanted func(finding.Entry) bool) error {
+	return printRows(a, mapped(shown, rowOf), a.linesByCause(shown, wanted)...)
+}
+
+func (a *app) linesByCause(shown []finding.Entry, wanted func(finding.Entry) bool) []string {
 	named := finding.Filter(shown, wanted)
 	lines := slices.Concat(mapped(finding.ByCause(finding.Grouped(named)), causeLines)...)
 	if rest := len(shown) - len(named); rest > 0 {
@@ -57,7 +61,7 @@ func (a *app) printByCause(shown []finding.Entry, wanted func(finding.Entry) boo
 		lines = append(lines, fmt.Sprintf("%s with no seen effect: see `%s`",
 			prose.Plural(rest, noun), a.commandLine("races", "--confirmed")))
 	}
-	return printRows(a, mapped(shown, rowOf), lines...)
+	return lines
 }
 
 // groupLines gives a line to each harmful finding and to each field, and below a field one to each of its races.

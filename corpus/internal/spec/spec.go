@@ -25,8 +25,11 @@ var Syscalls = slices.Concat(
 // Workload runs the user's own command. It is no part of any other program.
 var Workload = call("workload", 0, op(messages.Op_OP_WORKLOAD))
 
+// Harness is Workload for one that takes an argument, such as the name of a test.
+var Harness = call("harness", 0, op(messages.Op_OP_WORKLOAD, text("argument")))
+
 var byName = func() map[string]*Syscall {
-	index := map[string]*Syscall{Workload.Name: Workload}
+	index := map[string]*Syscall{Workload.Name: Workload, Harness.Name: Harness}
 	for _, s := range Syscalls {
 		index[s.Name] = s
 	}

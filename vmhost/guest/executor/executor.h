@@ -55,6 +55,6 @@ long survey(__u32 label);
 
 /* workload.c */
 long prepare_workload(void);
-long run_workload(void);
+long run_workload(char *argument);
 
 #endif /* FSRACE_EXECUTOR_H */

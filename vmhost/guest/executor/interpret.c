@@ -154,7 +154,7 @@ static long perform(const struct fsrace_instruction *instruction, struct call *c
 		power_cut_wanted = 1;
 		return 0;
 	case FSRACE_OP_WORKLOAD:
-		return run_workload();
+		return run_workload((char *)args[0]);
 	case FSRACE_OP_STAMP:
 		return stamp(call->scratch->buffer, args[0], call->round, args[1]);
 	case FSRACE_OP_SHOW:

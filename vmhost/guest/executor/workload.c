@@ -10,6 +10,7 @@
 #include "executor.h"
 
 #define OUTPUT		"/dev/fsrace-output"
+#define TRACE		"/dev/fsrace-trace"
 #define MAX_STRINGS	1024
 
 /* As a shell has it. */
@@ -49,8 +50,9 @@ long prepare_workload(void)
 	       SYSCALL(mkdir, (long)"/dev/shm", 01777) ?:
 	       SYSCALL(mount, (long)"ramfs", (long)"/dev/shm", (long)"ramfs") ?:
 	       SYSCALL(mknod, (long)OUTPUT, S_IFCHR | 0666, FSRACE_OUTPUT_MAJOR << 8) ?:
-	       link_to("/proc/self/fd", "/dev/fd") ?: link_to("/dev/null", "/dev/stdin") ?:
-	       link_to(OUTPUT, "/dev/stdout") ?: link_to(OUTPUT, "/dev/stderr");
+	       SYSCALL(mknod, (long)TRACE, S_IFCHR | 0600, FSRACE_TRACE_MAJOR << 8) ?:
+	       link_to("/proc/self/fd", "/dev/fd") ?: link_to("fd/0", "/dev/stdin") ?:
+	       link_to("fd/1", "/dev/stdout") ?: link_to("fd/2", "/dev/stderr");
 }
 
 static void become_workload(void)
@@ -68,12 +70,20 @@ static void become_workload(void)
 	SYSCALL(exit_group, CANNOT_EXECUTE);
 }
 
-/* Whatever the command leaves running is killed, since it would keep the file system busy. */
-long run_workload(void)
+/*
+ * Whatever the command leaves running is killed, since it would keep the file system busy. So would our working
+ * directory, for a harness that unmounts. Only a harness takes an argument from its program, and it has no other.
+ */
+long run_workload(char *argument)
 {
-	long child = SYSCALL(fork, 0), ended;
+	long child, ended;
 	int status = 0;
 
+	if (argument) {
+		arguments[1] = argument;
+		SYSCALL(chdir, (long)"/");
+	}
+	child = SYSCALL(fork, 0);
 	if (!child)
 		become_workload();
 	/* This is init, so orphans end here too. */

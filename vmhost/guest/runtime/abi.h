@@ -170,7 +170,7 @@ enum fsrace_op {
 	FSRACE_OP_PRINT,	/* to, value: its last four decimal digits */
 	FSRACE_OP_REPEAT,	/* rounds: goes back to the call's first instruction */
 	FSRACE_OP_CUT_POWER,	/* the run is to end with a power cut and a recovery */
-	FSRACE_OP_WORKLOAD,	/* runs the command in FSRACE_WORKLOAD_FILE; gives its wait status */
+	FSRACE_OP_WORKLOAD,	/* argument, or 0: runs the command in FSRACE_WORKLOAD_FILE; gives its wait status */
 	FSRACE_OP_STAMP,	/* number, size: fills the start of the buffer with stamps */
 	FSRACE_OP_SHOW,		/* size, or -1 for as much as the call has returned: logs the start of the buffer */
 	FSRACE_OP_INSPECT,	/* paths, ending: the run is to end with a survey of these */
@@ -250,6 +250,7 @@ struct fsrace_stream {
 #define FSRACE_WORKLOAD_FILE	"/.workload"
 #define FSRACE_WORKLOAD_SIZE	(64 << 10)
 #define FSRACE_OUTPUT_MAJOR	60
+#define FSRACE_TRACE_MAJOR	61
 
 /* The comments name an entry's detail, its value and its bytes. */
 enum fsrace_entry_kind {

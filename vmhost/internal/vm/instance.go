@@ -154,7 +154,7 @@ func (in *instance) prepare(snapshot *Snapshot, job Job) error {
 		return err
 	}
 	in.shared.Clear()
-	if job.Untraced {
+	if job.Untraced || job.isHarness() {
 		in.shared.TraceNothing()
 	}
 	if job.KeepLog {

@@ -11,7 +11,10 @@ import (
 )
 
 // A Stock is a guest that has the kernel's own detectors and no runtime. It runs job after job, and is never reset.
-type Stock struct{ instance *instance }
+type Stock struct {
+	instance *instance
+	printed  uint64
+}
 
 // BootStock returns once the guest waits for its first job.
 func BootStock(ctx context.Context, config qemu.Config, limit time.Duration) (*Stock, error) {
@@ -19,7 +22,7 @@ func BootStock(ctx context.Context, config qemu.Config, limit time.Duration) (*S
 	if err != nil {
 		return nil, err
 	}
-	s := &Stock{in}
+	s := &Stock{instance: in}
 	console, ready, err := s.await(ctx, limit)
 	if !ready {
 		s.Close()
@@ -57,6 +60,15 @@ func (s *Stock) await(ctx context.Context, limit time.Duration) (console string,
 	console, err = in.Console()
 	return console + "\nfsrace: the program hangs\n", false, err
 }
+
+// Output returns what workloads have printed since it was last called.
+func (s *Stock) Output() (text []byte) {
+	text, s.printed = s.instance.shared.Output(s.printed)
+	return text
+}
+
+// Disk returns the disk of some size as the last job left it.
+func (s *Stock) Disk(size int64) shm.Disk { return s.instance.shared.Disk(size) }
 
 // Close ends the guest's QEMU.
 func (s *Stock) Close() { s.instance.close() }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -31,10 +30,20 @@ type stream struct {
 }
 
 // Streams reports whether a job runs a workload, whose trace comes a window at a time.
-func (j Job) Streams() bool {
-	return slices.ContainsFunc(j.Instructions, func(in *messages.Instruction) bool {
-		return slices.ContainsFunc(in.Actions, func(a *messages.Action) bool { return a.Op == messages.Op_OP_WORKLOAD })
-	})
+func (j Job) Streams() bool { return j.workload() != nil }
+
+// isHarness reports whether the job's workload takes an argument. It then begins its trace itself.
+func (j Job) isHarness() bool { return len(j.workload().GetOperands()) > 0 }
+
+func (j Job) workload() *messages.Action {
+	for _, instruction := range j.Instructions {
+		for _, action := range instruction.Actions {
+			if action.Op == messages.Op_OP_WORKLOAD {
+				return action
+			}
+		}
+	}
+	return nil
 }
 
 func (in *instance) resumes(job Job) bool {

@@ -17,11 +17,12 @@ import (
 // A library names no loader of its own.
 const usualLoader = "/lib64/ld-linux-x86-64.so.2"
 
+// The C library loads this only when a thread exits or is cancelled.
+const lateLibrary = "libgcc_s.so.1"
+
 var (
 	foundLibrary   = regexp.MustCompile(`(?m)=> (/.*) \(0x\w+\)$`)
 	missingLibrary = regexp.MustCompile(`(\S+)(?: => not found|: cannot open shared object)`)
-	shellComment   = regexp.MustCompile(`(?m)(^|\s)#.*`)
-	shellWord      = regexp.MustCompile(`[\w./+\[-]+`)
 )
 
 func isScript(data []byte) bool { return bytes.HasPrefix(data, []byte("#!")) }
@@ -72,25 +73,11 @@ func (r *root) addInterpreter(ctx context.Context, name, script string) error {
 	if err := r.addProgram(ctx, filepath.Clean(words[0])); err != nil {
 		return fmt.Errorf("the interpreter of %s: %w", name, err)
 	}
-	r.addCommands(ctx, first)
+	r.mention(first)
 	if slices.ContainsFunc(words, isShell) {
-		r.addCommands(ctx, rest)
+		r.mention(rest)
 	}
 	return nil
-}
-
-// addCommands adds each command that a shell script so much as mentions. One too many does no harm, and the
-// shell names one that is missing.
-func (r *root) addCommands(ctx context.Context, script string) {
-	words := shellWord.FindAllString(shellComment.ReplaceAllString(script, "$1"), -1)
-	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
-		for _, name := range []string{word, "/usr/sbin/" + word} {
-			if found, err := exec.LookPath(name); err == nil && filepath.IsAbs(found) {
-				_ = r.addProgram(ctx, filepath.Clean(found)) // it may be no command of the script's at all
-				break
-			}
-		}
-	}
 }
 
 // addLibraries asks the program's loader, which alone knows all the places that it looks in.
@@ -115,6 +102,9 @@ func (r *root) addLibraries(ctx context.Context, name string, data []byte) error
 		library := filepath.Clean(string(match[1]))
 		if _, err := r.add(library); err != nil {
 			return err
+		}
+		if filepath.Base(library) == "libc.so.6" {
+			_, _ = r.add(filepath.Join(filepath.Dir(library), lateLibrary)) // a host may lack it too
 		}
 		if dir := inGuest(filepath.Dir(library)); !slices.Contains(r.libraryDirs, dir) {
 			r.libraryDirs = append(r.libraryDirs, dir)

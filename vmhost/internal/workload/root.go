@@ -25,8 +25,10 @@ const ScratchMount = "/scratch"
 // A root is the guest's root file system.
 type root struct {
 	files                    map[string]file
-	size                     int64
+	size, limit              int64
 	commandDirs, libraryDirs []string
+	path                     []string        // where commands are looked up
+	mentioned                map[string]bool // the words of shell scripts; true once nothing more is to be done for one
 }
 
 type file struct {
@@ -34,24 +36,39 @@ type file struct {
 	data []byte // or a link's target
 }
 
+// Most hosts have these as links into /usr, and scripts use both names.
+var merged = []string{"bin", "sbin", "lib", "lib64"}
+
 func newRoot() *root {
 	const users = "root:x:0:0:root:/tmp:/bin/sh\nnobody:x:65534:65534:nobody:/tmp:/bin/sh\n"
-	r := &root{commandDirs: []string{"/usr/sbin", "/usr/bin", "/sbin", "/bin"}, files: map[string]file{
-		"/tmp":       {mode: cpio.TypeDir | cpio.ModeSticky | 0o777},
-		"/sys":       {mode: cpio.TypeDir | 0o755},
-		ScratchMount: {mode: cpio.TypeDir | 0o755},
-	}}
+	r := &root{
+		limit: maxSize, commandDirs: []string{"/usr/sbin", "/usr/bin"}, mentioned: map[string]bool{},
+		path:  append(filepath.SplitList(os.Getenv("PATH")), "/usr/sbin"),
+		files: map[string]file{},
+	}
+	for _, name := range []string{"/tmp", "/var/tmp"} {
+		r.put(name, file{mode: cpio.TypeDir | cpio.ModeSticky | 0o777})
+	}
+	for _, name := range []string{"/sys", "/run", ScratchMount} {
+		r.put(name, file{mode: cpio.TypeDir | 0o755})
+	}
+	for _, name := range merged {
+		r.put("/"+name, file{cpio.TypeSymlink | 0o777, []byte("usr/" + name)})
+	}
 	r.put("/etc/passwd", file{0o644, []byte(users)})
 	r.put("/etc/group", file{0o644, []byte("root:x:0:\nnogroup:x:65534:\n")})
 	r.put("/etc/mtab", file{cpio.TypeSymlink | 0o777, []byte("/proc/mounts")})
 	return r
 }
 
-// inGuest is a file's own name, unless the guest mounts something over that.
+// inGuest is a file's own name, unless the guest mounts something over that, or has a link on the way.
 func inGuest(name string) string {
 	top, _, _ := strings.Cut(name[1:], "/")
 	if slices.Contains([]string{"dev", "init", "mnt", "proc", "sys", ScratchMount[1:]}, top) {
 		return "/host" + name
+	}
+	if slices.Contains(merged, top) {
+		return "/usr" + name
 	}
 	return name
 }
@@ -69,25 +86,30 @@ func (r *root) add(name string) (data []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if target != name {
+	if inGuest(target) != inGuest(name) {
 		r.put(inGuest(name), file{cpio.TypeSymlink | 0o777, []byte(inGuest(target))})
 	}
-	info, err := os.Stat(target)
+	return r.copy(target, inGuest(target))
+}
+
+// copy returns nothing for a file that the guest has.
+func (r *root) copy(from, to string) (data []byte, err error) {
+	info, err := os.Stat(from)
 	switch {
-	case err != nil || r.files[inGuest(target)].data != nil:
+	case err != nil || r.files[to].data != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is no plain file", name)
-	case r.size+info.Size() > maxSize:
+		return nil, fmt.Errorf("%s is no plain file", from)
+	case r.size+info.Size() > r.limit:
 		return nil, fmt.Errorf("with %s the files come to more than %d MiB: include fewer, or strip them",
-			name, maxSize>>20)
+			from, r.limit>>20)
 	}
-	data, err = os.ReadFile(target)
+	data, err = os.ReadFile(from)
 	if err != nil {
 		return nil, err
 	}
 	r.size += info.Size()
-	r.put(inGuest(target), file{cpio.FileMode(info.Mode().Perm()), data})
+	r.put(to, file{cpio.FileMode(info.Mode().Perm()), data})
 	return data, nil
 }
 

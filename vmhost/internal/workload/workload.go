@@ -30,26 +30,42 @@ type Workload struct {
 	Command     []string
 	Include     []string // more files, folders or commands
 	Environment []string // NAME=VALUE; a later one takes the place of an earlier
+	Harness     *Harness // if set, this is what runs, and Command only says so
 }
 
 // Pack returns the workload as a cpio archive. The same files give the same bytes.
 func (w Workload) Pack(ctx context.Context) ([]byte, error) {
 	r := newRoot()
-	program, err := find(w.Command[0], true)
-	if err == nil {
-		err = r.addProgram(ctx, program)
-	}
+	program, arguments, err := w.addTo(ctx, r)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBad, err)
 	}
-	arguments := slices.Clone(w.Command)
+	command, err := encode(inGuest(program), arguments, w.environment(r))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBad, err)
+	}
+	r.files[commandFile] = file{0o644, command}
+	return r.archive()
+}
+
+func (w Workload) addTo(ctx context.Context, r *root) (program string, arguments []string, err error) {
+	if w.Harness != nil {
+		return harnessScript, []string{harnessScript}, w.Harness.addTo(ctx, r)
+	}
+	if program, err = find(w.Command[0], true); err == nil {
+		err = r.addProgram(ctx, program)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	arguments = slices.Clone(w.Command)
 	for _, name := range w.Include {
 		found, err := find(name, false)
 		if err == nil {
 			err = r.addTree(ctx, found)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w: --include: %w", ErrBad, err)
+			return "", nil, fmt.Errorf("--include: %w", err)
 		}
 		// The command runs in the file system under test, where the name would lead nowhere.
 		for i, argument := range arguments[1:] {
@@ -61,14 +77,12 @@ func (w Workload) Pack(ctx context.Context) ([]byte, error) {
 		}
 	}
 	if i := slices.Index(arguments, "-c"); isShell(program) && i > 0 && i+1 < len(arguments) {
-		r.addCommands(ctx, arguments[i+1])
+		r.mention(arguments[i+1])
 	}
-	command, err := encode(inGuest(program), arguments, w.environment(r))
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBad, err)
-	}
-	r.files[commandFile] = file{0o644, command}
-	return r.archive()
+	// A word that is no command of the script's must not take the room of one that is.
+	r.addMentioned(ctx, smallCommand)
+	r.addMentioned(ctx, maxSize)
+	return program, arguments, ctx.Err()
 }
 
 // find returns the absolute name of a file, or of a command on the PATH.
