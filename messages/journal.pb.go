@@ -1162,6 +1162,7 @@ type MachineSpec struct {
 	Kvm           bool                   `protobuf:"varint,2,opt,name=kvm,proto3" json:"kvm,omitempty"`                                                                              // never set
 	Qemu          string                 `protobuf:"bytes,3,opt,name=qemu,proto3" json:"qemu,omitempty"`                                                                             // a hash of the version and the command line that the snapshot needs
 	CheckImages   bool                   `protobuf:"varint,4,opt,name=check_images,json=checkImages,proto3" json:"check_images,omitempty"`                                           // fsck does not object to the image as it starts
+	Volatile      bool                   `protobuf:"varint,5,opt,name=volatile,proto3" json:"volatile,omitempty"`                                                                    // the files end with the mount, even if there is a disk
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1220,6 +1221,13 @@ func (x *MachineSpec) GetQemu() string {
 func (x *MachineSpec) GetCheckImages() bool {
 	if x != nil {
 		return x.CheckImages
+	}
+	return false
+}
+
+func (x *MachineSpec) GetVolatile() bool {
+	if x != nil {
+		return x.Volatile
 	}
 	return false
 }
@@ -1314,12 +1322,13 @@ const file_journal_proto_rawDesc = "" +
 	"\x06events\x18\x01 \x03(\v2\x10.fsrace.v1.EventR\x06events\x12(\n" +
 	"\x06frames\x18\x02 \x03(\v2\x10.fsrace.v1.FrameR\x06frames\x12.\n" +
 	"\bprograms\x18\x03 \x03(\v2\x12.fsrace.v1.ProgramR\bprograms\x12\x18\n" +
-	"\anumbers\x18\x04 \x03(\rR\anumbers\"\xc9\x01\n" +
+	"\anumbers\x18\x04 \x03(\rR\anumbers\"\xe5\x01\n" +
 	"\vMachineSpec\x127\n" +
 	"\x05parts\x18\x01 \x03(\v2!.fsrace.v1.MachineSpec.PartsEntryR\x05parts\x12\x10\n" +
 	"\x03kvm\x18\x02 \x01(\bR\x03kvm\x12\x12\n" +
 	"\x04qemu\x18\x03 \x01(\tR\x04qemu\x12!\n" +
-	"\fcheck_images\x18\x04 \x01(\bR\vcheckImages\x1a8\n" +
+	"\fcheck_images\x18\x04 \x01(\bR\vcheckImages\x12\x1a\n" +
+	"\bvolatile\x18\x05 \x01(\bR\bvolatile\x1a8\n" +
 	"\n" +
 	"PartsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

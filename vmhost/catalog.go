@@ -115,6 +115,7 @@ func (c *Catalog) Find(name, profile string) (FileSystem, error) {
 		Kconfig:  entry.Kconfig,
 		Folders:  entry.Folders,
 		Remounts: entry.Remounts,
+		Volatile: entry.Volatile,
 	}
 	for _, option := range entry.MkfsDefaults {
 		fs.MkfsDefaults = append(fs.MkfsDefaults, option.Words)

@@ -24,6 +24,7 @@ type FileSystem struct {
 	Size         int64
 	DiskSize     int64 // if more than Size, the file system has room to grow
 	MountOptions string
+	Volatile     bool // its files end with its mount, even if it has a disk
 
 	Kconfig  []string // the options that it needs beyond the guest's own
 	Folders  []string // of the kernel tree, or single files, that hold its code

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -35,7 +36,9 @@ func (m *Machine) Spec() (spec *messages.MachineSpec, files map[string]string, e
 	if m.fetched != nil {
 		return m.fetched, nil, nil // its parts are where they came from
 	}
-	spec = &messages.MachineSpec{Parts: map[string]string{}, Qemu: m.recipe, CheckImages: len(m.fs.Fsck) > 0}
+	spec = &messages.MachineSpec{
+		Parts: map[string]string{}, Qemu: m.recipe, CheckImages: len(m.fs.Fsck) > 0, Volatile: m.fs.Volatile,
+	}
 	files = map[string]string{}
 	for role, name := range m.parts {
 		data, err := os.ReadFile(name)
@@ -66,7 +69,10 @@ func (h Host) FetchMachine(
 ) (m *Machine, sites *messages.SiteTable, err error) {
 	h.evict()
 	c := shared.Campaign
-	fs := FileSystem{Name: c.Fs, MountOptions: c.MountOptions, Fsck: shared.fsck(), Image: c.Image}
+	fs := FileSystem{
+		Name: c.Fs, MountOptions: c.MountOptions, Fsck: shared.fsck(), Image: c.Image, Volatile: shared.Spec.Volatile,
+		Mkfs: strings.Fields(c.Mkfs), // it is never run here, but says what the image promises
+	}
 	m = &Machine{RunLimit: runLimit, fetched: shared.Spec, fs: fs}
 	sites, err = h.FetchSites(ctx, shared)
 	if err != nil {

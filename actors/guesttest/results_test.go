@@ -1,10 +1,14 @@
 package guesttest_test
 
 import (
+	"context"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/fsrace/fsrace/actors/internal/actortest"
+	"github.com/fsrace/fsrace/actors/runner"
 	"github.com/fsrace/fsrace/analysis/verdict"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost"
@@ -94,7 +98,11 @@ func inspected(cuts uint32) *messages.Schedule {
 	return &messages.Schedule{InTurn: true, Inspection: &messages.Inspection{Thorough: true, Cuts: cuts}}
 }
 
+// f2fs has a bug: the first fsync after a mount does not wait for its node to be written. So that one has nothing to lose.
 const everyWayToWrite = `
+1: old = open("aged/holes", O_RDWR, 0)
+1: futimens(old, 1)
+1: fsync(old)
 1: fd = open("a", O_RDWR|O_CREAT, 0644)
 1: write(fd, 20000)
 1: fsync(fd)
@@ -109,19 +117,38 @@ const everyWayToWrite = `
 3: getxattr("a", "user.a")
 3: link("a", "aged/b")
 3: pread(fd, 65536, 0)
-3: old = open("aged/holes", O_RDWR, 0)
 3: reflink(old, fd)
 3: fsync(old)`
+
+var everyWitness = []string{"errors", "provenance", "serial-orders", "remount", "fsck", "power-cut"}
 
 func TestSoundFileSystemsPassEveryWitness(t *testing.T) {
 	for _, fs := range []string{"ext4", "xfs", "btrfs", "f2fs"} {
 		t.Run(fs, func(t *testing.T) {
 			got := benchOn(t, aged(fs, "default").FileSystem).run(t, parse(everyWayToWrite), inspected(8)).Inspected
-			want := []string{"errors", "provenance", "serial-orders", "remount", "fsck", "power-cut"}
-			if len(got.Breaches) > 0 || !slices.Equal(got.Judged, want) || got.Reruns < 3 {
+			if len(got.Breaches) > 0 || !slices.Equal(got.Judged, everyWitness) || got.Reruns < 3 {
 				t.Errorf("got %v", got)
 			}
 		})
+	}
+}
+
+func TestAWorkersMachineHasEveryWitnessToo(t *testing.T) {
+	ctx, target := t.Context(), aged("ext4", "default")
+	spec, files, err := must(guest().Machine(ctx, target.FileSystem)).Spec()
+	actortest.Check(t, err)
+	worker := vmhost.Host{Cache: t.TempDir(), Progress: func(string) {}}
+	machine, _, err := worker.FetchMachine(ctx, vmhost.SharedMachine{
+		Campaign: must(target.Identify(guest(), nil)), Spec: spec, Catalog: vmhost.Builtin(),
+		Fetch: func(_ context.Context, hash string) ([]byte, error) { return os.ReadFile(files[hash]) },
+		Warn:  func(line string) { t.Error(line) },
+	})
+	actortest.Check(t, err)
+	vm := must(machine.Start(ctx))
+	defer vm.Close()
+	finished, _, err := runner.Run(ctx, vm, &messages.RunRequested{Program: parse(everyWayToWrite), Schedule: inspected(1)})
+	if err != nil || !slices.Equal(finished.Inspected.Judged, everyWitness) {
+		t.Errorf("got %v, %v", finished.GetInspected(), err)
 	}
 }
 

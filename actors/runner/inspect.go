@@ -28,7 +28,8 @@ type inspector struct {
 func targetOf(vm *vmhost.VM) inspect.Target {
 	fs := vm.FileSystem()
 	return inspect.Target{
-		Name: fs.Name, MountOptions: fs.MountOptions, Mkfs: fs.Mkfs, Fsck: fs.Fsck, OwnImage: fs.Image != "",
+		Name: fs.Name, MountOptions: fs.MountOptions, Mkfs: fs.Mkfs, Fsck: fs.Fsck,
+		OwnImage: fs.Image != "", Volatile: fs.Volatile,
 	}
 }
 

@@ -36,6 +36,7 @@ type Target struct {
 	Name, MountOptions string
 	Mkfs, Fsck         []string
 	OwnImage           bool // it is the user's, and may hold anything
+	Volatile           bool // its files end with its mount
 }
 
 // Ending returns how a program has to end for an inspection.
@@ -50,7 +51,7 @@ func (t Target) Ending(wanted *messages.Inspection) observed.Ending {
 	}
 }
 
-func (t Target) hasDisk() bool { return len(t.Mkfs) > 0 || t.OwnImage }
+func (t Target) hasDisk() bool { return (len(t.Mkfs) > 0 || t.OwnImage) && !t.Volatile }
 
 type inspection struct {
 	Target

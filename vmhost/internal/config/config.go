@@ -33,6 +33,7 @@ type Entry struct {
 	Kconfig      []string           `toml:"kconfig"`
 	Folders      []string           `toml:"folders"`
 	Remounts     []string           `toml:"remounts"`
+	Volatile     bool               `toml:"volatile"`
 	Profiles     map[string]Profile `toml:"profiles"`
 }
 
@@ -100,7 +101,8 @@ func locate(name string, lines []string, err error) error {
 		line, _ := unknown.Errors[0].Position()
 		key := strings.Join(unknown.Errors[0].Key(), ".")
 		return fmt.Errorf("%s:%d: %.60q is no key: a file system has mkfs, mkfs_defaults, fsck, size, disk_size, "+
-			"mount_options, kconfig, folders, remounts and profiles, and a profile has mkfs_options and mount_options",
+			"mount_options, kconfig, folders, remounts, volatile and profiles, "+
+			"and a profile has mkfs_options and mount_options",
 			name, line, key)
 	}
 	line := 1
@@ -110,7 +112,7 @@ func locate(name string, lines []string, err error) error {
 		line = lineOf(lines, "size", string(size))
 	}
 	const plainWords = `a TOML $1 does not fit here: a file system is a table such as [exfat], ` +
-		`sizes and options are "strings", and kconfig, folders and remounts are lists of them`
+		`sizes and options are "strings", volatile is true, and kconfig, folders and remounts are lists of them`
 	cause := strings.TrimPrefix(err.Error(), "toml: ")
 	return fmt.Errorf("%s:%d: %s", name, line, mismatch.ReplaceAllString(cause, plainWords))
 }
@@ -153,6 +155,7 @@ func (e Entry) updated(by Entry) Entry {
 	if by.MountOptions != "" {
 		e.MountOptions = by.MountOptions
 	}
+	e.Volatile = e.Volatile || by.Volatile
 	profiles := map[string]Profile{}
 	maps.Copy(profiles, e.Profiles)
 	maps.Copy(profiles, by.Profiles)
