@@ -87,7 +87,7 @@ func (x XfstestsOptions) choose(o *Options) ([]xfstests.Test, error) {
 	if err != nil {
 		return nil, BadInput(err)
 	}
-	return tests, x.Limits.check()
+	return tests, x.check()
 }
 
 func (p *Plan) runTest(
