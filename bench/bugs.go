@@ -95,7 +95,8 @@ func (b Bench) Bugs(ctx context.Context, o BugsOptions) ([]BugResult, error) {
 		}
 	}
 	if o.runs(StockSide) {
-		if err := bb.runStockKernels(ctx, func(r *BugResult) **Hunt { return &r.Theirs }, bb.repeatCampaign); err != nil {
+		err := bb.runStockKernels(ctx, func(r *BugResult) **Hunt { return &r.Theirs }, bb.repeatCampaign)
+		if err != nil {
 			return bb.results, err
 		}
 	}

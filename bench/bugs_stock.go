@@ -49,7 +49,8 @@ func (b *bugBench) repeatCampaign(ctx context.Context, bug Bug) (*Hunt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.huntInStock(ctx, bug, b.optionsFor(bug, b.kernelWith()), programs, func(vm *vmhost.StockVM) stockVM { return vm })
+	asItIs := func(vm *vmhost.StockVM) stockVM { return vm }
+	return b.huntInStock(ctx, bug, b.optionsFor(bug, b.kernelWith()), programs, asItIs)
 }
 
 // huntInStock gives each bug a kernel of its own. A report that needs luck could not be credited to one of several.

@@ -119,7 +119,8 @@ func (x *execution) endingOf(run *messages.RunJudged) Ending {
 	case run.Outcome != messages.Outcome_OUTCOME_COMPLETE:
 		return Ending{Text: "the command did not end: the run was " + run.Outcome.Word() + after}
 	case !run.Window.GetContinues():
-		return Ending{Ended: true, Status: shellStatus(x.status), Text: "the command " + describeStatus(x.status) + after}
+		text := "the command " + describeStatus(x.status) + after
+		return Ending{Ended: true, Status: shellStatus(x.status), Text: text}
 	case events >= x.maxEvents():
 		return Ending{Text: "the command had not ended" + after + ": give it less to do, or raise --max-events"}
 	default:

@@ -46,7 +46,8 @@ func (x *exporter) writePatch(ctx context.Context, w io.Writer, entry finding.En
 		case replayed.Verdict == verdict.Fixed:
 			return report.Report{Entry: entry}.WritePatch(w, d.diff())
 		case replayed.Recurrence == nil:
-			return fmt.Errorf("the replay of this draft is %s, since %s:\n%s", replayed.Verdict, replayed.Reason, d.diff())
+			return fmt.Errorf("the replay of this draft is %s, since %s:\n%s",
+				replayed.Verdict, replayed.Reason, d.diff())
 		}
 		race = replayed.Recurrence.Race
 	}
@@ -63,7 +64,8 @@ func (x *exporter) mark(ctx context.Context, d draft, race *messages.Race) (err 
 			d.after[name] = d.before[name]
 		}
 		if d.after[name], err = marking.Mark(d.after[name], race.Field, side); err != nil {
-			return BadInputf("no patch can be drafted, since %w: mark it by hand, and check that with `fsrace replay`", err)
+			return BadInputf("no patch can be drafted, since %w: "+
+				"mark it by hand, and check that with `fsrace replay`", err)
 		}
 	}
 	return nil

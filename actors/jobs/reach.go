@@ -57,5 +57,6 @@ func (r reach) String() string {
 		all := len(r.functions) + len(r.missedFunctions)
 		return fmt.Sprintf("reached %d of %s", len(r.functions), prose.Plural(all, "changed function"))
 	}
-	return fmt.Sprintf("reached %d of %s with code", len(r.hunks), prose.Plural(len(r.hunks)+len(r.missedHunks), "hunk"))
+	return fmt.Sprintf("reached %d of %s with code",
+		len(r.hunks), prose.Plural(len(r.hunks)+len(r.missedHunks), "hunk"))
 }

@@ -39,6 +39,7 @@ func readReports(name string, r io.Reader) (reports, error) {
 		return reports{}, fmt.Errorf("%s holds no report of the kernel's, and only names functions: "+
 			"try `fsrace fuzz --fs NAME --focus %s`", name, strings.Join(named, ","))
 	}
-	return reports{}, fmt.Errorf("%s holds no report of the kernel's: give the plain text of a warning, an oops, a BUG, "+
+	return reports{}, fmt.Errorf("%s holds no report of the kernel's: "+
+		"give the plain text of a warning, an oops, a BUG, "+
 		"a hung task, or a report of KCSAN, KASAN or lockdep, with its stacks", name)
 }

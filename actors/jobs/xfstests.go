@@ -91,7 +91,8 @@ func (x XfstestsOptions) choose(o *Options) ([]xfstests.Test, error) {
 }
 
 func (p *Plan) runTest(
-	ctx context.Context, store *storage.Store, suppressions []finding.Suppression, test xfstests.Test, x XfstestsOptions,
+	ctx context.Context, store *storage.Store, suppressions []finding.Suppression,
+	test xfstests.Test, x XfstestsOptions,
 ) (r TestResult, err error) {
 	target := &p.Targets[0]
 	target.Command = append([]string{"./check"}, test.Arguments()...)

@@ -25,8 +25,8 @@ func (r Report) WritePatch(w io.Writer, diff string) error {
 	p.wrap("", fmt.Sprintf("Two accesses to %s can be concurrent: %s, and %s. "+
 		"Mark them, so that the compiler neither tears nor repeats them.", r.Field, accesses[0], accesses[1]))
 	p.line()
-	p.wrap("", fmt.Sprintf("The concurrency fuzzer fsrace made the two collide in Linux %s, and saw no harm come of it. "+
-		"With this change, it finds both marked where they meet.", r.Campaign.KernelRelease))
+	p.wrap("", fmt.Sprintf("The concurrency fuzzer fsrace made the two collide in Linux %s, "+
+		"and saw no harm come of it. With this change, it finds both marked where they meet.", r.Campaign.KernelRelease))
 	p.line("---")
 	p.WriteString(diff)
 	_, err := p.WriteTo(w)

@@ -149,7 +149,9 @@ func (s Sought) Matches(f *messages.Finding) bool {
 	var functions []string
 	for _, backtrace := range f.Backtraces {
 		if backtrace.Heading != "Parked" && backtrace.Heading != "Allocated" {
-			functions = append(functions, (&messages.Finding{Backtraces: []*messages.Backtrace{backtrace}}).StackFunctions()...)
+			for _, frame := range backtrace.Frames {
+				functions = append(functions, frame.Function)
+			}
 		}
 	}
 	missed := slices.DeleteFunc(slices.Clone(s.Culprits), func(c string) bool { return slices.Contains(functions, c) })
@@ -157,5 +159,6 @@ func (s Sought) Matches(f *messages.Finding) bool {
 		return f.Kind == messages.KindDeadlock && len(s.Culprits)-len(missed) >= min(2, len(s.Culprits))
 	}
 	// Damaged memory shows as a crash in one kernel, and as a use after free in another.
-	return (f.Kind == messages.KindCrash || f.Kind == messages.KindUseAfterFree) && !slices.Contains(missed, s.Culprits[0])
+	return (f.Kind == messages.KindCrash || f.Kind == messages.KindUseAfterFree) &&
+		!slices.Contains(missed, s.Culprits[0])
 }

@@ -51,7 +51,8 @@ func (a *app) exportCommand() *cobra.Command {
 		"an older baseline `file`, whose findings and verdicts the new one is to keep")
 	flags.BoolVar(&o.AsFound, "as-found", false, "do not take the time to minimise a finding that has not been")
 	flags.StringVar(&o.Kernel, "kernel", "",
-		"the kernel `tree` whose MAINTAINERS name a report's recipients, or that a patch is for (default: as for build)")
+		"the kernel `tree` whose MAINTAINERS name a report's recipients, or that a patch is for "+
+			"(default: as for build)")
 	flags.StringVar(&folder, "out", "",
 		"write a file for each finding or program into this `folder`, and nothing to stdout")
 	return command

@@ -44,7 +44,8 @@ func (a *app) fuzzCommand() *cobra.Command {
 	flags.BoolVar(&failOnNew, "fail-on-new", false,
 		"exit with status 1 for new harm, or for a race on a new field, with a new writer or for a dropped lock")
 	flags.StringVar(&report, "report", "",
-		"reproduce each report of the kernel's in this `file`, or in stdin for -; --for is then for each, and 4m by default")
+		"reproduce each report of the kernel's in this `file`, or in stdin for -; "+
+			"--for is then for each, and 4m by default")
 	for _, other := range []string{"baseline", "fail-on-new", "junit", "focus"} {
 		command.MarkFlagsMutuallyExclusive("report", other)
 	}

@@ -42,8 +42,7 @@ func (a *app) xfstestsCommand() *cobra.Command {
 				return errors.Join(a.printTest(r), junit.write(cases))
 			})
 			if len(cases) > 0 {
-				a.progress.Note(fmt.Sprintf("%s: %d passed, %d failed, %d not run, %d unfinished", prose.Plural(len(cases), "test"),
-					outcomes[xfstests.Passed], outcomes[xfstests.Failed], outcomes[xfstests.NotRun], outcomes[xfstests.Unfinished]))
+				a.progress.Note(prose.Plural(len(cases), "test") + ": " + countOutcomes(outcomes))
 			}
 			return err
 		},
@@ -62,6 +61,11 @@ func (a *app) xfstestsCommand() *cobra.Command {
 	flags.StringVar((*string)(&junit), "junit", "", "also write the results to this `file`, as JUnit XML")
 	limitFlags(flags, &x.Limits, 10*time.Minute)
 	return command
+}
+
+func countOutcomes(counts map[xfstests.Outcome]int) string {
+	all := []xfstests.Outcome{xfstests.Passed, xfstests.Failed, xfstests.NotRun, xfstests.Unfinished}
+	return strings.Join(mapped(all, func(o xfstests.Outcome) string { return fmt.Sprint(counts[o], " ", o) }), ", ")
 }
 
 func harmOf(r jobs.TestResult) []finding.Entry {
@@ -99,10 +103,11 @@ func (a *app) printTest(r jobs.TestResult) error {
 
 // junitCaseOf fails a test for harm too, though it has passed.
 func junitCaseOf(r jobs.TestResult) junitCase {
+	notable := finding.Filter(r.Findings, finding.Entry.Notable)
 	test := junitCase{
 		Class: strings.TrimSuffix("xfstests."+r.Section, "."), Name: r.Name, Seconds: r.Took.Seconds(),
 		Properties: propertiesOf(r.Campaign, r.Campaign.KernelRelease),
-		Output:     r.Output + strings.Join(mapped(finding.Filter(r.Findings, finding.Entry.Notable), findingLine), "\n"),
+		Output:     r.Output + strings.Join(mapped(notable, findingLine), "\n"),
 	}
 	fault := &junitFault{Type: string(r.Outcome), Message: r.Reason}
 	switch harm := harmOf(r); {

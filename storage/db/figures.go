@@ -88,7 +88,8 @@ func (d *DB) Gains(ctx context.Context, campaign string) ([]Gain, error) {
 			UNION ALL SELECT 'race', seen FROM shown
 			UNION ALL SELECT 'finding', min(seen) FROM shown GROUP BY finding
 			UNION ALL SELECT 'harm', min(seen_at) FROM finding_log
-				WHERE campaign = $1 AND confirmed AND id IN (SELECT id FROM findings WHERE campaign = $1 AND hidden_by = '')
+				WHERE campaign = $1 AND confirmed
+					AND id IN (SELECT id FROM findings WHERE campaign = $1 AND hidden_by = '')
 				GROUP BY id
 		) GROUP BY kind, at ORDER BY at, kind`, campaign)
 }

@@ -88,7 +88,8 @@ func (d *DB) PutLockOrders(ctx context.Context, campaign string, run uint64, ord
 	var rows []lockOrderRow
 	for _, o := range orders {
 		rows = append(rows, lockOrderRow{
-			campaign, o.Outer.Pc, o.Outer.Class, o.OuterShared, o.Inner.Pc, o.Inner.Class, o.InnerShared, o.OnlyTried, run,
+			campaign, o.Outer.Pc, o.Outer.Class, o.OuterShared,
+			o.Inner.Pc, o.Inner.Class, o.InnerShared, o.OnlyTried, run,
 		})
 	}
 	return insert(ctx, d, "lock_order_log", rows)

@@ -69,7 +69,8 @@ func (c config) sectionsFor(fs string, named []string) ([]string, error) {
 	}
 	for _, name := range named {
 		if !slices.Contains(suitable, name) {
-			return nil, fmt.Errorf("%s has no section %q for %s: it has [%s]", configFile, name, fs, strings.Join(suitable, " "))
+			return nil, fmt.Errorf("%s has no section %q for %s: it has [%s]",
+				configFile, name, fs, strings.Join(suitable, " "))
 		}
 	}
 	switch {

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/vmhost/internal/workload"
@@ -28,7 +27,8 @@ var buildInput = regexp.MustCompile(`\.(c|h|o|lo|la|a|d)$|(^|/)(Makefile|\.[^/]*
 
 // These need more than their own file and its libraries. Without them a test is not run, and with them it would fail.
 var useless = []string{
-	"python", "python3", "cc", "gcc", "make", "man", "git", "gdb", "su", "sudo", "systemctl", "systemd-run", "coredumpctl",
+	"python", "python3", "cc", "gcc", "make", "man", "git", "gdb", "su", "sudo",
+	"systemctl", "systemd-run", "coredumpctl",
 }
 
 // Check returns the workload that runs any of the tree's tests, given what Argument makes of it.
@@ -65,7 +65,7 @@ func (t *Tree) add(h *workload.Harness, top string) error {
 		}
 		onHost := filepath.Join(t.dir, name)
 		h.Files[path.Join(inGuest, name)] = onHost
-		if _, isTest := t.groups[strings.TrimPrefix(name, "tests/")]; isTest || slices.Contains([]string{"check", "common"}, top) {
+		if _, isTest := t.groups[strings.TrimPrefix(name, "tests/")]; isTest || top == "check" || top == "common" {
 			script, err := os.ReadFile(onHost)
 			h.Mentions = append(h.Mentions, string(script))
 			return err

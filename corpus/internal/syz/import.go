@@ -35,6 +35,9 @@ type Loss struct {
 // ourComment gives the thread of the next call, or a whole call that syzkaller has no form for.
 var ourComment = regexp.MustCompile(`^#\s*fsrace\s+(\d+\s*:(.*))$`)
 
+// ourStep ends a line that belongs to the call in the comment before it.
+var ourStep = regexp.MustCompile(`#\s*fsrace\s+step$`)
+
 type importer struct {
 	Imported
 	reader text.Reader
@@ -68,7 +71,7 @@ func (im *importer) read(number int, content string) (err error) {
 		_, err = im.reader.Read(comment[1])
 	case comment != nil:
 		im.thread, _ = strconv.Atoi(strings.TrimSpace(strings.Split(comment[1], ":")[0]))
-	case content != "" && content[0] != '#' && !strings.HasSuffix(strings.Join(strings.Fields(content), " "), stepComment):
+	case content != "" && content[0] != '#' && !ourStep.MatchString(content):
 		l, err := parseLine(content)
 		if err != nil {
 			return err
@@ -136,10 +139,10 @@ func (im *importer) threadOf(l line) int {
 // file as the templates do. It also clears the flags that our calls decide for themselves.
 func (im *importer) normal(l line) line {
 	args := padded(l.args, 4)
-	cwd := value{kind: number, number: atCWD}
+	cwd := numeric(atCWD)
 	switch l.name {
 	case "creat":
-		args = []value{cwd, args[0], {kind: number, number: unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}, args[1]}
+		args = []value{cwd, args[0], numeric(unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC), args[1]}
 	case "open":
 		args = slices.Insert(args, 0, cwd)
 	case "openat":
@@ -150,7 +153,7 @@ func (im *importer) normal(l line) line {
 		return l
 	case "quotactl_fd": // its command has the type in its lowest byte
 		command := args[1].number
-		l.args = slices.Replace(args, 1, 2, value{kind: number, number: command &^ 0xff}, value{kind: number, number: command & 0xff})
+		l.args = slices.Replace(args, 1, 2, numeric(command&^0xff), numeric(command&0xff))
 		return l
 	case "mmap":
 		args[3].number &^= unix.MAP_FIXED | unix.MAP_FIXED_NOREPLACE
@@ -167,7 +170,7 @@ func (im *importer) normal(l line) line {
 	case *flags&unix.O_TMPFILE == unix.O_TMPFILE:
 		*flags = unix.O_TMPFILE | unix.O_RDWR
 	case *flags&unix.O_DIRECTORY != 0, im.thread == 0 && args[0].kind != resource && im.dirs[im.local(args[1].text())]:
-		args[2] = value{kind: number, number: unix.O_DIRECTORY}
+		args[2] = numeric(unix.O_DIRECTORY)
 	}
 	l.name = "openat"
 	l.args = args
@@ -177,7 +180,7 @@ func (im *importer) normal(l line) line {
 // normalNode makes an open of the mknod of a plain file, and leaves the others only their type.
 func (im *importer) normalNode(l line) line {
 	if l.name == "mknod" {
-		l.args = slices.Insert(l.args, 0, value{kind: number, number: atCWD})
+		l.args = slices.Insert(l.args, 0, numeric(atCWD))
 	}
 	args := padded(l.args, 4)
 	mode := args[2].number
@@ -187,9 +190,7 @@ func (im *importer) normalNode(l line) line {
 		return l
 	}
 	l.name = "openat"
-	l.args = []value{
-		args[0], args[1], {kind: number, number: unix.O_CREAT | unix.O_EXCL}, {kind: number, number: mode &^ unix.S_IFMT},
-	}
+	l.args = []value{args[0], args[1], numeric(unix.O_CREAT | unix.O_EXCL), numeric(mode &^ unix.S_IFMT)}
 	return l
 }
 

@@ -20,7 +20,8 @@ var byRequest = func() map[uint32]*spec.Syscall {
 			if step.Number != unix.SYS_IOCTL {
 				continue
 			}
-			if request := uint32(step.Params[1].Min); calls[request] == nil || len(s.Steps) < len(calls[request].Steps) {
+			request := uint32(step.Params[1].Min)
+			if calls[request] == nil || len(s.Steps) < len(calls[request].Steps) {
 				calls[request] = s
 			}
 		}

@@ -40,6 +40,8 @@ const (
 	placeholder // only in templates
 )
 
+func numeric(n uint64) value { return value{kind: number, number: n} }
+
 // isRaw reports whether syzkaller has squashed the value into bytes.
 func (v value) isRaw() bool { return strings.HasPrefix(v.name, "ANY") }
 
@@ -205,7 +207,7 @@ func (s *scanner) scalar() value {
 	before := s.rest
 	word := s.word()
 	if n, err := strconv.ParseUint(word, 0, 64); err == nil {
-		return value{kind: number, number: n}
+		return numeric(n)
 	}
 	if word == "nil" || word == "AUTO" {
 		return value{}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,64 +24,6 @@ const (
 	mappingsAt = 0x7f0000800000
 	mappings   = 64
 )
-
-// syscalls has syzkaller's form of each that a step makes. A placeholder ends in the number of an operand:
-//
-//	$n0       a number or a descriptor
-//	$b0, $a0  the address of some bytes, where syzkaller takes a buffer, and where it takes any bytes for a union
-//	$v0       a range of addresses
-//	$s0{8,4}  the address of a struct, with the sizes of its members; _ is for four bytes of padding
-var syscalls = map[uint32]string{
-	unix.SYS_OPEN:              "open($b0, $n1, $n2)",
-	unix.SYS_OPENAT2:           "openat2($n0, $b1, $s2{8,8,8}, $n3)",
-	unix.SYS_NAME_TO_HANDLE_AT: "name_to_handle_at($n0, $b1, $a2, &AUTO, $n4)",
-	unix.SYS_OPEN_BY_HANDLE_AT: "open_by_handle_at($n0, $a1, $n2)",
-	unix.SYS_MEMFD_CREATE:      "memfd_create($b0, $n1)",
-	unix.SYS_INOTIFY_INIT1:     "inotify_init1($n0)",
-	unix.SYS_INOTIFY_ADD_WATCH: "inotify_add_watch($n0, $b1, $n2)",
-	unix.SYS_CLOSE:             "close($n0)",
-	unix.SYS_IOCTL:             "ioctl($n0, $n1, $b2)",
-	unix.SYS_PREAD64:           "pread64($n0, $b1, $n2, $n3)",
-	unix.SYS_PWRITE64:          "pwrite64($n0, $b1, $n2, $n3)",
-	unix.SYS_FALLOCATE:         "fallocate($n0, $n1, $n2, $n3)",
-	unix.SYS_FSYNC:             "fsync($n0)",
-	unix.SYS_FSTAT:             "fstat($n0, &AUTO)",
-	unix.SYS_FSTATFS:           "fstatfs($n0, $b1)",
-	unix.SYS_NEWFSTATAT:        "statx($n0, $b1, $n3, 0x7ff, &AUTO)",
-	unix.SYS_MKNOD:             "mknod($b0, $n1, $n2)",
-	unix.SYS_MKNODAT:           "mknodat($n0, $b1, $n2, $n3)",
-	unix.SYS_MKDIRAT:           "mkdirat($n0, $b1, $n2)",
-	unix.SYS_LINKAT:            "linkat($n0, $b1, $n2, $b3, $n4)",
-	unix.SYS_UNLINKAT:          "unlinkat($n0, $b1, $n2)",
-	unix.SYS_RENAMEAT:          "renameat($n0, $b1, $n2, $b3)",
-	unix.SYS_SETXATTR:          "setxattr($b0, $a1, $b2, $n3, $n4)",
-	unix.SYS_GETXATTR:          "getxattr($b0, $a1, $b2, $n3)",
-	unix.SYS_REMOVEXATTR:       "removexattr($b0, $a1)",
-	unix.SYS_FSETXATTR:         "fsetxattr($n0, $a1, $b2, $n3, $n4)",
-	unix.SYS_FREMOVEXATTR:      "fremovexattr($n0, $a1)",
-	unix.SYS_UTIMENSAT:         "utimensat($n0, $b1, $s2{{8,8},{8,8}}, $n3)",
-	unix.SYS_FLOCK:             "flock($n0, $n1)",
-	unix.SYS_FCNTL:             "fcntl$lock($n0, $n1, $s2{2,2_,8,8,4})",
-	unix.SYS_NANOSLEEP:         "nanosleep($s0{8,8}, 0x0)",
-	unix.SYS_SETRESUID:         "setresuid($n0, $n1, $n2)",
-	unix.SYS_SETRESGID:         "setresgid($n0, $n1, $n2)",
-	unix.SYS_MOUNT:             "mount(0x0, $b1, 0x0, $n3, $b4)",
-	unix.SYS_QUOTACTL_FD:       "quotactl_fd$Q_SETQUOTA($n0, $n1, $n2, $s3{8,8,8,8,8,8,8,8,4})",
-	unix.SYS_MMAP:              "mmap($v0, $n1, $n2, $n3, $n4, $n5)",
-	unix.SYS_MUNMAP:            "munmap($v0, $n1)",
-	unix.SYS_MSYNC:             "msync($v0, $n1, $n2)",
-	unix.SYS_MADVISE:           "madvise($v0, $n1, $n2)",
-	unix.SYS_MPROTECT:          "mprotect($v0, $n1, $n2)",
-	unix.SYS_MINCORE:           "mincore($v0, $n1, $b2)",
-}
-
-var operandPlaceholder = regexp.MustCompile(`\$([nbavs])(\d)(\{[\d,_{}]*\})?`)
-
-// syzkaller keeps no result of open_by_handle_at.
-var opensDescriptor = map[uint32]bool{
-	unix.SYS_OPEN: true, unix.SYS_OPENAT2: true, unix.SYS_MEMFD_CREATE: true,
-	unix.SYS_INOTIFY_INIT1: true,
-}
 
 // A term is what an operand comes to.
 type term struct {
@@ -115,7 +56,8 @@ const frameSize = 16 << 10
 func (x *exporter) steps(call *prog.Call) (lines []string, inexact bool) {
 	actions := call.Actions(x.indexes)
 	s := &stepper{
-		exporter: x, call: call, ends: call.StructEnds(), results: make([]term, len(actions)), resources: map[int]string{},
+		exporter: x, call: call, ends: call.StructEnds(),
+		results: make([]term, len(actions)), resources: map[int]string{},
 	}
 	for i := 0; i < len(actions); i++ {
 		var operands [6]term
@@ -210,13 +152,17 @@ func (s *stepper) copy(to, from term, size uint64) {
 		s.store(to.number, fmt.Sprintf(`""/%d`, size))
 	default:
 		length := (from.number%page + size + page - 1) &^ (page - 1)
-		s.lines = append(s.lines, fmt.Sprintf("madvise(&(%#x/%#x)=nil, %#[2]x, %#x)", from.number&^(page-1), length, populateRead))
+		s.printf("madvise(&(%#x/%#x)=nil, %#[2]x, %#x)", from.number&^(page-1), length, populateRead)
 	}
 }
 
 // store makes a call that fails, for syzkaller to lay its argument out.
 func (s *stepper) store(address uint64, contents string) {
-	s.lines = append(s.lines, fmt.Sprintf("write(0xffffffffffffffff, &(%#x)=%s, 0x0)", address, contents))
+	s.printf("write(0xffffffffffffffff, &(%#x)=%s, 0x0)", address, contents)
+}
+
+func (s *stepper) printf(format string, args ...any) {
+	s.lines = append(s.lines, fmt.Sprintf(format, args...))
 }
 
 func (s *stepper) syscall(number uint32, operands [6]term) term {
@@ -245,7 +191,10 @@ func (s *stepper) argument(shape string, t term, members string) string {
 	case t.resource != "":
 		return t.resource
 	case t.text != nil:
-		return "&AUTO=" + fmt.Sprintf(bytesAs, quote(strings.Replace(string(t.text), spec.MountPoint+"\x00", ".\x00", 1)))
+		if string(t.text) == spec.MountPoint+"\x00" {
+			t.text = []byte(".\x00")
+		}
+		return "&AUTO=" + fmt.Sprintf(bytesAs, quote(string(t.text)))
 	case shape == "v":
 		return fmt.Sprintf("&(%#x/%#x)=nil", t.number, spec.Window)
 	case shape == "n" || t.number == 0:
@@ -293,8 +242,8 @@ func (s *stepper) layOut(address term) string {
 		s.store(frameAt+uint64(from), contents)
 	}
 	for _, place := range slices.Sorted(maps.Keys(s.resources)) {
-		s.lines = append(s.lines, fmt.Sprintf("io_uring_register$IORING_REGISTER_FILES(0xffffffffffffffff, 0x2, &(%#x)=[%s], 0x1)",
-			frameAt+place, s.resources[place]))
+		s.printf("io_uring_register$IORING_REGISTER_FILES(0xffffffffffffffff, 0x2, &(%#x)=[%s], 0x1)",
+			frameAt+place, s.resources[place])
 	}
 	clear(s.resources)
 	return `""`

@@ -28,7 +28,7 @@ const harnessScript = "/fsrace-harness"
 var systemFolders = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
 func (h *Harness) addTo(ctx context.Context, r *root) error {
-	r.path = systemFolders
+	r.path, r.pathOnly = systemFolders, true
 	r.put(harnessScript, file{0o755, []byte(h.Script)})
 	if err := r.addInterpreter(ctx, harnessScript, h.Script); err != nil {
 		return err
@@ -70,7 +70,8 @@ func (r *root) addPerlModules(ctx context.Context) error {
 	}
 	for folder := range strings.SplitSeq(string(folders), "\n") {
 		err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, missing error) (err error) {
-			if missing == nil && entry.Type().IsRegular() && slices.Contains([]string{".pm", ".so"}, filepath.Ext(name)) {
+			isModule := strings.HasSuffix(name, ".pm") || strings.HasSuffix(name, ".so")
+			if missing == nil && isModule && entry.Type().IsRegular() {
 				_, err = r.add(filepath.Join(folder, name))
 			}
 			return err

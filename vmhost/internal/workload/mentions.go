@@ -39,16 +39,13 @@ func (r *root) lookUp(word string) string {
 		}
 	}
 	for _, name := range candidates {
-		if found, err := exec.LookPath(name); err == nil && filepath.IsAbs(found) && r.mayHave(filepath.Clean(found)) {
-			return filepath.Clean(found)
+		name = filepath.Clean(name)
+		allowed := filepath.IsAbs(name) && (!r.pathOnly || slices.Contains(r.path, filepath.Dir(name)))
+		if _, err := exec.LookPath(name); allowed && err == nil {
+			return name
 		}
 	}
 	return ""
-}
-
-// mayHave keeps a harness to the system's commands.
-func (r *root) mayHave(command string) bool {
-	return !slices.Equal(r.path, systemFolders) || slices.Contains(r.path, filepath.Dir(command))
 }
 
 // addMentioned adds those that fit, and that need at most some more bytes each. It goes on to what they mention.

@@ -28,6 +28,7 @@ type root struct {
 	size, limit              int64
 	commandDirs, libraryDirs []string
 	path                     []string        // where commands are looked up
+	pathOnly                 bool            // one that is mentioned by its whole name must be there too
 	mentioned                map[string]bool // the words of shell scripts; true once nothing more is to be done for one
 }
 

@@ -14,11 +14,12 @@ import (
 	"github.com/fsrace/fsrace/storage/db"
 )
 
-// standing takes the start of an id, as the commands do. It gives queries the store's own id, and not the visitor's text.
+// standing takes the start of an id, as the commands do.
+// It gives queries the store's own id, and not the visitor's text.
 func (s Site) standing(r *http.Request) (query.Standing, error) {
-	prefix := r.PathValue("campaign")
+	prefix := strings.ToLower(r.PathValue("campaign"))
 	all, err := query.ReadStandings(r.Context(), s.Store)
-	all = slices.DeleteFunc(all, func(c query.Standing) bool { return !strings.HasPrefix(c.Id, strings.ToLower(prefix)) })
+	all = slices.DeleteFunc(all, func(c query.Standing) bool { return !strings.HasPrefix(c.Id, prefix) })
 	switch {
 	case err != nil:
 		return query.Standing{}, err

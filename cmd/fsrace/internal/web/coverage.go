@@ -51,7 +51,8 @@ func sortingBy(key string) sorting {
 }
 
 func (s sorting) sorted(tallies []coverage.Tally) []coverage.Tally {
-	slices.SortFunc(tallies, func(a, b coverage.Tally) int { return cmp.Or(s.By.compare(a, b), columns[0].compare(a, b)) })
+	slices.SortFunc(tallies, columns[0].compare)
+	slices.SortStableFunc(tallies, s.By.compare)
 	return tallies
 }
 
@@ -109,7 +110,8 @@ func (s Site) file(r *http.Request) (p filePage, err error) {
 		return p, cmp.Or(err, notFound("this kernel has no instrumented file %q", p.File))
 	}
 	p.sorting = sortingBy(r.URL.Query().Get("sort"))
-	p.Functions = p.sorted(slices.DeleteFunc(reached.Blocks(sites), func(t coverage.Tally) bool { return t.File != p.File }))
+	isElsewhere := func(t coverage.Tally) bool { return t.File != p.File }
+	p.Functions = p.sorted(slices.DeleteFunc(reached.Blocks(sites), isElsewhere))
 	p.Sum, p.FirstLines = coverage.Sum(p.Functions, p.File), map[string]uint32{}
 	for _, function := range lines.Functions(p.File) {
 		p.FirstLines[function.Name] = function.First
