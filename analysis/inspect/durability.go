@@ -137,9 +137,8 @@ func (h history) anyFrom(made int, matches func(call) bool) bool {
 func (h history) standard(sync call, path string, from int, states []*observed.Node) standard {
 	excused := h.storedPastEnd()
 	changes := slices.ContainsFunc(states, func(n *observed.Node) bool { return !n.Contents.Equal(states[0].Contents) })
-	// Data is moved in several transactions, and may be in neither place between two.
-	if changes && (h.terms().staleData || h.anyFrom(from, func(c call) bool { return c.Has(effect.Moves) })) {
-		h.pass(messages.ByPowerCut, cmp.Or(onlyIf(h.terms().staleData, noPromise), shifts))
+	if e := h.unsettled(sync, from); changes && e != "" {
+		h.pass(messages.ByPowerCut, e)
 		excused = []span{everywhere}
 	}
 	own := everywhere
@@ -160,6 +159,21 @@ func (h history) standard(sync call, path string, from int, states []*observed.N
 				return f.aspect == messages.AspectLinks && states[0].Type() == unix.S_IFDIR
 			}
 		},
+	}
+}
+
+// unsettled returns the exception under which contents that change after a sync may be older than it.
+func (h history) unsettled(sync call, from int) exception {
+	isDiscarding := func(c call) bool { return c.Has(effect.Discards) && c.Observed.Overlaps(sync.Observed) }
+	switch {
+	case h.terms().staleData:
+		return noPromise
+	case h.anyFrom(from, func(c call) bool { return c.Has(effect.Moves) }):
+		return shifts // between two of its transactions, data may be in neither place
+	case sync.index != effect.Unknown && h.anyFrom(from, isDiscarding):
+		return discarded // the sync finds no dirty page, and the transaction of that call is yet to come
+	default:
+		return ""
 	}
 }
 

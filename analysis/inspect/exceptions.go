@@ -27,6 +27,7 @@ const (
 	failsInSome exception = "call that fails in some orders"
 	noPromise   exception = "mount option"
 	shifts      exception = "moved data"
+	discarded   exception = "discarded in a sync"
 )
 
 // What is beyond fsrace.

@@ -70,6 +70,27 @@ func TestStepsWithinAParkAreJudged(t *testing.T) {
 	}
 }
 
+func TestASyncAnswersForDataUnlessItIsDiscardedMeanwhile(t *testing.T) {
+	for other, want := range map[string]exception{
+		"ftruncate(fd, 0)":        discarded,
+		"open(\"a\", O_TRUNC, 0)": discarded,
+		"fallocate(fd, FALLOC_FL_PUNCH_HOLE|FALLOC_FL_KEEP_SIZE, 0, 4096)": discarded,
+		"fallocate(fd, 0, 0, 4096)":                                        "",
+		"write(fd, 1)":                                                     "",
+	} {
+		unsettled := func(times ...observed.Time) exception {
+			in := inspectionOf(t, opened+"1: fsync(fd)\n2: "+other, times...)
+			return history{in, &reference{order: []int{0, 2}}, 2}.unsettled(in.calls[1], 1)
+		}
+		if got := unsettled(0, 1, 2, 5, 3, 6); got != want {
+			t.Errorf("%s in a sync gives %q", other, got)
+		}
+		if got := unsettled(0, 1, 2, 3, 4, 5); got != "" {
+			t.Errorf("%s after a sync gives %q", other, got)
+		}
+	}
+}
+
 func TestEachByteMayBeOfAnotherOrder(t *testing.T) {
 	of := func(text string) observed.Contents { return observed.ContentsOf([]byte(text)) }
 	allowed := []observed.Contents{of("aaaa"), of("bbbbbb")}

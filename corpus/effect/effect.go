@@ -114,6 +114,9 @@ func traitsOf(c *prog.Call) Traits {
 	if traits.Has(Cached|Direct|Reads) && !traits.Has(Opens) && hasRWFlag(c, unix.RWF_NOWAIT) {
 		traits &^= Exact // it stops at the first page that is not ready
 	}
+	if discards(c) {
+		traits |= Discards
+	}
 	if !traits.Has(Names) && slices.ContainsFunc(c.Args, prog.Arg.IsPath) {
 		traits |= ByPath
 	}
@@ -121,6 +124,19 @@ func traitsOf(c *prog.Call) Traits {
 		traits |= Opens
 	}
 	return traits
+}
+
+func discards(c *prog.Call) bool {
+	switch c.Syscall.Name {
+	case "truncate", "ftruncate", "punch_hole", "punch_many", "zero_range":
+		return true
+	case "fallocate", "uring_fallocate":
+		return number(c, "mode")&(unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_ZERO_RANGE) != 0
+	case "madvise":
+		return number(c, "advice") == unix.MADV_REMOVE
+	default:
+		return hasFlag(c, "open", unix.O_TRUNC)
+	}
 }
 
 func scopeOf(c *prog.Call) Scope {

@@ -20,6 +20,8 @@ const (
 	Destroys
 	// Moves puts data where another call did not write it.
 	Moves
+	// Discards drops data from the page cache without writing it.
+	Discards
 	// Names makes or removes a name, under the lock of its folder.
 	Names
 	// Unbinds takes a name from its file.
