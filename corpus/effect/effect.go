@@ -114,7 +114,7 @@ func traitsOf(c *prog.Call) Traits {
 	if traits.Has(Cached|Direct|Reads) && !traits.Has(Opens) && hasRWFlag(c, unix.RWF_NOWAIT) {
 		traits &^= Exact // it stops at the first page that is not ready
 	}
-	if discards(c) {
+	if isToldToDiscard(c) {
 		traits |= Discards
 	}
 	if !traits.Has(Names) && slices.ContainsFunc(c.Args, prog.Arg.IsPath) {
@@ -126,10 +126,8 @@ func traitsOf(c *prog.Call) Traits {
 	return traits
 }
 
-func discards(c *prog.Call) bool {
+func isToldToDiscard(c *prog.Call) bool {
 	switch c.Syscall.Name {
-	case "truncate", "ftruncate", "punch_hole", "punch_many", "zero_range":
-		return true
 	case "fallocate", "uring_fallocate":
 		return number(c, "mode")&(unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_ZERO_RANGE) != 0
 	case "madvise":

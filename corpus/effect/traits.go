@@ -74,9 +74,10 @@ var traitsByName = byName(map[Traits]string{
 	Looks | Exact | Stats:          `stat lstat fstat`,
 	Looks:                          `statx openat2`,
 
-	Exact: `open close munmap mprotect setfl tmpfile lseek truncate ftruncate fallocate uring_fallocate punch_hole
-		zero_range chmod fchmod chown fchown lchown touch futimens seteuid setegid removexattr fremovexattr setacl
-		removeacl`,
+	Exact: `open close munmap mprotect setfl tmpfile lseek fallocate uring_fallocate chmod fchmod chown fchown
+		lchown touch futimens seteuid setegid removexattr fremovexattr setacl removeacl`,
+	Exact | Discards:                           `truncate ftruncate punch_hole zero_range`,
+	Exact | Discards | Stepwise:                `punch_many`,
 	Exact | Cached | Reads:                     `read`,
 	Exact | Cached | Writes:                    `write pwrite pwritev2 splice_write aio uring`,
 	Exact | Direct | Writes:                    `direct_write aio_direct uring_direct`,
@@ -95,7 +96,7 @@ var traitsByName = byName(map[Traits]string{
 	Exact | Names | Unbinds | Rebinds:  `rename renamedir renameat2 exchange`,
 	Exact | Names | Stepwise:           `create_many mkdir_many link_many`,
 	Exact | Names | Unbinds | Stepwise: `unlink_many move_many`,
-	Exact | Stepwise:                   `removexattr_many allocate_many punch_many`,
+	Exact | Stepwise:                   `removexattr_many allocate_many`,
 	Names | Unbinds:                    `btrfs_destroy`,
 	Stepwise:                           `chattr remount_read_only`,
 	Limits:                             `quota_set xfs_reserve btrfs_qgroup_limit btrfs_resize f2fs_resize`,
