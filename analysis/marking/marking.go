@@ -19,11 +19,10 @@ var bitField = regexp.MustCompile(`:\s*\w+\s*[;,]`)
 // Check says why marking would not do for a finding, if it would not.
 func Check(f *messages.Finding) error {
 	const word = 8
-	suspect := slices.IndexFunc(f.Evidence, func(e *messages.Evidence) bool { return finding.SuggestsHarm(e.Kind) })
 	switch race := f.Race; {
 	case race == nil:
 		return fmt.Errorf("it is a %s, and no data race", finding.Noun(f.Kind))
-	case suspect >= 0 && finding.SuggestsHarm(finding.Telling(f.Evidence)) || race.BothWrite:
+	case finding.SuggestsHarm(finding.Telling(f.Evidence)) || race.BothWrite:
 		return errors.New("it has two writers or evidence of harm, which a mark would only hide")
 	case race.Field == "":
 		return errors.New("its field is not known")
@@ -51,9 +50,11 @@ func Mark(source, field string, side *messages.Side) (string, error) {
 		return "", fmt.Errorf("%s is not as it was in the kernel that raced", at.Location())
 	}
 	before, line, after := lines[:at.Line-1], lines[at.Line-1], strings.Join(lines[at.Line:], "")
-	marked := markReads(line, usesOf(field, line)) + after
-	if side.Writes() {
-		marked = markWrite(line+after, usesOf(field, line))
+	var marked string
+	if uses := usesOf(field, line); side.Writes() {
+		marked = markWrite(line+after, uses)
+	} else {
+		marked = markReads(line, uses) + after
 	}
 	if marked == line+after {
 		return "", fmt.Errorf("%s has no simple %s of %s: %s", at.Location(), side.Kind(), field, at.Text)
