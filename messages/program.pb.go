@@ -484,6 +484,7 @@ type Schedule struct {
 	SkipsUnmount  bool                   `protobuf:"varint,12,opt,name=skips_unmount,json=skipsUnmount,proto3" json:"skips_unmount,omitempty"`      // the trace of a run in turn ends with its last call
 	DiskLatencyUs uint32                 `protobuf:"varint,13,opt,name=disk_latency_us,json=diskLatencyUs,proto3" json:"disk_latency_us,omitempty"` // if not 0, in place of the usual 20
 	Inspection    *Inspection            `protobuf:"bytes,14,opt,name=inspection,proto3" json:"inspection,omitempty"`                               // if set, what the calls write is stamped, and what they return is judged
+	SkipsHead     bool                   `protobuf:"varint,15,opt,name=skips_head,json=skipsHead,proto3" json:"skips_head,omitempty"`               // the calls before that of its first park have only their locks, orderings and allocations traced
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -614,6 +615,13 @@ func (x *Schedule) GetInspection() *Inspection {
 		return x.Inspection
 	}
 	return nil
+}
+
+func (x *Schedule) GetSkipsHead() bool {
+	if x != nil {
+		return x.SkipsHead
+	}
+	return false
 }
 
 // An Inspection says how far a run's results and files are judged. docs/design/results.md has the witnesses.
@@ -1121,7 +1129,7 @@ const file_program_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"\xd1\x03\n" +
+	"\x05value\"\xf0\x03\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
@@ -1139,7 +1147,9 @@ const file_program_proto_rawDesc = "" +
 	"\x0fdisk_latency_us\x18\r \x01(\rR\rdiskLatencyUs\x125\n" +
 	"\n" +
 	"inspection\x18\x0e \x01(\v2\x15.fsrace.v1.InspectionR\n" +
-	"inspection\"k\n" +
+	"inspection\x12\x1d\n" +
+	"\n" +
+	"skips_head\x18\x0f \x01(\bR\tskipsHead\"k\n" +
 	"\n" +
 	"Inspection\x12\x1a\n" +
 	"\bthorough\x18\x01 \x01(\bR\bthorough\x12\x12\n" +

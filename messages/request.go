@@ -75,6 +75,15 @@ func (s *Schedule) Parks() []*Hold {
 	return slices.DeleteFunc(slices.Clone(s.GetHolds()), func(h *Hold) bool { return !h.IsPark() })
 }
 
+// TracedFrom returns the index of the first call whose accesses are traced.
+func (s *Schedule) TracedFrom() uint32 {
+	parks := s.Parks()
+	if !s.GetSkipsHead() || len(parks) == 0 {
+		return 0
+	}
+	return slices.MinFunc(parks, func(a, b *Hold) int { return cmp.Compare(a.Call, b.Call) }).Call
+}
+
 // AllActions returns the steps of a call, of which a plain system call has one.
 func (in *Instruction) AllActions() []*Action {
 	if len(in.Actions) > 0 {

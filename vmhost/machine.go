@@ -111,16 +111,11 @@ func (g *Guest) snapshot(ctx context.Context, recipe, workload string) (*vm.Snap
 			}
 			defer os.Remove(config.Initrd)
 		}
-		g.host.Progress("booting the guest")
-		snapshot, err := vm.Boot(ctx, config, bootLimit)
-		if err != nil || config.Large { // a workload's results are not judged
-			return snapshot, err
-		}
 		sites, err := g.Sites()
 		if err != nil {
 			return nil, err
 		}
-		snapshot.HookCalls = debuginfo.HookCalls(sites)
-		return snapshot, nil
+		g.host.Progress("booting the guest")
+		return vm.Boot(ctx, config, debuginfo.HookCalls(sites), bootLimit)
 	})
 }

@@ -30,14 +30,14 @@ func observing(program []*messages.Instruction, schedule *messages.Schedule) vm.
 
 // ObserveUntraced has the guest's log, and no trace, delay or hold.
 func (v *VM) ObserveUntraced(ctx context.Context, program []*messages.Instruction) (Result, error) {
-	return v.vm.RunBare(ctx, v.machine.job(vm.Job{Instructions: program, Untraced: true, KeepLog: true}))
+	return v.vm.Run(ctx, v.machine.job(vm.Job{Instructions: program, Untraced: true, KeepLog: true}))
 }
 
 // Recover is ObserveUntraced on the image as some requests leave it. A mount that fails is a result.
 func (v *VM) Recover(ctx context.Context, kept []observed.Request, program []*messages.Instruction) (Result, error) {
 	job := v.machine.job(vm.Job{Instructions: program, Untraced: true, KeepLog: true, KeepDisk: true})
 	job.Disk = job.Disk.With(kept)
-	return v.vm.RunBare(ctx, job)
+	return v.vm.Run(ctx, job)
 }
 
 // Check runs fsck on the image of a run that has kept it. It has no verdict

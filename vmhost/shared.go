@@ -122,7 +122,7 @@ func (h Host) fetchSnapshot(ctx context.Context, shared SharedMachine) (*vm.Snap
 		return nil, fmt.Errorf("%q is no kernel's id", shared.Campaign.Kernel)
 	}
 	g := &Guest{ID: shared.Campaign.Kernel, host: h}
-	for _, role := range []string{kernelPart, initrdPart} {
+	for _, role := range []string{kernelPart, initrdPart, sitesPart} {
 		name, err := h.part(ctx, shared, role)
 		if err != nil {
 			return nil, err

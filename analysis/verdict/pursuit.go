@@ -176,6 +176,7 @@ func (p *pursuit) moved(schedule *messages.Schedule) *messages.Schedule {
 func toTheEnd(schedule *messages.Schedule) *messages.Schedule {
 	schedule = proto.CloneOf(cmp.Or(schedule, &messages.Schedule{}))
 	schedule.Coda, schedule.Deadline, schedule.SkipsUnmount = 0, 0, isUntracedAtTheEnd(schedule)
+	schedule.SkipsHead = false // a report has the stacks of what the head allocates
 	return schedule
 }
 

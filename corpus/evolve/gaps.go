@@ -86,7 +86,7 @@ func (s sighting) scheduleFor(head prog.Prog) (*messages.Schedule, *messages.Hol
 	keptBefore := func(call uint32) uint32 {
 		return uint32(len(s.program[:call].Keep(func(c *prog.Call) bool { return slices.Contains(head, c) })))
 	}
-	schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: s.schedule.DiskLatencyUs}
+	schedule := &messages.Schedule{InTurn: true, SkipsHead: true, DiskLatencyUs: s.schedule.DiskLatencyUs}
 	for _, earlier := range append(s.schedule.Parks(), s.Park) {
 		park := proto.CloneOf(earlier)
 		park.Call, park.Until = keptBefore(park.Call+1)-1, keptBefore(park.Until)

@@ -186,6 +186,6 @@ func parseSchedule(text string) (*messages.Schedule, error) {
 	s.Holds = nil
 	s.Coda = 0
 	s.Deadline = 0
-	s.SkipsUnmount = false
+	s.SkipsUnmount, s.SkipsHead = false, false
 	return &s, nil
 }

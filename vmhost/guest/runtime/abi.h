@@ -230,6 +230,7 @@ struct fsrace_program {
 #define FSRACE_DISK_OFFSET	(128 << 20)
 #define FSRACE_DISK_PAGES	(96 << 10)
 #define FSRACE_SCRATCH_OFFSET	(512 << 20)
+#define FSRACE_TEXT_OFFSET	(896 << 20)	/* the plain text lies here, plus its own physical address */
 #define FSRACE_OUTPUT_SIZE	(256 << 10)
 
 /*
@@ -321,12 +322,14 @@ struct fsrace_shared {
 	__u64 output_size;	/* of which the ring has the last */
 	char output[FSRACE_OUTPUT_SIZE];
 	__u8 scratch_present[FSRACE_DISK_PAGES];
-	__u64 untraced;		/* every hook is to return at once, which shows what tracing costs */
+	__u64 untraced;		/* nothing is to be traced, unless a harness asks */
 	__u64 deadline;		/* if not 0, the run may end after this many records, though holds are left */
 	__u16 countdown_high[FSRACE_SITE_SLOTS];
 	struct fsrace_turns turns;
 	__u64 disk_latency_us;	/* if not 0, in place of the usual */
 	struct fsrace_log log;
+	__u32 plain_text_end;	/* a physical address, or 0 if there is no plain text */
+	__u32 traced_from;	/* in turn, the calls before this one have only their synchronisation traced */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");

@@ -24,9 +24,9 @@ static void await_program(void __user *program)
 	fsrace_begun = true;
 	/* The mount is the same in every run in turn, and may be most of one. */
 	if (fsrace_shared->turns.on)
-		smp_store_release(&fsrace_tracing, FSRACE_SYNCHRONISATION);
+		fsrace_trace(FSRACE_SYNCHRONISATION);
 	else
-		smp_store_release(&fsrace_tracing, fsrace_shared->untraced ? FSRACE_NOTHING : FSRACE_EVERYTHING);
+		fsrace_trace(fsrace_shared->untraced ? FSRACE_NOTHING : FSRACE_EVERYTHING);
 }
 
 /*
@@ -99,7 +99,7 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 		fsrace_log_for_executor((void __user *)a, (void __user *)b);
 		break;
 	case FSRACE_END_TRACE:
-		WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
+		fsrace_trace(FSRACE_NOTHING);
 		break;
 	case FSRACE_FINISH:
 		fsrace_finish();

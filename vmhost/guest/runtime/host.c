@@ -17,6 +17,7 @@
 #define PVPANIC_PORT	0x505
 
 struct fsrace_shared *fsrace_shared;
+phys_addr_t fsrace_shared_start;
 enum fsrace_detail fsrace_tracing;
 
 /* QEMU pauses soon after a write to the pvpanic port, and tells the host. */
@@ -72,8 +73,8 @@ static int __init find_host(void)
 	kmsg_dump_register(&crash_dumper);
 	if (!dev || pci_enable_device(dev))
 		panic("fsrace: no ivshmem device");
-	fsrace_shared = memremap(pci_resource_start(dev, IVSHMEM_BAR),
-				 pci_resource_len(dev, IVSHMEM_BAR), MEMREMAP_WB);
+	fsrace_shared_start = pci_resource_start(dev, IVSHMEM_BAR);
+	fsrace_shared = memremap(fsrace_shared_start, pci_resource_len(dev, IVSHMEM_BAR), MEMREMAP_WB);
 	if (!fsrace_shared || fsrace_add_disks() || fsrace_add_output())
 		panic("fsrace: cannot set up the shared memory");
 	return 0;

@@ -7,6 +7,7 @@
 
 /* host.c */
 extern struct fsrace_shared *fsrace_shared;
+extern phys_addr_t fsrace_shared_start;
 extern enum fsrace_detail { FSRACE_NOTHING, FSRACE_SYNCHRONISATION, FSRACE_EVERYTHING } fsrace_tracing;
 void fsrace_begin_run(void __user *program);
 void fsrace_pause(void);

@@ -194,6 +194,9 @@ void fsrace_let_go(struct fsrace_context *ctx, u32 waiters);
 void fsrace_note_held(void);
 bool fsrace_held_since(unsigned long time);
 
+/* text.c */
+void fsrace_trace(enum fsrace_detail detail);
+
 /* turns.c */
 void fsrace_give_turns(u32 calls);
 void fsrace_await_turn(u32 call);

@@ -20,13 +20,13 @@ static int begin_trace(struct inode *inode, struct file *file)
 		return -EBUSY;
 	msleep(SETTLE_MS);
 	fsrace_feed_watchdog();
-	smp_store_release(&fsrace_tracing, FSRACE_EVERYTHING);
+	fsrace_trace(FSRACE_EVERYTHING);
 	return 0;
 }
 
 static int end_trace(struct inode *inode, struct file *file)
 {
-	WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
+	fsrace_trace(FSRACE_NOTHING);
 	fsrace_feed_watchdog();
 	return 0;
 }

@@ -206,9 +206,11 @@ void fsrace_give_turns(u32 calls)
 		return;
 	fsrace_mute();
 	settle();
-	WRITE_ONCE(fsrace_tracing, FSRACE_EVERYTHING);
-	for (u32 call = 0; call < calls; call++)
+	for (u32 call = 0; call < calls; call++) {
+		if (call == fsrace_shared->traced_from)
+			fsrace_trace(FSRACE_EVERYTHING);
 		give_turn(call);
+	}
 	await(all_have_returned() && !parked());
 	for_each_park(i)
 		end_park(i);
@@ -216,7 +218,7 @@ void fsrace_give_turns(u32 calls)
 		/* A log of the disk is of use only beside the survey at the end. */
 		if (!fsrace_shared->log.has_disk)
 			fsrace_finish();
-		WRITE_ONCE(fsrace_tracing, FSRACE_NOTHING);
+		fsrace_trace(FSRACE_NOTHING);
 	}
 	fsrace_unmute();
 }

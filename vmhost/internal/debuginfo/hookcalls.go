@@ -10,9 +10,9 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// recorder matches the hooks that only record, and that return nothing.
+// recorder matches the scope's hooks that only record, and that return nothing.
 var recorder = regexp.MustCompile(`^(__tsan_(unaligned_|volatile_)*(read|write|func_|atomic_signal_fence)\w*|` +
-	`__sanitizer_cov_trace_pc|__kcsan_(check_access|mb|wmb|rmb|release)|lock_acquire|lock_release)$`)
+	`__sanitizer_cov_trace_pc|__kcsan_(check_access|mb|wmb|rmb|release))$`)
 
 // HookCalls returns where each call of such a hook lies in the guest's memory. It decodes each function
 // from its start, since other bytes may look like a call, and leaves out what follows anything that it cannot decode.

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
 // Binary is the emulator's name on PATH.
@@ -43,16 +45,16 @@ func (c Config) RAMSize() int {
 }
 
 // Recipe is everything about the machine that a saved state depends on.
-func (c Config) Recipe() []string { return append(c.machine(0), c.commandLine()) }
+func (c Config) Recipe() []string { return append(c.machine(), c.commandLine()) }
 
-func (c Config) machine(sharedSize int64) []string {
+func (c Config) machine() []string {
 	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4",
 		"-m", fmt.Sprint(c.RAMSize() >> 20),
 		"-chardev", "socket,id=qmp,fd=3", "-qmp", "chardev:qmp",
 		"-object", fmt.Sprintf("memory-backend-file,id=ram,share=on,size=%d,mem-path=/proc/self/fd/4", c.RAMSize()),
-		"-object", fmt.Sprintf("memory-backend-file,id=shared,share=on,size=%d,mem-path=/proc/self/fd/5", sharedSize),
+		"-object", fmt.Sprintf("memory-backend-file,id=shared,share=on,size=%d,mem-path=/proc/self/fd/5", shm.Size),
 		"-device", "ivshmem-plain,id=ivshmem,memdev=shared,master=on",
 		"-drive", "if=none,format=qcow2,cache=unsafe,file.locking=off,file.filename=/proc/self/fd/6",
 		"-chardev", fmt.Sprintf("ringbuf,id=console,size=%d", consoleSize), "-serial", "chardev:console",
@@ -67,7 +69,7 @@ func (c Config) machine(sharedSize int64) []string {
 	}
 	// With all processors on one thread and time counted in instructions, a
 	// run repeats exactly, and an idle guest's clock jumps ahead.
-	return append(args, "-accel", "tcg,thread=single,tb-size=192", "-icount", "shift=0,sleep=off")
+	return append(args, "-accel", "tcg,thread=single,tb-size=384", "-icount", "shift=0,sleep=off")
 }
 
 func (c Config) commandLine() string {
@@ -100,16 +102,12 @@ type Process struct {
 
 // Start starts QEMU with its guest paused.
 func Start(c Config) (*Process, error) {
-	shared, err := c.Shared.Stat()
-	if err != nil {
-		return nil, err
-	}
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
-	args := append(c.machine(shared.Size()), "-S")
+	args := append(c.machine(), "-S")
 	if c.Kernel != "" {
 		args = append(args, "-kernel", c.Kernel, "-initrd", c.Initrd, "-append", c.commandLine())
 	}

@@ -19,6 +19,7 @@ const (
 	diskOffset      = 128 << 20
 	diskPages       = 96 << 10
 	scratchOffset   = 512 << 20
+	textOffset      = scratchOffset + MaxDisk
 	outputSize      = 256 << 10
 	logSize         = 14 << 20
 
@@ -29,9 +30,7 @@ const (
 	// MaxDisk is the size of the largest image.
 	MaxDisk = diskPages * pageSize
 	// Size is a power of two, as a PCI device's memory must be.
-	Size = diskOffset + MaxDisk
-	// LargeSize has room for the scratch disk too.
-	LargeSize = 2 * scratchOffset
+	Size = 1 << 30
 )
 
 // A Status is what the guest says of itself.
@@ -87,6 +86,8 @@ type shared struct {
 	turns          turns
 	diskLatencyUS  uint64
 	log            log
+	plainTextEnd   uint32
+	tracedFrom     uint32
 }
 
 type log struct {

@@ -33,7 +33,7 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
 		"shared": {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges " +
 			"countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced " +
-			"deadline countdown_high turns disk_latency_us log"},
+			"deadline countdown_high turns disk_latency_us log plain_text_end traced_from"},
 		"log":    {(*log)(nil), "on has_disk size bytes"},
 		"entry":  {observed.Entry{}, "kind detail value size"},
 		"turns":  {turns{}, "on skips_unmount parks"},
@@ -89,7 +89,7 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		},
 		"ABSENT PRESENT POISONED POISON REMOUNT": {absent, present, poisoned, observed.Poison, observed.Remount},
 		"THEN_UNMOUNT THEN_REMOUNT THEN_STOP":    {observed.ThenUnmount, observed.ThenRemount, observed.ThenStop},
-		"WINDOW LAG SCRATCH_OFFSET":              {trace.WindowRecords, Lag, scratchOffset},
+		"WINDOW LAG SCRATCH_OFFSET TEXT_OFFSET":  {trace.WindowRecords, Lag, scratchOffset, textOffset},
 		"PER_ACCESS PER_BLOCK PER_FUNCTION DELAY_ALL DELAY_PROGRAM DELAY_BACKGROUND": {
 			messages.DelayUnit_DELAY_UNIT_ACCESS, messages.DelayUnit_DELAY_UNIT_BLOCK,
 			messages.DelayUnit_DELAY_UNIT_FUNCTION,

@@ -50,10 +50,13 @@ func (m Memory) Clear() {
 	s.pauseAt = 0
 	s.outputSize = 0
 	s.log.on, s.log.hasDisk, s.log.size = 0, 0, 0
-	if len(m.Bytes) == LargeSize {
-		s.scratchPages = diskPages
-		clear(s.scratchPresent[:])
-	}
+	s.scratchPages = 0
+}
+
+// AddScratchDisk follows Clear.
+func (m Memory) AddScratchDisk() {
+	m.shared().scratchPages = diskPages
+	clear(m.shared().scratchPresent[:])
 }
 
 func (s *shared) clearCountdowns() {

@@ -129,6 +129,7 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 		}
 	}
 	s.diskLatencyUS = uint64(schedule.GetDiskLatencyUs())
+	s.tracedFrom = schedule.TracedFrom()
 	for i, h := range schedule.GetHolds() {
 		if h.IsPark() {
 			continue

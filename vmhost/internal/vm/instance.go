@@ -54,13 +54,9 @@ func newInstance(config qemu.Config, state []byte) (_ *instance, err error) {
 			in.close()
 		}
 	}()
-	sharedSize := shm.Size
-	if config.Large {
-		sharedSize = shm.LargeSize
-	}
 	var errs [3]error
 	in.ram, errs[0] = shm.Map("ram", config.RAMSize())
-	in.shared.Mapping, errs[1] = shm.Map("shared", sharedSize)
+	in.shared.Mapping, errs[1] = shm.Map("shared", shm.Size)
 	in.state, errs[2] = shm.Map("state", len(state))
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("no memory for a VM: %w", err)
@@ -101,6 +97,7 @@ func resume(ctx context.Context, snapshot *Snapshot, state []byte) (*instance, e
 		return nil, fmt.Errorf("the VM's firmware did not start: %w", err)
 	}
 	in.ram.Write(snapshot.RAM)
+	in.shared.SetPlainText(snapshot.RAM, snapshot.HookCalls)
 	return in, nil
 }
 
@@ -168,6 +165,7 @@ func (in *instance) prepare(snapshot *Snapshot, job Job) error {
 		return fmt.Errorf("%w: %w", ErrBadJob, err)
 	}
 	if job.Streams() {
+		in.shared.AddScratchDisk()
 		in.shared.Stream(job.Schedule.GetWindow())
 		in.stream = &stream{}
 	}

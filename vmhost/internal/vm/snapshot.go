@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
@@ -26,16 +25,14 @@ type Snapshot struct {
 	Probe [sha256.Size]byte // the probe's trace after a plain reset
 	// Varies says that a second plain reset gave another trace, so that no run can be trusted to repeat.
 	Varies bool
-	// HookCalls are the addresses in RAM that a bare run does without.
+	// HookCalls are the addresses in RAM that the plain text does without.
 	HookCalls []uint32
 
-	makeBare  sync.Once
-	madeBare  *Snapshot
 	confirmed failures // those that this process has seen after a plain reset
 }
 
 // Boot boots a guest and takes its snapshot.
-func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapshot, error) {
+func Boot(ctx context.Context, config qemu.Config, hookCalls []uint32, limit time.Duration) (*Snapshot, error) {
 	in, err := powerOn(config)
 	if err != nil {
 		return nil, err
@@ -55,7 +52,7 @@ func Boot(ctx context.Context, config qemu.Config, limit time.Duration) (*Snapsh
 		console, _ := in.Console()
 		return nil, fmt.Errorf("the guest did not boot: %w\n%s", err, console)
 	}
-	snapshot := &Snapshot{Large: config.Large}
+	snapshot := &Snapshot{Large: config.Large, HookCalls: hookCalls}
 	if err := in.save(snapshot); err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 type VM struct {
 	snapshot *Snapshot
 	instance *instance
-	bare     *instance // once RunBare has needed it
 	fast     bool
 }
 
@@ -97,11 +96,7 @@ func (v *VM) Resumes(job Job) bool { return v.instance.resumes(job) }
 
 // Close ends the VM's QEMU. Closing nil does nothing.
 func (v *VM) Close() {
-	if v == nil {
-		return
-	}
-	v.instance.close()
-	if v.bare != nil {
-		v.bare.close()
+	if v != nil {
+		v.instance.close()
 	}
 }
