@@ -29,6 +29,7 @@ type Machine struct {
 	fs       FileSystem
 	disk     shm.Disk
 	snapshot *vm.Snapshot
+	mounted  vm.Mounted
 	recipe   string            // of the QEMU that the snapshot needs
 	parts    map[string]string // the files that it was loaded from, by role
 	fetched  *messages.MachineSpec
@@ -53,7 +54,19 @@ func (g *Guest) Machine(ctx context.Context, fs FileSystem) (m *Machine, err err
 	if len(fs.Ageing) > 0 {
 		err = m.age(ctx, g)
 	}
+	if err == nil && fs.Workload == "" { // a workload has no turns
+		err = m.mount(ctx, g)
+	}
 	return m, err
+}
+
+// mount takes the snapshot that runs in turn start from. It belongs to one boot and to one image, however those were made.
+func (m *Machine) mount(ctx context.Context, g *Guest) (err error) {
+	m.parts[mountedPart] = g.file("mounted-" + messages.ID(string(m.snapshot.Plain), fmt.Sprint(m.fs.mount()), m.disk.Hash()))
+	m.mounted, err = cached(ctx, m.parts[mountedPart], g.host.Progress, func() (vm.Mounted, error) {
+		return m.snapshot.Mount(ctx, m.job(vm.Job{}))
+	})
+	return err
 }
 
 func (m *Machine) boot(ctx context.Context, g *Guest) (err error) {

@@ -36,7 +36,7 @@ func (v *VM) ObserveUntraced(ctx context.Context, program []*messages.Instructio
 // Recover is ObserveUntraced on the image as some requests leave it. A mount that fails is a result.
 func (v *VM) Recover(ctx context.Context, kept []observed.Request, program []*messages.Instruction) (Result, error) {
 	job := v.machine.job(vm.Job{Instructions: program, Untraced: true, KeepLog: true, KeepDisk: true})
-	job.Disk = job.Disk.With(kept)
+	job.Disk, job.Mounted = job.Disk.With(kept), vm.Mounted{}
 	return v.vm.Run(ctx, job)
 }
 

@@ -24,6 +24,7 @@ const (
 	sitesPart    = "sites"
 	snapshotPart = "snapshot"
 	diskPart     = "disk"
+	mountedPart  = "mounted"
 	workloadPart = "workload"
 )
 
@@ -85,8 +86,7 @@ func (h Host) FetchMachine(
 		}
 	}
 	m.disk.Size = max(c.Size, c.DiskSize)
-	m.snapshot, err = h.fetchSnapshot(ctx, shared)
-	return m, sites, err
+	return m, sites, h.fetchSnapshots(ctx, shared, m)
 }
 
 // FetchSites is FetchMachine for the site table alone.
@@ -106,16 +106,25 @@ func (s SharedMachine) fsck() []string {
 	return nil
 }
 
-// fetchSnapshot boots the guest anew only where it must. A confirmation repeats
+// fetchSnapshots boots the guest anew only where it must. A confirmation repeats
 // the run that predicted its race, which it can only do from the same snapshot.
-func (h Host) fetchSnapshot(ctx context.Context, shared SharedMachine) (*vm.Snapshot, error) {
+func (h Host) fetchSnapshots(ctx context.Context, shared SharedMachine, m *Machine) error {
 	recipe, err := qemuRecipe(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if recipe == shared.Spec.Qemu {
-		return fetchPart[*vm.Snapshot](ctx, h, shared, snapshotPart)
+	if recipe != shared.Spec.Qemu {
+		m.snapshot, err = h.bootAnew(ctx, shared)
+		return err
 	}
+	m.snapshot, err = fetchPart[*vm.Snapshot](ctx, h, shared, snapshotPart)
+	if err == nil && shared.Spec.Parts[mountedPart] != "" {
+		m.mounted, err = fetchPart[vm.Mounted](ctx, h, shared, mountedPart)
+	}
+	return err
+}
+
+func (h Host) bootAnew(ctx context.Context, shared SharedMachine) (*vm.Snapshot, error) {
 	shared.Warn("this host's QEMU is not the coordinator's version, " +
 		"so its runs will not repeat those of other hosts, and fewer will confirm their race")
 	if !hexadecimal.MatchString(shared.Campaign.Kernel) {
@@ -145,7 +154,7 @@ func (h Host) fetchSnapshot(ctx context.Context, shared SharedMachine) (*vm.Snap
 			return nil, err
 		}
 	}
-	err = m.boot(ctx, g)
+	err := m.boot(ctx, g)
 	return m.snapshot, err
 }
 

@@ -73,7 +73,7 @@ func (v *VM) RunAndCheck(
 // job adds what the machine has to say.
 func (m *Machine) job(job vm.Job) vm.Job {
 	job.Mount = m.fs.mount()
-	job.Disk = m.disk
+	job.Disk, job.Mounted = m.disk, m.mounted
 	job.Limit = cmp.Or(job.Limit, m.RunLimit)
 	return job
 }

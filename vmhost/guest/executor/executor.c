@@ -262,6 +262,7 @@ __attribute__((force_align_arg_pointer)) void _start(void)
 		request(FSRACE_AWAIT_PROGRAM, (long)&program, 0);
 		error = mount(FSRACE_MOUNT, 0);
 		if (!error) {
+			request(FSRACE_MOUNTED, (long)&program, 0);
 			run_program();
 			error = conclude();
 		}

@@ -330,6 +330,7 @@ struct fsrace_shared {
 	struct fsrace_log log;
 	__u32 plain_text_end;	/* a physical address, or 0 if there is no plain text */
 	__u32 traced_from;	/* in turn, the calls before this one have only their synchronisation traced */
+	__u64 awaits_after_mount; /* the host is to take a snapshot there */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
@@ -349,6 +350,7 @@ enum fsrace_request {
 	FSRACE_GIVE_TURNS,	/* a: how many calls there are */
 	FSRACE_LOG,		/* a: an entry, b: its bytes */
 	FSRACE_END_TRACE,
+	FSRACE_MOUNTED,		/* a: where the program is */
 };
 
 /* The executor's own calls are reported under these indexes. */

@@ -29,6 +29,18 @@ static void await_program(void __user *program)
 		fsrace_trace(fsrace_shared->untraced ? FSRACE_NOTHING : FSRACE_EVERYTHING);
 }
 
+/* Runs in turn have their mount in common, and so start from a second snapshot. */
+static void await_after_mount(void __user *program)
+{
+	if (!fsrace_shared->awaits_after_mount)
+		return;
+	fsrace_mute();
+	fsrace_await_idle();
+	WRITE_ONCE(fsrace_shared->go, 0);
+	await_program(program);
+	fsrace_unmute();
+}
+
 /*
  * Another processor may have claimed a slot and not filled it yet. It has preemption off
  * meanwhile, so a grace period waits for it. An IPI would not: it can come in between.
@@ -69,6 +81,9 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 	switch (request) {
 	case FSRACE_AWAIT_PROGRAM:
 		await_program((void __user *)a);
+		break;
+	case FSRACE_MOUNTED:
+		await_after_mount((void __user *)a);
 		break;
 	case FSRACE_ENTER_SYSCALL:
 		fsrace_await_turn(a);

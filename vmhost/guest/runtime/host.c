@@ -43,8 +43,11 @@ void __noreturn fsrace_stop(enum fsrace_status status)
 /* Takes in what the host has laid out. */
 void fsrace_begin_run(void __user *program)
 {
+	const struct fsrace_program *from = &fsrace_shared->program;
+
 	WRITE_ONCE(fsrace_shared->status, FSRACE_RUNNING);
-	if (copy_to_user(program, &fsrace_shared->program, sizeof(fsrace_shared->program)))
+	if (copy_to_user(program, from, offsetof(typeof(*from), instructions[from->nr_instructions])) ||
+	    copy_to_user(program + offsetof(typeof(*from), data), from->data, from->data_size))
 		panic("fsrace: the executor has no room for its program");
 	fsrace_size_disks();
 	fsrace_feed_watchdog();

@@ -198,6 +198,7 @@ bool fsrace_held_since(unsigned long time);
 void fsrace_trace(enum fsrace_detail detail);
 
 /* turns.c */
+bool fsrace_await_idle(void);
 void fsrace_give_turns(u32 calls);
 void fsrace_await_turn(u32 call);
 void fsrace_end_turn(u32 call);

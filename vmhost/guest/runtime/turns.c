@@ -110,7 +110,7 @@ static void doze(u32 us)
 }
 
 /* Returns whether the guest has fallen idle. It does not if something spins until a park ends. */
-static bool settle(void)
+bool fsrace_await_idle(void)
 {
 	for (int looks = 0; looks < MAX_LOOKS; looks++) {
 		doze(LOOK_US);
@@ -137,7 +137,7 @@ static int parked(void)
 /* A timer may start something that spins until the park ends, so this goes in steps. */
 static void linger(u32 us)
 {
-	for (u32 step; us && (nr_running() == 1 || settle()); us -= step) {
+	for (u32 step; us && (nr_running() == 1 || fsrace_await_idle()); us -= step) {
 		step = min(us, LINGER_STEP_US);
 		fsrace_note_held();
 		doze(step);
@@ -156,7 +156,7 @@ static void end_park(int i)
 	fsrace_note_held();
 	wake_up_all(&for_release);
 	wait_event_idle_timeout(for_progress, all_have_returned() || parked() > others, msecs_to_jiffies(PATIENCE_MS));
-	settle();
+	fsrace_await_idle();
 }
 
 /* Returns whether there was a park to end. */
@@ -195,7 +195,7 @@ static void give_turn(u32 call)
 	WRITE_ONCE(begun, call + 1);
 	wake_up_all(&for_turn);
 	wait_event_idle_timeout(for_progress, atomic_read(&events) != events_before, msecs_to_jiffies(PATIENCE_MS));
-	if (!settle())
+	if (!fsrace_await_idle())
 		end_first_park();
 }
 
@@ -205,7 +205,7 @@ void fsrace_give_turns(u32 calls)
 	if (!fsrace_shared->turns.on)
 		return;
 	fsrace_mute();
-	settle();
+	fsrace_await_idle();
 	for (u32 call = 0; call < calls; call++) {
 		if (call == fsrace_shared->traced_from)
 			fsrace_trace(FSRACE_EVERYTHING);

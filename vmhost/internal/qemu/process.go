@@ -50,7 +50,7 @@ func (c Config) Recipe() []string { return append(c.machine(), c.commandLine()) 
 func (c Config) machine() []string {
 	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on", "-cpu", "qemu64", "-smp", "4",
+		"-machine", "pc,memory-backend=ram,suppress-vmdesc=on,smm=off,vmport=off,i8042=off", "-cpu", "qemu64", "-smp", "4",
 		"-m", fmt.Sprint(c.RAMSize() >> 20),
 		"-chardev", "socket,id=qmp,fd=3", "-qmp", "chardev:qmp",
 		"-object", fmt.Sprintf("memory-backend-file,id=ram,share=on,size=%d,mem-path=/proc/self/fd/4", c.RAMSize()),

@@ -14,7 +14,7 @@ import (
 )
 
 // savedState has a section for each processor, between two others.
-func savedState(halted ...uint32) []byte {
+func savedState(halted ...uint32) State {
 	state := []byte("QEVM first")
 	for _, h := range halted {
 		state = append(state, "\x04\x00\x00\x00\x01\x0acpu_common"...)
@@ -26,10 +26,10 @@ func savedState(halted ...uint32) []byte {
 	return append(state, " last"...)
 }
 
-func TestKeepTranslationsCutsOutTheProcessors(t *testing.T) {
+func TestKeepingTranslationsCutsOutTheProcessors(t *testing.T) {
 	state := savedState(0, 1, 1)
-	got, err := KeepTranslations(state)
-	if err != nil || len(got) != len(state) || string(bytes.TrimRight(got, "\x00")) != "QEVM first last" {
+	got, err := state.KeepingTranslations()
+	if err != nil || string(got) != "QEVM first last" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	if !bytes.Equal(state, savedState(0, 1, 1)) {
@@ -37,9 +37,9 @@ func TestKeepTranslationsCutsOutTheProcessors(t *testing.T) {
 	}
 }
 
-func TestKeepTranslationsRefusesOtherStates(t *testing.T) {
+func TestKeepingTranslationsRefusesOtherStates(t *testing.T) {
 	for name, c := range map[string]struct {
-		state    []byte
+		state    State
 		notQuiet bool
 	}{
 		"the first is halted": {savedState(1, 1), true},
@@ -48,7 +48,7 @@ func TestKeepTranslationsRefusesOtherStates(t *testing.T) {
 		"cut short":           {savedState(0)[:30], false},
 		"no state":            {nil, false},
 	} {
-		if _, err := KeepTranslations(c.state); err == nil || errors.Is(err, ErrNotQuiet) != c.notQuiet {
+		if _, err := c.state.KeepingTranslations(); err == nil || errors.Is(err, ErrNotQuiet) != c.notQuiet {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

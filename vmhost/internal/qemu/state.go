@@ -4,63 +4,55 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"os/exec"
 	"slices"
 )
 
-// One cluster holds a whole saved state, so the state lies in the file in one piece.
-const clusterSize = 512 << 10
+// A State is that of the processors and the devices, in the form in which QEMU migrates it.
+type State []byte
 
-// CreateState makes an empty qcow2 file for Save to write to.
-func CreateState(name string) error {
-	options := fmt.Sprint("cluster_size=", clusterSize)
-	out, err := exec.Command("qemu-img", "create", "-q", "-f", "qcow2", "-o", options, name, "2M").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("qemu-img: %w: %s", err, out)
+// A section begins with a type and an id, and then has its name after that one's length.
+const sectionHead = 1 + 4
+
+// withoutROMs cuts out the sections of memory. They have only the firmware, which a booted guest is done with.
+func (s State) withoutROMs() State {
+	from, to := bytes.Index(s, []byte("\x03ram")), bytes.Index(s, []byte("\x05timer"))
+	if from < sectionHead || to < from {
+		return s
 	}
-	return nil
+	return slices.Concat(s[:from-sectionHead], s[to-sectionHead:])
 }
 
-// ErrNotQuiet says that a state was saved at a moment that KeepTranslations cannot use.
+// ErrNotQuiet says that a state was saved at a moment that KeepingTranslations cannot use.
 var ErrNotQuiet = errors.New("the processors are not as a reset leaves them")
 
-// KeepTranslations returns a state file whose loading keeps QEMU's translated
+// KeepingTranslations returns a state whose loading keeps QEMU's translated
 // code, which makes the next run several times faster.
 //
 // QEMU drops that code when it loads a cpu_common section, so those are cut
 // out. They hold only whether a processor is halted and has an interrupt
 // pending, and the reset before each load sets that: the first running, the
 // others halted, nothing pending. The saved state has to agree.
-func KeepTranslations(state []byte) ([]byte, error) {
+func (s State) KeepingTranslations() (State, error) {
 	const (
 		name = "\x0acpu_common"
-		// A section is a type and an id, its name, then instance, version,
-		// halted and pending, and last a footer's type and id.
-		head, tail     = 1 + 4, 4*4 + 1 + 4
-		footer     int = 0x7e
+		// After its name come instance, version, halted and pending, and last a footer's type and id.
+		tail       = 4*4 + 1 + 4
+		footer int = 0x7e
 	)
-	start := bytes.Index(state, []byte("QEVM"))
-	if start < 0 || start%clusterSize != 0 {
-		return nil, errors.New("no saved state in the qcow2 file")
-	}
-	out := slices.Clone(state)
-	stream := out[start:min(start+clusterSize, len(out))]
 	for cpu := 0; ; cpu++ {
-		at := bytes.Index(stream, []byte(name))
+		at := bytes.Index(s, []byte(name))
 		if at < 0 && cpu > 0 {
-			return out, nil
+			return s, nil
 		}
-		if at < head || at+len(name)+tail > len(stream) {
+		if at < sectionHead || at+len(name)+tail > len(s) {
 			return nil, errors.New("this QEMU saves its processors in another form")
 		}
-		body := stream[at+len(name):]
+		body := s[at+len(name):]
 		halted := binary.BigEndian.Uint32(body[8:]) != 0
 		pending := binary.BigEndian.Uint32(body[12:]) != 0
 		if halted != (cpu > 0) || pending || int(body[16]) != footer {
 			return nil, ErrNotQuiet
 		}
-		moved := copy(stream[at-head:], body[tail:])
-		clear(stream[at-head+moved:])
+		s = slices.Concat(s[:at-sectionHead], body[tail:])
 	}
 }

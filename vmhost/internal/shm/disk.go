@@ -2,7 +2,9 @@ package shm
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -103,4 +105,14 @@ func (d Disk) Save(file *os.File) error {
 		}
 	}
 	return err
+}
+
+// Hash tells one image from another.
+func (d Disk) Hash() string {
+	sum := sha256.New()
+	fmt.Fprint(sum, d.Size, d.Poisoned)
+	for _, number := range slices.Sorted(maps.Keys(d.Pages)) {
+		fmt.Fprintf(sum, " %d %s", number, d.Pages[number])
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }

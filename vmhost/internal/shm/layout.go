@@ -62,32 +62,33 @@ const (
 )
 
 type shared struct {
-	status         uint32
-	goAhead        uint32
-	nrRecords      uint32
-	diskPages      uint32
-	holds          [maxHolds]hold
-	delays         [delayRing]delay
-	program        program
-	diskPresent    [diskPages]uint8
-	edges          [edgeSlots]uint64
-	countdown      [siteSlots]uint16
-	records        [trace.MaxRecords]trace.Record
-	pace           pace
-	stream         stream
-	scratchPages   uint32
-	pauseAt        uint32
-	outputSize     uint64
-	output         [outputSize]byte
-	scratchPresent [diskPages]uint8
-	untraced       uint64
-	deadline       uint64
-	countdownHigh  [siteSlots]uint16
-	turns          turns
-	diskLatencyUS  uint64
-	log            log
-	plainTextEnd   uint32
-	tracedFrom     uint32
+	status           uint32
+	goAhead          uint32
+	nrRecords        uint32
+	diskPages        uint32
+	holds            [maxHolds]hold
+	delays           [delayRing]delay
+	program          program
+	diskPresent      [diskPages]uint8
+	edges            [edgeSlots]uint64
+	countdown        [siteSlots]uint16
+	records          [trace.MaxRecords]trace.Record
+	pace             pace
+	stream           stream
+	scratchPages     uint32
+	pauseAt          uint32
+	outputSize       uint64
+	output           [outputSize]byte
+	scratchPresent   [diskPages]uint8
+	untraced         uint64
+	deadline         uint64
+	countdownHigh    [siteSlots]uint16
+	turns            turns
+	diskLatencyUS    uint64
+	log              log
+	plainTextEnd     uint32
+	tracedFrom       uint32
+	awaitsAfterMount uint64
 }
 
 type log struct {

@@ -67,21 +67,6 @@ func (m *Mapping) Write(pages Pages) {
 	}
 }
 
-// Restore undoes all changes since Write. A run dirties few pages, so comparing
-// is faster than copying, and holes need neither.
-func (m *Mapping) Restore(pages Pages) error {
-	return eachWritten(m.File, func(number int64) error {
-		original, ok := pages[number]
-		if !ok {
-			original = zeros
-		}
-		if page := m.Bytes[number*pageSize:][:pageSize]; !bytes.Equal(page, original) {
-			copy(page, original)
-		}
-		return nil
-	})
-}
-
 // eachWritten visits the pages of a file that are not in a hole.
 func eachWritten(file *os.File, visit func(number int64) error) error {
 	for end := int64(0); ; {

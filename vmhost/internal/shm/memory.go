@@ -21,8 +21,10 @@ func (m Memory) Status() Status { return Status(atomic.LoadUint32(&m.shared().st
 // Go tells a guest that is running to start on what has been laid out.
 func (m Memory) Go() { atomic.StoreUint32(&m.shared().goAhead, 1) }
 
-// Went reports whether it has. Only a stock guest says so.
-func (m Memory) Went() bool { return atomic.LoadUint32(&m.shared().goAhead) == 0 }
+// Awaits reports whether the guest is ready, and has not been told to start.
+func (m Memory) Awaits() bool {
+	return atomic.LoadUint32(&m.shared().goAhead) == 0 && m.Status() == Ready
+}
 
 // Trace copies out the records of a stopped guest, and says if some did not fit.
 func (m Memory) Trace() (t trace.Trace, truncated bool) {
@@ -51,6 +53,7 @@ func (m Memory) Clear() {
 	s.outputSize = 0
 	s.log.on, s.log.hasDisk, s.log.size = 0, 0, 0
 	s.scratchPages = 0
+	s.awaitsAfterMount = 0
 }
 
 // AddScratchDisk follows Clear.

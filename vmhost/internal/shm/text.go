@@ -21,3 +21,11 @@ func (m Memory) SetPlainText(ram Pages, calls []uint32) {
 	}
 	m.shared().plainTextEnd = end
 }
+
+// TextOf returns the pages between some rising physical addresses of calls. The kernel cannot write to those.
+func TextOf(calls []uint32) Span {
+	if len(calls) == 0 {
+		return Span{}
+	}
+	return Span{int64(calls[0] / pageSize), int64(calls[len(calls)-1] / pageSize)}
+}

@@ -12,7 +12,7 @@ import (
 // wait for gdb on a socket. After that the VM is good only for Close.
 func (v *VM) Debug(ctx context.Context, job Job, slot uint32, socket string) error {
 	in := v.instance
-	if err := in.prepare(v.snapshot, job); err != nil {
+	if err := in.prepare(job); err != nil {
 		return err
 	}
 	in.shared.PauseAt(slot)

@@ -9,45 +9,25 @@ import (
 	"time"
 
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/observed"
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/vmhost/internal/qemu"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
-// A Job is all that decides a run.
-type Job struct {
-	Mount        shm.Mount
-	Disk         shm.Disk
-	Instructions []*messages.Instruction
-	Schedule     *messages.Schedule
-	Limit        time.Duration // of real time, after which the guest counts as hung
-	KeepDisk     bool
-	Untraced     bool
-	KeepLog      bool
-	LogDisk      bool // too; such a run goes on to its end, even if its trace does not
-}
-
-// A Result is what came of a run. A kernel's failure is a result, not an error.
-type Result struct {
-	Outcome      messages.Outcome
-	Trace        trace.Trace
-	Console      string
-	Reset, Guest time.Duration
-	Disk         shm.Disk         // as the run left it, if the job says to keep it
-	Log          *observed.Log    // likewise, unless it did not fit
-	Window       *messages.Window // if it ran a workload
-}
-
 // An instance is one QEMU with its memories.
 type instance struct {
 	*qemu.Process
-	ram, state *shm.Mapping
-	shared     shm.Memory
-	stream     *stream // while a workload runs
+	ram       shm.RAM
+	stateFile *shm.Mapping
+	shared    shm.Memory
+
+	snapshot *Snapshot
+	reset    reset
+	text     shm.Span // that no run has changed
+	stream   *stream  // while a workload runs
 }
 
-func newInstance(config qemu.Config, state []byte) (_ *instance, err error) {
+func newInstance(config qemu.Config, state qemu.StateFile) (_ *instance, err error) {
 	in := &instance{}
 	defer func() {
 		if err != nil {
@@ -55,16 +35,16 @@ func newInstance(config qemu.Config, state []byte) (_ *instance, err error) {
 		}
 	}()
 	var errs [3]error
-	in.ram, errs[0] = shm.Map("ram", config.RAMSize())
+	in.ram.Mapping, errs[0] = shm.Map("ram", config.RAMSize())
 	in.shared.Mapping, errs[1] = shm.Map("shared", shm.Size)
-	in.state, errs[2] = shm.Map("state", len(state))
+	in.stateFile, errs[2] = shm.Map("state", len(state))
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("no memory for a VM: %w", err)
 	}
-	copy(in.state.Bytes, state)
+	copy(in.stateFile.Bytes, state)
 	config.RAM = in.ram.File
 	config.Shared = in.shared.File
-	config.State = in.state.File
+	config.State = in.stateFile.File
 	in.Process, err = qemu.Start(config)
 	if err != nil {
 		return nil, err
@@ -78,13 +58,13 @@ func (in *instance) close() {
 	}
 	in.ram.Close()
 	in.shared.Close()
-	in.state.Close()
+	in.stateFile.Close()
 }
 
 // resume starts an instance that can load state. A load fails until the
 // firmware has mapped the shared memory where the state expects it.
-func resume(ctx context.Context, snapshot *Snapshot, state []byte) (*instance, error) {
-	in, err := newInstance(qemu.Config{Large: snapshot.Large}, state)
+func resume(ctx context.Context, snapshot *Snapshot, reset reset) (*instance, error) {
+	in, err := newInstance(qemu.Config{Large: snapshot.Large}, snapshot.File)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +76,7 @@ func resume(ctx context.Context, snapshot *Snapshot, state []byte) (*instance, e
 		in.close()
 		return nil, fmt.Errorf("the VM's firmware did not start: %w", err)
 	}
-	in.ram.Write(snapshot.RAM)
+	in.snapshot, in.reset = snapshot, reset
 	in.shared.SetPlainText(snapshot.RAM, snapshot.HookCalls)
 	return in, nil
 }
@@ -112,13 +92,10 @@ func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) e
 	return errTimeout
 }
 
-// ErrBadJob marks a job that does not fit the guest. Trying again cannot help.
-var ErrBadJob = errors.New("the guest cannot run this")
-
-func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (result Result, err error) {
+func (in *instance) run(ctx context.Context, job Job) (result Result, err error) {
 	began := time.Now()
 	if !in.resumes(job) {
-		if err := in.prepare(snapshot, job); err != nil {
+		if err := in.prepare(job); err != nil {
 			return result, err
 		}
 		if err := in.Continue(); err != nil {
@@ -133,6 +110,10 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (resul
 	}
 	if result.Outcome.IsKernelFailure() {
 		result.Trace.FillSlots()
+		in.text = shm.Span{}
+	}
+	if job.startsMounted() {
+		result.Console = job.Mounted.Console + result.Console
 	}
 	result.Reset = started.Sub(began)
 	result.Guest = time.Since(started)
@@ -143,44 +124,6 @@ func (in *instance) run(ctx context.Context, snapshot *Snapshot, job Job) (resul
 		result.Log = in.shared.Log()
 	}
 	return result, err
-}
-
-// prepare lays a job out, and brings the guest back to its snapshot.
-func (in *instance) prepare(snapshot *Snapshot, job Job) error {
-	if err := in.abandon(); err != nil {
-		return err
-	}
-	in.shared.Clear()
-	if job.Untraced || job.isHarness() {
-		in.shared.TraceNothing()
-	}
-	if job.KeepLog {
-		in.shared.KeepLog(job.LogDisk)
-	}
-	err := errors.Join(
-		in.shared.SetDisk(job.Disk),
-		in.shared.SetProgram(job.Mount, job.Instructions),
-		in.shared.SetSchedule(job.Schedule))
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrBadJob, err)
-	}
-	if job.Streams() {
-		in.shared.AddScratchDisk()
-		in.shared.Stream(job.Schedule.GetWindow())
-		in.stream = &stream{}
-	}
-	return in.reset(snapshot)
-}
-
-func (in *instance) reset(snapshot *Snapshot) error {
-	// After a single load, about one run in twenty on a busy host starts with
-	// a stale interrupt flag, and crashes. A second load clears it.
-	for range 2 {
-		if err := in.Load(); err != nil {
-			return err
-		}
-	}
-	return in.ram.Restore(snapshot.RAM)
 }
 
 func (in *instance) execute(ctx context.Context, job Job) (Result, error) {
@@ -253,7 +196,7 @@ func (in *instance) interrupt(ctx context.Context) error {
 }
 
 // probe runs a small fixed job with delays, and returns a hash of its trace.
-func (in *instance) probe(ctx context.Context, snapshot *Snapshot) ([sha256.Size]byte, error) {
+func (in *instance) probe(ctx context.Context) ([sha256.Size]byte, error) {
 	const mkdir = 83
 	job := Job{
 		Mount:    shm.Mount{Type: "tmpfs"},
@@ -265,7 +208,7 @@ func (in *instance) probe(ctx context.Context, snapshot *Snapshot) ([sha256.Size
 		actions := []*messages.Action{{Syscall: mkdir, Operands: []*messages.Operand{name}}}
 		job.Instructions = append(job.Instructions, &messages.Instruction{Thread: i % 3, Actions: actions})
 	}
-	result, err := in.run(ctx, snapshot, job)
+	result, err := in.run(ctx, job)
 	if err == nil && result.Outcome != messages.Outcome_OUTCOME_COMPLETE {
 		err = KernelFailure(fmt.Errorf("the guest cannot run the simplest program; its console says:\n%s",
 			result.Console))

@@ -15,13 +15,18 @@ import (
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
-// A Snapshot is a booted guest that waits for its program. No two boots are
-// alike, so it is kept: all runs from one snapshot repeat byte for byte.
+// A State is a guest that waits for its program.
+type State struct {
+	RAM   shm.Pages  // the pages that are not all zeros
+	Plain qemu.State // as QEMU saved it
+	Fast  qemu.State // the same for the fast reset; nil if there is none
+}
+
+// A Snapshot is a booted guest. No two boots are alike, so it is kept: all runs from one snapshot repeat byte for byte.
 type Snapshot struct {
+	State
 	Large bool
-	RAM   shm.Pages         // the pages that are not all zeros
-	Plain []byte            // the state as QEMU saved it
-	Fast  []byte            // the same for the fast reset; nil if there is none
+	File  qemu.StateFile    // from which QEMU loads any state
 	Probe [sha256.Size]byte // the probe's trace after a plain reset
 	// Varies says that a second plain reset gave another trace, so that no run can be trusted to repeat.
 	Varies bool
@@ -43,7 +48,7 @@ func Boot(ctx context.Context, config qemu.Config, hookCalls []uint32, limit tim
 		if stopped {
 			err = KernelFailure(errors.New("it crashed"))
 		}
-		return in.shared.Status() == shm.Ready, err
+		return in.shared.Awaits(), err
 	})
 	if errors.Is(err, errTimeout) {
 		err = KernelFailure(err)
@@ -53,41 +58,43 @@ func Boot(ctx context.Context, config qemu.Config, hookCalls []uint32, limit tim
 		return nil, fmt.Errorf("the guest did not boot: %w\n%s", err, console)
 	}
 	snapshot := &Snapshot{Large: config.Large, HookCalls: hookCalls}
-	if err := in.save(snapshot); err != nil {
+	snapshot.State, snapshot.File, err = in.save()
+	if err != nil {
 		return nil, err
 	}
-	plain, err := resume(ctx, snapshot, snapshot.Plain)
+	plain, err := resume(ctx, snapshot, plainReset)
 	if err != nil {
 		return nil, err
 	}
 	defer plain.close()
-	snapshot.Probe, err = plain.probe(ctx, snapshot)
+	snapshot.Probe, err = plain.probe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	again, err := plain.probe(ctx, snapshot)
+	again, err := plain.probe(ctx)
 	snapshot.Varies = again != snapshot.Probe
 	return snapshot, err
 }
 
 // save tries for a moment that the fast reset can use, and else settles for any.
-func (in *instance) save(snapshot *Snapshot) (err error) {
+func (in *instance) save() (state State, file qemu.StateFile, err error) {
 	const tries = 20
 	for try := 1; ; try++ {
 		if err := errors.Join(in.Stop(), in.Save()); err != nil {
-			return err
+			return state, nil, err
 		}
-		snapshot.Plain, err = io.ReadAll(io.NewSectionReader(in.state.File, 0, math.MaxInt64))
+		file, err = io.ReadAll(io.NewSectionReader(in.stateFile.File, 0, math.MaxInt64))
 		if err != nil {
-			return err
+			return state, nil, err
 		}
-		snapshot.Fast, err = qemu.KeepTranslations(snapshot.Plain)
+		state.Plain = file.State()
+		state.Fast, err = state.Plain.KeepingTranslations()
 		if !errors.Is(err, qemu.ErrNotQuiet) || try == tries {
-			snapshot.RAM, err = shm.ReadPages(in.ram.File)
-			return err
+			state.RAM, err = shm.ReadPages(in.ram.File)
+			return state, file, err
 		}
 		if err := in.Continue(); err != nil {
-			return err
+			return state, nil, err
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -101,7 +108,7 @@ func powerOn(config qemu.Config) (*instance, error) {
 	}
 	defer os.RemoveAll(dir)
 	name := filepath.Join(dir, "state.qcow2")
-	if err := qemu.CreateState(name); err != nil {
+	if err := qemu.CreateStateFile(name); err != nil {
 		return nil, err
 	}
 	empty, err := os.ReadFile(name)

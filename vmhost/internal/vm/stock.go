@@ -49,7 +49,7 @@ func (s *Stock) await(ctx context.Context, limit time.Duration) (console string,
 		if err != nil {
 			return "", false, err
 		}
-		if ready = in.shared.Went() && in.shared.Status() == shm.Ready; stopped || ready {
+		if ready = in.shared.Awaits(); stopped || ready {
 			console, err = in.Console()
 			return console, ready && err == nil, err
 		}

@@ -7,19 +7,15 @@ import (
 )
 
 // A VM runs jobs one after another.
-type VM struct {
-	snapshot *Snapshot
-	instance *instance
-	fast     bool
-}
+type VM struct{ instance *instance }
 
 // Start starts a VM with the fast reset if that gives the same trace as the
 // plain one. The fast reset leans on QEMU's internals, so it is never assumed.
 func Start(ctx context.Context, snapshot *Snapshot) (*VM, error) {
 	if snapshot.Fast != nil {
-		if in, err := resume(ctx, snapshot, snapshot.Fast); err == nil {
-			if in.repeats(ctx, snapshot) {
-				return &VM{snapshot: snapshot, instance: in, fast: true}, nil
+		if in, err := resume(ctx, snapshot, fastReset); err == nil {
+			if in.repeats(ctx) {
+				return &VM{in}, nil
 			}
 			in.close()
 		}
@@ -28,17 +24,17 @@ func Start(ctx context.Context, snapshot *Snapshot) (*VM, error) {
 }
 
 func startPlain(ctx context.Context, snapshot *Snapshot) (*VM, error) {
-	in, err := resume(ctx, snapshot, snapshot.Plain)
+	in, err := resume(ctx, snapshot, plainReset)
 	if err != nil {
 		return nil, err
 	}
-	return &VM{snapshot: snapshot, instance: in}, nil
+	return &VM{in}, nil
 }
 
 // repeats probes twice: only the second run meets code translated before its reset.
-func (in *instance) repeats(ctx context.Context, snapshot *Snapshot) bool {
+func (in *instance) repeats(ctx context.Context) bool {
 	for range 2 {
-		if hash, err := in.probe(ctx, snapshot); err != nil || hash != snapshot.Probe {
+		if hash, err := in.probe(ctx); err != nil || hash != in.snapshot.Probe {
 			return false
 		}
 	}
@@ -46,12 +42,12 @@ func (in *instance) repeats(ctx context.Context, snapshot *Snapshot) bool {
 }
 
 // Fast reports whether the VM uses the fast reset.
-func (v *VM) Fast() bool { return v.fast }
+func (v *VM) Fast() bool { return v.instance.reset == fastReset }
 
 // Run runs a job from the snapshot. After an error other than ErrBadJob, close the VM.
 func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
-	result, err := v.instance.run(ctx, v.snapshot, job)
-	if err != nil || !v.fast || !result.Outcome.IsKernelFailure() {
+	result, err := v.instance.run(ctx, job)
+	if err != nil || !v.Fast() || !result.Outcome.IsKernelFailure() {
 		return result, err
 	}
 	if err := v.keepOrReplace(ctx); err != nil {
@@ -60,18 +56,18 @@ func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
 	if result.Window != nil && result.Outcome == messages.Outcome_OUTCOME_HUNG {
 		return result, nil // most likely the workload's own doing, and as slow to repeat as it was to wait for
 	}
-	if v.snapshot.confirmed.has(result) {
+	if v.instance.snapshot.confirmed.has(result) {
 		return result, nil
 	}
 	// The fast reset could be to blame for a new failure, so only what the plain one shows counts.
-	plain, err := startPlain(ctx, v.snapshot)
+	plain, err := startPlain(ctx, v.instance.snapshot)
 	if err != nil {
 		return Result{}, err
 	}
 	defer plain.Close()
 	result, err = plain.Run(ctx, job)
 	if err == nil {
-		v.snapshot.confirmed.add(result)
+		v.instance.snapshot.confirmed.add(result)
 	}
 	return result, err
 }
@@ -79,10 +75,10 @@ func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
 // keepOrReplace replaces the VM unless it still repeats. A dying kernel may have changed
 // its own code, and the fast reset would keep the translation of that.
 func (v *VM) keepOrReplace(ctx context.Context) error {
-	if hash, err := v.instance.probe(ctx, v.snapshot); err == nil && hash == v.snapshot.Probe {
+	if hash, err := v.instance.probe(ctx); err == nil && hash == v.instance.snapshot.Probe {
 		return nil
 	}
-	fresh, err := Start(ctx, v.snapshot)
+	fresh, err := Start(ctx, v.instance.snapshot)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func TestAJobThatDoesNotFitIsBad(t *testing.T) {
 		"no steps": {Instructions: []*messages.Instruction{{}}},
 		"options":  {Mount: shm.Mount{Options: string(make([]byte, 1000))}},
 	} {
-		if err := in.prepare(nil, job); !errors.Is(err, ErrBadJob) {
+		if err := in.prepare(job); !errors.Is(err, ErrBadJob) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
