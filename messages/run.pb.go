@@ -745,6 +745,7 @@ type Nesting struct {
 	OuterShared   bool                   `protobuf:"varint,3,opt,name=outer_shared,json=outerShared,proto3" json:"outer_shared,omitempty"`
 	InnerShared   bool                   `protobuf:"varint,4,opt,name=inner_shared,json=innerShared,proto3" json:"inner_shared,omitempty"`
 	Call          uint32                 `protobuf:"varint,5,opt,name=call,proto3" json:"call,omitempty"`
+	First         bool                   `protobuf:"varint,6,opt,name=first,proto3" json:"first,omitempty"` // the call's thread has had no sleeping lock to itself before; only if outer is 0
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -814,6 +815,13 @@ func (x *Nesting) GetCall() uint32 {
 	return 0
 }
 
+func (x *Nesting) GetFirst() bool {
+	if x != nil {
+		return x.First
+	}
+	return false
+}
+
 // A Gap is a point of a run in turn at which another call might do harm, if it came there.
 type Gap struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -822,11 +830,13 @@ type Gap struct {
 	Intruders     []uint32               `protobuf:"varint,3,rep,packed,name=intruders,proto3" json:"intruders,omitempty"` // calls of the same program, in the order in which they should come
 	Id            uint32                 `protobuf:"fixed32,4,opt,name=id,proto3" json:"id,omitempty"`                     // the same in every run of the kernel
 	Nearness      Nearness               `protobuf:"varint,5,opt,name=nearness,proto3,enum=fsrace.v1.Nearness" json:"nearness,omitempty"`
-	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`                      // the sites at which the intruders are to meet the parked context
-	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`                          // the call that the parked context works for
-	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`                         // if it is before a lock under another
-	InNewCode     bool                   `protobuf:"varint,9,opt,name=in_new_code,json=inNewCode,proto3" json:"in_new_code,omitempty"` // its context takes a branch near it that no scout has had
-	Locks         uint32                 `protobuf:"varint,10,opt,name=locks,proto3" json:"locks,omitempty"`                           // how many its context has to itself there
+	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`                                   // the sites at which the intruders are to meet the parked context
+	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`                                       // the call that the parked context works for
+	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`                                      // if it is before a lock under another
+	InNewCode     bool                   `protobuf:"varint,9,opt,name=in_new_code,json=inNewCode,proto3" json:"in_new_code,omitempty"`              // its context takes a branch near it that no scout has had
+	Locks         uint32                 `protobuf:"varint,10,opt,name=locks,proto3" json:"locks,omitempty"`                                        // how many its context has to itself there
+	OwnLocks      []uint32               `protobuf:"fixed32,11,rep,packed,name=own_locks,json=ownLocks,proto3" json:"own_locks,omitempty"`          // the classes of those
+	SharedLocks   []uint32               `protobuf:"fixed32,12,rep,packed,name=shared_locks,json=sharedLocks,proto3" json:"shared_locks,omitempty"` // and of the sleeping locks that it shares
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -929,6 +939,20 @@ func (x *Gap) GetLocks() uint32 {
 		return x.Locks
 	}
 	return 0
+}
+
+func (x *Gap) GetOwnLocks() []uint32 {
+	if x != nil {
+		return x.OwnLocks
+	}
+	return nil
+}
+
+func (x *Gap) GetSharedLocks() []uint32 {
+	if x != nil {
+		return x.SharedLocks
+	}
+	return nil
 }
 
 type RunFinished struct {
@@ -1750,13 +1774,14 @@ const file_run_proto_rawDesc = "" +
 	"\bintruded\x18\x06 \x03(\aR\bintruded\x12!\n" +
 	"\fcall_records\x18\a \x03(\rR\vcallRecords\x12.\n" +
 	"\bnestings\x18\b \x03(\v2\x12.fsrace.v1.NestingR\bnestings\x12\x1a\n" +
-	"\bbreached\x18\t \x01(\bR\bbreached\"\x8f\x01\n" +
+	"\bbreached\x18\t \x01(\bR\bbreached\"\xa5\x01\n" +
 	"\aNesting\x12\x14\n" +
 	"\x05outer\x18\x01 \x01(\aR\x05outer\x12\x14\n" +
 	"\x05inner\x18\x02 \x01(\aR\x05inner\x12!\n" +
 	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
 	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x12\n" +
-	"\x04call\x18\x05 \x01(\rR\x04call\"\xc1\x02\n" +
+	"\x04call\x18\x05 \x01(\rR\x04call\x12\x14\n" +
+	"\x05first\x18\x06 \x01(\bR\x05first\"\x81\x03\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1768,7 +1793,9 @@ const file_run_proto_rawDesc = "" +
 	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\x12\x1e\n" +
 	"\vin_new_code\x18\t \x01(\bR\tinNewCode\x12\x14\n" +
 	"\x05locks\x18\n" +
-	" \x01(\rR\x05locks\"\xdd\x03\n" +
+	" \x01(\rR\x05locks\x12\x1b\n" +
+	"\town_locks\x18\v \x03(\aR\bownLocks\x12!\n" +
+	"\fshared_locks\x18\f \x03(\aR\vsharedLocks\"\xdd\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +

@@ -21,6 +21,11 @@ type intrusions struct{ scouts }
 
 func (i intrusions) Next(d draw) *messages.RunRequested { return i.evolution.Intrude(d.random, d.run) }
 
+// variations is that of the runs that try one kind of intruder after another at the gaps of common calls.
+type variations struct{ scouts }
+
+func (v variations) Next(d draw) *messages.RunRequested { return v.evolution.Vary(d.random, d.run) }
+
 // reorderings is the source of both for a user's one program.
 type reorderings struct {
 	deaf

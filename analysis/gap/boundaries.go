@@ -52,7 +52,10 @@ func (s *survey) boundary(e *episode, previous, next int, isValley bool) {
 	depth, first, second := s.fork(int(e.seqs[previous]), int(e.seqs[next]))
 	g := gap{kind: messages.GapKind_GAP_KIND_REREAD, at: s.pointAt(e, next)}
 	g.id = identity(g.kind, first, second)
-	if i, known := s.places[g.id]; g.at == none || known && len(s.found[i].aims) > 0 {
+	if g.at == none {
+		return
+	}
+	if i, known := s.places[s.idOf(g)]; known && len(s.found[i].aims) > 0 {
 		return
 	}
 	after, cut := s.after(e, next, depth), next

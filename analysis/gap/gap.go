@@ -75,13 +75,22 @@ func Find(run *index.Run, newBranches []uint64) *messages.Leads {
 
 // add keeps the first of each gap, unless a later outdoes it.
 func (s *survey) add(e *episode, g gap) {
-	g.of, g.inNewCode = e, s.isInNewCode(g.at)
+	g.id, g.of, g.inNewCode = s.idOf(g), e, s.isInNewCode(g.at)
 	if i, known := s.places[g.id]; !known {
 		s.places[g.id] = len(s.found)
 		s.found = append(s.found, g)
 	} else if g.outdoes(s.found[i]) {
 		s.found[i] = g
 	}
+}
+
+// idOf adds the outermost lock that a gap's context has to itself, since other calls can come in under each.
+func (s *survey) idOf(g gap) uint32 {
+	own, _ := s.classesAt(g.at)
+	if len(own) == 0 {
+		return g.id
+	}
+	return identity(g.kind, trace.PC(g.id), trace.PC(own[len(own)-1]))
 }
 
 func (g *gap) outdoes(earlier gap) bool {
@@ -102,9 +111,11 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 	}
 	visits := s.VisitsTo(seqs)
 	for _, g := range s.found {
+		own, shared := s.classesAt(g.at)
 		gaps = append(gaps, &messages.Gap{
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
-			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode, Locks: s.ownLocks(g.at),
+			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
+			Locks: uint32(len(own)), OwnLocks: own, SharedLocks: shared,
 		})
 	}
 	return gaps

@@ -10,20 +10,25 @@ import (
 // second call has both too. Whether that closes a cycle is left to the run: a lock that is
 // only tried here may be waited for once it is taken, and a shared one has writers.
 func (s *survey) nestings(e *episode) {
-	done := map[*lockset.Set]bool{}
+	done, isFirst := map[*lockset.Set]bool{}, s.Context(int(e.seqs[0])).Call != nil
 	for i, seq := range e.seqs {
 		r, held := &s.Trace[seq], s.Locks.At(int(seq))
 		if r.Kind != trace.Lock || held == nil || done[held] || !s.isSleepingLock(r) {
 			continue
 		}
 		done[held] = true
-		s.noteNesting(e, lockset.Held{}, held.Held, 0, classOf(r))
+		s.noteNesting(&messages.Nesting{Inner: classOf(r), InnerShared: held.Shared, Call: uint32(e.turn), First: isFirst})
+		isFirst = isFirst && held.Shared
 		for outer := range held.Below().All() {
 			if !s.sleeps[outer.Key()] {
 				continue
 			}
 			if !r.Flags.Has(trace.Tried) {
-				nesting := s.noteNesting(e, outer, held.Held, s.classes[outer.Key()], classOf(r))
+				nesting := &messages.Nesting{
+					Outer: s.classes[outer.Key()], OuterShared: outer.Shared,
+					Inner: classOf(r), InnerShared: held.Shared, Call: uint32(e.turn),
+				}
+				s.noteNesting(nesting)
 				s.beforeInner(e, i, nesting)
 				s.inversions(e, i, outer, held.Held, nesting)
 			}
@@ -35,15 +40,11 @@ func (s *survey) nestings(e *episode) {
 // classOf tells the locks of a Lock record's kind from others: by lockdep's name, or by the number of the bit.
 func classOf(r *trace.Record) uint32 { return r.Size + 1 }
 
-func (s *survey) noteNesting(e *episode, outer, inner lockset.Held, outerClass, innerClass uint32) *messages.Nesting {
-	n := &messages.Nesting{
-		Outer: outerClass, Inner: innerClass, OuterShared: outer.Shared, InnerShared: inner.Shared, Call: uint32(e.turn),
-	}
+func (s *survey) noteNesting(n *messages.Nesting) {
 	if key := nestingOf(n); !s.isNested[key] {
 		s.isNested[key] = true
 		s.nested = append(s.nested, n)
 	}
-	return n
 }
 
 // A nesting is a Nesting that can be a map's key.

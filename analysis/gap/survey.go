@@ -162,14 +162,18 @@ func (s *survey) heldAt(seq int) *lockset.Set {
 	return held
 }
 
-// ownLocks counts those that such a context does not share.
-func (s *survey) ownLocks(seq int) (count uint32) {
+// classesAt returns those of such a context's sleeping locks, the innermost first.
+func (s *survey) classesAt(seq int) (own, shared []uint32) {
 	for held := range s.heldAt(seq).All() {
-		if !held.Shared {
-			count++
+		switch class, sleeps := s.classes[held.Key()]; {
+		case !sleeps:
+		case held.Shared:
+			shared = append(shared, class)
+		default:
+			own = append(own, class)
 		}
 	}
-	return count
+	return own, shared
 }
 
 // sitesOf returns the site of a record and those of its callers, the innermost first.

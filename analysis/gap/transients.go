@@ -48,8 +48,8 @@ func (s *survey) glances(e *episode) {
 		if writer == 0 || r.Writes() || r.Flags.Has(trace.Pointer) || !r.Flags.Has(trace.Marked) && last[r.Addr] != at {
 			continue
 		}
-		g := gap{kind: messages.GapKind_GAP_KIND_GLANCE, id: identity(messages.GapKind_GAP_KIND_GLANCE, r.PC)}
-		if _, known := s.places[g.id]; known || !s.CanPark(seq) || !s.mayMeet(e, seq, writer, s.Turn(writer)) {
+		g := gap{kind: messages.GapKind_GAP_KIND_GLANCE, id: identity(messages.GapKind_GAP_KIND_GLANCE, r.PC), at: seq}
+		if _, known := s.places[s.idOf(g)]; known || !s.CanPark(seq) || !s.mayMeet(e, seq, writer, s.Turn(writer)) {
 			continue
 		}
 		g.at = s.pointAfter(e, i)

@@ -32,6 +32,8 @@ type Evolution struct {
 	calls      calls
 	gaps       gaps
 	intrusions map[uint64]*messages.Gap // in flight, by run
+	variations variations
+	variants   map[uint64]variant // likewise
 }
 
 // New returns an Evolution with no seeds.
@@ -58,6 +60,8 @@ func New(policy Policy) (*Evolution, error) {
 		calls:      calls{},
 		gaps:       newGaps(),
 		intrusions: map[uint64]*messages.Gap{},
+		variations: newVariations(),
+		variants:   map[uint64]variant{},
 	}, nil
 }
 
@@ -225,6 +229,7 @@ func onThreads(p prog.Prog, threads int) prog.Prog {
 func (e *Evolution) Forget(run uint64) {
 	delete(e.flights, run)
 	delete(e.intrusions, run)
+	delete(e.variants, run)
 }
 
 // Learn takes a run of Next, Scout or Intrude out of flight, and returns the seeds that it earns.

@@ -257,7 +257,7 @@ func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 		gs.parked[g.call()] += breachedParks
 	}
 	switch {
-	case judged.Outcome != messages.Outcome_OUTCOME_COMPLETE, judged.Leads.GetBreached():
+	case didHarm(judged):
 		gs.tries[tried.Id] += failedTries
 	case len(intruded) == 0 && !g.needsAll && gs.tries[tried.Id] == 1:
 		g.needsAll, g.isStale, g.cost = true, false, g.estimate(true)
@@ -268,4 +268,8 @@ func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 			g.met = append(g.met, aim)
 		}
 	}
+}
+
+func didHarm(judged *messages.RunJudged) bool {
+	return judged.Outcome != messages.Outcome_OUTCOME_COMPLETE || judged.Leads.GetBreached()
 }

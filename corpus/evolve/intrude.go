@@ -43,6 +43,8 @@ func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
 			p = append(p, g.Vary(focused)...)
 		case e.Len() > 0 && random.IntN(5) == 0:
 			p = append(p, g.Vary(e.seeds.use(g))...)
+		case random.IntN(2) == 0:
+			p = g.Layout(g.Layout(p))
 		default:
 			p = g.Scout(p, e.drawCalls(random))
 		}
@@ -95,32 +97,62 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		return nil
 	}
 	e.intrusions[run] = next.Gap
-	head := next.head(next.needsAll)
-	schedule, park := next.scheduleFor(head)
-	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
-	in := g.Intrusion(head, next.program[next.Victim])
-	in.MayGrow = len(schedule.Holds) == 1 && next.Victim == next.Park.Call
-	if in.MayGrow {
-		e.varyState(random, in, next)
+	return e.intrusion(random, next.sighting, next.needsAll, func(g prog.Generator, in *prog.Intrusion) {
+		if in.MayGrow {
+			e.varyState(random, in, next)
+		}
+		next.isStale = true
+		if random.IntN(3) > 0 {
+			in.Bystander()
+		}
+		e.addAimedIntruders(random, in, next.sighting)
+		e.addUsualIntruders(g, in, next.Gap)
+	})
+}
+
+// Vary is Intrude for the most promising variation at a gap of a common call.
+func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
+	next, found := e.variations.take()
+	if !found {
+		return nil
 	}
-	next.isStale = true
-	if random.IntN(3) > 0 {
+	e.variants[run] = next
+	return e.intrusion(random, next.sighting, false, func(_ prog.Generator, in *prog.Intrusion) {
+		if in.MayGrow && next.tries[next.variation] > 1 && next.isStale {
+			changeState(random, in)
+		}
+		next.isStale = true
 		in.Bystander()
-	}
-	e.addAimedIntruders(random, in, next.sighting)
-	e.addUsualIntruders(g, in, next.Gap)
+		in.Vary(prog.Variations[next.variation])
+	})
+}
+
+// intrusion returns a run that parks a sighting's victim for the intruders that are added.
+func (e *Evolution) intrusion(
+	random *rand.Rand, at sighting, needsAll bool, add func(prog.Generator, *prog.Intrusion),
+) *messages.RunRequested {
+	head := at.head(needsAll)
+	schedule, park := at.scheduleFor(head)
+	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
+	in := g.Intrusion(head, at.program[at.Victim])
+	in.MayGrow = len(schedule.Holds) == 1 && at.Victim == at.Park.Call
+	add(g, in)
 	if in.MayGrow {
 		park.Call = uint32(in.Victim())
 	}
 	park.Until = uint32(len(in.Prog))
-	if random.IntN(6) == 0 {
+	if random.IntN(8) == 0 {
 		park.PatienceUs = lingerUS
 	}
-	schedule.SkipsUnmount, schedule.Inspection = inTurn(random).SkipsUnmount, thoroughly(random.Uint64())
-	if !in.IsInSync() && random.IntN(4) > 0 {
+	schedule.SkipsUnmount, schedule.Inspection = random.IntN(16) > 0, thoroughly(random.Uint64())
+	if !in.IsInSync() && random.IntN(6) > 0 {
 		schedule.Inspection.Cuts = 0 // a recovery and its fsck take as long as the run
 	}
 	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
+}
+
+func changeState(random *rand.Rand, in *prog.Intrusion) {
+	[]func(){in.Dirty, in.Dirty, in.Prepare, in.Renew, func() {}}[random.IntN(5)]()
 }
 
 // varyState mostly changes the victim's file for a later try, since the same state would give the same run. Unless the
@@ -128,7 +160,7 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 func (e *Evolution) varyState(random *rand.Rand, in *prog.Intrusion, at *gap) {
 	switch {
 	case at.isStale, e.gaps.tries[at.Id] > 1 && random.IntN(2) == 0:
-		[]func(){in.Dirty, in.Dirty, in.Prepare, in.Renew, func() {}}[random.IntN(5)]()
+		changeState(random, in)
 	case (len(at.Intruders) == 0 || at.Kind == messages.GapKind_GAP_KIND_GLANCE) && !at.needsAll && random.IntN(3) > 0:
 		in.Dirty()
 	}
@@ -172,22 +204,17 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	if len(at.Intruders) > 0 || at.Nesting != nil {
 		usual = usual[:1]
 	}
-	if in.IsOnData() && g.IntN(4) > 0 {
-		usual = slices.Insert(usual, g.IntN(len(usual)+1), in.Reshape)
-	}
 	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
 		in.Twin()
 	}
-	writeBack, persists := func() { in.Call(spec.Find("fsync")) }, in.IsInSync() && g.IntN(2) == 0
-	if persists {
-		writeBack = in.Persist // and no commit follows, which would make up for what a sync has missed
-	} else if g.IntN(2) == 0 {
+	writeBack := func() { in.Call(spec.Find("fsync")) }
+	if g.IntN(2) == 0 {
 		writeBack = in.Evict
 	}
 	for _, add := range slices.Insert(usual, g.IntN(len(usual)+1), writeBack) {
 		add()
 	}
-	if len(at.Aims) == 0 && !persists || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
+	if len(at.Aims) == 0 || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
 		in.Call(spec.Find("sync"))
 	}
 }
@@ -198,6 +225,9 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	if tried := e.intrusions[request.RunId]; tried != nil {
 		e.gaps.learn(tried, judged)
 	}
+	if tried, is := e.variants[request.RunId]; is {
+		e.variations.learn(tried, judged)
+	}
 	if len(request.Schedule.Parks()) == maxParks {
 		return
 	}
@@ -205,5 +235,8 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	e.gaps.orders.add(judged.Leads.GetNestings(), scene.program)
 	for _, seen := range judged.Leads.GetGaps() {
 		e.gaps.put(sighting{Gap: seen, scene: scene}, false)
+		e.variations.put(sighting{Gap: seen, scene: scene}, func(call string) float64 {
+			return e.gaps.orders.keptOut(call, seen, e.calls)
+		})
 	}
 }

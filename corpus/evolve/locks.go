@@ -13,9 +13,19 @@ import (
 type lockOrders struct {
 	takers  map[[2]uint32]takers // by the outer class and the inner
 	writers map[uint32]takers    // by class: those that have taken one for themselves alone
+	firsts  map[firstLock]int    // how often
 }
 
-func newLockOrders() lockOrders { return lockOrders{map[[2]uint32]takers{}, map[uint32]takers{}} }
+// A firstLock is a class of which a kind of call takes one before it has any sleeping lock to itself.
+type firstLock struct {
+	call   string
+	class  uint32
+	shared bool
+}
+
+func newLockOrders() lockOrders {
+	return lockOrders{map[[2]uint32]takers{}, map[uint32]takers{}, map[firstLock]int{}}
+}
 
 // add takes the nestings of one scout.
 func (l lockOrders) add(nestings []*messages.Nesting, program prog.Prog) {
@@ -25,7 +35,22 @@ func (l lockOrders) add(nestings []*messages.Nesting, program prog.Prog) {
 		if n.Outer == 0 && !n.InnerShared {
 			l.writers[n.Inner] = l.writers[n.Inner].with(call)
 		}
+		if n.First {
+			l.firsts[firstLock{call.Name, n.Inner, n.InnerShared}]++
+		}
 	}
+}
+
+// keptOut returns the part of some kind's calls that would wait for a gap's victim before they had done anything.
+func (l lockOrders) keptOut(call string, at *messages.Gap, made calls) float64 {
+	times := 0
+	for _, class := range at.OwnLocks {
+		times += l.firsts[firstLock{call, class, false}] + l.firsts[firstLock{call, class, true}]
+	}
+	for _, class := range at.SharedLocks {
+		times += l.firsts[firstLock{call, class, false}]
+	}
+	return min(1, float64(times)/float64(max(1, made[call].GetScouted()-made[call].GetFailed())))
 }
 
 // reversers returns the calls that take a nesting's locks the other way round. Most calls nest locks of

@@ -23,7 +23,8 @@ const (
 
 // Predict returns the frees that nothing keeps from overtaking another context's last use of the object.
 func (Oracle) Predict(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) {
-	if len(run.Request.GetSchedule().GetHolds()) > maxInherited {
+	// An intrusion mostly repeats the frees of its scout.
+	if len(run.Request.GetSchedule().GetHolds()) > maxInherited || run.Request.GetGoal() == messages.Goal_GOAL_INTRUDE {
 		return nil
 	}
 	sites := map[[2]trace.PC]bool{}

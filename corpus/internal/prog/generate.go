@@ -22,6 +22,7 @@ type Generator struct {
 	favourites []*spec.Syscall
 	subject    string // if set, the path that most calls are to work on
 	offset     int64  // and the place in it
+	isLaidOut  bool   // its state is not to change for a call's sake
 }
 
 func pick[T any](g Generator, from []T) T { return from[g.IntN(len(from))] }
@@ -177,6 +178,8 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	suited := slices.DeleteFunc(slices.Clone(param.Texts), func(name string) bool { return !g.Image.Has(name) })
 	onSubject := slices.DeleteFunc(slices.Clone(open), func(c *Call) bool { return !g.isSubject(c.Path(), param.Object) })
 	switch {
+	case g.isLaidOut && param.Object == spec.Mapping && !g.oneIn(4):
+		return g.mappingOfPage(p)
 	case g.subject != "" && (param.Name == "source" || param.Name == "donor") && !g.oneIn(3):
 		return g.source(p, call.Thread)
 	case len(suited) > 0 && g.oneIn(2):
@@ -194,7 +197,7 @@ func (g Generator) descriptor(p *Prog, param spec.Param, call *Call) (from *Call
 	default:
 		from = g.supply(p, param.Object, openers)
 	}
-	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) {
+	if aged := from.Path() != "." && g.Image.Has(from.Path()); param.Filled && !aged && !p.fills(from) && !g.isLaidOut {
 		g.fill(p, from, call.Thread)
 	}
 	return from
@@ -275,6 +278,9 @@ func (g Generator) newPath(p Prog, param spec.Param, call *Call) string {
 func (g Generator) number(p Prog, param spec.Param) int64 {
 	if g.subject != "" && param.Name == "offset" && g.IntN(5) < 3 {
 		return min(g.inSubjectsPage(param), param.Max)
+	}
+	if g.isLaidOut && param.Name == "start" && g.oneIn(2) {
+		return pick(g, []int64{0, 100})
 	}
 	n := pick(g, param.Likely)
 	if len(p) > 0 && g.oneIn(2) {

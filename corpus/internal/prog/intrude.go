@@ -3,7 +3,6 @@ package prog
 import (
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
@@ -71,7 +70,7 @@ func (in *Intrusion) openAhead(calls Prog) {
 func (in *Intrusion) Victim() int { return slices.Index(in.Prog, in.victim) }
 
 // IsInSync reports whether the victim is a call that writes back or commits.
-func (in *Intrusion) IsInSync() bool { return strings.Contains(in.victim.Syscall.Name, "sync") }
+func (in *Intrusion) IsInSync() bool { return sortOf(in.victim.Syscall) == syncs }
 
 // Prepare puts the victim's file or folder into one more state.
 func (in *Intrusion) Prepare() {

@@ -3,7 +3,6 @@ package prog
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
@@ -14,47 +13,13 @@ func (in *Intrusion) Write() {
 		in.Call(spec.Find(pick(in.g, []string{"mkdir", "open", "rename", "unlink"})))
 		return
 	}
-	before := len(in.Prog)
-	in.Call(spec.Find("pwrite"))
-	if len(in.Prog) > before && in.g.oneIn(2) {
-		args := in.Prog[len(in.Prog)-1].Args
-		args[1].Number, args[2].Number = pick(in.g, args[1].Likely[:3]), 0
-	}
-}
-
-// Reshape adds a call that cuts the victim's page off, grows its file past that, gives it a block or
-// takes that away. Half the time a store or a write follows.
-func (in *Intrusion) Reshape() {
-	page := min(in.g.offset, 1<<30) &^ (pageSize - 1)
-	shape := pick(in.g, []struct {
-		name    string
-		numbers []int64
-	}{
-		{"ftruncate", []int64{page}}, {"ftruncate", []int64{page + 64*pageSize}},
-		{"fallocate", []int64{0, page, 4 * pageSize}}, {"punch_hole", []int64{page, pageSize}},
+	in.onFile(func(g Generator, p *Prog) {
+		if g.oneIn(2) {
+			g.onSubject(p, "pwrite", numbers{"count": 30, "offset": 0})
+		} else {
+			g.onSubject(p, "pwrite", nil)
+		}
 	})
-	s, p := spec.Find(shape.name), slices.Clone(in.Prog)
-	if in.g.subjectKind(p) != spec.File || !in.g.Allows(s) {
-		return
-	}
-	args := in.g.extend(&p, s, 0).Args[1:]
-	for i, number := range shape.numbers {
-		args[i].Number = number
-	}
-	if in.g.oneIn(2) {
-		in.g.append(&p, pick(in.g, []string{"store", "store", "pwrite"}))
-	}
-	in.add(p[len(in.Prog):])
-}
-
-// IsOnData reports whether the victim reads, writes or syncs a file's contents.
-func (in *Intrusion) IsOnData() bool {
-	return in.IsInSync() || slices.ContainsFunc(in.victim.Args, func(a Arg) bool { return a.Name == "count" })
-}
-
-// Persist adds a change of any kind, and a sync of what it has changed.
-func (in *Intrusion) Persist() {
-	in.sequence(pick(in.g, []string{"pwrite", "link", "rename", "unlink", "setxattr", "chmod", "ftruncate"}), "fsync")
 }
 
 // Evict adds writeback, and then reclaim of what that has cleaned.
@@ -66,13 +31,13 @@ func (in *Intrusion) Reclaim() { in.sequence("drop_caches") }
 // Bystander has an intruder look for something next to what the victim changes, which is there
 // throughout: another attribute, or another name in the folder. For other victims it does nothing.
 func (in *Intrusion) Bystander() {
-	name, onFile := in.victim.Syscall.Name, in.g.subject
+	onFile := in.g.subject
 	makesName := slices.ContainsFunc(in.victim.Args, func(a Arg) bool {
 		return a.IsPath() && a.Removes || in.victim.creates(a)
 	})
 	switch {
 	case !in.MayGrow || onFile == "":
-	case strings.Contains(name, "xattr") || strings.Contains(name, "acl"):
+	case sortOf(in.victim.Syscall) == onAttributes:
 		in.watch(newCall("setxattr", Arg{Text: onFile}, Arg{Text: "user.z"}, Arg{Number: 8}, Arg{}),
 			newCall("getxattr", Arg{Text: onFile}, Arg{Text: "user.z"}))
 	case makesName:

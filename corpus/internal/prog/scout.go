@@ -119,18 +119,12 @@ func (g Generator) prepare(p *Prog, object spec.Object) {
 
 // sparse makes an empty subject one hole, which reaches past its page.
 func (g Generator) sparse(p *Prog) {
-	if ftruncate := spec.Find("ftruncate"); g.Allows(ftruncate) {
-		size := &g.extend(p, ftruncate, 0).Args[1]
-		size.Number = min(g.offset+pick(g, []int64{4, 32, 256})*pageSize, size.Max)
-	}
+	g.onSubject(p, "ftruncate", numbers{"length": g.page() + pick(g, []int64{4, 32, 256})*pageSize})
 }
 
 // dirty appends a write to the start of the subject's page.
 func (g Generator) dirty(p *Prog) {
-	if pwrite := spec.Find("pwrite"); g.Allows(pwrite) {
-		args := g.extend(p, pwrite, 0).Args
-		args[1].Number, args[2].Number = pick(g, []int64{100, pageSize}), g.offset-g.offset%pageSize
-	}
+	g.onSubject(p, "pwrite", numbers{"count": pick(g, []int64{100, pageSize}), "offset": g.page()})
 }
 
 // newSubject returns the path of an object that the image has, or that it makes.

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
@@ -143,8 +145,12 @@ func (p *Process) spawn() error {
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	started := make(chan error)
 	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
+		runtime.LockOSThread() // for good, since QEMU gets its policy from this thread
+		// QEMU's threads wake each other at each of the guest's timers. Under this policy the woken one waits its turn.
+		if policy, err := unix.SchedGetAttr(0, 0); err == nil && policy.Policy == unix.SCHED_NORMAL {
+			policy.Policy = unix.SCHED_BATCH
+			_ = unix.SchedSetAttr(0, policy, 0) // it only saves time
+		}
 		err := p.cmd.Start()
 		started <- err
 		if err == nil {
