@@ -837,6 +837,8 @@ type Gap struct {
 	Locks         uint32                 `protobuf:"varint,10,opt,name=locks,proto3" json:"locks,omitempty"`                                        // how many its context has to itself there
 	OwnLocks      []uint32               `protobuf:"fixed32,11,rep,packed,name=own_locks,json=ownLocks,proto3" json:"own_locks,omitempty"`          // the classes of those
 	SharedLocks   []uint32               `protobuf:"fixed32,12,rep,packed,name=shared_locks,json=sharedLocks,proto3" json:"shared_locks,omitempty"` // and of the sleeping locks that it shares
+	OfFile        bool                   `protobuf:"varint,13,opt,name=of_file,json=ofFile,proto3" json:"of_file,omitempty"`                        // the lock or the word that makes it a gap belongs to one file
+	Place         uint32                 `protobuf:"fixed32,14,opt,name=place,proto3" json:"place,omitempty"`                                       // the same for all gaps whose park is at one site, under the same callers and outermost lock
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -953,6 +955,20 @@ func (x *Gap) GetSharedLocks() []uint32 {
 		return x.SharedLocks
 	}
 	return nil
+}
+
+func (x *Gap) GetOfFile() bool {
+	if x != nil {
+		return x.OfFile
+	}
+	return false
+}
+
+func (x *Gap) GetPlace() uint32 {
+	if x != nil {
+		return x.Place
+	}
+	return 0
 }
 
 type RunFinished struct {
@@ -1781,7 +1797,7 @@ const file_run_proto_rawDesc = "" +
 	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
 	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x12\n" +
 	"\x04call\x18\x05 \x01(\rR\x04call\x12\x14\n" +
-	"\x05first\x18\x06 \x01(\bR\x05first\"\x81\x03\n" +
+	"\x05first\x18\x06 \x01(\bR\x05first\"\xb0\x03\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1795,7 +1811,9 @@ const file_run_proto_rawDesc = "" +
 	"\x05locks\x18\n" +
 	" \x01(\rR\x05locks\x12\x1b\n" +
 	"\town_locks\x18\v \x03(\aR\bownLocks\x12!\n" +
-	"\fshared_locks\x18\f \x03(\aR\vsharedLocks\"\xdd\x03\n" +
+	"\fshared_locks\x18\f \x03(\aR\vsharedLocks\x12\x17\n" +
+	"\aof_file\x18\r \x01(\bR\x06ofFile\x12\x14\n" +
+	"\x05place\x18\x0e \x01(\aR\x05place\"\xdd\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +

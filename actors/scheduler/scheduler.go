@@ -143,8 +143,8 @@ func (s *Scheduler) withHarm(scout scouts, times int, forRaces mix) mix {
 	}
 	return append(forRaces,
 		share(3*times, s.minimiser(isHarm)),
-		share(5*times, intrusions{scout}, scout),
-		share(6*times, variations{scout}, scout),
+		share(4*times, intrusions{scout}, scout),
+		share(8*times, variations{scout}, scout),
 		share(3*times, scout),
 		share(times, s.provocations))
 }

@@ -39,7 +39,8 @@ func (s *survey) boundaries(e *episode) {
 // shows as a lock, such as a range or a transaction, and that lock's holder may wait for it.
 func (s *survey) beforeLock(e *episode, i int) {
 	if at, kind := s.pointAt(e, i), messages.GapKind_GAP_KIND_LOCK; at != none {
-		s.add(e, gap{kind: kind, id: identity(kind, s.innermost(int(e.seqs[i]), 2)...), at: at})
+		lock := int(e.seqs[i])
+		s.add(e, gap{kind: kind, id: identity(kind, s.innermost(lock, 2)...), at: at, ofFile: s.isOfFile(lock)})
 	}
 }
 
@@ -58,6 +59,7 @@ func (s *survey) boundary(e *episode, previous, next int, isValley bool) {
 	if i, known := s.places[s.idOf(g)]; known && len(s.found[i].aims) > 0 {
 		return
 	}
+	g.ofFile = isValley && (s.isOfFile(int(e.seqs[previous])) || s.isOfFile(int(e.seqs[next])))
 	after, cut := s.after(e, next, depth), next
 	if entry := s.entryBetween(e, previous, next, depth); entry != none {
 		// The helper may check before it locks, whoever calls it.
@@ -137,6 +139,7 @@ func (s *survey) aimAtRereads(g *gap, before, after []int32) {
 		}
 		if other != 0 && checked[r.Addr] && !s.keepsOut(held, int(other)) {
 			g.aimAt(s.Turn(int(other)), s.Trace[other].PC)
+			g.ofFile = g.ofFile || s.isOfFile(int(seq)) && !s.isBookkeeping(int(seq))
 			checked[r.Addr] = false
 		}
 	}

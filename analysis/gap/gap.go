@@ -29,6 +29,7 @@ type gap struct {
 	aims      []uint32
 	nesting   *messages.Nesting
 	inNewCode bool
+	ofFile    bool
 }
 
 // aimAt has the call of a turn intrude, so that it comes to a site.
@@ -84,13 +85,15 @@ func (s *survey) add(e *episode, g gap) {
 	}
 }
 
-// idOf adds the outermost lock that a gap's context has to itself, since other calls can come in under each.
-func (s *survey) idOf(g gap) uint32 {
-	own, _ := s.classesAt(g.at)
+func (s *survey) idOf(g gap) uint32 { return s.underLock(g.id, g.at) }
+
+// underLock adds to an id the outermost lock that a context has to itself at a record, since that decides who gets in.
+func (s *survey) underLock(id uint32, seq int) uint32 {
+	own, _ := s.classesAt(seq)
 	if len(own) == 0 {
-		return g.id
+		return id
 	}
-	return identity(g.kind, trace.PC(g.id), trace.PC(own[len(own)-1]))
+	return identity(0, trace.PC(id), trace.PC(own[len(own)-1]))
 }
 
 func (g *gap) outdoes(earlier gap) bool {
@@ -115,7 +118,8 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 		gaps = append(gaps, &messages.Gap{
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
 			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
-			Locks: uint32(len(own)), OwnLocks: own, SharedLocks: shared,
+			Locks: uint32(len(own)), OwnLocks: own, SharedLocks: shared, OfFile: g.ofFile,
+			Place: s.underLock(identity(0, s.innermost(g.at, 3)...), g.at),
 		})
 	}
 	return gaps

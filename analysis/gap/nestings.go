@@ -61,7 +61,7 @@ func nestingOf(n *messages.Nesting) nesting {
 func (s *survey) beforeInner(e *episode, i int, n *messages.Nesting) {
 	if at, kind := s.pointAt(e, i), messages.GapKind_GAP_KIND_NESTING; at != none {
 		id := identity(kind, append(s.innermost(int(e.seqs[i]), 3), trace.PC(n.Outer))...)
-		s.add(e, gap{kind: kind, id: id, at: at, nesting: n})
+		s.add(e, gap{kind: kind, id: id, at: at, nesting: n, ofFile: s.isOfFile(int(e.seqs[i]))})
 	}
 }
 
@@ -76,7 +76,7 @@ func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held, nestin
 			continue
 		}
 		site := s.Trace[other.seq].PC
-		g := gap{kind: messages.GapKind_GAP_KIND_INVERSION, at: at, nesting: nesting}
+		g := gap{kind: messages.GapKind_GAP_KIND_INVERSION, at: at, nesting: nesting, ofFile: s.isOfFile(int(e.seqs[i]))}
 		g.id = identity(g.kind, append(s.innermost(int(e.seqs[i]), 4), site)...)
 		g.aimAt(other.turn, site)
 		s.add(e, g)
@@ -93,7 +93,7 @@ func (s *survey) contentions(e *episode, i int, outer, inner lockset.Held) {
 	if at == none || !s.heldAt(at).Blocks(lockset.Held{Lock: inner.Lock}) {
 		return
 	}
-	g := gap{kind: messages.GapKind_GAP_KIND_CONTENTION, at: at}
+	g := gap{kind: messages.GapKind_GAP_KIND_CONTENTION, at: at, ofFile: s.isOfFile(int(e.seqs[i]))}
 	g.id = identity(g.kind, s.innermost(int(e.seqs[i]), 2)...)
 	for _, other := range s.taken[inner.Key()] {
 		r := &s.Trace[other.seq]

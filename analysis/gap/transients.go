@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/fsrace/fsrace/analysis/index"
+	"github.com/fsrace/fsrace/analysis/internal/fields"
 	"github.com/fsrace/fsrace/corpus/effect"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -26,7 +27,7 @@ func (s *survey) transients(e *episode) {
 			continue
 		}
 		if point := s.pointAt(e, i); point > first.seq {
-			g := gap{kind: messages.GapKind_GAP_KIND_TRANSIENT, at: point}
+			g := gap{kind: messages.GapKind_GAP_KIND_TRANSIENT, at: point, ofFile: s.isOfFile(seq)}
 			g.id = identity(g.kind, s.Trace[first.seq].PC, s.Trace[seq].PC)
 			g.aimAt(s.Turn(reader), s.Trace[first.reader].PC)
 			s.add(e, g)
@@ -52,7 +53,7 @@ func (s *survey) glances(e *episode) {
 		if _, known := s.places[s.idOf(g)]; known || !s.CanPark(seq) || !s.mayMeet(e, seq, writer, s.Turn(writer)) {
 			continue
 		}
-		g.at = s.pointAfter(e, i)
+		g.at, g.ofFile = s.pointAfter(e, i), s.isOfFile(seq)
 		if g.at != none {
 			g.aimAt(s.Turn(writer), s.Trace[writer].PC)
 			s.add(e, g)
@@ -72,8 +73,20 @@ func (s *survey) mayMeet(e *episode, seq, later, writer int) bool {
 	}
 	object, held := s.Object(seq), s.Locks.At(seq)
 	return object.Size > 0 && s.Turn(object.Alloc) != e.turn && !held.Excludes(s.Locks.At(later)) &&
-		!s.keepsOut(held, later) && s.Context(later).Call != nil && !bookkeeping.MatchString(s.Field(seq).Name)
+		!s.keepsOut(held, later) && s.Context(later).Call != nil && !s.isBookkeeping(seq)
 }
+
+func (s *survey) isBookkeeping(seq int) bool {
+	known, field := verdicts(s.Kernel), s.Field(seq)
+	is, judged := known[field]
+	if !judged {
+		is = bookkeeping.MatchString(field.Name)
+		known[field] = is
+	}
+	return is
+}
+
+var verdicts = index.PerKernel(func(*index.Kernel) map[*fields.Field]bool { return map[*fields.Field]bool{} })
 
 // changers has the turns of the calls that change what a file holds, in a way that is judged.
 var changers = index.PerRun(func(run *index.Run) map[int]bool {

@@ -117,7 +117,7 @@ func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
 		return nil
 	}
 	e.variants[run] = next
-	return e.intrusion(random, next.sighting, false, func(_ prog.Generator, in *prog.Intrusion) {
+	return e.intrusion(random, next.sighting, next.needsAll, func(_ prog.Generator, in *prog.Intrusion) {
 		if in.MayGrow && next.tries[next.variation] > 1 && next.isStale {
 			changeState(random, in)
 		}
@@ -233,10 +233,9 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	}
 	scene := newScene(judged)
 	e.gaps.orders.add(judged.Leads.GetNestings(), scene.program)
+	keptOut := func(call string, at *messages.Gap) float64 { return e.gaps.orders.keptOut(call, at, e.calls) }
 	for _, seen := range judged.Leads.GetGaps() {
 		e.gaps.put(sighting{Gap: seen, scene: scene}, false)
-		e.variations.put(sighting{Gap: seen, scene: scene}, func(call string) float64 {
-			return e.gaps.orders.keptOut(call, seen, e.calls)
-		})
+		e.variations.put(sighting{Gap: seen, scene: scene}, keptOut)
 	}
 }

@@ -8,14 +8,31 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// How likely a call is to rely on something stale after each kind of gap. The other kinds name their intruders.
-var variedWeights = map[messages.GapKind]float64{
-	messages.GapKind_GAP_KIND_FOCUS:     0.3,
-	messages.GapKind_GAP_KIND_LOCK:      0.6,
-	messages.GapKind_GAP_KIND_BOUNDARY:  1.5,
-	messages.GapKind_GAP_KIND_REREAD:    3,
-	messages.GapKind_GAP_KIND_GLANCE:    3,
-	messages.GapKind_GAP_KIND_TRANSIENT: 3,
+// A risk is how likely a kind of gap is to leave its call with something stale, and to let others queue into a cycle.
+type risk struct{ stale, cycle float64 }
+
+// These are guesses.
+var risks = map[messages.GapKind]risk{
+	messages.GapKind_GAP_KIND_FOCUS:      {0.3, 0.1},
+	messages.GapKind_GAP_KIND_LOCK:       {1.5, 0.5},
+	messages.GapKind_GAP_KIND_BOUNDARY:   {2.5, 1.5},
+	messages.GapKind_GAP_KIND_REREAD:     {3, 1},
+	messages.GapKind_GAP_KIND_GLANCE:     {3, 0},
+	messages.GapKind_GAP_KIND_TRANSIENT:  {2, 0},
+	messages.GapKind_GAP_KIND_CONTENTION: {0, 3},
+	messages.GapKind_GAP_KIND_INVERSION:  {0, 6},
+}
+
+// risk is lower for what all files share. Every call passes that code, so it is well tried, and has most of the gaps.
+func (s sighting) risk() risk {
+	r := risks[s.Kind]
+	if !s.OfFile {
+		r = risk{r.stale / 6, r.cycle / 3}
+	}
+	if s.Locks == 0 {
+		r.cycle /= 3
+	}
+	return r
 }
 
 const (
@@ -25,12 +42,14 @@ const (
 	getsInAnyway = 0.05
 )
 
-// A varied is a gap at which each of prog.Variations is to be tried, with the sighting that its next try starts from.
+// A varied is a place at which each of prog.Variations is to be tried, with the sighting that its next try starts from.
 type varied struct {
 	sighting
-	isStale bool // that has had a try
-	chances [len(prog.Variations)]float64
-	tries   [len(prog.Variations)]int
+	risk     risk // the highest of its gaps
+	isStale  bool // its sighting has had a try
+	needsAll bool // of the calls before it
+	chances  [len(prog.Variations)]float64
+	tries    [len(prog.Variations)]int
 }
 
 // A variant is one variation at one gap.
@@ -48,37 +67,44 @@ type pairing struct {
 // variations go through the gaps of common calls over and over, where gaps go through all that are known.
 type variations struct {
 	all     []*varied
-	byID    map[uint32]*varied
+	byPlace map[uint32]*varied
 	harmful map[pairing]int // how many tries have been
 }
 
 func newVariations() variations {
-	return variations{byID: map[uint32]*varied{}, harmful: map[pairing]int{}}
+	return variations{byPlace: map[uint32]*varied{}, harmful: map[pairing]int{}}
 }
 
 func (s sighting) commonness() float64 {
 	return float64(min(s.program[s.Victim].Syscall.Weight, commonCall))
 }
 
-// put takes in a scout's sighting. keptOut says how often a kind of call would wait for the victim there.
-func (vs *variations) put(s sighting, keptOut func(call string) float64) {
-	if variedWeights[s.Kind] == 0 || !s.succeeds() {
+// put takes in a scout's sighting. keptOut says how often a kind of call would wait for a gap's victim.
+func (vs *variations) put(s sighting, keptOut func(call string, at *messages.Gap) float64) {
+	if s.risk() == (risk{}) || !s.succeeds() {
 		return
 	}
 	s.cost = s.estimate(false)
-	v := vs.byID[s.Id]
-	switch {
-	case v == nil && len(vs.all) < maxGaps:
-		v = &varied{}
-		vs.all, vs.byID[s.Id] = append(vs.all, v), v
-	case v == nil || !v.givesWayTo(s):
+	v := vs.byPlace[s.Place]
+	if v == nil && len(vs.all) < maxGaps {
+		v = &varied{sighting: s}
+		vs.all, vs.byPlace[s.Place] = append(vs.all, v), v
+	}
+	if v == nil {
 		return
 	}
-	v.sighting, v.isStale = s, false
-	weight := variedWeights[s.Kind] * nearnessWeights[s.Nearness] * s.commonness() / math.Sqrt(s.cost)
+	if v.givesWayTo(s) {
+		v.sighting, v.isStale, v.needsAll = s, false, false
+	}
+	v.risk = risk{max(v.risk.stale, s.risk().stale), max(v.risk.cycle, s.risk().cycle)}
+	weight := nearnessWeights[v.Nearness] * v.commonness() / math.Sqrt(v.cost)
 	for i, variation := range prog.Variations {
-		getsIn := max(getsInAnyway, 1-keptOut(cmp.Or(variation.First, s.call())))
-		v.chances[i] = weight * getsIn * variation.Suits(s.program[s.Victim].Syscall)
+		risk := v.risk.stale
+		if variation.Queues {
+			risk = v.risk.cycle
+		}
+		getsIn := max(getsInAnyway, 1-keptOut(cmp.Or(variation.First, v.call()), v.Gap))
+		v.chances[i] = weight * risk * getsIn * variation.Suits(v.program[v.Victim].Syscall)
 	}
 }
 
@@ -113,8 +139,12 @@ func (vs *variations) take() (best variant, found bool) {
 
 // learn takes what came of a try.
 func (vs *variations) learn(tried variant, judged *messages.RunJudged) {
-	if didHarm(judged) {
+	switch {
+	case didHarm(judged):
 		tried.tries[tried.variation] += failedTries
 		vs.harmful[pairing{tried.call(), tried.variation}]++
+	case len(judged.Leads.GetIntruded()) == 0 && !tried.needsAll:
+		tried.needsAll, tried.isStale = true, false
+		tried.tries[tried.variation]--
 	}
 }

@@ -42,6 +42,8 @@ func sortOf(s *spec.Syscall) sort {
 type Variation struct {
 	// First is a call that takes the same lock first. If the victim has that, the variation is in vain.
 	First string
+	// Queues says that it is meant to wait for the victim. The others are to run to their end.
+	Queues bool
 	// suits says how much it has to do with each sort of victim. These are guesses.
 	suits [sorts]float64
 	add   func(*Intrusion)
@@ -49,16 +51,16 @@ type Variation struct {
 
 // Variations are all that there are.
 var Variations = [...]Variation{
-	{"pwrite", [sorts]float64{1, 0.5, 0.3, 0.2, 0.5}, (*Intrusion).Write},
-	{"fallocate", [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).grow},
-	{"ftruncate", [sorts]float64{1, 0.5, 0.2, 0.1, 0.5}, (*Intrusion).shrink},
-	{"fsync", [sorts]float64{1.5, 0.3, 0.7, 0.7, 1}, (*Intrusion).Evict},
-	{"drop_caches", [sorts]float64{0.3, 1.5, 0.5, 0.3, 0.3}, (*Intrusion).Reclaim},
-	{"link", [sorts]float64{0.1, 1, 1.5, 0.2, 0.3}, (*Intrusion).rename},
-	{"setxattr", [sorts]float64{0.1, 0.3, 0.2, 1.5, 0.3}, (*Intrusion).setAttribute},
-	{"", [sorts]float64{0.5, 0.3, 0.5, 0.5, 0.5}, (*Intrusion).Twin},
-	{"sync", [sorts]float64{1, 0.7, 1, 0.5, 1}, (*Intrusion).commitBehindWriteback},
-	{"punch_hole", [sorts]float64{0.5, 0.7, 0.1, 0.1, 0.3}, (*Intrusion).commitBehindPunch},
+	{"pwrite", false, [sorts]float64{1, 0.5, 0.3, 0.2, 0.5}, (*Intrusion).Write},
+	{"fallocate", false, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).grow},
+	{"ftruncate", false, [sorts]float64{1, 0.5, 0.2, 0.1, 0.5}, (*Intrusion).shrink},
+	{"fsync", false, [sorts]float64{1.5, 0.3, 0.7, 0.7, 1}, (*Intrusion).Evict},
+	{"drop_caches", false, [sorts]float64{0.3, 1.5, 0.5, 0.3, 0.3}, (*Intrusion).Reclaim},
+	{"link", false, [sorts]float64{0.1, 1, 1.5, 0.2, 0.3}, (*Intrusion).rename},
+	{"setxattr", false, [sorts]float64{0.1, 0.3, 0.2, 1.5, 0.3}, (*Intrusion).setAttribute},
+	{"", false, [sorts]float64{0.5, 0.3, 0.5, 0.5, 0.5}, (*Intrusion).Twin},
+	{"sync", true, [sorts]float64{1, 0.7, 1, 0.5, 1}, (*Intrusion).commitBehindWriteback},
+	{"punch_hole", true, [sorts]float64{0.5, 0.7, 0.1, 0.1, 0.3}, (*Intrusion).commitBehindPunch},
 }
 
 // Suits returns how promising the variation is for a victim.
