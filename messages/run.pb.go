@@ -218,6 +218,7 @@ const (
 	GapKind_GAP_KIND_READ_BACK  GapKind = 9
 	GapKind_GAP_KIND_TRANSIENT  GapKind = 10
 	GapKind_GAP_KIND_GLANCE     GapKind = 11
+	GapKind_GAP_KIND_RETAKE     GapKind = 12
 )
 
 // Enum value maps for GapKind.
@@ -235,6 +236,7 @@ var (
 		9:  "GAP_KIND_READ_BACK",
 		10: "GAP_KIND_TRANSIENT",
 		11: "GAP_KIND_GLANCE",
+		12: "GAP_KIND_RETAKE",
 	}
 	GapKind_value = map[string]int32{
 		"GAP_KIND_BOUNDARY":   0,
@@ -249,6 +251,7 @@ var (
 		"GAP_KIND_READ_BACK":  9,
 		"GAP_KIND_TRANSIENT":  10,
 		"GAP_KIND_GLANCE":     11,
+		"GAP_KIND_RETAKE":     12,
 	}
 )
 
@@ -838,7 +841,7 @@ type Gap struct {
 	OwnLocks      []uint32               `protobuf:"fixed32,11,rep,packed,name=own_locks,json=ownLocks,proto3" json:"own_locks,omitempty"`          // the classes of those
 	SharedLocks   []uint32               `protobuf:"fixed32,12,rep,packed,name=shared_locks,json=sharedLocks,proto3" json:"shared_locks,omitempty"` // and of the sleeping locks that it shares
 	OfFile        bool                   `protobuf:"varint,13,opt,name=of_file,json=ofFile,proto3" json:"of_file,omitempty"`                        // the lock or the word that makes it a gap belongs to one file
-	Place         uint32                 `protobuf:"fixed32,14,opt,name=place,proto3" json:"place,omitempty"`                                       // the same for all gaps whose park is at one site, under the same callers and outermost lock
+	Place         uint32                 `protobuf:"fixed32,14,opt,name=place,proto3" json:"place,omitempty"`                                       // the same for all gaps whose park is at one site, under the same outermost lock
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1916,7 +1919,7 @@ const file_run_proto_rawDesc = "" +
 	"\bNearness\x12\x10\n" +
 	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
 	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
-	"\x0fNEARNESS_WITHIN\x10\x02*\x95\x02\n" +
+	"\x0fNEARNESS_WITHIN\x10\x02*\xaa\x02\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
@@ -1930,7 +1933,8 @@ const file_run_proto_rawDesc = "" +
 	"\x12GAP_KIND_READ_BACK\x10\t\x12\x16\n" +
 	"\x12GAP_KIND_TRANSIENT\x10\n" +
 	"\x12\x13\n" +
-	"\x0fGAP_KIND_GLANCE\x10\v*\x8b\x01\n" +
+	"\x0fGAP_KIND_GLANCE\x10\v\x12\x13\n" +
+	"\x0fGAP_KIND_RETAKE\x10\f*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +

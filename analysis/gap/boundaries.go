@@ -72,7 +72,10 @@ func (s *survey) boundary(e *episode, previous, next int, isValley bool) {
 	}
 	s.aimAtRereads(&g, s.before(e, previous, cut, depth), after)
 	switch {
-	case len(g.aims) > 0, isValley && s.isRetake(e, previous, next, depth):
+	case isValley && s.isRetake(e, previous, next, depth):
+		g.kind = messages.GapKind_GAP_KIND_RETAKE
+		s.add(e, g)
+	case len(g.aims) > 0:
 		s.add(e, g)
 	case isValley:
 		g.kind = messages.GapKind_GAP_KIND_BOUNDARY

@@ -28,7 +28,7 @@ var inodes = index.PerRun(func(run *index.Run) map[*fields.Object]bool {
 })
 
 // isOfFile reports whether an access or a lock is to the state of one file, and not to what all share, such as a
-// journal or an allocator. So it is in an inode, or is a folio's lock.
+// journal or an allocator. So it is a folio's lock, or is in an inode that an earlier call could have seen.
 func (s *survey) isOfFile(seq int) bool {
 	const folioLocked = 0 // PG_locked
 	switch r := &s.Trace[seq]; {
@@ -36,8 +36,12 @@ func (s *survey) isOfFile(seq int) bool {
 		return r.Size == folioLocked
 	case r.Kind == trace.Unlock:
 		takes := s.taken[lockset.LockOf(r).Key()]
-		return len(takes) > 0 && s.isOfFile(takes[0].seq)
+		return len(takes) > 0 && s.isInOlderInode(takes[0].seq, s.Turn(seq))
 	default:
-		return inodes(s.Run)[s.Object(seq)]
+		return s.isInOlderInode(seq, s.Turn(seq))
 	}
+}
+
+func (s *survey) isInOlderInode(seq, turn int) bool {
+	return inodes(s.Run)[s.Object(seq)] && s.Turn(s.Object(seq).Alloc) != turn
 }

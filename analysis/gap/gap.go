@@ -87,6 +87,15 @@ func (s *survey) add(e *episode, g gap) {
 
 func (s *survey) idOf(g gap) uint32 { return s.underLock(g.id, g.at) }
 
+// placeOf takes in the callers of a lock, which is mostly taken in a helper.
+func (s *survey) placeOf(seq int) uint32 {
+	sites := 1
+	if s.Trace[seq].Kind == trace.Lock {
+		sites = 2
+	}
+	return s.underLock(identity(0, s.innermost(seq, sites)...), seq)
+}
+
 // underLock adds to an id the outermost lock that a context has to itself at a record, since that decides who gets in.
 func (s *survey) underLock(id uint32, seq int) uint32 {
 	own, _ := s.classesAt(seq)
@@ -119,7 +128,7 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
 			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
 			Locks: uint32(len(own)), OwnLocks: own, SharedLocks: shared, OfFile: g.ofFile,
-			Place: s.underLock(identity(0, s.innermost(g.at, 3)...), g.at),
+			Place: s.placeOf(g.at),
 		})
 	}
 	return gaps

@@ -70,7 +70,9 @@ func TestEachKindOfGap(t *testing.T) {
 			reread, []string{"lock big shared; " + checkThenAct, "lock big shared; write x; unlock big"}, []string{"5 [1]"},
 		},
 		"a counter is no check": {reread, []string{"lock m; write x; unlock m; lock n; write x; unlock n", "write x"}, nil},
-		"a lock is taken again": {reread, []string{"lock m shared; unlock m; lock m; unlock m"}, []string{"3 []"}},
+		"a lock is taken again": {
+			messages.GapKind_GAP_KIND_RETAKE, []string{"lock m shared; unlock m; lock m; unlock m"}, []string{"3 []"},
+		},
 		"a write is read back with no lock": {
 			readBack, []string{"alloc o", "lock m; write o; unlock m; read o"}, []string{"5 [1]"},
 		},
@@ -140,5 +142,26 @@ func TestAGapKnowsWhetherItIsInNewCode(t *testing.T) {
 	}
 	if !slices.ContainsFunc(gaps, (*messages.Gap).GetInNewCode) {
 		t.Error("none is")
+	}
+}
+
+func TestAGapKnowsWhatItsContextHolds(t *testing.T) {
+	const big, writers, folio = "#7", "#8", "bit0"
+	run := inTurn(t, nil, "lock w shared "+writers+"; lock b "+big+"; lock f "+folio+"; unlock f "+folio+
+		"; lock n; unlock n; unlock b; lock m; unlock m; unlock w")
+	leads := gap.Find(run, nil)
+	var valleys, firsts []string
+	for _, g := range leads.Gaps {
+		if g.Kind == messages.GapKind_GAP_KIND_BOUNDARY {
+			valleys = append(valleys, fmt.Sprint(g.OwnLocks, g.SharedLocks, g.OfFile))
+		}
+	}
+	for _, n := range leads.Nestings {
+		if n.First {
+			firsts = append(firsts, fmt.Sprint(n.Inner))
+		}
+	}
+	if !slices.Equal(valleys, []string{"[8] [9] true", "[] [9] false"}) || !slices.Equal(firsts, []string{"9", "8"}) {
+		t.Errorf("the valleys are %q, and the first locks %q", valleys, firsts)
 	}
 }

@@ -24,6 +24,7 @@ var gapWeights = map[messages.GapKind]float64{
 	messages.GapKind_GAP_KIND_GLANCE:     3,
 	messages.GapKind_GAP_KIND_TRANSIENT:  5,
 	messages.GapKind_GAP_KIND_REREAD:     5,
+	messages.GapKind_GAP_KIND_RETAKE:     6,
 	messages.GapKind_GAP_KIND_INVERSION:  12,
 	messages.GapKind_GAP_KIND_TEARDOWN:   24,
 }

@@ -39,6 +39,7 @@ func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
 	var p prog.Prog
 	for range scenesAScout {
 		switch focused := e.focusedProgram(g); {
+		case p.IsShutDown():
 		case len(focused) > 0 && random.IntN(3) > 0:
 			p = append(p, g.Vary(focused)...)
 		case e.Len() > 0 && random.IntN(5) == 0:
@@ -117,11 +118,10 @@ func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
 		return nil
 	}
 	e.variants[run] = next
-	return e.intrusion(random, next.sighting, next.needsAll, func(_ prog.Generator, in *prog.Intrusion) {
-		if in.MayGrow && next.tries[next.variation] > 1 && next.isStale {
+	return e.intrusion(random, next.from.sighting, next.from.needsAll, func(_ prog.Generator, in *prog.Intrusion) {
+		if in.MayGrow && next.isRepeat {
 			changeState(random, in)
 		}
-		next.isStale = true
 		in.Bystander()
 		in.Vary(prog.Variations[next.variation])
 	})
@@ -236,6 +236,8 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	keptOut := func(call string, at *messages.Gap) float64 { return e.gaps.orders.keptOut(call, at, e.calls) }
 	for _, seen := range judged.Leads.GetGaps() {
 		e.gaps.put(sighting{Gap: seen, scene: scene}, false)
-		e.variations.put(sighting{Gap: seen, scene: scene}, keptOut)
+		if seen.Kind != messages.GapKind_GAP_KIND_NESTING || len(e.gaps.orders.reversers(seen.Nesting)) > 0 {
+			e.variations.put(sighting{Gap: seen, scene: scene}, keptOut)
+		}
 	}
 }

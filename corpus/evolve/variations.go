@@ -3,59 +3,84 @@ package evolve
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/messages"
 )
 
-// A risk is how likely a kind of gap is to leave its call with something stale, and to let others queue into a cycle.
-type risk struct{ stale, cycle float64 }
+// A risk is how likely a gap is to have the mistake of each prog.Aim.
+type risk [prog.Aims]float64
 
 // These are guesses.
 var risks = map[messages.GapKind]risk{
-	messages.GapKind_GAP_KIND_FOCUS:      {0.3, 0.1},
-	messages.GapKind_GAP_KIND_LOCK:       {1.5, 0.5},
-	messages.GapKind_GAP_KIND_BOUNDARY:   {2.5, 1.5},
-	messages.GapKind_GAP_KIND_REREAD:     {3, 1},
-	messages.GapKind_GAP_KIND_GLANCE:     {3, 0},
-	messages.GapKind_GAP_KIND_TRANSIENT:  {2, 0},
-	messages.GapKind_GAP_KIND_CONTENTION: {0, 3},
-	messages.GapKind_GAP_KIND_INVERSION:  {0, 6},
+	messages.GapKind_GAP_KIND_FOCUS:      {prog.Stale: 0.6, prog.Half: 0.3, prog.Cycle: 0.2},
+	messages.GapKind_GAP_KIND_LOCK:       {prog.Stale: 1.5, prog.Half: 0.2, prog.Cycle: 0.5},
+	messages.GapKind_GAP_KIND_BOUNDARY:   {prog.Stale: 2.5, prog.Half: 1, prog.Cycle: 1.2},
+	messages.GapKind_GAP_KIND_REREAD:     {prog.Stale: 3, prog.Half: 0.5, prog.Cycle: 0.6},
+	messages.GapKind_GAP_KIND_RETAKE:     {prog.Stale: 7, prog.Half: 2, prog.Cycle: 1},
+	messages.GapKind_GAP_KIND_GLANCE:     {prog.Stale: 3},
+	messages.GapKind_GAP_KIND_TRANSIENT:  {prog.Stale: 0.5, prog.Half: 5},
+	messages.GapKind_GAP_KIND_CONTENTION: {prog.Cycle: 5},
+	messages.GapKind_GAP_KIND_NESTING:    {prog.Cycle: 4},
+	messages.GapKind_GAP_KIND_INVERSION:  {prog.Cycle: 6},
 }
 
 // risk is lower for what all files share. Every call passes that code, so it is well tried, and has most of the gaps.
-func (s sighting) risk() risk {
-	r := risks[s.Kind]
+// It is also lower if the trace has shown whose change the victim would miss, and the variation makes no such call.
+func (s sighting) risk(v prog.Variation) float64 {
+	r := risks[s.Kind][v.Aim]
 	if !s.OfFile {
-		r = risk{r.stale / 6, r.cycle / 3}
+		r /= risk{prog.Stale: 6, prog.Half: 10, prog.Cycle: 2}[v.Aim]
 	}
-	if s.Locks == 0 {
-		r.cycle /= 3
+	isLike := func(call uint32) bool { return v.IsLike(s.program[call].Syscall) }
+	isAimed := len(s.Intruders) > 0 && s.Kind != messages.GapKind_GAP_KIND_RETAKE
+	if v.Aim == prog.Cycle && s.Locks == 0 || v.Aim == prog.Stale && isAimed && !slices.ContainsFunc(s.Intruders, isLike) {
+		r /= 3
 	}
 	return r
 }
 
 const (
 	// A call of this weight is as common as any. A bug in those hurts most, and has survived by needing a rare order.
-	commonCall = 10
+	commonCall = 8
 	// A class of lock says nothing of the instance, so a call that seems to be kept out may still get in.
 	getsInAnyway = 0.05
+	// No sighting is kept for its length that costs more than this.
+	dearest = 4 * overhead
 )
 
-// A varied is a place at which each of prog.Variations is to be tried, with the sighting that its next try starts from.
-type varied struct {
-	sighting
-	risk     risk // the highest of its gaps
-	isStale  bool // its sighting has had a try
-	needsAll bool // of the calls before it
-	chances  [len(prog.Variations)]float64
-	tries    [len(prog.Variations)]int
+func (s sighting) commonness() float64 {
+	return float64(min(s.program[s.Victim].Syscall.Weight, commonCall))
 }
 
-// A variant is one variation at one gap.
+func (s sighting) length() uint32 { return lengthOf(s.records, int(s.Victim), 0) }
+
+// A start is a sighting that tries start from.
+type start struct {
+	sighting
+	calls    int  // that lead to it
+	needsAll bool // of the calls before it
+	tried    [len(prog.Variations)]bool
+}
+
+// A spot is a place at which each of prog.Variations is to be tried.
+type spot struct {
+	// The plainest sighting has the fewest calls before it, and in the longest the call
+	// does most work. The latest has the file in another state each time.
+	plainest, longest, latest *start
+
+	risks   [len(prog.Variations)]float64 // the highest of its gaps
+	chances [len(prog.Variations)]float64
+	tries   [len(prog.Variations)]int
+}
+
+// A variant is one try of a variation at a spot.
 type variant struct {
-	*varied
+	*spot
 	variation int
+	from      *start
+	isRepeat  bool // from there
 }
 
 // A pairing is a variation at any gap of one kind of call.
@@ -66,75 +91,89 @@ type pairing struct {
 
 // variations go through the gaps of common calls over and over, where gaps go through all that are known.
 type variations struct {
-	all     []*varied
-	byPlace map[uint32]*varied
+	all     []*spot
+	byPlace map[uint32]*spot
 	harmful map[pairing]int // how many tries have been
 }
 
 func newVariations() variations {
-	return variations{byPlace: map[uint32]*varied{}, harmful: map[pairing]int{}}
+	return variations{byPlace: map[uint32]*spot{}, harmful: map[pairing]int{}}
 }
 
-func (s sighting) commonness() float64 {
-	return float64(min(s.program[s.Victim].Syscall.Weight, commonCall))
-}
-
-// put takes in a scout's sighting. keptOut says how often a kind of call would wait for a gap's victim.
+// put takes in a sighting. keptOut says how often a kind of call would wait for a gap's victim.
 func (vs *variations) put(s sighting, keptOut func(call string, at *messages.Gap) float64) {
-	if s.risk() == (risk{}) || !s.succeeds() {
+	at := vs.byPlace[s.Place]
+	if risks[s.Kind] == (risk{}) || !s.succeeds() || at == nil && len(vs.all) == maxGaps {
 		return
+	}
+	if at == nil {
+		at = &spot{}
+		vs.all, vs.byPlace[s.Place] = append(vs.all, at), at
 	}
 	s.cost = s.estimate(false)
-	v := vs.byPlace[s.Place]
-	if v == nil && len(vs.all) < maxGaps {
-		v = &varied{sighting: s}
-		vs.all, vs.byPlace[s.Place] = append(vs.all, v), v
-	}
-	if v == nil {
-		return
-	}
-	if v.givesWayTo(s) {
-		v.sighting, v.isStale, v.needsAll = s, false, false
-	}
-	v.risk = risk{max(v.risk.stale, s.risk().stale), max(v.risk.cycle, s.risk().cycle)}
-	weight := nearnessWeights[v.Nearness] * v.commonness() / math.Sqrt(v.cost)
-	for i, variation := range prog.Variations {
-		risk := v.risk.stale
-		if variation.Queues {
-			risk = v.risk.cycle
-		}
-		getsIn := max(getsInAnyway, 1-keptOut(cmp.Or(variation.First, v.call()), v.Gap))
-		v.chances[i] = weight * risk * getsIn * variation.Suits(v.program[v.Victim].Syscall)
+	at.see(s)
+	latest := at.latest
+	weight := nearnessWeights[latest.Nearness] * latest.commonness() / math.Sqrt(latest.cost)
+	for i, v := range prog.Variations {
+		getsIn := max(getsInAnyway, 1-keptOut(cmp.Or(v.First, latest.call()), latest.Gap))
+		at.chances[i] = weight * at.risks[i] * getsIn * v.Suits(latest.program[latest.Victim].Syscall)
 	}
 }
 
-// givesWayTo takes the later of two sightings, so that the next try finds the file in another
-// state. But it keeps one that is nearer the focus, in a far more common call, or far cheaper.
-func (v *varied) givesWayTo(s sighting) bool {
-	if s.Nearness != v.Nearness {
-		return s.Nearness > v.Nearness
+// see passes over a sighting that is further from the focus, or in a far rarer call.
+func (at *spot) see(s sighting) {
+	for i, v := range prog.Variations {
+		at.risks[i] = max(at.risks[i], s.risk(v))
 	}
-	return 2*s.commonness() > v.commonness() && s.cost < 1.5*v.cost
+	seen := &start{sighting: s, calls: len(s.head(false))}
+	switch {
+	case at.latest == nil, s.Nearness > at.latest.Nearness, s.Nearness == at.latest.Nearness &&
+		s.commonness() >= 2*at.latest.commonness():
+		at.plainest, at.longest, at.latest = seen, seen, seen
+	case s.Nearness < at.latest.Nearness, 2*s.commonness() <= at.latest.commonness():
+	case seen.calls < at.plainest.calls:
+		at.plainest = seen
+	case s.length() > at.longest.length() && s.cost < dearest:
+		at.longest = seen
+	case s.cost < 1.5*at.latest.cost:
+		at.latest = seen
+	}
 }
 
 // take returns the most promising variant and counts a try.
 func (vs *variations) take() (best variant, found bool) {
 	most := 0.0
-	for _, v := range vs.all {
-		for i, chance := range v.chances {
-			tries := float64(1 + v.tries[i])
-			if promise := chance / (tries * math.Sqrt(tries)); promise > most {
-				// What has done harm at one gap of a call mostly does the same at the next.
-				if promise /= float64(1 + vs.harmful[pairing{v.call(), i}]); promise > most {
-					best, most = variant{v, i}, promise
-				}
+	for _, at := range vs.all {
+		for i, chance := range at.chances {
+			// Most bugs need one state of several, so a first try that shows nothing says little.
+			promise := chance / (1 + 0.6*float64(at.tries[i]))
+			if promise <= most {
+				continue
+			}
+			// What has done harm at one gap of a call mostly does the same at the next.
+			promise /= float64(1 + vs.harmful[pairing{at.latest.call(), i}])
+			if promise > most {
+				best, most = variant{spot: at, variation: i}, promise
 			}
 		}
 	}
-	if most > 0 {
-		best.tries[best.variation]++
+	if most == 0 {
+		return best, false
 	}
-	return best, most > 0
+	return best.counted(), true
+}
+
+// counted starts from the first sighting that the variation has not had. A call
+// with much work may need a commit, so a cycle is first sought in the longest.
+func (v variant) counted() variant {
+	starts := []*start{v.plainest, v.latest, v.longest}
+	if prog.Variations[v.variation].Aim == prog.Cycle {
+		slices.Reverse(starts)
+	}
+	v.from = starts[max(0, slices.IndexFunc(starts, func(s *start) bool { return !s.tried[v.variation] }))]
+	v.isRepeat, v.from.tried[v.variation] = v.from.tried[v.variation], true
+	v.tries[v.variation]++
+	return v
 }
 
 // learn takes what came of a try.
@@ -142,9 +181,9 @@ func (vs *variations) learn(tried variant, judged *messages.RunJudged) {
 	switch {
 	case didHarm(judged):
 		tried.tries[tried.variation] += failedTries
-		vs.harmful[pairing{tried.call(), tried.variation}]++
-	case len(judged.Leads.GetIntruded()) == 0 && !tried.needsAll:
-		tried.needsAll, tried.isStale = true, false
+		vs.harmful[pairing{tried.from.call(), tried.variation}]++
+	case len(judged.Leads.GetIntruded()) == 0 && !tried.from.needsAll:
+		tried.from.needsAll, tried.from.tried[tried.variation] = true, false
 		tried.tries[tried.variation]--
 	}
 }

@@ -86,8 +86,31 @@ func (g Generator) extend(p *Prog, syscall *spec.Syscall, thread int) *Call {
 		call.Args = append(call.Args, arg)
 	}
 	g.ensurePath(call, *p)
+	g.fitSource(call, *p)
 	*p = append(*p, call)
 	return call
+}
+
+// fitSource mostly has a call take all of a new source, if it can. A range that lies past that one's end is refused.
+func (g Generator) fitSource(call *Call, earlier Prog) {
+	source, offset, count := call.arg("source"), call.arg("source_offset"), call.arg("count")
+	if source == nil || offset == nil || count == nil || !slices.Contains(count.Likely, 0) {
+		return
+	}
+	for _, write := range earlier {
+		if write.Syscall.Name == "write" && write.Args[0].From == source.From &&
+			write.Args[1].Number < offset.Number+max(1, count.Number) && !g.oneIn(8) {
+			offset.Number, count.Number = 0, 0
+		}
+	}
+}
+
+// arg returns the argument of a name, or nil.
+func (c *Call) arg(name string) *Arg {
+	if i := slices.IndexFunc(c.Args, func(a Arg) bool { return a.Name == name }); i >= 0 {
+		return &c.Args[i]
+	}
+	return nil
 }
 
 // leader returns the last of the calls that one follows.

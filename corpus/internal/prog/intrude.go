@@ -79,10 +79,9 @@ func (in *Intrusion) Prepare() {
 
 // Dirty writes to the victim's page, if its file exists. A folder gets any state.
 func (in *Intrusion) Dirty() {
-	head := in.Prog[:in.Victim()]
-	if in.g.subjectKind(head) == spec.Dir {
+	if in.g.subjectKind(in.Prog[:in.Victim()]) == spec.Dir {
 		in.Prepare()
-	} else if in.g.subject != "" && in.g.Image.After(head).Has(in.g.subject) {
+	} else if in.hasFile() {
 		in.beforeVictim(in.g.dirty)
 	}
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
 
-// Write adds what changes a file or a folder most: a write, as often as not of a few bytes at its start, or a new name.
+// Write adds what changes a file or a folder most: a write, mostly of a few bytes at its start, or a new name.
 func (in *Intrusion) Write() {
 	if in.g.subjectKind(in.Prog) == spec.Dir {
 		in.Call(spec.Find(pick(in.g, []string{"mkdir", "open", "rename", "unlink"})))
 		return
 	}
 	in.onFile(func(g Generator, p *Prog) {
-		if g.oneIn(2) {
+		if !g.oneIn(3) {
 			g.onSubject(p, "pwrite", numbers{"count": 30, "offset": 0})
 		} else {
 			g.onSubject(p, "pwrite", nil)
@@ -38,12 +38,16 @@ func (in *Intrusion) Bystander() {
 	switch {
 	case !in.MayGrow || onFile == "":
 	case sortOf(in.victim.Syscall) == onAttributes:
-		in.watch(newCall("setxattr", Arg{Text: onFile}, Arg{Text: "user.z"}, Arg{Number: 8}, Arg{}),
-			newCall("getxattr", Arg{Text: onFile}, Arg{Text: "user.z"}))
+		in.watch(bystandingAttribute(onFile))
 	case makesName:
 		beside := path.Join(path.Dir(onFile), "z")
 		in.watch(newCall("mkdir", Arg{Text: beside}, Arg{Number: 0o755}), newCall("stat", Arg{Text: beside}))
 	}
+}
+
+func bystandingAttribute(file string) (makes, looks *Call) {
+	return newCall("setxattr", Arg{Text: file}, Arg{Text: "user.z"}, Arg{Number: 8}, Arg{}),
+		newCall("getxattr", Arg{Text: file}, Arg{Text: "user.z"})
 }
 
 func (in *Intrusion) watch(makes, looks *Call) {

@@ -22,9 +22,23 @@ func (g Generator) Layout(p Prog) Prog {
 		g.onSubject(&p, "pwrite", numbers{"count": 100, "offset": g.page()})
 		g.onSubject(&p, "fsync", nil)
 	}
+	if makes, looks := bystandingAttribute(g.subject); sortOf(call) == onAttributes && g.Allows(makes.Syscall) &&
+		g.Allows(looks.Syscall) {
+		p = append(p, makes)
+		g.extend(&p, call, 0)
+		return append(p, looks)
+	}
+	if g.oneIn(4) {
+		g.onSubject(&p, "ftruncate", numbers{"length": g.page() + pageSize/2})
+	}
 	g.layOutCache(&p, sortOf(call) == syncs)
 	g.extend(&p, call, 0)
-	g.lookAndResize(&p, sortOf(call))
+	if sortOf(call) == onNames {
+		g.onSubject(&p, "stat", nil)
+		return p
+	}
+	g.onSubject(&p, "pread", numbers{"count": pageSize, "offset": g.page()})
+	g.onSubject(&p, "ftruncate", numbers{"length": g.page() + pick(g, []int64{0, 100, 64 * pageSize})})
 	return p
 }
 
@@ -52,7 +66,7 @@ func (g *Generator) layOutBlocks(p *Prog) {
 func (g Generator) layOutCache(p *Prog, dirty bool) {
 	state := g.IntN(6)
 	if dirty {
-		state = g.IntN(3)
+		state = min(g.IntN(4), 2)
 	}
 	switch state {
 	case 0:
@@ -65,17 +79,5 @@ func (g Generator) layOutCache(p *Prog, dirty bool) {
 	case 3:
 		g.onSubject(p, "pread", numbers{"count": pageSize, "offset": g.page()})
 	default:
-	}
-}
-
-func (g Generator) lookAndResize(p *Prog, after sort) {
-	switch after {
-	case onNames:
-		g.onSubject(p, "stat", nil)
-	case onAttributes:
-		g.onSubject(p, "getxattr", nil)
-	default:
-		g.onSubject(p, "pread", numbers{"count": pageSize, "offset": g.page()})
-		g.onSubject(p, "ftruncate", numbers{"length": g.page() + pick(g, []int64{0, 100, 64 * pageSize})})
 	}
 }

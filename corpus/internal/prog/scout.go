@@ -70,6 +70,11 @@ func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 	return p
 }
 
+// IsShutDown reports whether a program leaves its file system so that every later call fails.
+func (p Prog) IsShutDown() bool {
+	return slices.ContainsFunc(p, func(c *Call) bool { return c.Syscall.Name == "shutdown" })
+}
+
 // Settled puts a program on one thread, and ends it with writeback, reclaim and a commit,
 // so that its trace shows what the background would do.
 func (g Generator) Settled(p Prog) Prog {

@@ -37,13 +37,23 @@ func sortOf(s *spec.Syscall) sort {
 	}
 }
 
+// An Aim is the kind of mistake that a variation is to bring out.
+type Aim int
+
+// There are Aims of them.
+const (
+	Stale Aim = iota // the victim goes on with what it knew before
+	Half             // another call sees half of the victim's change
+	Cycle            // calls queue behind the victim, which then needs one of them
+	Aims
+)
+
 // A Variation is one thing that others may do to a victim's file. It is tried on its own,
 // since further intruders would undo it, or wait for the victim and then wipe out the harm.
 type Variation struct {
 	// First is a call that takes the same lock first. If the victim has that, the variation is in vain.
 	First string
-	// Queues says that it is meant to wait for the victim. The others are to run to their end.
-	Queues bool
+	Aim   Aim
 	// suits says how much it has to do with each sort of victim. These are guesses.
 	suits [sorts]float64
 	add   func(*Intrusion)
@@ -51,20 +61,27 @@ type Variation struct {
 
 // Variations are all that there are.
 var Variations = [...]Variation{
-	{"pwrite", false, [sorts]float64{1, 0.5, 0.3, 0.2, 0.5}, (*Intrusion).Write},
-	{"fallocate", false, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).grow},
-	{"ftruncate", false, [sorts]float64{1, 0.5, 0.2, 0.1, 0.5}, (*Intrusion).shrink},
-	{"fsync", false, [sorts]float64{1.5, 0.3, 0.7, 0.7, 1}, (*Intrusion).Evict},
-	{"drop_caches", false, [sorts]float64{0.3, 1.5, 0.5, 0.3, 0.3}, (*Intrusion).Reclaim},
-	{"link", false, [sorts]float64{0.1, 1, 1.5, 0.2, 0.3}, (*Intrusion).rename},
-	{"setxattr", false, [sorts]float64{0.1, 0.3, 0.2, 1.5, 0.3}, (*Intrusion).setAttribute},
-	{"", false, [sorts]float64{0.5, 0.3, 0.5, 0.5, 0.5}, (*Intrusion).Twin},
-	{"sync", true, [sorts]float64{1, 0.7, 1, 0.5, 1}, (*Intrusion).commitBehindWriteback},
-	{"punch_hole", true, [sorts]float64{0.5, 0.7, 0.1, 0.1, 0.3}, (*Intrusion).commitBehindPunch},
+	{"pwrite", Stale, [sorts]float64{1, 0.5, 0.3, 0.2, 0.5}, (*Intrusion).Write},
+	{"fallocate", Stale, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).grow},
+	{"ftruncate", Stale, [sorts]float64{1, 0.5, 0.2, 0.1, 0.5}, (*Intrusion).shrink},
+	{"fsync", Stale, [sorts]float64{1.5, 0.3, 0.7, 0.7, 1}, (*Intrusion).evictDirty},
+	{"drop_caches", Stale, [sorts]float64{0.3, 1.5, 0.5, 0.3, 0.3}, (*Intrusion).Reclaim},
+	{"link", Stale, [sorts]float64{0.1, 1, 1.5, 0.2, 0.3}, (*Intrusion).rename},
+	{"setxattr", Stale, [sorts]float64{0.1, 0.3, 0.2, 1.5, 0.3}, (*Intrusion).setAttribute},
+	{"", Stale, [sorts]float64{0.5, 0.3, 0.5, 0.5, 0.5}, (*Intrusion).Twin},
+	{"stat", Half, [sorts]float64{0.5, 0.1, 1.5, 2, 0.5}, (*Intrusion).look},
+	{"sync", Cycle, [sorts]float64{1, 0.7, 1, 0.5, 1}, (*Intrusion).commitBehindWriteback},
+	{"punch_hole", Cycle, [sorts]float64{0.5, 0.7, 0.1, 0.1, 0.3}, (*Intrusion).commitBehindPunch},
 }
 
 // Suits returns how promising the variation is for a victim.
 func (v Variation) Suits(victim *spec.Syscall) float64 { return v.suits[sortOf(victim)] }
+
+// IsLike reports whether a call changes what the variation does.
+func (v Variation) IsLike(call *spec.Syscall) bool {
+	first := spec.Find(v.First)
+	return first == nil || sortOf(first) == sortOf(call) || sortOf(first) == syncs && call.Name == "drop_caches"
+}
 
 // Vary adds a variation's intruders.
 func (in *Intrusion) Vary(v Variation) { v.add(in) }
@@ -74,7 +91,7 @@ func (in *Intrusion) onFile(add func(g Generator, p *Prog)) {
 	if in.g.subject == "" || in.g.subjectKind(in.Prog) != spec.File {
 		return
 	}
-	if in.MayGrow && in.g.Image.After(in.Prog[:in.Victim()]).Has(in.g.subject) {
+	if in.MayGrow && in.hasFile() {
 		in.beforeVictim(func(head *Prog) { in.g.plainDescriptor(head) })
 	}
 	others := in.Keep(func(c *Call) bool { return c != in.victim })
@@ -83,15 +100,25 @@ func (in *Intrusion) onFile(add func(g Generator, p *Prog)) {
 	in.add(others[before:])
 }
 
-// grow takes the file past the victim's page, mostly with blocks. Half the time a store then fills that page.
+// hasFile reports whether the victim is on a file that exists before it.
+func (in *Intrusion) hasFile() bool {
+	head := in.Prog[:in.Victim()]
+	return in.g.subject != "" && in.g.subjectKind(head) == spec.File && in.g.Image.After(head).Has(in.g.subject)
+}
+
+// grow takes the file past the victim's page, mostly with blocks. A store then fills that page if it is
+// mapped, and now and then if it is not. Once the page is writable a store takes no lock, and so gets into any sync.
 func (in *Intrusion) grow() {
+	if in.MayGrow && in.hasFile() && in.IsInSync() && in.isDirty() && in.g.oneIn(2) {
+		in.beforeVictim(func(head *Prog) { in.g.onSubject(head, "store", numbers{"start": 0, "count": 1}) })
+	}
 	in.onFile(func(g Generator, p *Prog) {
 		if g.oneIn(3) {
 			g.onSubject(p, "ftruncate", numbers{"length": g.page() + 64*pageSize})
 		} else {
 			g.onSubject(p, "fallocate", numbers{"mode": 0, "offset": g.page(), "length": 4 * pageSize})
 		}
-		if g.oneIn(2) {
+		if len(p.descriptors(spec.Mapping)) > 0 || g.oneIn(4) {
 			g.onSubject(p, "store", numbers{"start": 0, "count": pageSize})
 		}
 	})
@@ -108,6 +135,27 @@ func (in *Intrusion) shrink() {
 	})
 }
 
+// evictDirty mostly sees to it that writeback has something to do.
+func (in *Intrusion) evictDirty() {
+	if in.MayGrow && in.hasFile() && !in.isDirty() && !in.g.oneIn(4) {
+		in.Dirty()
+	}
+	in.Evict()
+}
+
+// isDirty reports whether the victim's file was last written to, and not synced.
+func (in *Intrusion) isDirty() bool {
+	for _, call := range slices.Backward(in.Prog[:in.Victim()]) {
+		if sortOf(call.Syscall) == syncs {
+			break
+		}
+		if name := call.Syscall.Name; call.Path() == in.g.subject && (strings.Contains(name, "write") || name == "store") {
+			return true
+		}
+	}
+	return false
+}
+
 // rename makes or removes a name. No commit follows its sync, since that would make up for what the sync has missed.
 func (in *Intrusion) rename() { in.sequence(pick(in.g, []string{"link", "rename", "unlink"}), "fsync") }
 
@@ -115,9 +163,30 @@ func (in *Intrusion) setAttribute() {
 	in.sequence(pick(in.g, []string{"setxattr", "setxattr", "removexattr", "chmod", "chown"}), "fsync")
 }
 
+// look adds calls that change nothing, each on a thread of its own, since some will wait for the victim.
+func (in *Intrusion) look() {
+	switch sortOf(in.victim.Syscall) {
+	case onAttributes:
+		in.sequence("listxattr")
+		in.sequence("stat")
+	case onNames:
+		in.sequence("stat")
+		in.sequence("getdents")
+	default:
+		in.onFile(func(g Generator, p *Prog) {
+			g.onSubject(p, "pread", numbers{"count": 2 * pageSize, "offset": g.page()})
+		})
+		in.sequence("load")
+	}
+}
+
 // commitBehindWriteback and commitBehindPunch have a call wait for the victim while it has part of
 // a transaction, and a commit for that call. If the victim then needs the commit, all three are stuck.
 func (in *Intrusion) commitBehindWriteback() {
+	if in.hasFile() && !in.IsInSync() && in.MayGrow && !in.g.oneIn(3) {
+		// Writeback needs a page that the victim leaves alone.
+		in.beforeVictim(func(head *Prog) { in.g.onSubject(head, "pwrite", numbers{"count": 100, "offset": 0}) })
+	}
 	in.onFile(func(g Generator, p *Prog) { g.onSubject(p, "fsync", nil) })
 	in.sequence("sync")
 }

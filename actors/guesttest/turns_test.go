@@ -1,0 +1,55 @@
+package guesttest_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/fsrace/fsrace/analysis/gap"
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
+
+const writeAndSync = `
+1: fd = open("a", O_RDWR|O_CREAT, 0644)
+1: ftruncate(fd, 8192)
+1: pwrite(fd, 100, 0)
+2: fsync(fd)`
+
+func TestRunsInTurnRepeatWhateverRanBetween(t *testing.T) {
+	b, other, program := newBench(t, "ext4"), newBench(t, "ext4"), parse(writeAndSync)
+	inTurn := &messages.Schedule{InTurn: true, Inspection: &messages.Inspection{Thorough: true, Cuts: 1}}
+	first := b.run(t, program, inTurn)
+	free := b.trace(t, parse(busyProgram), delays(1))
+	if !slices.Equal(b.trace(t, program, inTurn), first.Trace) || !slices.Equal(other.trace(t, program, inTurn), first.Trace) {
+		t.Error("a run in turn does not repeat")
+	}
+	if !slices.Equal(b.trace(t, parse(busyProgram), delays(1)), free) {
+		t.Error("a run from the boot does not repeat after one from the mount")
+	}
+	mounts := func(r trace.Record) bool { return r.Kind == trace.Return && r.Size == trace.Mount && r.Addr == 0 }
+	if !slices.ContainsFunc(first.Trace, mounts) {
+		t.Error("the trace lacks its mount")
+	}
+	if got := first.Inspected; len(got.Breaches) > 0 || !slices.Contains(got.Judged, messages.ByPowerCut) {
+		t.Errorf("its inspection gives %v", got)
+	}
+}
+
+func TestAHeadThatIsSkippedHasOnlyItsSynchronisation(t *testing.T) {
+	const victim = 2
+	b, program := newBench(t, "ext4"), parse(writeAndSync)
+	gaps := gap.Find(b.run(t, program, &messages.Schedule{InTurn: true}), nil).Gaps
+	at := slices.IndexFunc(gaps, func(g *messages.Gap) bool { return g.Victim == victim && g.OfFile && g.Locks > 0 })
+	if at < 0 {
+		t.Fatal("a write has no gap in its file's state")
+	}
+	run := b.run(t, program, &messages.Schedule{InTurn: true, SkipsHead: true, Holds: []*messages.Hold{gaps[at].Park}})
+	begins := slices.IndexFunc(run.Trace, func(r trace.Record) bool { return r.Kind == trace.Return && r.Size == victim-1 })
+	head, rest := run.Trace[:begins], run.Trace[begins:]
+	if head.Count(trace.Access) > 0 || head.Count(trace.Alloc) == 0 || head.Count(trace.Lock) == 0 {
+		t.Errorf("the head has %d accesses and %d locks", head.Count(trace.Access), head.Count(trace.Lock))
+	}
+	if rest.Count(trace.Access) == 0 || rest.Count(trace.Edge) == 0 || rest.Count(trace.Park) != 1 {
+		t.Errorf("the rest has %d accesses and %d parks", rest.Count(trace.Access), rest.Count(trace.Park))
+	}
+}

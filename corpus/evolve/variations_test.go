@@ -1,0 +1,124 @@
+package evolve_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/corpus/evolve"
+	"github.com/fsrace/fsrace/messages"
+)
+
+const onOnePage = `1: fd1 = open("a", O_RDWR|O_CREAT, 0644)
+1: pwrite(fd1, 100, 8192)
+1: ftruncate(fd1, 0)
+1: fallocate(fd1, 0, 0, 4096)
+1: set_rw_hint(fd1, 0)`
+
+func spotIn(call, place uint32) *messages.Gap {
+	g := gapIn(call, place, messages.GapKind_GAP_KIND_BOUNDARY)
+	g.Place, g.OfFile = place, true
+	return g
+}
+
+// vary returns the parks and the intruders of some tries, each of which ends as it is told by its intruders.
+func (f *fuzzer) vary(t *testing.T, tries int, crashes func(intruders string) bool) (parks []uint32, all []string) {
+	for range tries {
+		f.runs++
+		request := f.Vary(f.random, f.runs)
+		request.RunId = f.runs
+		park := request.Schedule.Parks()[0]
+		intruders := strings.Join(strings.Split(format(t, request.Program), "\n")[park.Call+1:], "\n")
+		outcome := messages.Outcome_OUTCOME_COMPLETE
+		if crashes != nil && crashes(intruders) {
+			outcome = messages.Outcome_OUTCOME_CRASHED
+		}
+		f.Learn(&messages.RunJudged{Request: request, Outcome: outcome, Leads: &messages.Leads{Intruded: []uint32{1}}})
+		parks, all = append(parks, park.Pc), append(all, intruders)
+	}
+	return parks, all
+}
+
+func having(all []string, text string) int {
+	return len(slices.DeleteFunc(slices.Clone(all), func(one string) bool { return !strings.Contains(one, text) }))
+}
+
+func TestEachVariationComesAloneAndOnTheVictimsPage(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{})
+	if f.Vary(f.random, 1) != nil {
+		t.Error("there is a variation with no gap")
+	}
+	f.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7)))
+	_, tries := f.vary(t, 200, nil)
+	for _, want := range []string{
+		"2: ftruncate(fd1, 8192)", "2: fallocate(fd1, 0, 8192, 16384)", "2: fsync(fd1)\n2: drop_caches(\"3\")",
+		"2: punch_hole(fd1, 8292, 8192)\n3: sync()", "2: pwrite(fd1, 30, 0)",
+	} {
+		if !slices.Contains(tries, want) {
+			t.Errorf("no try has just %q", want)
+		}
+	}
+}
+
+func TestAVariationThatTheVictimKeepsOutIsPutOff(t *testing.T) {
+	const inode = 5
+	f := newFuzzer(t, evolve.Policy{})
+	locked := spotIn(1, 7)
+	locked.Locks, locked.OwnLocks = 1, []uint32{inode}
+	scout := scouted(mustParse(t, onOnePage), locked)
+	scout.Leads.Nestings = []*messages.Nesting{{Inner: inode, Call: 2, First: true}, {Inner: inode, Call: 3}}
+	f.Learn(scout)
+	_, tries := f.vary(t, 20, nil)
+	if having(tries, "ftruncate(fd1, 8192)") > 0 || having(tries, "fallocate") == 0 {
+		t.Errorf("the tries are %q", tries)
+	}
+}
+
+func TestVariationsGoToCommonCallsAndToAFilesOwnState(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{})
+	shared := spotIn(1, 8)
+	shared.OfFile = false
+	f.Learn(scouted(mustParse(t, onOnePage), spotIn(4, 9), shared, spotIn(1, 7)))
+	parks, _ := f.vary(t, 200, nil)
+	if slices.Max(parks[:6]) != 7 || !slices.Contains(parks, 8) || !slices.Contains(parks, 9) {
+		t.Errorf("the parks are %v", parks)
+	}
+}
+
+func TestAVariationThatDoesHarmDoesNotMaskTheOthers(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{})
+	f.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7)))
+	evicts := func(intruders string) bool { return strings.Contains(intruders, "fsync(fd1)\n2: drop_caches") }
+	if _, tries := f.vary(t, 60, evicts); having(tries, "fsync(fd1)\n2: drop_caches") != 1 {
+		t.Errorf("the tries are %q", tries)
+	}
+}
+
+func TestEveryVariationCanRun(t *testing.T) {
+	for _, target := range []corpus.Target{
+		{FS: "ext4", Ageing: corpus.Ageing("ext4")}, {FS: "btrfs", Ageing: corpus.Ageing("btrfs")}, {FS: "tmpfs"},
+		{FS: "xfs", Calls: []string{"fsync", "store"}},
+	} {
+		for place := range uint32(40) {
+			f := newFuzzer(t, evolve.Policy{Target: target})
+			f.random = rand.New(rand.NewPCG(uint64(place), 0))
+			scout := f.Scout(f.random).Program
+			f.Learn(scouted(scout, spotIn(uint32(f.random.IntN(len(scout.Calls))), place)))
+			for run := range uint64(20) {
+				request := f.Vary(f.random, run)
+				flat, err := corpus.Flatten(request.Program)
+				if err != nil {
+					t.Fatalf("%v for:\n%s", err, format(t, request.Program))
+				}
+				park := request.Schedule.Parks()[0]
+				for _, call := range flat[park.Call+1:] {
+					if call.Thread == flat[park.Call].Thread || slices.Contains(call.After, park.Call) {
+						t.Fatalf("an intruder waits for call %d of:\n%s", park.Call, format(t, request.Program))
+					}
+				}
+			}
+		}
+	}
+}
