@@ -129,16 +129,17 @@ func (x *SweepCount) GetTried() uint32 {
 
 // Evolution is the state of the choice of exploring runs.
 type Evolution struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Yields        map[int32]float64      `protobuf:"bytes,1,rep,name=yields,proto3" json:"yields,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`                     // by Origin: what each move has yielded lately
-	Loops         []*Loop                `protobuf:"bytes,2,rep,name=loops,proto3" json:"loops,omitempty"`                                                                                                    // the most promising first
-	Reversals     []*PendingReversal     `protobuf:"bytes,3,rep,name=reversals,proto3" json:"reversals,omitempty"`                                                                                            // the newest last
-	Paired        []uint64               `protobuf:"fixed64,4,rep,packed,name=paired,proto3" json:"paired,omitempty"`                                                                                         // the pairs of sites that a program has brought together, the lower in the high half
-	SeedUses      map[uint64]uint32      `protobuf:"bytes,5,rep,name=seed_uses,json=seedUses,proto3" json:"seed_uses,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // by the start of the seed's hash, for those that have been used
-	GapTries      map[uint32]uint32      `protobuf:"bytes,6,rep,name=gap_tries,json=gapTries,proto3" json:"gap_tries,omitempty" protobuf_key:"fixed32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // by the gap's id
-	Calls         map[string]*CallCount  `protobuf:"bytes,7,rep,name=calls,proto3" json:"calls,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`                          // by name
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Yields         map[int32]float64      `protobuf:"bytes,1,rep,name=yields,proto3" json:"yields,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`                                       // by Origin: what each move has yielded lately
+	Loops          []*Loop                `protobuf:"bytes,2,rep,name=loops,proto3" json:"loops,omitempty"`                                                                                                                      // the most promising first
+	Reversals      []*PendingReversal     `protobuf:"bytes,3,rep,name=reversals,proto3" json:"reversals,omitempty"`                                                                                                              // the newest last
+	Paired         []uint64               `protobuf:"fixed64,4,rep,packed,name=paired,proto3" json:"paired,omitempty"`                                                                                                           // the pairs of sites that a program has brought together, the lower in the high half
+	SeedUses       map[uint64]uint32      `protobuf:"bytes,5,rep,name=seed_uses,json=seedUses,proto3" json:"seed_uses,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`                   // by the start of the seed's hash, for those that have been used
+	GapTries       map[uint32]uint32      `protobuf:"bytes,6,rep,name=gap_tries,json=gapTries,proto3" json:"gap_tries,omitempty" protobuf_key:"fixed32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`                   // by the gap's id
+	Calls          map[string]*CallCount  `protobuf:"bytes,7,rep,name=calls,proto3" json:"calls,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`                                            // by name
+	VariationTries map[uint64]uint32      `protobuf:"bytes,8,rep,name=variation_tries,json=variationTries,proto3" json:"variation_tries,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // by the place of a gap, in the high half, and the number of a variation
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Evolution) Reset() {
@@ -216,6 +217,13 @@ func (x *Evolution) GetGapTries() map[uint32]uint32 {
 func (x *Evolution) GetCalls() map[string]*CallCount {
 	if x != nil {
 		return x.Calls
+	}
+	return nil
+}
+
+func (x *Evolution) GetVariationTries() map[uint64]uint32 {
+	if x != nil {
+		return x.VariationTries
 	}
 	return nil
 }
@@ -457,7 +465,7 @@ const file_learning_proto_rawDesc = "" +
 	"\n" +
 	"SweepCount\x12\x12\n" +
 	"\x04seen\x18\x01 \x01(\rR\x04seen\x12\x14\n" +
-	"\x05tried\x18\x02 \x01(\rR\x05tried\"\xfc\x04\n" +
+	"\x05tried\x18\x02 \x01(\rR\x05tried\"\x92\x06\n" +
 	"\tEvolution\x128\n" +
 	"\x06yields\x18\x01 \x03(\v2 .fsrace.v1.Evolution.YieldsEntryR\x06yields\x12%\n" +
 	"\x05loops\x18\x02 \x03(\v2\x0f.fsrace.v1.LoopR\x05loops\x128\n" +
@@ -465,7 +473,8 @@ const file_learning_proto_rawDesc = "" +
 	"\x06paired\x18\x04 \x03(\x06R\x06paired\x12?\n" +
 	"\tseed_uses\x18\x05 \x03(\v2\".fsrace.v1.Evolution.SeedUsesEntryR\bseedUses\x12?\n" +
 	"\tgap_tries\x18\x06 \x03(\v2\".fsrace.v1.Evolution.GapTriesEntryR\bgapTries\x125\n" +
-	"\x05calls\x18\a \x03(\v2\x1f.fsrace.v1.Evolution.CallsEntryR\x05calls\x1a9\n" +
+	"\x05calls\x18\a \x03(\v2\x1f.fsrace.v1.Evolution.CallsEntryR\x05calls\x12Q\n" +
+	"\x0fvariation_tries\x18\b \x03(\v2(.fsrace.v1.Evolution.VariationTriesEntryR\x0evariationTries\x1a9\n" +
 	"\vYieldsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a;\n" +
@@ -478,7 +487,10 @@ const file_learning_proto_rawDesc = "" +
 	"\n" +
 	"CallsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.fsrace.v1.CallCountR\x05value:\x028\x01\"\x86\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.fsrace.v1.CallCountR\x05value:\x028\x01\x1aA\n" +
+	"\x13VariationTriesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\x86\x01\n" +
 	"\x04Loop\x12,\n" +
 	"\aprogram\x18\x01 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x12\x1c\n" +
@@ -509,7 +521,7 @@ func file_learning_proto_rawDescGZIP() []byte {
 	return file_learning_proto_rawDescData
 }
 
-var file_learning_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_learning_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_learning_proto_goTypes = []any{
 	(*Learning)(nil),        // 0: fsrace.v1.Learning
 	(*SweepCount)(nil),      // 1: fsrace.v1.SweepCount
@@ -522,9 +534,10 @@ var file_learning_proto_goTypes = []any{
 	nil,                     // 8: fsrace.v1.Evolution.SeedUsesEntry
 	nil,                     // 9: fsrace.v1.Evolution.GapTriesEntry
 	nil,                     // 10: fsrace.v1.Evolution.CallsEntry
-	(*Program)(nil),         // 11: fsrace.v1.Program
-	(*Schedule)(nil),        // 12: fsrace.v1.Schedule
-	(*Reversal)(nil),        // 13: fsrace.v1.Reversal
+	nil,                     // 11: fsrace.v1.Evolution.VariationTriesEntry
+	(*Program)(nil),         // 12: fsrace.v1.Program
+	(*Schedule)(nil),        // 13: fsrace.v1.Schedule
+	(*Reversal)(nil),        // 14: fsrace.v1.Reversal
 }
 var file_learning_proto_depIdxs = []int32{
 	2,  // 0: fsrace.v1.Learning.evolution:type_name -> fsrace.v1.Evolution
@@ -535,17 +548,18 @@ var file_learning_proto_depIdxs = []int32{
 	8,  // 5: fsrace.v1.Evolution.seed_uses:type_name -> fsrace.v1.Evolution.SeedUsesEntry
 	9,  // 6: fsrace.v1.Evolution.gap_tries:type_name -> fsrace.v1.Evolution.GapTriesEntry
 	10, // 7: fsrace.v1.Evolution.calls:type_name -> fsrace.v1.Evolution.CallsEntry
-	11, // 8: fsrace.v1.Loop.program:type_name -> fsrace.v1.Program
-	11, // 9: fsrace.v1.PendingReversal.program:type_name -> fsrace.v1.Program
-	12, // 10: fsrace.v1.PendingReversal.schedule:type_name -> fsrace.v1.Schedule
-	13, // 11: fsrace.v1.PendingReversal.reversal:type_name -> fsrace.v1.Reversal
-	1,  // 12: fsrace.v1.Learning.SweepsEntry.value:type_name -> fsrace.v1.SweepCount
-	5,  // 13: fsrace.v1.Evolution.CallsEntry.value:type_name -> fsrace.v1.CallCount
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	11, // 8: fsrace.v1.Evolution.variation_tries:type_name -> fsrace.v1.Evolution.VariationTriesEntry
+	12, // 9: fsrace.v1.Loop.program:type_name -> fsrace.v1.Program
+	12, // 10: fsrace.v1.PendingReversal.program:type_name -> fsrace.v1.Program
+	13, // 11: fsrace.v1.PendingReversal.schedule:type_name -> fsrace.v1.Schedule
+	14, // 12: fsrace.v1.PendingReversal.reversal:type_name -> fsrace.v1.Reversal
+	1,  // 13: fsrace.v1.Learning.SweepsEntry.value:type_name -> fsrace.v1.SweepCount
+	5,  // 14: fsrace.v1.Evolution.CallsEntry.value:type_name -> fsrace.v1.CallCount
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_learning_proto_init() }
@@ -561,7 +575,7 @@ func file_learning_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_learning_proto_rawDesc), len(file_learning_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

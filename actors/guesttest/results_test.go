@@ -167,3 +167,11 @@ func TestWhatIsNotPromisedIsCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestABreachIsNamedByTheOneCallOfAThreadThatItNeeds(t *testing.T) {
+	b, program := benchOn(t, plantedFS), plantedBreach("append", "racy")
+	program.Calls = append(program.Calls, parse(`2: stat(".")`).Calls...)
+	if got := b.search(t, program).GetTitle(); got != plantedBreaches["append"].title {
+		t.Errorf("found %q", got)
+	}
+}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -19,28 +18,25 @@ func (in *inspector) attribute(b *messages.Breach, request *messages.RunRequeste
 	if b.Unforced {
 		return
 	}
-	intruders := intrudersOf(request)
-	for _, thread := range slices.Sorted(maps.Keys(intruders)) {
-		fewer, calls := proto.CloneOf(request), intruders[thread]
-		for _, i := range calls {
-			fewer.Program.Calls[i] = &messages.Call{Thread: thread, Name: "statfs", Arguments: []*messages.Argument{
-				{Value: &messages.Argument_Text{Text: "."}},
-			}}
-		}
+	for _, i := range slices.Backward(intrudersOf(request)) {
+		fewer, call := proto.CloneOf(request), request.Program.Calls[i]
+		fewer.Program.Calls[i] = &messages.Call{Thread: call.Thread, Name: "statfs", Arguments: []*messages.Argument{
+			{Value: &messages.Argument_Text{Text: "."}},
+		}}
 		if in.recurs(b, fewer) {
 			request = fewer
 		} else {
-			b.Intruders = append(b.Intruders, request.Program.Calls[calls[len(calls)-1]].Name)
+			b.Intruders = append(b.Intruders, call.Name)
 		}
 	}
 }
 
-// intrudersOf returns, by thread, the indexes of the calls during the first park that return no descriptor.
-func intrudersOf(request *messages.RunRequested) map[uint32][]int {
-	park, intruders := request.Schedule.Parks()[0], map[uint32][]int{}
+// intrudersOf returns the indexes of the calls during the first park that return no descriptor.
+func intrudersOf(request *messages.RunRequested) (intruders []int) {
+	park := request.Schedule.Parks()[0]
 	for i, call := range request.Program.Calls {
 		if int(park.Call) < i && i < int(park.Until) && !call.Opens() {
-			intruders[call.Thread] = append(intruders[call.Thread], i)
+			intruders = append(intruders, i)
 		}
 	}
 	return intruders

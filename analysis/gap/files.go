@@ -45,3 +45,9 @@ func (s *survey) isOfFile(seq int) bool {
 func (s *survey) isInOlderInode(seq, turn int) bool {
 	return inodes(s.Run)[s.Object(seq)] && s.Turn(s.Object(seq).Alloc) != turn
 }
+
+// nestsFileLock reports whether a lock that is being taken, or an outer one, is a file's.
+func (s *survey) nestsFileLock(inner int, outer lockset.Held) bool {
+	takes := s.taken[outer.Key()]
+	return s.isOfFile(inner) || len(takes) > 0 && s.isOfFile(takes[len(takes)-1].seq)
+}

@@ -29,7 +29,7 @@ func (s *survey) nestings(e *episode) {
 					Inner: classOf(r), InnerShared: held.Shared, Call: uint32(e.turn),
 				}
 				s.noteNesting(nesting)
-				s.beforeInner(e, i, nesting)
+				s.beforeInner(e, i, outer, nesting)
 				s.inversions(e, i, outer, held.Held, nesting)
 			}
 			s.contentions(e, i, outer, held.Held)
@@ -58,10 +58,10 @@ func nestingOf(n *messages.Nesting) nesting {
 }
 
 // beforeInner makes a gap that is worth a try once any run has taken locks of these classes the other way round.
-func (s *survey) beforeInner(e *episode, i int, n *messages.Nesting) {
+func (s *survey) beforeInner(e *episode, i int, outer lockset.Held, n *messages.Nesting) {
 	if at, kind := s.pointAt(e, i), messages.GapKind_GAP_KIND_NESTING; at != none {
 		id := identity(kind, append(s.innermost(int(e.seqs[i]), 3), trace.PC(n.Outer))...)
-		s.add(e, gap{kind: kind, id: id, at: at, nesting: n, ofFile: s.isOfFile(int(e.seqs[i]))})
+		s.add(e, gap{kind: kind, id: id, at: at, nesting: n, ofFile: s.nestsFileLock(int(e.seqs[i]), outer)})
 	}
 }
 
@@ -76,7 +76,7 @@ func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held, nestin
 			continue
 		}
 		site := s.Trace[other.seq].PC
-		g := gap{kind: messages.GapKind_GAP_KIND_INVERSION, at: at, nesting: nesting, ofFile: s.isOfFile(int(e.seqs[i]))}
+		g := gap{kind: messages.GapKind_GAP_KIND_INVERSION, at: at, nesting: nesting, ofFile: s.nestsFileLock(int(e.seqs[i]), outer)}
 		g.id = identity(g.kind, append(s.innermost(int(e.seqs[i]), 4), site)...)
 		g.aimAt(other.turn, site)
 		s.add(e, g)

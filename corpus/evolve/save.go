@@ -16,11 +16,12 @@ import (
 // A loop in flight is saved as one that waits, with its current try spent.
 func (e *Evolution) Save() *messages.Evolution {
 	saved := &messages.Evolution{
-		Yields:   map[int32]float64{},
-		Paired:   slices.Sorted(maps.Keys(e.fields.paired)),
-		SeedUses: map[uint64]uint32{},
-		GapTries: maps.Clone(e.gaps.tries),
-		Calls:    map[string]*messages.CallCount{},
+		Yields:         map[int32]float64{},
+		Paired:         slices.Sorted(maps.Keys(e.fields.paired)),
+		SeedUses:       map[uint64]uint32{},
+		GapTries:       maps.Clone(e.gaps.tries),
+		VariationTries: e.variations.save(),
+		Calls:          map[string]*messages.CallCount{},
 	}
 	for name, count := range e.calls {
 		saved.Calls[name] = proto.CloneOf(count)
@@ -68,6 +69,7 @@ func (e *Evolution) Restore(saved *messages.Evolution) {
 	e.restoreYields(saved.GetYields())
 	e.restoreLoops(saved.GetLoops())
 	e.restoreReversals(saved.GetReversals())
+	e.variations.restore(saved.GetVariationTries())
 	clear(e.gaps.tries)
 	clear(e.calls)
 	maps.Copy(e.gaps.tries, saved.GetGapTries())
@@ -84,6 +86,27 @@ func (e *Evolution) Restore(saved *messages.Evolution) {
 	for _, s := range e.seeds.all {
 		uses := saved.GetSeedUses()[s.key]
 		e.seeds.byUses[uses] = append(e.seeds.byUses[uses], s)
+	}
+}
+
+func (vs *variations) save() map[uint64]uint32 {
+	saved := map[uint64]uint32{}
+	for place, counts := range vs.tries {
+		for variation, count := range counts {
+			if count > 0 {
+				saved[uint64(place)<<32|uint64(variation)] = count
+			}
+		}
+	}
+	return saved
+}
+
+func (vs *variations) restore(saved map[uint64]uint32) {
+	*vs = newVariations()
+	for key, count := range saved {
+		if variation := uint32(key); int(variation) < len(prog.Variations) {
+			vs.triesAt(uint32(key >> 32))[variation] = count
+		}
 	}
 }
 

@@ -56,6 +56,9 @@ func (s sighting) commonness() float64 {
 
 func (s sighting) length() uint32 { return lengthOf(s.records, int(s.Victim), 0) }
 
+// tries counts those of each variation at one place.
+type tries [len(prog.Variations)]uint32
+
 // A start is a sighting that tries start from.
 type start struct {
 	sighting
@@ -72,7 +75,7 @@ type spot struct {
 
 	risks   [len(prog.Variations)]float64 // the highest of its gaps
 	chances [len(prog.Variations)]float64
-	tries   [len(prog.Variations)]int
+	tries   *tries
 }
 
 // A variant is one try of a variation at a spot.
@@ -93,11 +96,19 @@ type pairing struct {
 type variations struct {
 	all     []*spot
 	byPlace map[uint32]*spot
-	harmful map[pairing]int // how many tries have been
+	tries   map[uint32]*tries // by place, even of those that no scout has shown since a resume
+	harmful map[pairing]int   // how many tries have been
 }
 
 func newVariations() variations {
-	return variations{byPlace: map[uint32]*spot{}, harmful: map[pairing]int{}}
+	return variations{byPlace: map[uint32]*spot{}, tries: map[uint32]*tries{}, harmful: map[pairing]int{}}
+}
+
+func (vs *variations) triesAt(place uint32) *tries {
+	if vs.tries[place] == nil {
+		vs.tries[place] = &tries{}
+	}
+	return vs.tries[place]
 }
 
 // put takes in a sighting. keptOut says how often a kind of call would wait for a gap's victim.
@@ -107,7 +118,7 @@ func (vs *variations) put(s sighting, keptOut func(call string, at *messages.Gap
 		return
 	}
 	if at == nil {
-		at = &spot{}
+		at = &spot{tries: vs.triesAt(s.Place)}
 		vs.all, vs.byPlace[s.Place] = append(vs.all, at), at
 	}
 	s.cost = s.estimate(false)

@@ -122,3 +122,14 @@ func TestEveryVariationCanRun(t *testing.T) {
 		}
 	}
 }
+
+func TestAResumedCampaignGoesOnWithOtherVariations(t *testing.T) {
+	f, resumed := newFuzzer(t, evolve.Policy{}), newFuzzer(t, evolve.Policy{})
+	f.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7)))
+	f.vary(t, 40, nil)
+	resumed.Restore(f.Save())
+	resumed.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7), spotIn(1, 8)))
+	if parks, _ := resumed.vary(t, 10, nil); slices.Contains(parks, 7) {
+		t.Errorf("the parks are %v", parks)
+	}
+}

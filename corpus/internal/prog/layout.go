@@ -8,7 +8,7 @@ import (
 )
 
 // Layout appends a file whose blocks and whose cache are each in one state, and then one call on a page of that.
-// The calls after it look at the file and change its size, so that the trace shows what the first shares with those.
+// The calls after it look at the file and change its shape, so that the trace shows what the first shares with those.
 func (g Generator) Layout(p Prog) Prog {
 	g.Threads = 1
 	call := g.syscall()
@@ -38,8 +38,27 @@ func (g Generator) Layout(p Prog) Prog {
 		return p
 	}
 	g.onSubject(&p, "pread", numbers{"count": pageSize, "offset": g.page()})
-	g.onSubject(&p, "ftruncate", numbers{"length": g.page() + pick(g, []int64{0, 100, 64 * pageSize})})
+	g.reshape(&p)
 	return p
+}
+
+// reshape appends a call that changes the subject's size, or the blocks of its page.
+func (g Generator) reshape(p *Prog) {
+	switch g.IntN(8) {
+	case 0, 1:
+		g.punchAcross(p)
+	case 2:
+		g.onSubject(p, "fallocate", numbers{"offset": g.page(), "length": 2 * pageSize})
+	case 3:
+		g.onSubject(p, "direct_write", numbers{"offset": g.page(), "count": pageSize})
+	default:
+		g.onSubject(p, "ftruncate", numbers{"length": g.page() + pick(g, []int64{0, 100, 64 * pageSize})})
+	}
+}
+
+// punchAcross zeroes a part of the subject's page, and frees the next.
+func (g Generator) punchAcross(p *Prog) {
+	g.onSubject(p, "punch_hole", numbers{"offset": g.page() + 100, "count": 2 * pageSize})
 }
 
 // layOutBlocks chooses the subject: a file of the image, or a new one that is empty, sparse or unwritten.

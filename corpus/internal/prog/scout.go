@@ -75,15 +75,18 @@ func (p Prog) IsShutDown() bool {
 	return slices.ContainsFunc(p, func(c *Call) bool { return c.Syscall.Name == "shutdown" })
 }
 
-// Settled puts a program on one thread, and ends it with writeback, reclaim and a commit,
-// so that its trace shows what the background would do.
+// Settled puts a program on one thread. Half the time it ends that with writeback, reclaim and a commit, so
+// that its trace shows what the background would do. On some file systems that is as long as all the rest.
 func (g Generator) Settled(p Prog) Prog {
 	g.Threads = 1
-	if g.oneIn(3) {
+	switch g.IntN(4) {
+	case 0:
 		p = g.closed(p)
-		g.append(&p, "drop_caches")
+		g.append(&p, "drop_caches", "sync")
+	case 1:
+		g.append(&p, "sync")
+	default:
 	}
-	g.append(&p, "sync")
 	for _, call := range p {
 		call.Thread = 0
 	}

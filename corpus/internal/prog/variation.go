@@ -59,7 +59,7 @@ type Variation struct {
 	add   func(*Intrusion)
 }
 
-// Variations are all that there are.
+// Variations are all that there are. A campaign saves their tries by number, so a new one comes last.
 var Variations = [...]Variation{
 	{"pwrite", Stale, [sorts]float64{1, 0.5, 0.3, 0.2, 0.5}, (*Intrusion).Write},
 	{"fallocate", Stale, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).grow},
@@ -191,10 +191,7 @@ func (in *Intrusion) commitBehindWriteback() {
 	in.sequence("sync")
 }
 
-// The punch zeroes a part of the victim's page, and frees the next.
 func (in *Intrusion) commitBehindPunch() {
-	in.onFile(func(g Generator, p *Prog) {
-		g.onSubject(p, "punch_hole", numbers{"offset": g.page() + 100, "count": 2 * pageSize})
-	})
+	in.onFile(Generator.punchAcross)
 	in.sequence("sync")
 }
