@@ -86,6 +86,15 @@ func TestEachKindOfGap(t *testing.T) {
 			inversion, []string{"lock m; lock n; unlock n; unlock m", "lock n; lock m; unlock m; unlock n"},
 			[]string{"2 [1]", "6 [0]"},
 		},
+		"a lock that is only tried may be waited for next": {
+			inversion, []string{"lock m; lock n tried; unlock n; unlock m", "lock n; lock m; unlock m; unlock n"},
+			[]string{"2 [1]", "6 [0]"},
+		},
+		"a third lock between the two is not taken yet": {
+			inversion,
+			[]string{"lock m; lock k; lock n; unlock n; unlock k; unlock m", "lock n; lock m; unlock m; unlock n"},
+			[]string{"2 [1]", "8 [0]"},
+		},
 		"one order": {inversion, []string{"lock m; lock n; unlock n; unlock m", "lock m; lock n; unlock n; unlock m"}, nil},
 		"two readers, between whom a writer may queue": {
 			inversion,

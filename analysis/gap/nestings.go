@@ -11,28 +11,41 @@ import (
 // only tried here may be waited for once it is taken, and a shared one has writers.
 func (s *survey) nestings(e *episode) {
 	done, isFirst := map[*lockset.Set]bool{}, s.Context(int(e.seqs[0])).Call != nil
+	takenAt := map[lockset.Key]int{}
 	for i, seq := range e.seqs {
 		r, held := &s.Trace[seq], s.Locks.At(int(seq))
-		if r.Kind != trace.Lock || held == nil || done[held] || !s.isSleepingLock(r) {
+		if r.Kind != trace.Lock || held == nil || !s.isSleepingLock(r) {
+			continue
+		}
+		takenAt[held.Key()] = i
+		if done[held] {
 			continue
 		}
 		done[held] = true
 		s.noteNesting(&messages.Nesting{Inner: classOf(r), InnerShared: held.Shared, Call: uint32(e.turn), First: isFirst})
 		isFirst = isFirst && held.Shared
+		// The park is before any lock between the two, which would only keep the intruders from coming.
+		next := i
 		for outer := range held.Below().All() {
 			if !s.sleeps[outer.Key()] {
 				continue
 			}
+			nesting := &messages.Nesting{
+				Outer: s.classes[outer.Key()], OuterShared: outer.Shared,
+				Inner: classOf(r), InnerShared: held.Shared, Call: uint32(e.turn),
+			}
 			if !r.Flags.Has(trace.Tried) {
-				nesting := &messages.Nesting{
-					Outer: s.classes[outer.Key()], OuterShared: outer.Shared,
-					Inner: classOf(r), InnerShared: held.Shared, Call: uint32(e.turn),
-				}
 				s.noteNesting(nesting)
-				s.beforeInner(e, i, outer, nesting)
-				s.inversions(e, i, outer, held.Held, nesting)
+			}
+			if at := s.pointAt(e, next); at != none {
+				g := gap{at: at, nesting: nesting, ofFile: s.nestsFileLock(int(seq), outer)}
+				s.beforeInner(e, int(seq), g)
+				s.inversions(e, int(seq), outer, held.Held, g)
 			}
 			s.contentions(e, i, outer, held.Held)
+			if at, known := takenAt[outer.Key()]; known && !outer.Shared {
+				next = at
+			}
 		}
 	}
 }
@@ -58,26 +71,24 @@ func nestingOf(n *messages.Nesting) nesting {
 }
 
 // beforeInner makes a gap that is worth a try once any run has taken locks of these classes the other way round.
-func (s *survey) beforeInner(e *episode, i int, outer lockset.Held, n *messages.Nesting) {
-	if at, kind := s.pointAt(e, i), messages.GapKind_GAP_KIND_NESTING; at != none {
-		id := identity(kind, append(s.innermost(int(e.seqs[i]), 3), trace.PC(n.Outer))...)
-		s.add(e, gap{kind: kind, id: id, at: at, nesting: n, ofFile: s.nestsFileLock(int(e.seqs[i]), outer)})
-	}
+func (s *survey) beforeInner(e *episode, inner int, g gap) {
+	g.kind = messages.GapKind_GAP_KIND_NESTING
+	g.id = identity(g.kind, append(s.innermost(inner, 3), trace.PC(g.nesting.Outer))...)
+	s.add(e, g)
 }
 
-// inversions finds the calls that take two locks the other way round. The gap is before the inner one.
-func (s *survey) inversions(e *episode, i int, outer, inner lockset.Held, nesting *messages.Nesting) {
-	at := s.pointAt(e, i)
-	if at == none || outer.Lock == inner.Lock {
+// inversions finds the calls that take two locks the other way round. The inner one is taken at a record.
+func (s *survey) inversions(e *episode, seq int, outer, inner lockset.Held, between gap) {
+	if outer.Lock == inner.Lock {
 		return
 	}
 	for _, other := range s.taken[outer.Key()] {
 		if other.turn == e.turn || !s.heldAt(other.seq).Blocks(inner) {
 			continue
 		}
-		site := s.Trace[other.seq].PC
-		g := gap{kind: messages.GapKind_GAP_KIND_INVERSION, at: at, nesting: nesting, ofFile: s.nestsFileLock(int(e.seqs[i]), outer)}
-		g.id = identity(g.kind, append(s.innermost(int(e.seqs[i]), 4), site)...)
+		g, site := between, s.Trace[other.seq].PC
+		g.kind = messages.GapKind_GAP_KIND_INVERSION
+		g.id = identity(g.kind, append(s.innermost(seq, 4), site)...)
 		g.aimAt(other.turn, site)
 		s.add(e, g)
 	}

@@ -113,18 +113,23 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 
 // Vary is Intrude for the most promising variation at a gap of a common call.
 func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
-	next, found := e.variations.take()
+	next, found := e.variations.take(random)
 	if !found {
 		return nil
 	}
 	e.variants[run] = next
-	return e.intrusion(random, next.from.sighting, next.from.needsAll, func(_ prog.Generator, in *prog.Intrusion) {
-		if in.MayGrow && next.isRepeat {
+	variation := prog.Variations[next.variation]
+	request := e.intrusion(random, next.from.sighting, next.from.needsAll, func(_ prog.Generator, in *prog.Intrusion) {
+		if in.MayGrow && next.isChanged {
 			changeState(random, in)
 		}
 		in.Bystander()
-		in.Vary(prog.Variations[next.variation])
+		in.Vary(variation)
 	})
+	if variation.Aim == prog.Lost {
+		request.Schedule.Inspection.Cuts = 2 // one for each sync
+	}
+	return request
 }
 
 // intrusion returns a run that parks a sighting's victim for the intruders that are added.
@@ -140,7 +145,7 @@ func (e *Evolution) intrusion(
 	if in.MayGrow {
 		park.Call = uint32(in.Victim())
 	}
-	park.Until = uint32(len(in.Prog))
+	park.Until = uint32(in.Until())
 	if random.IntN(8) == 0 {
 		park.PatienceUs = lingerUS
 	}
@@ -152,7 +157,7 @@ func (e *Evolution) intrusion(
 }
 
 func changeState(random *rand.Rand, in *prog.Intrusion) {
-	[]func(){in.Dirty, in.Dirty, in.Prepare, in.Renew, func() {}}[random.IntN(5)]()
+	[]func(){in.Dirty, in.Prepare, in.Renew, in.Renew, func() {}}[random.IntN(5)]()
 }
 
 // varyState mostly changes the victim's file for a later try, since the same state would give the same run. Unless the

@@ -105,7 +105,7 @@ func (vs *variations) restore(saved map[uint64]uint32) {
 	*vs = newVariations()
 	for key, count := range saved {
 		if variation := uint32(key); int(variation) < len(prog.Variations) {
-			vs.triesAt(uint32(key >> 32))[variation] = count
+			triesOf(vs.tries, uint32(key>>32))[variation] = count
 		}
 	}
 }

@@ -3,6 +3,7 @@ package evolve
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
@@ -14,11 +15,11 @@ type risk [prog.Aims]float64
 
 // These are guesses.
 var risks = map[messages.GapKind]risk{
-	messages.GapKind_GAP_KIND_FOCUS:      {prog.Stale: 0.6, prog.Half: 0.3, prog.Cycle: 0.2},
-	messages.GapKind_GAP_KIND_LOCK:       {prog.Stale: 1.5, prog.Half: 0.2, prog.Cycle: 0.5},
-	messages.GapKind_GAP_KIND_BOUNDARY:   {prog.Stale: 2.5, prog.Half: 1, prog.Cycle: 1.2},
-	messages.GapKind_GAP_KIND_REREAD:     {prog.Stale: 3, prog.Half: 0.5, prog.Cycle: 0.6},
-	messages.GapKind_GAP_KIND_RETAKE:     {prog.Stale: 7, prog.Half: 2, prog.Cycle: 1},
+	messages.GapKind_GAP_KIND_FOCUS:      {prog.Stale: 0.6, prog.Half: 0.3, prog.Lost: 0.3, prog.Cycle: 0.2},
+	messages.GapKind_GAP_KIND_LOCK:       {prog.Stale: 1.5, prog.Half: 0.2, prog.Lost: 1.5, prog.Cycle: 0.5},
+	messages.GapKind_GAP_KIND_BOUNDARY:   {prog.Stale: 2.5, prog.Half: 1, prog.Lost: 2.5, prog.Cycle: 1.2},
+	messages.GapKind_GAP_KIND_REREAD:     {prog.Stale: 3, prog.Half: 0.5, prog.Lost: 2.5, prog.Cycle: 0.6},
+	messages.GapKind_GAP_KIND_RETAKE:     {prog.Stale: 7, prog.Half: 2, prog.Lost: 3, prog.Cycle: 1},
 	messages.GapKind_GAP_KIND_GLANCE:     {prog.Stale: 3},
 	messages.GapKind_GAP_KIND_TRANSIENT:  {prog.Stale: 0.5, prog.Half: 5},
 	messages.GapKind_GAP_KIND_CONTENTION: {prog.Cycle: 5},
@@ -31,7 +32,7 @@ var risks = map[messages.GapKind]risk{
 func (s sighting) risk(v prog.Variation) float64 {
 	r := risks[s.Kind][v.Aim]
 	if !s.OfFile {
-		r /= risk{prog.Stale: 6, prog.Half: 10, prog.Cycle: 2}[v.Aim]
+		r /= risk{prog.Stale: 6, prog.Half: 10, prog.Lost: 1, prog.Cycle: 2}[v.Aim]
 	}
 	isLike := func(call uint32) bool { return v.IsLike(s.program[call].Syscall) }
 	isAimed := len(s.Intruders) > 0 && s.Kind != messages.GapKind_GAP_KIND_RETAKE
@@ -46,6 +47,8 @@ const (
 	commonCall = 8
 	// A class of lock says nothing of the instance, so a call that seems to be kept out may still get in.
 	getsInAnyway = 0.05
+	// About this many bytes of traced code are one function.
+	stretch = 2048
 	// No sighting is kept for its length that costs more than this.
 	dearest = 4 * overhead
 )
@@ -76,6 +79,7 @@ type spot struct {
 	risks   [len(prog.Variations)]float64 // the highest of its gaps
 	chances [len(prog.Variations)]float64
 	tries   *tries
+	nearby  *tries // at all spots in its stretch of code
 }
 
 // A variant is one try of a variation at a spot.
@@ -83,7 +87,7 @@ type variant struct {
 	*spot
 	variation int
 	from      *start
-	isRepeat  bool // from there
+	isChanged bool // its file is to be in another state than it was there
 }
 
 // A pairing is a variation at any gap of one kind of call.
@@ -94,21 +98,25 @@ type pairing struct {
 
 // variations go through the gaps of common calls over and over, where gaps go through all that are known.
 type variations struct {
-	all     []*spot
-	byPlace map[uint32]*spot
-	tries   map[uint32]*tries // by place, even of those that no scout has shown since a resume
-	harmful map[pairing]int   // how many tries have been
+	all       []*spot
+	byPlace   map[uint32]*spot
+	tries     map[uint32]*tries // by place, even of those that no scout has shown since a resume
+	stretches map[uint32]*tries // by site over stretch
+	harmful   map[pairing]int   // how many tries have been
 }
 
 func newVariations() variations {
-	return variations{byPlace: map[uint32]*spot{}, tries: map[uint32]*tries{}, harmful: map[pairing]int{}}
+	return variations{
+		byPlace: map[uint32]*spot{}, tries: map[uint32]*tries{}, stretches: map[uint32]*tries{},
+		harmful: map[pairing]int{},
+	}
 }
 
-func (vs *variations) triesAt(place uint32) *tries {
-	if vs.tries[place] == nil {
-		vs.tries[place] = &tries{}
+func triesOf(all map[uint32]*tries, key uint32) *tries {
+	if all[key] == nil {
+		all[key] = &tries{}
 	}
-	return vs.tries[place]
+	return all[key]
 }
 
 // put takes in a sighting. keptOut says how often a kind of call would wait for a gap's victim.
@@ -118,7 +126,7 @@ func (vs *variations) put(s sighting, keptOut func(call string, at *messages.Gap
 		return
 	}
 	if at == nil {
-		at = &spot{tries: vs.triesAt(s.Place)}
+		at = &spot{tries: triesOf(vs.tries, s.Place), nearby: triesOf(vs.stretches, s.Park.Pc/stretch)}
 		vs.all, vs.byPlace[s.Place] = append(vs.all, at), at
 	}
 	s.cost = s.estimate(false)
@@ -151,8 +159,13 @@ func (at *spot) see(s sighting) {
 	}
 }
 
+// crowding is 1 or more. Most mistakes span several gaps of a function, so a try at one says something of the rest.
+func (at *spot) crowding(variation int) float64 {
+	return 1 + 0.05*float64(at.nearby[variation]-min(at.nearby[variation], at.tries[variation]))
+}
+
 // take returns the most promising variant and counts a try.
-func (vs *variations) take() (best variant, found bool) {
+func (vs *variations) take(random *rand.Rand) (best variant, found bool) {
 	most := 0.0
 	for _, at := range vs.all {
 		for i, chance := range at.chances {
@@ -162,7 +175,7 @@ func (vs *variations) take() (best variant, found bool) {
 				continue
 			}
 			// What has done harm at one gap of a call mostly does the same at the next.
-			promise /= float64(1 + vs.harmful[pairing{at.latest.call(), i}])
+			promise /= float64(1+vs.harmful[pairing{at.latest.call(), i}]) * at.crowding(i)
 			if promise > most {
 				best, most = variant{spot: at, variation: i}, promise
 			}
@@ -171,19 +184,21 @@ func (vs *variations) take() (best variant, found bool) {
 	if most == 0 {
 		return best, false
 	}
-	return best.counted(), true
+	return best.counted(random), true
 }
 
 // counted starts from the first sighting that the variation has not had. A call
 // with much work may need a commit, so a cycle is first sought in the longest.
-func (v variant) counted() variant {
+func (v variant) counted(random *rand.Rand) variant {
 	starts := []*start{v.plainest, v.latest, v.longest}
 	if prog.Variations[v.variation].Aim == prog.Cycle {
 		slices.Reverse(starts)
 	}
 	v.from = starts[max(0, slices.IndexFunc(starts, func(s *start) bool { return !s.tried[v.variation] }))]
-	v.isRepeat, v.from.tried[v.variation] = v.from.tried[v.variation], true
+	v.isChanged = v.from.tried[v.variation] || v.tries[v.variation] > 0 && random.IntN(3) == 0
+	v.from.tried[v.variation] = v.from.tried[v.variation] || !v.isChanged
 	v.tries[v.variation]++
+	v.nearby[v.variation]++
 	return v
 }
 
@@ -193,7 +208,7 @@ func (vs *variations) learn(tried variant, judged *messages.RunJudged) {
 	case didHarm(judged):
 		tried.tries[tried.variation] += failedTries
 		vs.harmful[pairing{tried.from.call(), tried.variation}]++
-	case len(judged.Leads.GetIntruded()) == 0 && !tried.from.needsAll:
+	case len(judged.Leads.GetIntruded()) == 0 && !tried.from.needsAll && !tried.isChanged:
 		tried.from.needsAll, tried.from.tried[tried.variation] = true, false
 		tried.tries[tried.variation]--
 	}

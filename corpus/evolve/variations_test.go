@@ -54,7 +54,8 @@ func TestEachVariationComesAloneAndOnTheVictimsPage(t *testing.T) {
 	_, tries := f.vary(t, 200, nil)
 	for _, want := range []string{
 		"2: ftruncate(fd1, 8192)", "2: fallocate(fd1, 0, 8192, 16384)", "2: fsync(fd1)\n2: drop_caches(\"3\")",
-		"2: punch_hole(fd1, 8292, 8192)\n3: sync()", "2: pwrite(fd1, 30, 0)",
+		"2: pwrite(fd1, 30, 0)",
+		"2: punch_hole(fd1, 8292, 8192)\n3: mkdir(\"y\", 0755)\n3: fd2 = opendir(\".\")\n3: fsync(fd2)\n4: sync()",
 	} {
 		if !slices.Contains(tries, want) {
 			t.Errorf("no try has just %q", want)
@@ -78,11 +79,12 @@ func TestAVariationThatTheVictimKeepsOutIsPutOff(t *testing.T) {
 
 func TestVariationsGoToCommonCallsAndToAFilesOwnState(t *testing.T) {
 	f := newFuzzer(t, evolve.Policy{})
-	shared := spotIn(1, 8)
+	const own, ofAll, rare = 1 << 20, 2 << 20, 3 << 20
+	shared := spotIn(1, ofAll)
 	shared.OfFile = false
-	f.Learn(scouted(mustParse(t, onOnePage), spotIn(4, 9), shared, spotIn(1, 7)))
+	f.Learn(scouted(mustParse(t, onOnePage), spotIn(4, rare), shared, spotIn(1, own)))
 	parks, _ := f.vary(t, 200, nil)
-	if slices.Max(parks[:6]) != 7 || !slices.Contains(parks, 8) || !slices.Contains(parks, 9) {
+	if slices.Max(parks[:6]) != own || !slices.Contains(parks, ofAll) || !slices.Contains(parks, rare) {
 		t.Errorf("the parks are %v", parks)
 	}
 }
@@ -128,7 +130,7 @@ func TestAResumedCampaignGoesOnWithOtherVariations(t *testing.T) {
 	f.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7)))
 	f.vary(t, 40, nil)
 	resumed.Restore(f.Save())
-	resumed.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7), spotIn(1, 8)))
+	resumed.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7), spotIn(1, 1<<20)))
 	if parks, _ := resumed.vary(t, 10, nil); slices.Contains(parks, 7) {
 		t.Errorf("the parks are %v", parks)
 	}

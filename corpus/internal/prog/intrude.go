@@ -16,6 +16,7 @@ type Intrusion struct {
 	g      Generator
 	victim *Call
 	idle   []int // the threads that no intruder has had yet
+	after  *Call // if set, the last call, which comes once the park has ended
 }
 
 // Intrusion starts from some calls, of which one is the victim.
@@ -68,6 +69,14 @@ func (in *Intrusion) openAhead(calls Prog) {
 
 // Victim returns the victim's place in the program.
 func (in *Intrusion) Victim() int { return slices.Index(in.Prog, in.victim) }
+
+// Until returns the place of the first call that is not to come during the park.
+func (in *Intrusion) Until() int {
+	if in.after != nil {
+		return slices.Index(in.Prog, in.after)
+	}
+	return len(in.Prog)
+}
 
 // IsInSync reports whether the victim is a call that writes back or commits.
 func (in *Intrusion) IsInSync() bool { return sortOf(in.victim.Syscall) == syncs }

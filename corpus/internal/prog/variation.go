@@ -44,6 +44,7 @@ type Aim int
 const (
 	Stale Aim = iota // the victim goes on with what it knew before
 	Half             // another call sees half of the victim's change
+	Lost             // a change that comes during one sync is left out of the next
 	Cycle            // calls queue behind the victim, which then needs one of them
 	Aims
 )
@@ -66,12 +67,14 @@ var Variations = [...]Variation{
 	{"ftruncate", Stale, [sorts]float64{1, 0.5, 0.2, 0.1, 0.5}, (*Intrusion).shrink},
 	{"fsync", Stale, [sorts]float64{1.5, 0.3, 0.7, 0.7, 1}, (*Intrusion).evictDirty},
 	{"drop_caches", Stale, [sorts]float64{0.3, 1.5, 0.5, 0.3, 0.3}, (*Intrusion).Reclaim},
-	{"link", Stale, [sorts]float64{0.1, 1, 1.5, 0.2, 0.3}, (*Intrusion).rename},
+	{"link", Stale, [sorts]float64{0.1, 0.3, 1.5, 0.2, 0.3}, (*Intrusion).rename},
 	{"setxattr", Stale, [sorts]float64{0.1, 0.3, 0.2, 1.5, 0.3}, (*Intrusion).setAttribute},
 	{"", Stale, [sorts]float64{0.5, 0.3, 0.5, 0.5, 0.5}, (*Intrusion).Twin},
 	{"stat", Half, [sorts]float64{0.5, 0.1, 1.5, 2, 0.5}, (*Intrusion).look},
 	{"sync", Cycle, [sorts]float64{1, 0.7, 1, 0.5, 1}, (*Intrusion).commitBehindWriteback},
 	{"punch_hole", Cycle, [sorts]float64{0.5, 0.7, 0.1, 0.1, 0.3}, (*Intrusion).commitBehindPunch},
+	{"link", Lost, [sorts]float64{syncs: 1}, (*Intrusion).nameAndSync},
+	{"pwrite", Lost, [sorts]float64{syncs: 1}, (*Intrusion).changeAndSync},
 }
 
 // Suits returns how promising the variation is for a victim.
@@ -84,7 +87,14 @@ func (v Variation) IsLike(call *spec.Syscall) bool {
 }
 
 // Vary adds a variation's intruders.
-func (in *Intrusion) Vary(v Variation) { v.add(in) }
+func (in *Intrusion) Vary(v Variation) {
+	v.add(in)
+	// A sync that meets another may take a safer path than one that follows it.
+	if last := in.Prog[len(in.Prog)-1]; v.Aim == Lost && last.Syscall.Name == "fsync" &&
+		last.Thread != in.victim.Thread && in.g.oneIn(2) {
+		in.after = last
+	}
+}
 
 // onFile adds some calls on the victim's file, if it has one. That is opened ahead, since an open may wait for the victim.
 func (in *Intrusion) onFile(add func(g Generator, p *Prog)) {
@@ -159,6 +169,22 @@ func (in *Intrusion) isDirty() bool {
 // rename makes or removes a name. No commit follows its sync, since that would make up for what the sync has missed.
 func (in *Intrusion) rename() { in.sequence(pick(in.g, []string{"link", "rename", "unlink"}), "fsync") }
 
+// nameAndSync is rename with a name that is free, so that it is sure to change something.
+func (in *Intrusion) nameAndSync() {
+	name := pick(in.g, []string{"link", "rename"})
+	in.onFile(func(g Generator, p *Prog) {
+		g.plainDescriptor(p)
+		if call := g.onSubject(p, name, nil); call != nil {
+			call.Args[1].Text = g.subject + "-new"
+		}
+		g.onSubject(p, "fsync", nil)
+	})
+}
+
+func (in *Intrusion) changeAndSync() {
+	in.sequence(pick(in.g, []string{"pwrite", "pwrite", "ftruncate", "fallocate", "setxattr"}), "fsync")
+}
+
 func (in *Intrusion) setAttribute() {
 	in.sequence(pick(in.g, []string{"setxattr", "setxattr", "removexattr", "chmod", "chown"}), "fsync")
 }
@@ -188,10 +214,20 @@ func (in *Intrusion) commitBehindWriteback() {
 		in.beforeVictim(func(head *Prog) { in.g.onSubject(head, "pwrite", numbers{"count": 100, "offset": 0}) })
 	}
 	in.onFile(func(g Generator, p *Prog) { g.onSubject(p, "fsync", nil) })
-	in.sequence("sync")
+	in.commit()
 }
 
 func (in *Intrusion) commitBehindPunch() {
 	in.onFile(Generator.punchAcross)
+	in.commit()
+}
+
+// commit first syncs a new folder. That needs none of the victim's pages, at which sync would wait before it commits.
+func (in *Intrusion) commit() {
+	folder := newCall("opendir", Arg{Text: "."})
+	calls := Prog{newCall("mkdir", Arg{Text: "y"}, Arg{Number: 0o755}), folder, newCall("fsync", Arg{From: folder})}
+	if in.g.Allows(spec.Find("fsync")) {
+		in.add(calls)
+	}
 	in.sequence("sync")
 }
