@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fsrace/fsrace/analysis/gap"
+	"github.com/fsrace/fsrace/analysis/oracle/breach"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -51,5 +52,18 @@ func TestAHeadThatIsSkippedHasOnlyItsSynchronisation(t *testing.T) {
 	}
 	if rest.Count(trace.Access) == 0 || rest.Count(trace.Edge) == 0 || rest.Count(trace.Park) != 1 {
 		t.Errorf("the rest has %d accesses and %d parks", rest.Count(trace.Access), rest.Count(trace.Park))
+	}
+}
+
+func TestZerosInALargeFolioAreExcusedThoughItsHeadIsSkipped(t *testing.T) {
+	program := parse("1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n1: pwrite(fd, 65536, 0)\n1: fstat(fd)")
+	park := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: 1, Call: 2, Until: 3}
+	schedule := &messages.Schedule{InTurn: true, SkipsHead: true, SkipsUnmount: true, Holds: []*messages.Hold{park}}
+	for fs, breaches := range map[string]int{"xfs": 0, "f2fs": 1} {
+		run := newBench(t, fs).run(t, program, schedule)
+		run.Inspected = &messages.Inspected{Breaches: []*messages.Breach{{NeedsSmallFolios: true}}}
+		if got := len(breach.Of(run)); got != breaches {
+			t.Errorf("%s has %d breaches", fs, got)
+		}
 	}
 }

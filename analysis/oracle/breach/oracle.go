@@ -47,14 +47,17 @@ func Of(run *index.Run) []*messages.Breach {
 	})
 }
 
+// hasLargeFolios looks for several pages that were allocated as one, and then unlocked. It
+// needs no stack, which the head of an intrusion lacks. Pages have two records: their memory, and their struct page.
 func hasLargeFolios(run *index.Run) bool {
-	isOfPageCache := func(frame *messages.Frame) bool {
-		return slices.Contains([]string{"mm/filemap.c", "mm/readahead.c", "mm/shmem.c"}, frame.File)
-	}
+	const folioLocked = 0 // PG_locked
+	large, awaitsStruct := map[trace.Addr]bool{}, map[trace.ContextID]bool{}
 	for seq := range run.Trace {
-		r := &run.Trace[seq]
-		isPages := r.Kind == trace.Alloc && r.Size > observed.PageSize && uint64(r.Addr)%uint64(r.Size) == 0
-		if isPages && slices.ContainsFunc(run.Stack(seq), isOfPageCache) {
+		switch r := &run.Trace[seq]; {
+		case r.Kind == trace.Alloc:
+			large[r.Addr] = awaitsStruct[r.Context]
+			awaitsStruct[r.Context] = r.Size > observed.PageSize && uint64(r.Addr)%uint64(r.Size) == 0
+		case r.Kind == trace.Unlock && r.Flags.Has(trace.BitLock) && r.Size == folioLocked && large[r.Addr]:
 			return true
 		}
 	}
