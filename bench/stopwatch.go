@@ -27,7 +27,7 @@ type totals struct {
 
 	reset, guest, transfer, coverage, check, siteStats, store time.Duration
 
-	untraced   time.Duration // the guest's time for the same programs, with hooks that return at once
+	untraced   time.Duration // the guest's time for the same programs, with no trace
 	checkBytes uint64        // what coverage and the check allocated
 }
 

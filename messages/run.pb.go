@@ -841,7 +841,7 @@ type Gap struct {
 	OwnLocks      []uint32               `protobuf:"fixed32,11,rep,packed,name=own_locks,json=ownLocks,proto3" json:"own_locks,omitempty"`          // the classes of those
 	SharedLocks   []uint32               `protobuf:"fixed32,12,rep,packed,name=shared_locks,json=sharedLocks,proto3" json:"shared_locks,omitempty"` // and of the sleeping locks that it shares
 	OfFile        bool                   `protobuf:"varint,13,opt,name=of_file,json=ofFile,proto3" json:"of_file,omitempty"`                        // the lock or the word that makes it a gap belongs to one file
-	Place         uint32                 `protobuf:"fixed32,14,opt,name=place,proto3" json:"place,omitempty"`                                       // the same for all gaps whose park is at one site, under the same outermost lock
+	Place         uint32                 `protobuf:"fixed32,14,opt,name=place,proto3" json:"place,omitempty"`                                       // the same for all gaps whose park is at one site under one outermost lock, or between the same two locks
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

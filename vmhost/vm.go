@@ -51,7 +51,7 @@ func (v *VM) Run(ctx context.Context, program []*messages.Instruction, schedule 
 	return v.run(ctx, vm.Job{Instructions: program, Schedule: schedule})
 }
 
-// RunUntraced is Run with hooks that return at once, and so with no trace, no delay and no hold.
+// RunUntraced is Run with no trace, no delay and no hold.
 func (v *VM) RunUntraced(ctx context.Context, program []*messages.Instruction) (Result, error) {
 	return v.run(ctx, vm.Job{Instructions: program, Untraced: true})
 }

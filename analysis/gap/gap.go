@@ -28,6 +28,7 @@ type gap struct {
 	intruders []uint32
 	aims      []uint32
 	nesting   *messages.Nesting
+	inner     int // the record of its inner lock
 	inNewCode bool
 	ofFile    bool
 }
@@ -87,13 +88,16 @@ func (s *survey) add(e *episode, g gap) {
 
 func (s *survey) idOf(g gap) uint32 { return s.underLock(g.id, g.at) }
 
-// placeOf takes in the callers of a lock, which is mostly taken in a helper.
-func (s *survey) placeOf(seq int) uint32 {
-	sites := 1
-	if s.Trace[seq].Kind == trace.Lock {
-		sites = 2
+// placeOf takes in the callers of a lock, which is mostly taken in a helper. A nesting has its locks too.
+func (s *survey) placeOf(g gap) uint32 {
+	switch {
+	case g.nesting != nil:
+		return identity(0, append(s.innermost(g.inner, 2), trace.PC(g.nesting.Outer), s.Trace[g.at].PC)...)
+	case s.Trace[g.at].Kind == trace.Lock:
+		return s.underLock(identity(0, s.innermost(g.at, 2)...), g.at)
+	default:
+		return s.underLock(identity(0, s.Trace[g.at].PC), g.at)
 	}
-	return s.underLock(identity(0, s.innermost(seq, sites)...), seq)
 }
 
 // underLock adds to an id the outermost lock that a context has to itself at a record, since that decides who gets in.
@@ -128,7 +132,7 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
 			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
 			Locks: uint32(len(own)), OwnLocks: own, SharedLocks: shared, OfFile: g.ofFile,
-			Place: s.placeOf(g.at),
+			Place: s.placeOf(g),
 		})
 	}
 	return gaps

@@ -38,9 +38,9 @@ func (s *survey) nestings(e *episode) {
 				s.noteNesting(nesting)
 			}
 			if at := s.pointAt(e, next); at != none {
-				g := gap{at: at, nesting: nesting, ofFile: s.nestsFileLock(int(seq), outer)}
-				s.beforeInner(e, int(seq), g)
-				s.inversions(e, int(seq), outer, held.Held, g)
+				g := gap{at: at, nesting: nesting, inner: int(seq), ofFile: s.nestsFileLock(int(seq), outer)}
+				s.beforeInner(e, g)
+				s.inversions(e, outer, held.Held, g)
 			}
 			s.contentions(e, i, outer, held.Held)
 			if at, known := takenAt[outer.Key()]; known && !outer.Shared {
@@ -71,14 +71,14 @@ func nestingOf(n *messages.Nesting) nesting {
 }
 
 // beforeInner makes a gap that is worth a try once any run has taken locks of these classes the other way round.
-func (s *survey) beforeInner(e *episode, inner int, g gap) {
+func (s *survey) beforeInner(e *episode, g gap) {
 	g.kind = messages.GapKind_GAP_KIND_NESTING
-	g.id = identity(g.kind, append(s.innermost(inner, 3), trace.PC(g.nesting.Outer))...)
+	g.id = identity(g.kind, append(s.innermost(g.inner, 3), trace.PC(g.nesting.Outer), s.Trace[g.at].PC)...)
 	s.add(e, g)
 }
 
-// inversions finds the calls that take two locks the other way round. The inner one is taken at a record.
-func (s *survey) inversions(e *episode, seq int, outer, inner lockset.Held, between gap) {
+// inversions finds the calls that take two locks the other way round.
+func (s *survey) inversions(e *episode, outer, inner lockset.Held, between gap) {
 	if outer.Lock == inner.Lock {
 		return
 	}
@@ -88,7 +88,7 @@ func (s *survey) inversions(e *episode, seq int, outer, inner lockset.Held, betw
 		}
 		g, site := between, s.Trace[other.seq].PC
 		g.kind = messages.GapKind_GAP_KIND_INVERSION
-		g.id = identity(g.kind, append(s.innermost(seq, 4), site)...)
+		g.id = identity(g.kind, append(s.innermost(g.inner, 4), site, s.Trace[g.at].PC)...)
 		g.aimAt(other.turn, site)
 		s.add(e, g)
 	}

@@ -103,6 +103,7 @@ type variations struct {
 	tries     map[uint32]*tries // by place, even of those that no scout has shown since a resume
 	stretches map[uint32]*tries // by site over stretch
 	harmful   map[pairing]int   // how many tries have been
+	made      tries             // at all places
 }
 
 func newVariations() variations {
@@ -159,18 +160,27 @@ func (at *spot) see(s sighting) {
 	}
 }
 
-// crowding is 1 or more. Most mistakes span several gaps of a function, so a try at one says something of the rest.
+// crowding is 1 or more. A sync that can miss a change mostly does so all through a
+// function, so one try there says something of the rest. Other mistakes are narrower.
 func (at *spot) crowding(variation int) float64 {
-	return 1 + 0.05*float64(at.nearby[variation]-min(at.nearby[variation], at.tries[variation]))
+	if prog.Variations[variation].Aim != prog.Lost {
+		return 1
+	}
+	return 1 + 0.1*float64(at.nearby[variation]-min(at.nearby[variation], at.tries[variation]))
 }
 
 // take returns the most promising variant and counts a try.
 func (vs *variations) take(random *rand.Rand) (best variant, found bool) {
+	// The guesses are too rough to let a few variations have all the tries.
+	var turns [len(prog.Variations)]float64
+	for i, made := range vs.made {
+		turns[i] = 1 / math.Sqrt(float64(100+made))
+	}
 	most := 0.0
 	for _, at := range vs.all {
 		for i, chance := range at.chances {
 			// Most bugs need one state of several, so a first try that shows nothing says little.
-			promise := chance / (1 + 0.6*float64(at.tries[i]))
+			promise := chance * turns[i] / (1 + 0.6*float64(at.tries[i]))
 			if promise <= most {
 				continue
 			}
@@ -184,6 +194,7 @@ func (vs *variations) take(random *rand.Rand) (best variant, found bool) {
 	if most == 0 {
 		return best, false
 	}
+	vs.made[best.variation]++
 	return best.counted(random), true
 }
 
