@@ -1,0 +1,105 @@
+package evolve
+
+import (
+	"slices"
+
+	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/messages"
+)
+
+const (
+	// A call of this weight is as common as any. A bug in those hurts most, and has survived by needing a rare order.
+	commonCall = 8
+	// No sighting is kept for its length that costs more than this.
+	dearest = 4 * overhead
+)
+
+// A risk is how likely a gap is to have the mistake of each prog.Aim.
+type risk [prog.Aims]float64
+
+// These are guesses.
+var risks = map[messages.GapKind]risk{
+	messages.GapKind_GAP_KIND_FOCUS:      {prog.Stale: 0.6, prog.Half: 0.3, prog.Lost: 0.3, prog.Cycle: 0.2},
+	messages.GapKind_GAP_KIND_LOCK:       {prog.Stale: 1.5, prog.Half: 0.2, prog.Lost: 1.5, prog.Cycle: 0.5},
+	messages.GapKind_GAP_KIND_BOUNDARY:   {prog.Stale: 2.5, prog.Half: 1, prog.Lost: 2.5, prog.Cycle: 1.2},
+	messages.GapKind_GAP_KIND_REREAD:     {prog.Stale: 3, prog.Half: 0.5, prog.Lost: 2.5, prog.Cycle: 0.6},
+	messages.GapKind_GAP_KIND_RETAKE:     {prog.Stale: 7, prog.Half: 2, prog.Lost: 3, prog.Cycle: 1},
+	messages.GapKind_GAP_KIND_GLANCE:     {prog.Stale: 3},
+	messages.GapKind_GAP_KIND_TRANSIENT:  {prog.Stale: 0.5, prog.Half: 5},
+	messages.GapKind_GAP_KIND_CONTENTION: {prog.Cycle: 5},
+	messages.GapKind_GAP_KIND_NESTING:    {prog.Cycle: 4},
+	messages.GapKind_GAP_KIND_INVERSION:  {prog.Cycle: 6},
+}
+
+// risk is lower for what all files share. Every call passes that code, so it is well tried, and has most of the gaps.
+// It is also lower if the trace has shown whose change the victim would miss, and the variation makes no such call.
+func (s sighting) risk(v prog.Variation) float64 {
+	r := risks[s.Kind][v.Aim]
+	if !s.OfFile {
+		r /= risk{prog.Stale: 6, prog.Half: 10, prog.Lost: 1, prog.Cycle: 2}[v.Aim]
+	}
+	isLike := func(call uint32) bool { return v.IsLike(s.program[call].Syscall) }
+	isAimed := len(s.Intruders) > 0 && s.Kind != messages.GapKind_GAP_KIND_RETAKE
+	if v.Aim == prog.Cycle && s.Locks == 0 || v.Aim == prog.Stale && isAimed && !slices.ContainsFunc(s.Intruders, isLike) {
+		r /= 3
+	}
+	return r
+}
+
+func (s sighting) commonness() float64 {
+	return float64(min(s.program[s.Victim].Syscall.Weight, commonCall))
+}
+
+func (s sighting) length() uint32 { return lengthOf(s.records, int(s.Victim), 0) }
+
+// tries counts those of each variation at one place.
+type tries [len(prog.Variations)]uint32
+
+// A start is a sighting that tries start from.
+type start struct {
+	sighting
+	calls    int  // that lead to it
+	needsAll bool // of the calls before it
+	tried    [len(prog.Variations)]bool
+}
+
+// A spot is a place at which each of prog.Variations is to be tried.
+type spot struct {
+	// The plainest sighting has the fewest calls before it, and in the longest the call
+	// does most work. The latest has the file in another state each time.
+	plainest, longest, latest *start
+
+	risks   [len(prog.Variations)]float64 // the highest of its gaps
+	chances [len(prog.Variations)]float64
+	tries   *tries
+	nearby  *tries // at all spots in its stretch of code
+}
+
+// see passes over a sighting that is further from the focus, or in a far rarer call.
+func (at *spot) see(s sighting) {
+	for i, v := range prog.Variations {
+		at.risks[i] = max(at.risks[i], s.risk(v))
+	}
+	seen := &start{sighting: s, calls: len(s.head(false))}
+	switch {
+	case at.latest == nil, s.Nearness > at.latest.Nearness, s.Nearness == at.latest.Nearness &&
+		s.commonness() >= 2*at.latest.commonness():
+		at.plainest, at.longest, at.latest = seen, seen, seen
+	case s.Nearness < at.latest.Nearness, 2*s.commonness() <= at.latest.commonness():
+	case seen.calls < at.plainest.calls:
+		at.plainest = seen
+	case s.length() > at.longest.length() && s.cost < dearest:
+		at.longest = seen
+	case s.cost < 1.5*at.latest.cost:
+		at.latest = seen
+	}
+}
+
+// crowding is 1 or more. A sync that can miss a change mostly does so all through a
+// function, so one try there says something of the rest. Other mistakes are narrower.
+func (at *spot) crowding(variation int) float64 {
+	if prog.Variations[variation].Aim != prog.Lost {
+		return 1
+	}
+	return 1 + 0.1*float64(at.nearby[variation]-min(at.nearby[variation], at.tries[variation]))
+}
