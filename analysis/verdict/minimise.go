@@ -33,6 +33,7 @@ func Minimise(run Runner, found *messages.Finding, sites *messages.SiteTable) *m
 	m := &minimiser{runner: run, quarry: analysis.DescribeExactly(found, sites), random: randomFor(found), best: found}
 	if found.Harmful() {
 		m.minimiseHarm()
+		m.traceHead()
 	} else {
 		m.dropCalls()
 	}
@@ -77,6 +78,15 @@ func (m *minimiser) minimiseHarm() {
 		if len(m.best.Program.GetCalls()) == calls {
 			return
 		}
+	}
+}
+
+// traceHead gives a report the stacks of what the head allocates. But a traced
+// head takes more of the guest's time, and some findings do not survive that.
+func (m *minimiser) traceHead() {
+	if whole := toTheEnd(m.best.Schedule); whole.TracedFrom() > 0 {
+		whole.SkipsHead = false
+		m.happens(m.best.Program, whole, 1)
 	}
 }
 

@@ -3,6 +3,9 @@ package verdict_test
 import (
 	"testing"
 
+	"github.com/fsrace/fsrace/analysis"
+	"github.com/fsrace/fsrace/analysis/internal/fixture"
+	"github.com/fsrace/fsrace/analysis/oracle"
 	"github.com/fsrace/fsrace/analysis/verdict"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -39,5 +42,24 @@ func TestAStoppedRunnerIsNotAskedAgain(t *testing.T) {
 	}
 	if got := verdict.Minimise(stopped, g.find(t).Finding, g.sites); got != nil || runs != 1 {
 		t.Errorf("got %v after %d runs", got, runs)
+	}
+}
+
+func TestAHeadIsTracedOnlyIfTheFindingSurvivesThat(t *testing.T) {
+	for _, needsSkipping := range []bool{false, true} {
+		g := warning(0, func(r *messages.RunRequested, line int) bool {
+			return whenHeld(r, line) && (r.Schedule.SkipsHead || !needsSkipping)
+		})
+		park := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: fixture.At(1), Call: 1, Until: 3}
+		request := &messages.RunRequested{
+			Program:  fixture.Program(t, `2: rmdir("a")`, `1: mkdir("a", 0755)`, `3: unlink("d")`),
+			Schedule: &messages.Schedule{InTurn: true, SkipsHead: true, Holds: []*messages.Hold{park}},
+		}
+		found := analysis.Check(g.index(t, request), oracle.Everything)[0]
+		found.SetRun(request)
+		m := verdict.Minimise(g.runner(t), found, g.sites)
+		if m.Smallest().Schedule.SkipsHead != needsSkipping || m.Hits != m.Runs {
+			t.Errorf("got %v", m)
+		}
 	}
 }

@@ -151,6 +151,7 @@ func (p *pursuit) newDelays(old *messages.Schedule) *messages.Schedule {
 func withDelays(old, delays *messages.Schedule) *messages.Schedule {
 	delays.Window, delays.InTurn, delays.DiskLatencyUs = old.GetWindow(), old.GetInTurn(), old.GetDiskLatencyUs()
 	delays.Inspection, delays.SkipsUnmount = old.GetInspection(), isUntracedAtTheEnd(old)
+	delays.SkipsHead = old.GetSkipsHead()
 	return delays
 }
 
@@ -176,7 +177,6 @@ func (p *pursuit) moved(schedule *messages.Schedule) *messages.Schedule {
 func toTheEnd(schedule *messages.Schedule) *messages.Schedule {
 	schedule = proto.CloneOf(cmp.Or(schedule, &messages.Schedule{}))
 	schedule.Coda, schedule.Deadline, schedule.SkipsUnmount = 0, 0, isUntracedAtTheEnd(schedule)
-	schedule.SkipsHead = false // a report has the stacks of what the head allocates
 	return schedule
 }
 
