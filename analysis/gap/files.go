@@ -30,10 +30,9 @@ var inodes = index.PerRun(func(run *index.Run) map[*fields.Object]bool {
 // isOfFile reports whether an access or a lock is to the state of one file, and not to what all share, such as a
 // journal or an allocator. So it is a folio's lock, or is in an inode that an earlier call could have seen.
 func (s *survey) isOfFile(seq int) bool {
-	const folioLocked = 0 // PG_locked
 	switch r := &s.Trace[seq]; {
 	case r.Flags.Has(trace.BitLock) && (r.Kind == trace.Lock || r.Kind == trace.Unlock):
-		return r.Size == folioLocked
+		return index.IsFolioLock(r)
 	case r.Kind == trace.Unlock:
 		takes := s.taken[lockset.LockOf(r).Key()]
 		return len(takes) > 0 && s.isInOlderInode(takes[0].seq, s.Turn(seq))

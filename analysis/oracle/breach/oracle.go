@@ -50,14 +50,13 @@ func Of(run *index.Run) []*messages.Breach {
 // hasLargeFolios looks for several pages that were allocated as one, and then unlocked. It
 // needs no stack, which the head of an intrusion lacks. Pages have two records: their memory, and their struct page.
 func hasLargeFolios(run *index.Run) bool {
-	const folioLocked = 0 // PG_locked
 	large, awaitsStruct := map[trace.Addr]bool{}, map[trace.ContextID]bool{}
 	for seq := range run.Trace {
 		switch r := &run.Trace[seq]; {
 		case r.Kind == trace.Alloc:
 			large[r.Addr] = awaitsStruct[r.Context]
 			awaitsStruct[r.Context] = r.Size > observed.PageSize && uint64(r.Addr)%uint64(r.Size) == 0
-		case r.Kind == trace.Unlock && r.Flags.Has(trace.BitLock) && r.Size == folioLocked && large[r.Addr]:
+		case r.Kind == trace.Unlock && index.IsFolioLock(r) && large[r.Addr]:
 			return true
 		}
 	}
