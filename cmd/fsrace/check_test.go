@@ -120,7 +120,7 @@ func TestCheck(t *testing.T) {
 	shifted := t.TempDir()
 	t.Run("a crash that the base has on another line", func(t *testing.T) {
 		tree.expect(folder{t, shifted}, outcome{0, `\A\z`, `^note: old crash: \w+, ` + title, `failures="0"`},
-			"check", "--base", "HEAD", "--runs", "20")
+			"check", "--base", "HEAD", "--runs", "40")
 	})
 	t.Run("a crash has one id in both builds", func(t *testing.T) {
 		const query = "SELECT DISTINCT id FROM findings WHERE kind = 'crash'"

@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
+	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -30,6 +32,7 @@ type Evolution struct {
 
 	threads    int // of an intrusion, in which each intruder that waits takes up one
 	calls      calls
+	unmade     []*spec.Syscall // if there is a focus, the calls that no scout has had
 	gaps       gaps
 	intrusions map[uint64]*messages.Gap // in flight, by run
 	variations variations
@@ -48,6 +51,10 @@ func New(policy Policy) (*Evolution, error) {
 	threads := min(cmp.Or(policy.Threads, prog.MaxThreads), prog.MaxThreads)
 	policy.Threads = min(cmp.Or(policy.Threads, defaultThreads), prog.MaxThreads)
 	policy.Limits = cmp.Or(policy.Limits, PaperLimits())
+	var unmade []*spec.Syscall
+	if len(policy.FocusCode) > 0 {
+		unmade = slices.Clone(target.Calls)
+	}
 	return &Evolution{
 		policy:  policy,
 		target:  target,
@@ -58,6 +65,7 @@ func New(policy Policy) (*Evolution, error) {
 
 		threads:    threads,
 		calls:      calls{},
+		unmade:     unmade,
 		gaps:       newGaps(),
 		intrusions: map[uint64]*messages.Gap{},
 		variations: newVariations(),

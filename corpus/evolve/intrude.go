@@ -17,8 +17,6 @@ const (
 	maxParks = 2
 	// With this, I/O mostly completes after its submitter has gone on, and with the usual latency before.
 	slowDiskUS = 400
-	// A scout pays for a mount and a commit, and so has calls on several objects.
-	scenesAScout = 3
 )
 
 // inTurn returns a schedule with no delays. Most runs in turn skip the unmount, which may cost more than their calls.
@@ -33,66 +31,11 @@ func thoroughly(seed uint64) *messages.Inspection {
 	return &messages.Inspection{Thorough: true, Cuts: 1, CutSeed: seed}
 }
 
-// Scout returns a run that is to show gaps: of new calls on one object, or of a seed that has been changed a little.
-func (e *Evolution) Scout(random *rand.Rand) *messages.RunRequested {
-	g := prog.Generator{Rand: random, Target: e.target, Threads: 1}
-	var p prog.Prog
-	for range scenesAScout {
-		switch focused := e.focusedProgram(g); {
-		case p.IsShutDown():
-		case len(focused) > 0 && random.IntN(3) > 0:
-			p = append(p, g.Vary(focused)...)
-		case e.Len() > 0 && random.IntN(5) == 0:
-			p = append(p, g.Vary(e.seeds.use(g))...)
-		case random.IntN(2) == 0:
-			p = g.Layout(g.Layout(p))
-		default:
-			p = g.Scout(p, e.drawCalls(random))
-		}
-	}
-	p = g.Settled(p)
-	for p.CheckSize() != nil {
-		p = g.Delete(p)
-	}
-	schedule := inTurn(random)
-	schedule.Inspection = &messages.Inspection{}
-	if random.IntN(4) == 0 {
-		schedule.Inspection = thoroughly(random.Uint64())
-	}
-	return e.seeking(messages.Goal_GOAL_SCOUT, p, schedule)
-}
-
-func (e *Evolution) seeking(goal messages.Goal, p prog.Prog, schedule *messages.Schedule) *messages.RunRequested {
-	return &messages.RunRequested{Goal: goal, Program: p.Message(), Schedule: schedule, Focus: e.policy.FocusCode}
-}
-
-// focusedProgram returns some calls that have reached the focus, or none.
-func (e *Evolution) focusedProgram(g prog.Generator) prog.Prog {
-	switch at, known := e.gaps.inFocus(g.Rand); {
-	case known:
-		return at.head(false).Clone()
-	case len(e.fields.focused) > 0:
-		return e.fields.focusedSeed(g)
-	default:
+// Intrude returns the run of an id that parks a call in the most promising gap, or nil if scouts must come first.
+func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequested {
+	if e.searches() {
 		return nil
 	}
-}
-
-// drawCalls returns those of one scene.
-func (e *Evolution) drawCalls(random *rand.Rand) (chosen []*spec.Syscall) {
-	for range 2 + random.IntN(2) {
-		from := e.target.Calls
-		if len(e.target.Favoured) > 0 && random.IntN(2) == 0 {
-			from = e.target.Favoured
-		}
-		call := e.calls.draw(random, from)
-		chosen = append(chosen, slices.Repeat([]*spec.Syscall{call}, e.calls.attempts(random, call))...)
-	}
-	return chosen
-}
-
-// Intrude returns the run of an id that parks a call in the most promising gap, or nil if none is known.
-func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequested {
 	next := e.gaps.take(math.MaxUint32)
 	if next == nil {
 		return nil
@@ -113,6 +56,9 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 
 // Vary is Intrude for the most promising variation at a gap of a common call.
 func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
+	if e.searches() {
+		return nil
+	}
 	next, found := e.variations.take(random)
 	if !found {
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/corpus/evolve"
+	"github.com/fsrace/fsrace/corpus/internal/prog"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -189,5 +190,29 @@ func TestAReorderingKeepsEachThreadsOrderAndEnds(t *testing.T) {
 1: stat(".")`
 	if len(intrusions) != 1 || format(t, intrusions[0].Program) != want || intrusions[0].Schedule.Parks()[0].Until != 4 {
 		t.Errorf("the intrusions are %v", intrusions)
+	}
+}
+
+func TestAFocusHasEveryKindOfCallMadeBeforeAnyIntrusion(t *testing.T) {
+	target := corpus.Target{FS: "ext4", Ageing: corpus.Ageing("ext4")}
+	f := newFuzzer(t, evolve.Policy{Target: target, FocusCode: []uint32{100, 200}})
+	f.Learn(scouted(mustParse(t, twoScenes), gapIn(3, 7, messages.GapKind_GAP_KIND_REREAD, 5)))
+	made, scouts := map[string]bool{}, 0
+	for ; f.Intrude(f.random, 1) == nil && f.Vary(f.random, 2) == nil; scouts++ {
+		for _, call := range f.Scout(f.random).Program.Calls {
+			made[call.Name] = true
+		}
+	}
+	if scouts > 10 {
+		t.Errorf("it took %d scouts", scouts)
+	}
+	all, err := prog.NewTarget(prog.Description(target))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, call := range all.Calls {
+		if !made[call.Name] {
+			t.Errorf("no scout has %s", call.Name)
+		}
 	}
 }
