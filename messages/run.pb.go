@@ -837,9 +837,8 @@ type Gap struct {
 	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`                                       // the call that the parked context works for
 	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`                                      // if it is before a lock under another
 	InNewCode     bool                   `protobuf:"varint,9,opt,name=in_new_code,json=inNewCode,proto3" json:"in_new_code,omitempty"`              // its context takes a branch near it that no scout has had
-	Locks         uint32                 `protobuf:"varint,10,opt,name=locks,proto3" json:"locks,omitempty"`                                        // how many its context has to itself there
-	OwnLocks      []uint32               `protobuf:"fixed32,11,rep,packed,name=own_locks,json=ownLocks,proto3" json:"own_locks,omitempty"`          // the classes of those
-	SharedLocks   []uint32               `protobuf:"fixed32,12,rep,packed,name=shared_locks,json=sharedLocks,proto3" json:"shared_locks,omitempty"` // and of the sleeping locks that it shares
+	OwnLocks      []uint32               `protobuf:"fixed32,11,rep,packed,name=own_locks,json=ownLocks,proto3" json:"own_locks,omitempty"`          // the classes of the sleeping locks that its context has to itself there
+	SharedLocks   []uint32               `protobuf:"fixed32,12,rep,packed,name=shared_locks,json=sharedLocks,proto3" json:"shared_locks,omitempty"` // and of those that it shares
 	OfFile        bool                   `protobuf:"varint,13,opt,name=of_file,json=ofFile,proto3" json:"of_file,omitempty"`                        // the lock or the word that makes it a gap belongs to one file
 	Place         uint32                 `protobuf:"fixed32,14,opt,name=place,proto3" json:"place,omitempty"`                                       // the same for all gaps whose park is at one site under one outermost lock, or between the same two locks
 	unknownFields protoimpl.UnknownFields
@@ -937,13 +936,6 @@ func (x *Gap) GetInNewCode() bool {
 		return x.InNewCode
 	}
 	return false
-}
-
-func (x *Gap) GetLocks() uint32 {
-	if x != nil {
-		return x.Locks
-	}
-	return 0
 }
 
 func (x *Gap) GetOwnLocks() []uint32 {
@@ -1800,7 +1792,7 @@ const file_run_proto_rawDesc = "" +
 	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
 	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x12\n" +
 	"\x04call\x18\x05 \x01(\rR\x04call\x12\x14\n" +
-	"\x05first\x18\x06 \x01(\bR\x05first\"\xb0\x03\n" +
+	"\x05first\x18\x06 \x01(\bR\x05first\"\x9a\x03\n" +
 	"\x03Gap\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
 	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
@@ -1810,9 +1802,7 @@ const file_run_proto_rawDesc = "" +
 	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
 	"\x06victim\x18\a \x01(\rR\x06victim\x12,\n" +
 	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\x12\x1e\n" +
-	"\vin_new_code\x18\t \x01(\bR\tinNewCode\x12\x14\n" +
-	"\x05locks\x18\n" +
-	" \x01(\rR\x05locks\x12\x1b\n" +
+	"\vin_new_code\x18\t \x01(\bR\tinNewCode\x12\x1b\n" +
 	"\town_locks\x18\v \x03(\aR\bownLocks\x12!\n" +
 	"\fshared_locks\x18\f \x03(\aR\vsharedLocks\x12\x17\n" +
 	"\aof_file\x18\r \x01(\bR\x06ofFile\x12\x14\n" +

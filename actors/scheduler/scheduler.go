@@ -123,8 +123,8 @@ func (s *Scheduler) compose() mix {
 			newShare(weights{2, 1, 1}, trial, s.minimiser(isRace), sweep),
 		})
 	}
-	// A patch may bring a race as well as harm.
-	return s.withHarm(scout, 1, mix{
+	// A patch may bring a race as well as harm, so races get a quarter.
+	return s.withHarm(scout, 2, mix{
 		newShare(weights{6, 3, 1}, explore),
 		newShare(weights{3, 5, 5}, sweep, confirm, trial),
 		newShare(weights{0, 3, 5}, confirm, trial),

@@ -131,7 +131,7 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 		gaps = append(gaps, &messages.Gap{
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
 			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
-			Locks: uint32(len(own)), OwnLocks: own, SharedLocks: shared, OfFile: g.ofFile,
+			OwnLocks: own, SharedLocks: shared, OfFile: g.ofFile,
 			Place: s.placeOf(g),
 		})
 	}

@@ -1,9 +1,7 @@
 package evolve
 
 import (
-	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -27,10 +25,6 @@ var gapWeights = map[messages.GapKind]float64{
 	messages.GapKind_GAP_KIND_RETAKE:     6,
 	messages.GapKind_GAP_KIND_INVERSION:  12,
 	messages.GapKind_GAP_KIND_TEARDOWN:   24,
-}
-
-var nearnessWeights = map[messages.Nearness]float64{
-	messages.Nearness_NEARNESS_FAR: 1, messages.Nearness_NEARNESS_SAME_CALL: 8, messages.Nearness_NEARNESS_WITHIN: 60,
 }
 
 const (
@@ -60,7 +54,15 @@ func newScene(judged *messages.RunJudged) *scene {
 type sighting struct {
 	*messages.Gap
 	*scene
-	cost float64 // of a try, in records
+	calls int     // that lead to it
+	cost  float64 // of a try, in records
+}
+
+func newSighting(seen *messages.Gap, in *scene) sighting {
+	s := sighting{Gap: seen, scene: in}
+	head := s.head(false)
+	s.calls, s.cost = len(head), s.estimate(head)
+	return s
 }
 
 // head returns the calls that lead to the gap. With all, it leaves out none that came before it.
@@ -101,8 +103,7 @@ func (s sighting) succeeds() bool { return int(s.Victim) >= len(s.results) || s.
 
 func (s sighting) call() string { return s.program[s.Victim].Syscall.Name }
 
-func (s sighting) estimate(all bool) (records float64) {
-	head := s.head(all)
+func (s sighting) estimate(head prog.Prog) (records float64) {
 	for i, length := range s.records {
 		if slices.Contains(s.Intruders, uint32(i)) || slices.Contains(head, s.program[i]) {
 			records += float64(length)
@@ -138,19 +139,24 @@ type gaps struct {
 	visited map[place]int  // and at each site
 	crowded map[uint32]int // by site, whatever the call
 	orders  lockOrders
+
+	nearFocus map[string][]*gap // by the name of a victim that has come to the focus there
 }
 
 func newGaps() gaps {
 	return gaps{
 		byID: map[uint32]*gap{}, tries: map[uint32]uint32{}, aimedAt: map[uint32]int{}, parked: map[string]int{},
 		visited: map[place]int{}, crowded: map[uint32]int{}, orders: newLockOrders(),
+		nearFocus: map[string][]*gap{},
 	}
 }
 
 // put takes in a sighting. If it is known to be better than an earlier one, it replaces that.
 func (gs *gaps) put(s sighting, isBetter bool) {
 	g := gs.byID[s.Id]
-	s.cost = s.estimate(g != nil && g.needsAll)
+	if g != nil && g.needsAll {
+		s.cost = s.estimate(s.head(true))
+	}
 	switch {
 	case g != nil:
 		g.seen++
@@ -166,6 +172,11 @@ func (gs *gaps) put(s sighting, isBetter bool) {
 		for _, aim := range s.Aims {
 			gs.aimedAt[aim]++
 		}
+	default:
+		return
+	}
+	if near := gs.nearFocus[g.call()]; g.Nearness != messages.Nearness_NEARNESS_FAR && !slices.Contains(near, g) {
+		gs.nearFocus[g.call()] = append(near, g)
 	}
 }
 
@@ -180,8 +191,8 @@ func (g *gap) givesWayTo(s sighting) bool {
 		return s.succeeds()
 	case s.InNewCode != (g.InNewCode && !g.isStale):
 		return s.InNewCode
-	case s.Locks != g.Locks && !g.isStale:
-		return s.Locks < g.Locks
+	case len(s.OwnLocks) != len(g.OwnLocks) && !g.isStale:
+		return len(s.OwnLocks) < len(g.OwnLocks)
 	case g.hasNewAim(s) != g.hasNewAim(g.sighting):
 		return g.hasNewAim(s)
 	default:
@@ -199,7 +210,7 @@ func (gs *gaps) promise(g *gap) float64 {
 	if g.Kind == messages.GapKind_GAP_KIND_NESTING && len(gs.orders.reversers(g.Nesting)) == 0 {
 		return 0
 	}
-	weight := (1 + (gapWeights[g.Kind]-1)*gs.specificity(g)) * nearnessWeights[g.Nearness]
+	weight := 1 + (gapWeights[g.Kind]-1)*gs.specificity(g)
 	tries := 1 + max(float64(gs.tries[g.Id]), float64(gs.visited[g.place()])/2, float64(gs.crowded[g.Park.Pc])/6)
 	rarity := (0.5 + 2/math.Sqrt(float64(g.seen))) / math.Sqrt(float64(10+gs.parked[g.call()]))
 	return weight * rarity / (tries * math.Sqrt(tries) * g.cost)
@@ -220,10 +231,10 @@ func (gs *gaps) specificity(g *gap) (most float64) {
 }
 
 // take returns the most promising gap and counts a try, or returns nil if all have had a limit of those.
-func (gs *gaps) take(limit uint32) (best *gap) {
+func (gs *gaps) take(limit uint32, focus role) (best *gap) {
 	most := 0.0
 	for _, g := range gs.all {
-		if promise := gs.promise(g); promise > most && gs.tries[g.Id] < limit {
+		if promise := focus.weight(g.Nearness) * gs.promise(g); promise > most && gs.tries[g.Id] < limit {
 			best, most = g, promise
 		}
 	}
@@ -236,21 +247,6 @@ func (gs *gaps) take(limit uint32) (best *gap) {
 	return best
 }
 
-// inFocus returns a sighting whose call comes to the focus, with each kind of call as likely.
-func (gs *gaps) inFocus(random *rand.Rand) (sighting, bool) {
-	byCall := map[string][]sighting{}
-	for _, g := range gs.all {
-		if g.Nearness != messages.Nearness_NEARNESS_FAR {
-			byCall[g.call()] = append(byCall[g.call()], g.sighting)
-		}
-	}
-	if len(byCall) == 0 {
-		return sighting{}, false
-	}
-	alike := byCall[slices.Sorted(maps.Keys(byCall))[random.IntN(len(byCall))]]
-	return alike[random.IntN(len(alike))], true
-}
-
 // learn takes what came of a try at a gap.
 func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	g, intruded := gs.byID[tried.Id], judged.Leads.GetIntruded()
@@ -261,7 +257,7 @@ func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	case didHarm(judged):
 		gs.tries[tried.Id] += failedTries
 	case len(intruded) == 0 && !g.needsAll && gs.tries[tried.Id] == 1:
-		g.needsAll, g.isStale, g.cost = true, false, g.estimate(true)
+		g.needsAll, g.isStale, g.cost = true, false, g.estimate(g.head(true))
 		gs.tries[tried.Id]--
 	}
 	for _, aim := range tried.Aims {

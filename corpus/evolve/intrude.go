@@ -36,7 +36,8 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	if e.searches() {
 		return nil
 	}
-	next := e.gaps.take(math.MaxUint32)
+	focus := e.gaps.drawRole(random)
+	next := e.gaps.take(math.MaxUint32, focus)
 	if next == nil {
 		return nil
 	}
@@ -49,6 +50,9 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 		if random.IntN(3) > 0 {
 			in.Bystander()
 		}
+		if focus == asIntruder {
+			e.addFocusedIntruder(random, in)
+		}
 		e.addAimedIntruders(random, in, next.sighting)
 		e.addUsualIntruders(g, in, next.Gap)
 	})
@@ -59,7 +63,10 @@ func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
 	if e.searches() {
 		return nil
 	}
-	next, found := e.variations.take(random)
+	focus := e.gaps.drawRole(random)
+	next, found := e.variations.take(random, focus, func(v prog.Variation) bool {
+		return focus == asVictim || len(e.gaps.nearFocus[v.First]) > 0
+	})
 	if !found {
 		return nil
 	}
@@ -117,6 +124,12 @@ func (e *Evolution) varyState(random *rand.Rand, in *prog.Intrusion, at *gap) {
 	}
 }
 
+// addFocusedIntruder adds a call of a kind that is known to come to the focus.
+func (e *Evolution) addFocusedIntruder(random *rand.Rand, in *prog.Intrusion) {
+	at, _ := e.gaps.inFocus(random)
+	in.Call(at.program[at.Victim].Syscall)
+}
+
 // addAimedIntruders adds those that traces have shown to share memory or locks with the victim. Two readers of a
 // lock wait for each other only once a writer has queued between them, so one comes after whichever is the first.
 func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at sighting) {
@@ -148,8 +161,8 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 		in.Common, in.Write, in.Reclaim,
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
 	}
-	if focused, known := e.gaps.inFocus(g.Rand); known {
-		usual[0] = func() { in.Call(focused.program[focused.Victim].Syscall) }
+	if len(e.gaps.nearFocus) > 0 {
+		usual[0] = func() { e.addFocusedIntruder(g.Rand, in) }
 	}
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 || at.Nesting != nil {
@@ -186,9 +199,10 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	e.gaps.orders.add(judged.Leads.GetNestings(), scene.program)
 	keptOut := func(call string, at *messages.Gap) float64 { return e.gaps.orders.keptOut(call, at, e.calls) }
 	for _, seen := range judged.Leads.GetGaps() {
-		e.gaps.put(sighting{Gap: seen, scene: scene}, false)
+		s := newSighting(seen, scene)
+		e.gaps.put(s, false)
 		if seen.Kind != messages.GapKind_GAP_KIND_NESTING || len(e.gaps.orders.reversers(seen.Nesting)) > 0 {
-			e.variations.put(sighting{Gap: seen, scene: scene}, keptOut)
+			e.variations.put(s, keptOut)
 		}
 	}
 }

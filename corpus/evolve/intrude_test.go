@@ -203,7 +203,7 @@ func TestAFocusHasEveryKindOfCallMadeBeforeAnyIntrusion(t *testing.T) {
 			made[call.Name] = true
 		}
 	}
-	if scouts > 10 {
+	if scouts > 15 {
 		t.Errorf("it took %d scouts", scouts)
 	}
 	all, err := prog.NewTarget(prog.Description(target))

@@ -42,7 +42,7 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 	if len(r.flights) > 0 && len(r.gaps.tries) == 0 {
 		return nil // a scout is still out, and may have a gap in a better order
 	}
-	next := r.gaps.take(1)
+	next := r.gaps.take(1, asVictim)
 	if next == nil {
 		return nil
 	}
@@ -70,7 +70,7 @@ func (r *Reordering) Learn(judged *messages.RunJudged) {
 		// A nesting's lock has a gap of another kind too.
 		if free := end - int(seen.Park.Call) - 1; free > r.free[seen.Id] && seen.Kind != messages.GapKind_GAP_KIND_NESTING {
 			r.free[seen.Id] = free
-			r.gaps.put(sighting{Gap: seen, scene: scene}, true)
+			r.gaps.put(newSighting(seen, scene), true)
 		}
 	}
 }

@@ -106,6 +106,7 @@ func (vs *variations) restore(saved map[uint64]uint32) {
 	for key, count := range saved {
 		if variation := uint32(key); int(variation) < len(prog.Variations) {
 			triesOf(vs.tries, uint32(key>>32))[variation] = count
+			vs.made[variation] += count % failedTries
 		}
 	}
 }

@@ -13,7 +13,7 @@ const (
 	// A scout pays for a mount and a commit, and so has calls on several objects.
 	scenesAScout = 3
 	// One that looks for the way to a focus has this many kinds of call.
-	callsASearch = 20
+	callsASearch = 14
 )
 
 // Scout returns a run that is to show gaps. With a focus, the first ones make every kind of call to see which reach it.

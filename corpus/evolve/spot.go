@@ -40,7 +40,7 @@ func (s sighting) risk(v prog.Variation) float64 {
 	}
 	isLike := func(call uint32) bool { return v.IsLike(s.program[call].Syscall) }
 	isAimed := len(s.Intruders) > 0 && s.Kind != messages.GapKind_GAP_KIND_RETAKE
-	if v.Aim == prog.Cycle && s.Locks == 0 || v.Aim == prog.Stale && isAimed && !slices.ContainsFunc(s.Intruders, isLike) {
+	if v.Aim == prog.Cycle && len(s.OwnLocks) == 0 || v.Aim == prog.Stale && isAimed && !slices.ContainsFunc(s.Intruders, isLike) {
 		r /= 3
 	}
 	return r
@@ -58,7 +58,6 @@ type tries [len(prog.Variations)]uint32
 // A start is a sighting that tries start from.
 type start struct {
 	sighting
-	calls    int  // that lead to it
 	needsAll bool // of the calls before it
 	tried    [len(prog.Variations)]bool
 }
@@ -80,7 +79,7 @@ func (at *spot) see(s sighting) {
 	for i, v := range prog.Variations {
 		at.risks[i] = max(at.risks[i], s.risk(v))
 	}
-	seen := &start{sighting: s, calls: len(s.head(false))}
+	seen := &start{sighting: s}
 	switch {
 	case at.latest == nil, s.Nearness > at.latest.Nearness, s.Nearness == at.latest.Nearness &&
 		s.commonness() >= 2*at.latest.commonness():

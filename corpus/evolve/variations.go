@@ -64,29 +64,34 @@ func (vs *variations) put(s sighting, keptOut func(call string, at *messages.Gap
 	if at == nil {
 		at = &spot{tries: triesOf(vs.tries, s.Place), nearby: triesOf(vs.stretches, s.Park.Pc/stretch)}
 		vs.all, vs.byPlace[s.Place] = append(vs.all, at), at
+		for i, before := range at.tries { // of the campaign that this one resumes
+			at.nearby[i] += before % failedTries
+		}
 	}
-	s.cost = s.estimate(false)
 	at.see(s)
 	latest := at.latest
-	weight := nearnessWeights[latest.Nearness] * latest.commonness() / math.Sqrt(latest.cost)
+	weight := latest.commonness() / math.Sqrt(latest.cost)
 	for i, v := range prog.Variations {
 		getsIn := max(getsInAnyway, 1-keptOut(cmp.Or(v.First, latest.call()), latest.Gap))
 		at.chances[i] = weight * at.risks[i] * getsIn * v.Suits(latest.program[latest.Victim].Syscall)
 	}
 }
 
-// take returns the most promising variant and counts a try.
-func (vs *variations) take(random *rand.Rand) (best variant, found bool) {
+// take returns the most promising variant of the variations that it may have, and counts a try.
+func (vs *variations) take(random *rand.Rand, focus role, may func(prog.Variation) bool) (best variant, found bool) {
 	// The guesses are too rough to let a few variations have all the tries.
 	var turns [len(prog.Variations)]float64
 	for i, made := range vs.made {
-		turns[i] = 1 / math.Sqrt(float64(100+made))
+		if may(prog.Variations[i]) {
+			turns[i] = 1 / math.Sqrt(float64(100+made))
+		}
 	}
 	most := 0.0
 	for _, at := range vs.all {
+		nearness := focus.weight(at.latest.Nearness)
 		for i, chance := range at.chances {
 			// Most bugs need one state of several, so a first try that shows nothing says little.
-			promise := chance * turns[i] / (1 + 0.6*float64(at.tries[i]))
+			promise := nearness * chance * turns[i] / (1 + 0.6*float64(at.tries[i]))
 			if promise <= most {
 				continue
 			}

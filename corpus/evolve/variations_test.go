@@ -67,7 +67,7 @@ func TestAVariationThatTheVictimKeepsOutIsPutOff(t *testing.T) {
 	const inode = 5
 	f := newFuzzer(t, evolve.Policy{})
 	locked := spotIn(1, 7)
-	locked.Locks, locked.OwnLocks = 1, []uint32{inode}
+	locked.OwnLocks = []uint32{inode}
 	scout := scouted(mustParse(t, onOnePage), locked)
 	scout.Leads.Nestings = []*messages.Nesting{{Inner: inode, Call: 2, First: true}, {Inner: inode, Call: 3}}
 	f.Learn(scout)
@@ -133,5 +133,22 @@ func TestAResumedCampaignGoesOnWithOtherVariations(t *testing.T) {
 	resumed.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7), spotIn(1, 1<<20)))
 	if parks, _ := resumed.vary(t, 10, nil); slices.Contains(parks, 7) {
 		t.Errorf("the parks are %v", parks)
+	}
+}
+
+func TestCodeInFocusIsTheIntruderToo(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{})
+	near := spotIn(2, 8)
+	near.Nearness = messages.Nearness_NEARNESS_WITHIN
+	f.Learn(scouted(mustParse(t, onOnePage), spotIn(1, 7), near))
+	parks, tries := f.vary(t, 60, nil)
+	var far []string
+	for i, park := range parks {
+		if park == 7 {
+			far = append(far, tries[i])
+		}
+	}
+	if len(far) < 10 || len(far) > 30 || having(far, "ftruncate")+having(far, "punch_hole") != len(far) {
+		t.Errorf("far from the focus, the intruders are %q", far)
 	}
 }

@@ -101,7 +101,7 @@ func (in *Intrusion) onFile(add func(g Generator, p *Prog)) {
 	if in.g.subject == "" || in.g.subjectKind(in.Prog) != spec.File {
 		return
 	}
-	if in.MayGrow && in.hasFile() {
+	if in.mayPrepareFile() {
 		in.beforeVictim(func(head *Prog) { in.g.plainDescriptor(head) })
 	}
 	others := in.Keep(func(c *Call) bool { return c != in.victim })
@@ -116,10 +116,13 @@ func (in *Intrusion) hasFile() bool {
 	return in.g.subject != "" && in.g.subjectKind(head) == spec.File && in.g.Image.After(head).Has(in.g.subject)
 }
 
+// mayPrepareFile reports whether calls on such a file may be put before the victim.
+func (in *Intrusion) mayPrepareFile() bool { return in.MayGrow && in.hasFile() }
+
 // grow takes the file past the victim's page, mostly with blocks. A store then fills that page if it is
 // mapped, and now and then if it is not. Once the page is writable a store takes no lock, and so gets into any sync.
 func (in *Intrusion) grow() {
-	if in.MayGrow && in.hasFile() && in.IsInSync() && in.isDirty() && in.g.oneIn(2) {
+	if in.mayPrepareFile() && in.IsInSync() && in.isDirty() && in.g.oneIn(2) {
 		in.beforeVictim(func(head *Prog) { in.g.onSubject(head, "store", numbers{"start": 0, "count": 1}) })
 	}
 	in.onFile(func(g Generator, p *Prog) {
@@ -147,7 +150,7 @@ func (in *Intrusion) shrink() {
 
 // evictDirty mostly sees to it that writeback has something to do.
 func (in *Intrusion) evictDirty() {
-	if in.MayGrow && in.hasFile() && !in.isDirty() && !in.g.oneIn(4) {
+	if in.mayPrepareFile() && !in.isDirty() && !in.g.oneIn(4) {
 		in.Dirty()
 	}
 	in.Evict()
@@ -209,7 +212,7 @@ func (in *Intrusion) look() {
 // commitBehindWriteback and commitBehindPunch have a call wait for the victim while it has part of
 // a transaction, and a commit for that call. If the victim then needs the commit, all three are stuck.
 func (in *Intrusion) commitBehindWriteback() {
-	if in.hasFile() && !in.IsInSync() && in.MayGrow && !in.g.oneIn(3) {
+	if in.mayPrepareFile() && !in.IsInSync() && !in.g.oneIn(3) {
 		// Writeback needs a page that the victim leaves alone.
 		in.beforeVictim(func(head *Prog) { in.g.onSubject(head, "pwrite", numbers{"count": 100, "offset": 0}) })
 	}
