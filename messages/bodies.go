@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,8 +9,9 @@ import (
 
 // A Body is what a function is made of, with all that is inlined into it.
 type Body struct {
-	Lines []string // the Code of each, sorted
-	Size  uint32   // of its machine code
+	Lines   []string // the Code of each, sorted
+	Listing []string // the same in the order of the source, function by function
+	Size    uint32   // of its machine code
 }
 
 var comment = regexp.MustCompile(`/\*.*?(\*/|$)|//.*`)
@@ -34,30 +36,53 @@ func (t *SiteTable) enclosing(frame uint32) string {
 // Bodies returns those of the named functions, or of all. Functions of one name count as one.
 func (t *SiteTable) Bodies(functions ...string) map[string]*Body {
 	bodies := map[string]*Body{}
-	codes := map[uint32]string{}
+	frames := map[string][]uint32{}
 	for f := 1; f < len(t.FrameLine); f++ {
 		name := t.enclosing(uint32(f))
-		line := t.FrameLine[f]
-		if len(functions) > 0 && !slices.Contains(functions, name) {
-			continue
+		if len(functions) == 0 || slices.Contains(functions, name) {
+			frames[name] = append(frames[name], uint32(f))
 		}
-		if bodies[name] == nil {
-			bodies[name] = &Body{}
+	}
+	code := t.codes()
+	for name, own := range frames {
+		body := &Body{}
+		for _, line := range t.inSourceOrder(own) {
+			body.Listing = append(body.Listing, code(line))
 		}
-		if _, known := codes[line]; !known {
-			codes[line] = code(t.LineText[line])
-		}
-		bodies[name].Lines = append(bodies[name].Lines, codes[line])
+		body.Lines, bodies[name] = slices.Compact(slices.Sorted(slices.Values(body.Listing))), body
 	}
 	for i := 0; i+1 < len(t.RangeStart); i++ {
 		if frame := t.RangeFrame[i]; frame != 0 && bodies[t.enclosing(frame)] != nil {
 			bodies[t.enclosing(frame)].Size += t.RangeStart[i+1] - t.RangeStart[i]
 		}
 	}
-	for _, body := range bodies {
-		body.Lines = slices.Compact(slices.Sorted(slices.Values(body.Lines)))
-	}
 	return bodies
+}
+
+// codes returns a function that remembers the Code of each line, since most are inlined many times.
+func (t *SiteTable) codes() func(line uint32) string {
+	known := map[uint32]string{}
+	return func(line uint32) string {
+		if _, is := known[line]; !is {
+			known[line] = code(t.LineText[line])
+		}
+		return known[line]
+	}
+}
+
+// inSourceOrder returns the lines of some frames, each once.
+func (t *SiteTable) inSourceOrder(frames []uint32) (lines []uint32) {
+	slices.SortFunc(frames, func(a, b uint32) int {
+		first, second := t.FrameLine[a], t.FrameLine[b]
+		return cmp.Or(
+			cmp.Compare(t.Names[t.FrameFunction[a]], t.Names[t.FrameFunction[b]]),
+			cmp.Compare(t.Names[t.LineFile[first]], t.Names[t.LineFile[second]]),
+			cmp.Compare(t.LineNumber[first], t.LineNumber[second]))
+	})
+	for _, frame := range frames {
+		lines = append(lines, t.FrameLine[frame])
+	}
+	return slices.Compact(lines)
 }
 
 // LinesOf returns the Lines of one function's body, or none if there is no such function.

@@ -162,6 +162,21 @@ func TestAFunctionHasChangedOnlyIfItsCodeHas(t *testing.T) {
 	}
 }
 
+func TestLinesInAnotherOrderAreAChange(t *testing.T) {
+	var b baseline.Baseline
+	b.SetCode(fixture.Build("get: a;", "get: b;"), nil)
+	if got := b.Changed(fixture.Build("get: b;", "get: a;"), nil); !slices.Equal(got, []string{"get"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestABaselineOfFormat1KnowsItsFunctions(t *testing.T) {
+	b := read(t, "code fs/demo.c 1701b1 hooks2\n")
+	if got := b.Changed(fixture.Build("get: b;", "get: a;", "put: c;"), nil); !slices.Equal(got, []string{"put"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestALockIsNotedOnlyIfAFunctionAlwaysHoldsIt(t *testing.T) {
 	var b baseline.Baseline
 	b.SetLocks("ext4", "inode.size", []*messages.SiteStat{

@@ -23,6 +23,7 @@ func isBitLock(line string) bool { return strings.Contains(line, "lock") && bitL
 type function struct {
 	name       string
 	hasBitLock bool
+	unordered  stamp // as a baseline of format 1 has it, which knows nothing of the order of its lines
 }
 
 // stamps returns that of each instrumented function, less those in some folders.
@@ -31,8 +32,13 @@ func stamps(sites *messages.SiteTable, except []string) map[stamp]function {
 	bodies, functions := sites.Bodies(), map[stamp]function{}
 	for _, t := range new(coverage.Set).Blocks(sites) {
 		if body := bodies[t.Function]; !t.Within(except...) {
-			hash := messages.ID(slices.Concat(body.Lines, []string{t.Function, fmt.Sprint(body.Size)})...)[:6]
-			functions[stamp{word(t.File), hash}] = function{t.Function, slices.ContainsFunc(body.Lines, isBitLock)}
+			of := func(lines []string, more ...string) stamp {
+				hash := messages.ID(slices.Concat(lines, []string{t.Function, fmt.Sprint(body.Size)}, more)...)
+				return stamp{word(t.File), hash[:6]}
+			}
+			functions[of(body.Listing, "in order")] = function{
+				t.Function, slices.ContainsFunc(body.Lines, isBitLock), of(body.Lines),
+			}
 		}
 	}
 	return functions
@@ -55,7 +61,7 @@ func (b *Baseline) Changed(sites *messages.SiteTable, except []string) (function
 		older[s.file] = !b.code[stamp{s.file, current}]
 	}
 	for s, f := range stamps(sites, except) {
-		if cannotTell := f.hasBitLock && older[s.file]; !b.code[s] && !cannotTell {
+		if cannotTell := f.hasBitLock && older[s.file]; !b.code[s] && !b.code[f.unordered] && !cannotTell {
 			functions = append(functions, f.name)
 		}
 	}

@@ -31,7 +31,7 @@ func Between(base, head *messages.SiteTable) *Change {
 		if old == nil {
 			c.renamed[name] = c.closest(body, gone)
 		}
-		if old == nil || old.Size != body.Size || !slices.Equal(old.Lines, body.Lines) {
+		if old == nil || old.Size != body.Size || !slices.Equal(old.Listing, body.Listing) {
 			c.Functions = append(c.Functions, name)
 			c.grown[name] = slices.ContainsFunc(body.Lines, func(line string) bool { return !c.had(name, line) })
 		}

@@ -49,3 +49,10 @@ func TestAChangeKnowsNewLinesAndRenamedFunctions(t *testing.T) {
 		t.Errorf("got %v", race)
 	}
 }
+
+func TestLinesInAnotherOrderAreAChange(t *testing.T) {
+	c := change.Between(base, fixture.Build("get: a;", "put: c;", "put: b;", "trim: d;", "trim: e;", "keep: f;"))
+	if !slices.Equal(c.Functions, []string{"put"}) || c.HasGrown("put") {
+		t.Errorf("got %v", c.Functions)
+	}
+}
