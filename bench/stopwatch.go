@@ -106,16 +106,18 @@ func (s *stopwatch) host(ctx context.Context, finished *messages.RunFinished, t 
 		last = time.Now()
 	}
 
+	// Only a worker that cannot store its own traces pays for this.
 	_, putErr := s.store.Bus.PutTrace(ctx, stopwatchCampaign, s.run, t)
 	err := errors.Join(putErr, t.Validate(), s.store.Bus.DropTrace(ctx, stopwatchCampaign, s.run))
 	lap(&total.transfer)
 	before := allocated()
 	coverage.Of(t)
 	lap(&total.coverage)
-	analysis.Check(s.kernel.Index(finished, t), func(*messages.Finding) bool { return false })
+	run := s.kernel.Index(finished, t)
+	analysis.Check(run, func(*messages.Finding) bool { return false })
 	lap(&total.check)
 	total.checkBytes += allocated() - before
-	stats := sitestat.Count(s.kernel.Index(finished, t)) // the archiver has an index of its own
+	stats := sitestat.Count(run)
 	lap(&total.siteStats)
 	err = errors.Join(err,
 		s.store.DB.PutSiteStats(ctx, stopwatchCampaign, s.run, stats),

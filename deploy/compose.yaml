@@ -56,16 +56,15 @@ services:
       - cache:/var/cache/fsrace
 
   worker:
+    <<: *store
     build: { context: .., dockerfile: deploy/Dockerfile, target: worker }
-    restart: unless-stopped
-    init: true
-    command: [worker, --vms, "${VMS:-2}"]
+    command: [worker, --store-traces, --vms, "${VMS:-2}"]
     environment:
       FSRACE_NATS: nats://nats:4222
       FSRACE_NATS_CREDENTIALS: /run/secrets/worker
+      FSRACE_CLICKHOUSE: http://clickhouse:8123
+      FSRACE_CLICKHOUSE_CREDENTIALS: /run/secrets/worker
     secrets: [worker]
-    depends_on:
-      nats: { condition: service_healthy }
 
   web:
     <<: *store

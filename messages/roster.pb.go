@@ -33,6 +33,7 @@ type Coordinator struct {
 	Seed          uint64       `protobuf:"varint,5,opt,name=seed,proto3" json:"seed,omitempty"`
 	Siblings      []string     `protobuf:"bytes,6,rep,name=siblings,proto3" json:"siblings,omitempty"` // campaigns whose discoveries are no news
 	Machine       *MachineSpec `protobuf:"bytes,7,opt,name=machine,proto3" json:"machine,omitempty"`   // not set until a worker has come and the parts are on the bus, nor once the campaign ends
+	Database      string       `protobuf:"bytes,8,opt,name=database,proto3" json:"database,omitempty"` // tells its ClickHouse database from any other
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -114,6 +115,13 @@ func (x *Coordinator) GetMachine() *MachineSpec {
 		return x.Machine
 	}
 	return nil
+}
+
+func (x *Coordinator) GetDatabase() string {
+	if x != nil {
+		return x.Database
+	}
+	return ""
 }
 
 // A Worker is the entry of a host that lends VMs.
@@ -273,7 +281,7 @@ var File_roster_proto protoreflect.FileDescriptor
 
 const file_roster_proto_rawDesc = "" +
 	"\n" +
-	"\froster.proto\x12\tfsrace.v1\x1a\rjournal.proto\"\x9a\x02\n" +
+	"\froster.proto\x12\tfsrace.v1\x1a\rjournal.proto\"\xb6\x02\n" +
 	"\vCoordinator\x12/\n" +
 	"\bcampaign\x18\x01 \x01(\v2\x13.fsrace.v1.CampaignR\bcampaign\x12,\n" +
 	"\aprocess\x18\x02 \x01(\v2\x12.fsrace.v1.ProcessR\aprocess\x12\x1f\n" +
@@ -282,7 +290,8 @@ const file_roster_proto_rawDesc = "" +
 	"\x06health\x18\x04 \x01(\v2\x11.fsrace.v1.HealthR\x06health\x12\x12\n" +
 	"\x04seed\x18\x05 \x01(\x04R\x04seed\x12\x1a\n" +
 	"\bsiblings\x18\x06 \x03(\tR\bsiblings\x120\n" +
-	"\amachine\x18\a \x01(\v2\x16.fsrace.v1.MachineSpecR\amachine\"\xc6\x01\n" +
+	"\amachine\x18\a \x01(\v2\x16.fsrace.v1.MachineSpecR\amachine\x12\x1a\n" +
+	"\bdatabase\x18\b \x01(\tR\bdatabase\"\xc6\x01\n" +
 	"\x06Worker\x12,\n" +
 	"\aprocess\x18\x01 \x01(\v2\x12.fsrace.v1.ProcessR\aprocess\x12\x10\n" +
 	"\x03vms\x18\x02 \x01(\rR\x03vms\x12/\n" +

@@ -29,6 +29,15 @@ func Join(ctx context.Context, nats access.Service, role bus.Role) (*bus.Bus, er
 	return bus.Connect(ctx, endpoint, remoteTimeout)
 }
 
+// JoinDB connects a worker to ClickHouse, where it only adds traces.
+func JoinDB(ctx context.Context, clickhouse access.Service) (*db.DB, error) {
+	endpoint, err := resolveClickHouse(clickhouse)
+	if err != nil {
+		return nil, err
+	}
+	return db.Join(ctx, endpoint)
+}
+
 func resolveNATS(s access.Service) (access.Endpoint, error) { return s.Resolve("nats", "nats", "tls") }
 
 func resolveClickHouse(s access.Service) (access.Endpoint, error) {

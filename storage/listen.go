@@ -38,8 +38,8 @@ func (s *Store) ListenNATS(ctx context.Context, listen access.Listen) (NATSAcces
 
 // SQLAccess says how ClickHouse's own clients reach the work folder's engine.
 type SQLAccess struct {
-	HTTP, Native   string // addresses
-	Reader, Writer string // files of credentials
+	HTTP, Native           string // addresses
+	Reader, Writer, Worker string // files of credentials
 }
 
 // ListenSQL gives the work folder's own ClickHouse two addresses, until ctx ends.
@@ -50,6 +50,7 @@ func (s *Store) ListenSQL(ctx context.Context, http, native string) (a SQLAccess
 	}
 	a.Reader = embedded.CredentialsFile(s.private(""), embedded.Reader)
 	a.Writer = embedded.CredentialsFile(s.private(""), embedded.Writer)
+	a.Worker = embedded.CredentialsFile(s.private(""), embedded.Worker)
 	a.HTTP, err = forwardSQL(ctx, http, s.lease.ClickHouse.HTTP)
 	if err != nil {
 		return a, err

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -224,4 +226,39 @@ func TestAWorkerWaitsForStreamsThatItMayNotCreate(t *testing.T) {
 	if !outage.Is(err) {
 		t.Errorf("it gets %v", err)
 	}
+}
+
+func TestAWorkerMayOnlyAddTracesToClickHouse(t *testing.T) {
+	ctx, store := t.Context(), open(t, t.TempDir())
+	sql, err := store.ListenSQL(ctx, "127.0.0.1:0", "127.0.0.1:0")
+	check(t, err)
+	_, err = storage.JoinDB(ctx, access.Service{URL: sql.HTTP, Credentials: sql.Reader})
+	expectError(t, err, "may add traces")
+	worker, err := storage.JoinDB(ctx, access.Service{URL: sql.HTTP, Credentials: sql.Worker})
+	check(t, err)
+	defer worker.Close()
+	check(t, worker.EnsureTrace(ctx, campaign, 1, noise(10), false))
+	if worker.Identity() != store.DB.Identity() {
+		t.Errorf("it takes the database for %q", worker.Identity())
+	}
+
+	login, err := access.ReadCredentials(sql.Worker)
+	check(t, err)
+	for _, statement := range []string{
+		"SELECT addrs FROM fsrace.traces", "SELECT * FROM fsrace.runs", "TRUNCATE TABLE fsrace.traces",
+		"ALTER TABLE fsrace.traces DELETE WHERE 1", "INSERT INTO fsrace.run_log (run_id) VALUES (1)",
+		"CREATE TEMPORARY TABLE t (n Int8)",
+	} {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+sql.HTTP, strings.NewReader(statement))
+		check(t, err)
+		request.SetBasicAuth(login.User, login.Secret)
+		response, err := http.DefaultClient.Do(request)
+		check(t, err)
+		answer, err := io.ReadAll(response.Body)
+		check(t, err, response.Body.Close())
+		if !bytes.Contains(answer, []byte("ACCESS_DENIED")) {
+			t.Errorf("%s gives %s", statement, answer)
+		}
+	}
+	expect(t, store, "SELECT count() FROM records", "10")
 }

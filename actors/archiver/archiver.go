@@ -1,16 +1,14 @@
-// Package archiver is the actor that moves each run and its trace from the bus to ClickHouse.
+// Package archiver writes runs and traces to ClickHouse. Its actor takes each run
+// from the bus, with the trace if that comes from a worker that cannot store it.
 package archiver
 
 import (
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/fsrace/fsrace/actors/mailbox"
-	"github.com/fsrace/fsrace/actors/tracecache"
 	"github.com/fsrace/fsrace/analysis/index"
-	"github.com/fsrace/fsrace/analysis/sitestat"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -31,20 +29,21 @@ type Config struct {
 	Bus      *bus.Bus
 	DB       *db.DB
 	Queue    *bus.Queue
-	Traces   tracecache.Client
 }
 
 // New returns an archiver.
 func (config Config) New() mailbox.Actor {
-	return &archiver{Config: config, kernel: index.NewKernel(config.Campaign.Fs, config.Sites)}
+	return &archiver{
+		Config: config, kernel: index.NewKernel(config.Campaign.Fs, config.Sites),
+		traces: NewTraceWriter(config.DB, config.Campaign.Id, config.Sites),
+	}
 }
 
 type archiver struct {
 	Config
 	kernel *index.Kernel
 	feed   *mailbox.Feed
-	stored storedSites
-	orders sitestat.LockOrders // that are stored
+	traces *TraceWriter
 }
 
 func (a *archiver) Receive(c *mailbox.Context) error {
@@ -116,7 +115,7 @@ func (a *archiver) storeTrace(c *mailbox.Context, analysed *messages.RunAnalysed
 	if len(run.TraceBlocks) == 0 {
 		return nil
 	}
-	t, err := a.Traces.Get(c, run)
+	t, err := a.Bus.FetchTrace(c, run)
 	if errors.Is(err, bus.ErrTraceGone) {
 		if stored, err := a.DB.HasRun(c, a.Campaign.Id, id); err != nil || !stored {
 			return err // a power cut has taken the trace, and the run is kept without it
@@ -126,44 +125,6 @@ func (a *archiver) storeTrace(c *mailbox.Context, analysed *messages.RunAnalysed
 	if err != nil && !errors.Is(err, trace.ErrCorrupt) {
 		return err
 	}
-	if err := a.storeSites(c, analysed, t); err != nil {
-		return err
-	}
-	isEvidence := slices.ContainsFunc(analysed.AllFindings(), (*messages.Finding).Shown)
-	if repeated {
-		return a.DB.EnsureTrace(c, a.Campaign.Id, id, t, isEvidence)
-	}
-	return a.DB.ArchiveTrace(c, a.Campaign.Id, id, t, isEvidence)
-}
-
-// storeSites indexes the trace only if it has to, which most runs that repeat another do not need.
-func (a *archiver) storeSites(c *mailbox.Context, analysed *messages.RunAnalysed, t trace.Trace) error {
-	finished, id := analysed.Run, analysed.Run.Request.RunId
-	complete := finished.Outcome == messages.Outcome_OUTCOME_COMPLETE
-	showsHarm := slices.ContainsFunc(analysed.AllFindings(), func(f *messages.Finding) bool {
-		return f.Shown() && f.Harmful()
-	}) && t.Validate() == nil
-	indexed := sync.OnceValue(func() *index.Run { return a.kernel.Index(finished, t) })
-	pcs, lockSeqs := a.stored.add(t, complete || showsHarm)
-	var locks []*messages.LockSite
-	for _, seq := range lockSeqs {
-		locks = append(locks, sitestat.LockSite(indexed(), seq))
-	}
-	err := errors.Join(
-		a.DB.PutSites(c, a.Campaign.Id, a.Sites, pcs),
-		a.DB.PutLockSites(c, a.Campaign.Id, a.Sites, locks))
-	switch {
-	case err != nil:
-	// Confirmations and trials repeat earlier runs, and would count a few programs many times over.
-	case complete && finished.Request.Purpose() == messages.Explore:
-		err = errors.Join(
-			a.DB.PutSiteStats(c, a.Campaign.Id, id, sitestat.Count(indexed())),
-			a.DB.PutLockOrders(c, a.Campaign.Id, id, a.orders.Add(indexed())))
-	case showsHarm:
-		err = a.DB.PutFields(c, a.Campaign.Id, sitestat.Count(indexed()))
-	}
-	if err != nil {
-		a.stored, a.orders = storedSites{}, sitestat.LockOrders{}
-	}
-	return err
+	indexed := sync.OnceValue(func() *index.Run { return a.kernel.Index(run, t) })
+	return a.traces.Write(c, Checked{analysed, t, indexed}, repeated)
 }

@@ -6,9 +6,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/archiver"
 	"github.com/fsrace/fsrace/actors/internal/actortest"
-	"github.com/fsrace/fsrace/actors/mailbox"
 	"github.com/fsrace/fsrace/actors/queues"
-	"github.com/fsrace/fsrace/actors/tracecache"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 )
@@ -29,12 +27,9 @@ func TestEachRunIsStoredOnceAndLeavesTheBus(t *testing.T) {
 	for message, run := range []*messages.RunFinished{explored, explored, confirming, lost} {
 		publish(uint64(message), run)
 	}
-	parent := actortest.SpawnWith(t, func(c *mailbox.Context) func() mailbox.Actor {
-		return archiver.Config{
-			Campaign: campaign, Sites: actortest.Sites(), Bus: b, DB: store.DB, Queue: queue,
-			Traces: tracecache.Spawn(c, b),
-		}.New
-	})
+	parent := actortest.Spawn(t, archiver.Config{
+		Campaign: campaign, Sites: actortest.Sites(), Bus: b, DB: store.DB, Queue: queue,
+	}.New)
 	parent.Send(archiver.Hurry{})
 	actortest.AwaitEmpty(t, queue)
 	publish(9, explored) // as after the bus has forgotten its first attempt

@@ -81,6 +81,9 @@ func (c *coordinator) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := c.Store.Bus.RetireCheckers(ctx, c.Campaign.Id); err != nil {
+		return err
+	}
 	c.projector = projector.Config{Kernel: c.Campaign.Kernel, Sites: c.Sites, Store: c.Store}
 	c.projector.Queue, err = c.Store.ProjectionQueue(ctx)
 	if err != nil {

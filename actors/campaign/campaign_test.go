@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fsrace/fsrace/actors/campaign"
+	"github.com/fsrace/fsrace/actors/checker"
 	"github.com/fsrace/fsrace/actors/internal/actortest"
 	"github.com/fsrace/fsrace/actors/lease"
 	"github.com/fsrace/fsrace/actors/ledger"
@@ -17,7 +18,9 @@ import (
 	"github.com/fsrace/fsrace/actors/queues"
 	"github.com/fsrace/fsrace/actors/scheduler"
 	"github.com/fsrace/fsrace/analysis/finding"
+	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/storage/bus"
 )
@@ -62,15 +65,19 @@ func (r *running) wait(t *testing.T) campaign.Status {
 	return r.status
 }
 
-func TestFinishedRunsAreCheckedAndStoredBeforeTheEndAndAreKnownOnResuming(t *testing.T) {
+func TestFinishedRunsAreStoredBeforeTheEndAndAreKnownOnResuming(t *testing.T) {
 	o := options(t)
 	b, id := o.Store.Bus, o.Campaign.Id
 	r := start(t, o)
 	sound, crashed := actortest.FinishedOnBus(t, b, id, 1001), actortest.FinishedOnBus(t, b, id, 1002)
 	crashed.Outcome, crashed.Console = messages.Outcome_OUTCOME_CRASHED, "kernel BUG at fs/ext4/a.c:7!\n"
 	traceless := actortest.Finished(1003, actortest.RacyTrace())
-	for _, run := range []*messages.RunFinished{sound, crashed, traceless} {
-		actortest.Publish(t, b, id, messages.Finished, run.Request.RunId, run)
+	worker := checker.Analyser{Kernel: index.NewKernel("ext4", o.Sites)}
+	for run, records := range map[*messages.RunFinished]trace.Trace{
+		sound: actortest.RacyTrace(), crashed: actortest.RacyTrace(), traceless: nil,
+	} {
+		analysed, _ := worker.Analyse(run, records)
+		actortest.Publish(t, b, id, messages.Analysed, run.Request.RunId, analysed)
 	}
 	r.interrupt()
 	first := r.wait(t)
@@ -111,6 +118,27 @@ func TestACampaignEndsAtItsLimitOfRunsAndRunsOnlyOnceAtATime(t *testing.T) {
 	if status := r.wait(t); status.Runs != 2 {
 		t.Errorf("it ends with %+v", status)
 	}
+}
+
+func TestRunsThatFormat1LeftUncheckedAreMadeAgain(t *testing.T) {
+	ctx, o := t.Context(), options(t)
+	b, id := o.Store.Bus, o.Campaign.Id
+	checkers := actortest.Must(b.Queue(ctx, id, "checker", messages.Finished))
+	for run := range uint64(3) {
+		actortest.Publish(t, b, id, messages.Finished, 1001+run, actortest.Finished(1001+run, nil))
+	}
+	actortest.Take(t, checkers, &messages.RunFinished{})
+	r := start(t, o)
+	requests := actortest.Must(queues.Open(ctx, b, id, queues.Executor))[queues.Executor]
+	for _, want := range []uint64{1002, 1003} {
+		if got := actortest.Take(t, requests, &messages.RunRequested{}); got.RunId != want {
+			t.Errorf("run %d is asked for, and not %d", got.RunId, want)
+		}
+	}
+	actortest.Publish(t, b, id, messages.Finished, 1004, actortest.Finished(1004, nil))
+	actortest.AwaitEmpty(t, checkers)
+	r.interrupt()
+	r.wait(t)
 }
 
 func TestAnActorThatCannotGoOnEndsTheCampaign(t *testing.T) {

@@ -154,7 +154,7 @@ func (c *coordinator) report(m *mailbox.Context) {
 // announce has the roster say how the campaign stands, and offer its machine until it ends.
 func (c *coordinator) announce(m *mailbox.Context) {
 	s, entry := c.status, c.lease.Entry()
-	entry.Seed, entry.Siblings = c.Seed, c.Siblings
+	entry.Seed, entry.Siblings, entry.Database = c.Seed, c.Siblings, c.Store.DB.Identity()
 	entry.Health = &messages.Health{
 		Vms: uint32(s.VMs), Runs: uint64(s.Runs), RunsPerSecond: s.Pace, Paused: s.Paused(),
 		StoredBytes: s.Stored, BudgetBytes: c.MaxDisk,
@@ -182,9 +182,6 @@ func (c *coordinator) end(m *mailbox.Context) {
 	}
 	for _, a := range c.archivers {
 		m.Send(a.Address, archiver.Hurry{})
-	}
-	if c.VMs == 0 {
-		m.Spawn("checker", c.checker.New) // the workers take theirs with them, and may leave a run unchecked
 	}
 	m.After(drainLimit, drainExpired{})
 	m.Send(m.Self(), drainDue{})

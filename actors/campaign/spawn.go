@@ -12,7 +12,6 @@ import (
 	"github.com/fsrace/fsrace/actors/merger"
 	"github.com/fsrace/fsrace/actors/queues"
 	"github.com/fsrace/fsrace/actors/scheduler"
-	"github.com/fsrace/fsrace/actors/tracecache"
 	"github.com/fsrace/fsrace/actors/upkeep"
 )
 
@@ -20,14 +19,12 @@ import (
 type children struct {
 	scheduler, heartbeat, publisher, budget *mailbox.Child
 	executors, archivers                    []*mailbox.Child
-	checker                                 checker.Config
 }
 
 // spawn starts every actor of a campaign.
 func (c *coordinator) spawn(m *mailbox.Context) {
 	id, bus, db := c.Campaign.Id, c.Store.Bus, c.Store.DB
 	own, siblings := checker.JournalsOf(bus, id)[0], checker.JournalsOf(bus, c.Siblings...)
-	traces := tracecache.Spawn(m, bus)
 
 	// The way of a run.
 	planning := scheduler.Config{
@@ -38,19 +35,15 @@ func (c *coordinator) spawn(m *mailbox.Context) {
 	}
 	c.scheduler = m.Spawn("scheduler", planning.New)
 	c.executors = m.SpawnMany(c.VMs, "executor", executor.Config{
-		Campaign: c.Campaign, Machine: c.Machine, Bus: bus, Queue: c.queues[queues.Executor], Traces: traces,
+		Config:  checker.Config{Campaign: c.Campaign, Sites: c.Sites, Seed: c.Seed, Own: own, Siblings: siblings},
+		Machine: c.Machine, Bus: bus, Queue: c.queues[queues.Executor], DB: db,
 	}.New)
-	c.checker = checker.Config{
-		Campaign: c.Campaign, Sites: c.Sites, Seed: c.Seed, Bus: bus, Queue: c.queues[queues.Checker], Traces: traces,
-		Own: own, Siblings: siblings,
-	}
-	m.SpawnMany(checker.Needed(c.VMs), "checker", c.checker.New)
 	m.Spawn("merger", merger.Config{
 		Campaign: id, Bus: bus, Queue: c.queues[queues.Merger], Journal: own.Merger, Lease: c.lease,
 	}.New)
 	m.Spawn("ledger", ledger.Config{Queue: c.queues[queues.Ledger], Journal: own.Ledger, Lease: c.lease}.New)
-	c.archivers = m.SpawnMany(archiversFor(c.VMs), "archiver", archiver.Config{
-		Campaign: c.Campaign, Sites: c.Sites, Bus: bus, DB: db, Queue: c.queues[queues.Archiver], Traces: traces,
+	c.archivers = m.SpawnMany(archivers(), "archiver", archiver.Config{
+		Campaign: c.Campaign, Sites: c.Sites, Bus: bus, DB: db, Queue: c.queues[queues.Archiver],
 	}.New)
 	m.Spawn("projector", c.projector.New)
 
@@ -62,5 +55,5 @@ func (c *coordinator) spawn(m *mailbox.Context) {
 	m.Spawn("recorder", upkeep.RecorderConfig{Queue: c.queues[queues.Recorder]}.New)
 }
 
-// Storing a run takes less than half as long as running it, and workers' runs are stored here too.
-func archiversFor(vms int) int { return max((vms+1)/2, min(runtime.NumCPU()/2, 16), 1) }
+// One would do for the runs. The rest are for the traces of workers that cannot store their own.
+func archivers() int { return max(min(runtime.NumCPU()/2, 16), 1) }

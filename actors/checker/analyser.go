@@ -38,8 +38,8 @@ type Analyser struct {
 	scouted  coverage.Set // and of the scouts
 }
 
-// Analyse returns what is news in a run.
-func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messages.RunAnalysed {
+// Analyse returns what is news in a run, and its index.
+func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) (*messages.RunAnalysed, *index.Run) {
 	request, run := finished.Request, runner.Index(a.Kernel, finished, t)
 	covered := coverage.Of(run.Trace)
 	analysed := &messages.RunAnalysed{
@@ -67,7 +67,7 @@ func (a *Analyser) Analyse(finished *messages.RunFinished, t trace.Trace) *messa
 	if request.Origin != messages.Origin_ORIGIN_UNSPECIFIED || request.SeeksGaps() {
 		analysed.Leads = a.leads(run, covered, findings)
 	}
-	return analysed
+	return analysed, run
 }
 
 // leads counts as news only what the campaign's siblings lack too.

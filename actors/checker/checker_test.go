@@ -6,9 +6,6 @@ import (
 
 	"github.com/fsrace/fsrace/actors/checker"
 	"github.com/fsrace/fsrace/actors/internal/actortest"
-	"github.com/fsrace/fsrace/actors/mailbox"
-	"github.com/fsrace/fsrace/actors/queues"
-	"github.com/fsrace/fsrace/actors/tracecache"
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/messages"
 )
@@ -22,7 +19,8 @@ func newAnalyser() *checker.Analyser {
 func explore(a *checker.Analyser, run uint64) *messages.RunAnalysed {
 	finished := actortest.Finished(run, actortest.RacyTrace())
 	finished.Request.Origin = messages.Origin_ORIGIN_GENERATE
-	return a.Analyse(finished, actortest.RacyTrace())
+	analysed, _ := a.Analyse(finished, actortest.RacyTrace())
+	return analysed
 }
 
 func learn(k *checker.Knowledge, analysed *messages.RunAnalysed) {
@@ -59,40 +57,37 @@ func TestATrialThatCrashesNamesItsFailure(t *testing.T) {
 	finished := actortest.Finished(5, actortest.RacyTrace())
 	finished.Outcome, finished.Console = messages.Outcome_OUTCOME_CRASHED, "kernel BUG at fs/ext4/a.c:7!\n"
 	finished.Request.Trial = &messages.Trial{Race: "r", CollisionRunId: 2, Hold: &messages.Hold{}}
-	got := newAnalyser().Analyse(finished, nil)
+	got, _ := newAnalyser().Analyse(finished, nil)
 	if got.Crash.GetTitle() == "" || got.Trial.Failure != got.Crash.Title ||
 		got.Trial.RunId != 5 || got.Trial.Collided {
 		t.Errorf("got %v", got)
 	}
 }
 
-func TestTheActorFetchesTracesAndFollowsTheLedger(t *testing.T) {
+func TestACheckerFollowsTheLedger(t *testing.T) {
 	b, campaign := actortest.Store().Bus, actortest.NewCampaign()
-	id := campaign.Id
-	open := actortest.Must(queues.Open(t.Context(), b, id, queues.Checker, queues.Ledger))
-	actortest.SpawnWith(t, func(c *mailbox.Context) func() mailbox.Actor {
-		return checker.Config{
-			Campaign: campaign, Sites: actortest.Sites(), Bus: b, Queue: open[queues.Checker],
-			Traces: tracecache.Spawn(c, b), Own: checker.JournalsOf(b, id)[0],
-		}.New
-	})
-	check := func(finished *messages.RunFinished) *messages.RunAnalysed {
-		actortest.Publish(t, b, id, messages.Finished, finished.Request.RunId, finished)
-		return actortest.Take(t, open[queues.Ledger], &messages.RunAnalysed{})
+	config := checker.Config{Campaign: campaign, Sites: actortest.Sites(), Own: checker.JournalsOf(b, campaign.Id)[0]}
+	k := actortest.Must(config.Start(t.Context()))
+	check := func(run uint64) *messages.RunAnalysed {
+		analysed, _, err := k.Check(t.Context(), actortest.Finished(run, actortest.RacyTrace()), actortest.RacyTrace())
+		actortest.Check(t, err)
+		return analysed
 	}
-	first := check(actortest.FinishedOnBus(t, b, id, 1))
+	first := check(1)
 	if len(first.Races) != 1 {
 		t.Fatalf("the first run gives %v", first)
 	}
-	actortest.Record(t, b, id, messages.LedgerJournal, first.Races[0].AsFinding().Event())
-	second := check(actortest.FinishedOnBus(t, b, id, 2))
-	if len(second.Races) > 0 {
+	actortest.Record(t, b, campaign.Id, messages.LedgerJournal, first.Races[0].AsFinding().Event())
+	if second := check(2); len(second.Races) > 0 {
 		t.Errorf("the second gives %v", second)
 	}
-	lost := actortest.FinishedOnBus(t, b, id, 3)
-	actortest.Check(t, b.DropTrace(t.Context(), id, 3))
-	third := check(lost)
-	if third.Run.Outcome != messages.Outcome_OUTCOME_CORRUPT {
-		t.Errorf("one whose trace is gone gives %v", third)
+}
+
+func TestARunWhoseTraceMakesNoSenseIsCorrupt(t *testing.T) {
+	damaged := actortest.RacyTrace()
+	damaged[1].Kind = 0
+	got, _ := newAnalyser().Analyse(actortest.Finished(1, damaged), damaged)
+	if got.Run.Outcome != messages.Outcome_OUTCOME_CORRUPT || len(got.Races) > 0 {
+		t.Errorf("got %v", got)
 	}
 }

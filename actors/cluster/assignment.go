@@ -7,19 +7,16 @@ import (
 	"github.com/fsrace/fsrace/actors/executor"
 	"github.com/fsrace/fsrace/actors/mailbox"
 	"github.com/fsrace/fsrace/actors/queues"
-	"github.com/fsrace/fsrace/actors/tracecache"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
-// An assignment is the actor under which some of a worker's VMs run for one campaign. It needs nothing of ClickHouse.
+// An assignment is the actor under which some of a worker's VMs run for one campaign.
 type assignment struct {
-	bus     *bus.Bus
-	host    vmhost.Host
-	catalog *vmhost.Catalog
-	offer   *messages.Coordinator
-	vms     int
+	WorkerOptions
+	offer *messages.Coordinator
+	vms   int
 }
 
 // Receive gives up at any failure but an outage: the worker tries the campaign again later.
@@ -37,26 +34,35 @@ func (a assignment) Receive(c *mailbox.Context) error {
 
 func (a assignment) start(c *mailbox.Context) error {
 	campaign := a.offer.Campaign
-	machine, sites, err := a.host.FetchMachine(c, vmhost.SharedMachine{
-		Campaign: campaign, Spec: a.offer.Machine, Fetch: a.bus.FetchPart, Catalog: a.catalog, Warn: c.Warn,
+	machine, sites, err := a.Host.FetchMachine(c, vmhost.SharedMachine{
+		Campaign: campaign, Spec: a.offer.Machine, Fetch: a.Bus.FetchPart, Catalog: a.Catalog, Warn: c.Warn,
 	})
 	if err != nil {
 		return err
 	}
-	open, err := queues.Open(c, a.bus, campaign.Id, queues.Executor, queues.Checker)
+	open, err := queues.Open(c, a.Bus, campaign.Id, queues.Executor)
 	if err != nil {
 		return err
 	}
 	c.Warn(fmt.Sprintf("joined campaign %s: %s on Linux %s, VMs: %d",
 		campaign.Id, campaign.Fs, campaign.KernelRelease, a.vms))
 
-	traces := tracecache.Spawn(c, a.bus)
+	checking := checker.Config{
+		Campaign: campaign, Sites: sites, Seed: a.offer.Seed,
+		Own: checker.JournalsOf(a.Bus, campaign.Id)[0], Siblings: checker.JournalsOf(a.Bus, a.offer.Siblings...),
+	}
 	c.SpawnMany(a.vms, "executor", executor.Config{
-		Campaign: campaign, Machine: machine, Bus: a.bus, Queue: open[queues.Executor], Traces: traces,
-	}.New)
-	c.SpawnMany(checker.Needed(a.vms), "checker", checker.Config{
-		Campaign: campaign, Sites: sites, Seed: a.offer.Seed, Bus: a.bus, Queue: open[queues.Checker], Traces: traces,
-		Own: checker.JournalsOf(a.bus, campaign.Id)[0], Siblings: checker.JournalsOf(a.bus, a.offer.Siblings...),
+		Config: checking, Machine: machine, Bus: a.Bus, Queue: open[queues.Executor], DB: a.database(c),
 	}.New)
 	return nil
+}
+
+// database returns the worker's, unless the campaign is stored in another.
+func (a assignment) database(c *mailbox.Context) *db.DB {
+	if a.DB != nil && a.DB.Identity() != a.offer.Database {
+		c.Warn(fmt.Sprintf("campaign %s is not stored in this worker's ClickHouse, so its traces go over the bus: "+
+			"give the worker the coordinator's --clickhouse", a.offer.Campaign.Id))
+		return nil
+	}
+	return a.DB
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fsrace/fsrace/actors/mailbox"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -29,6 +30,7 @@ var ErrOtherVersion = errors.New("this worker is of another version than the coo
 // WorkerOptions say what a worker lends, and to whom.
 type WorkerOptions struct {
 	Bus     *bus.Bus
+	DB      *db.DB // if set, it stores its own traces there
 	Host    vmhost.Host
 	Catalog *vmhost.Catalog
 	VMs     int
@@ -154,7 +156,7 @@ func (w *worker) assign(c *mailbox.Context, offers map[string]*messages.Coordina
 	}
 	for campaign, vms := range w.wanted {
 		if w.lent[campaign] == nil && offers[campaign] != nil {
-			a := assignment{w.Bus, w.Host, w.Catalog, offers[campaign], vms}
+			a := assignment{w.WorkerOptions, offers[campaign], vms}
 			w.lent[campaign] = &lending{child: c.Spawn(campaign, func() mailbox.Actor { return a }), vms: vms}
 		}
 	}

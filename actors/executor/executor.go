@@ -1,16 +1,20 @@
-// Package executor is the actor that owns one VM, and turns each RunRequested into a RunFinished and a trace.
+// Package executor is the actor that owns one VM. It makes a run, checks its trace and stores that, and only then
+// answers on the bus. So a trace stays on its host until it goes to ClickHouse, and a run that is cut short is made again.
 package executor
 
 import (
 	"context"
 	"errors"
 
+	"github.com/fsrace/fsrace/actors/archiver"
+	"github.com/fsrace/fsrace/actors/checker"
 	"github.com/fsrace/fsrace/actors/mailbox"
 	"github.com/fsrace/fsrace/actors/runner"
-	"github.com/fsrace/fsrace/actors/tracecache"
+	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -19,19 +23,23 @@ type Ran struct{}
 
 // Config is what an executor is told as it starts.
 type Config struct {
-	Campaign *messages.Campaign
-	Machine  *vmhost.Machine
-	Bus      *bus.Bus
-	Queue    *bus.Queue
-	Traces   tracecache.Client
+	checker.Config
+	Machine *vmhost.Machine
+	Bus     *bus.Bus
+	Queue   *bus.Queue
+	DB      *db.DB // if nil, traces go over the bus to the coordinator's archivers
 }
 
 // New returns an executor that has no VM yet.
-func (config Config) New() mailbox.Actor { return &executor{Config: config} }
+func (config Config) New() mailbox.Actor {
+	return &executor{Config: config, traces: archiver.NewTraceWriter(config.DB, config.Campaign.Id, config.Sites)}
+}
 
 type executor struct {
 	Config
-	vm *vmhost.VM
+	vm      *vmhost.VM
+	checker *checker.Checker
+	traces  *archiver.TraceWriter
 }
 
 func (e *executor) Receive(c *mailbox.Context) error {
@@ -39,7 +47,7 @@ func (e *executor) Receive(c *mailbox.Context) error {
 	case mailbox.Started:
 		return e.start(c)
 	case mailbox.Batch[*messages.RunRequested]:
-		return e.execute(c, message.Messages[0])
+		return e.execute(c, message.Messages[0], message.Repeated)
 	case mailbox.Stopped:
 		if e.vm != nil {
 			e.vm.Close()
@@ -49,6 +57,10 @@ func (e *executor) Receive(c *mailbox.Context) error {
 }
 
 func (e *executor) start(c *mailbox.Context) (err error) {
+	e.checker, err = e.Start(c)
+	if err != nil {
+		return err
+	}
 	e.vm, err = e.Machine.Start(c)
 	if err != nil {
 		return err
@@ -63,7 +75,7 @@ func (e *executor) start(c *mailbox.Context) (err error) {
 	return nil
 }
 
-func (e *executor) execute(c *mailbox.Context, request *messages.RunRequested) error {
+func (e *executor) execute(c *mailbox.Context, request *messages.RunRequested, repeated bool) error {
 	finished, t, err := runner.Run(c, e.vm, request)
 	// An image that does not mount, or a user's one program that cannot run, is the end of the campaign.
 	if errors.Is(err, vmhost.ErrBadTarget) || errors.Is(err, vmhost.ErrBadRun) && e.Campaign.Program != nil {
@@ -76,24 +88,46 @@ func (e *executor) execute(c *mailbox.Context, request *messages.RunRequested) e
 		finished.Window.Output = nil
 	}
 	c.TellParent(Ran{})
-	return e.publish(c, finished, t)
+	return e.handIn(c, finished, t, repeated)
 }
 
-// publish leaves its blocks on the bus even if another attempt was first, since
-// after an outage that other one may be this one. They go with the winner's.
-func (e *executor) publish(c *mailbox.Context, finished *messages.RunFinished, t trace.Trace) error {
-	// The run is paid for, so it is published even if we are told to stop.
-	anyway, run := context.WithoutCancel(c), finished.Request.RunId
-	err := c.Retry(func() (err error) {
-		finished.TraceBlocks, err = e.Bus.PutTrace(anyway, e.Campaign.Id, run, t)
-		return err
-	})
-	if err != nil {
+// handIn goes on even if we are told to stop, since the run is paid for.
+func (e *executor) handIn(c *mailbox.Context, finished *messages.RunFinished, t trace.Trace, repeated bool) error {
+	anyway, run := context.WithoutCancel(c), archiver.Checked{Trace: t}
+	check := func() (err error) {
+		var indexed *index.Run
+		run.RunAnalysed, indexed, err = e.checker.Check(anyway, finished, t)
+		run.Index = func() *index.Run { return indexed }
 		return err
 	}
-	e.Traces.Put(c, finished, t)
-	return c.Retry(func() error {
-		_, err := e.Bus.Publish(anyway, e.Campaign.Id, messages.Finished, run, finished)
+	store := func() error {
+		defer func() { repeated = true }()
+		return e.store(anyway, run, repeated)
+	}
+	for _, step := range []func() error{check, store, func() error { return e.publish(anyway, run.RunAnalysed) }} {
+		if err := c.Retry(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// store leaves its blocks on the bus even if another attempt was first, since
+// after an outage that other one may be this one. They go with the winner's.
+func (e *executor) store(ctx context.Context, run archiver.Checked, repeated bool) (err error) {
+	if e.DB != nil {
+		return e.traces.Write(ctx, run, repeated)
+	}
+	run.Run.TraceBlocks, err = e.Bus.PutTrace(ctx, e.Campaign.Id, run.Run.Request.RunId, run.Trace)
+	return err
+}
+
+// publish announces the run's end for users alone. Our own actors read its analysis.
+func (e *executor) publish(ctx context.Context, analysed *messages.RunAnalysed) error {
+	id := analysed.Run.Request.RunId
+	if _, err := e.Bus.Publish(ctx, e.Campaign.Id, messages.Finished, id, analysed.Run); err != nil {
 		return err
-	})
+	}
+	_, err := e.Bus.Publish(ctx, e.Campaign.Id, messages.Analysed, id, analysed)
+	return err
 }

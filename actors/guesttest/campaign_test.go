@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -128,32 +127,4 @@ func TestATruncatedTraceIsCounted(t *testing.T) {
 		t.Errorf("got %+v", status)
 	}
 	actortest.Expect(t, o.Store, "SELECT DISTINCT outcome FROM runs", "truncated")
-}
-
-func TestACorruptTraceIsCounted(t *testing.T) {
-	const id = 1 << 20
-	o, program := options(t, "tmpfs", nil), parse("1: sync()")
-	damaged := newBench(t, "tmpfs").trace(t, program, nil)
-	damaged[100].Kind = 0
-	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer stop()
-	// The queues are there only while the campaign runs.
-	publish := sync.OnceFunc(func() {
-		must(o.Store.Bus.Publish(ctx, o.Campaign.Id, messages.Finished, id, &messages.RunFinished{
-			Request: &messages.RunRequested{RunId: id, Program: program}, Outcome: messages.Outcome_OUTCOME_COMPLETE,
-			Records: uint32(len(damaged)), TraceBlocks: must(o.Store.Bus.PutTrace(ctx, o.Campaign.Id, id, damaged)),
-		}))
-	})
-	o.VMs = 1
-	o.Report = func(s campaign.Status) {
-		publish()
-		if s.Incomplete > 0 {
-			stop()
-		}
-	}
-	status := must(campaign.Run(ctx, o))
-	if status.Incomplete != 1 {
-		t.Errorf("got %+v", status)
-	}
-	actortest.Expect(t, o.Store, "SELECT run_id FROM runs WHERE outcome = 'corrupt'", "1048576")
 }

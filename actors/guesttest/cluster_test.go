@@ -82,9 +82,9 @@ func TestAMessageThatWasSetAsideCanBeTriedAgain(t *testing.T) {
 	must(campaign.Run(t.Context(), o))
 	actortest.Expect(t, o.Store, fmt.Sprint("SELECT outcome FROM runs WHERE run_id = ", request.RunId), "complete")
 	// The campaign has ended, and taken its queues with it, so this one holds nothing.
-	actortest.Publish(t, b, id, messages.Finished, 1<<21, &messages.RunFinished{})
-	if !must(queues.Open(t.Context(), b, id, queues.Checker)).Drained(t.Context(), queues.Checker) {
-		t.Error("the checkers' queue has outlasted the campaign")
+	actortest.Publish(t, b, id, messages.Judged, 1<<21, &messages.RunJudged{})
+	if !must(queues.Open(t.Context(), b, id, queues.Scheduler)).Drained(t.Context(), queues.Scheduler) {
+		t.Error("the scheduler's queue has outlasted the campaign")
 	}
 }
 

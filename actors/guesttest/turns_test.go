@@ -40,7 +40,7 @@ func TestAHeadThatIsSkippedHasOnlyItsSynchronisation(t *testing.T) {
 	const victim = 2
 	b, program := newBench(t, "ext4"), parse(writeAndSync)
 	gaps := gap.Find(b.run(t, program, &messages.Schedule{InTurn: true}), nil).Gaps
-	at := slices.IndexFunc(gaps, func(g *messages.Gap) bool { return g.Victim == victim && g.OfFile && g.Locks > 0 })
+	at := slices.IndexFunc(gaps, func(g *messages.Gap) bool { return g.Victim == victim && g.OfFile && len(g.OwnLocks) > 0 })
 	if at < 0 {
 		t.Fatal("a write has no gap in its file's state")
 	}

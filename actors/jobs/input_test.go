@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/storage/access"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -37,7 +38,8 @@ func TestBadInputIsRefusedBeforeAnythingIsBuiltOrMade(t *testing.T) {
 		"give an id":           replay(missing),
 		"holds no file":        replay(t.TempDir()),
 		"give --report":        env.Reproduce(ctx, on("ext4"), missing, nil),
-		"no bus named":         env.Work(ctx, 1, nil),
+		"no bus named":         env.Work(ctx, jobs.WorkOptions{VMs: 1}),
+		"nowhere to store":     (&jobs.Env{NATS: access.Service{URL: "bus"}}).Work(ctx, jobs.WorkOptions{StoreTraces: true}),
 	} {
 		expectBadInput(t, err, want)
 	}

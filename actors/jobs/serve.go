@@ -92,7 +92,8 @@ func (e *Env) Listen(
 	return append(listeners,
 		Listener{"sql-http", "http://" + sql.HTTP, sql.Reader},
 		Listener{"sql-native", sql.Native, sql.Reader},
-		Listener{"sql-writer", "http://" + sql.HTTP, sql.Writer}), err
+		Listener{"sql-writer", "http://" + sql.HTTP, sql.Writer},
+		Listener{"sql-worker", "http://" + sql.HTTP, sql.Worker}), err
 }
 
 func (e *Env) listenForWorkers(ctx context.Context, store *storage.Store, at access.Listen) ([]Listener, error) {
@@ -124,30 +125,54 @@ func (e *Env) WarnIfInTheClear(at access.Listen) {
 	}
 }
 
-// Work lends VMs to the campaigns on a bus until ctx ends. It waits for as long as NATS is away or has no streams yet.
-func (e *Env) Work(ctx context.Context, vms int, report func(*messages.Worker)) error {
+// WorkOptions say what a worker does.
+type WorkOptions struct {
+	VMs         int
+	StoreTraces bool // in ClickHouse itself, and not by way of the coordinator
+	Report      func(*messages.Worker)
+}
+
+// Work lends VMs to the campaigns on a bus until ctx ends. It waits for as long as a server is away or is not set up yet.
+func (e *Env) Work(ctx context.Context, o WorkOptions) error {
 	if e.NATS.URL == "" {
 		return BadInputf("no bus named: give --nats the URL that `fsrace serve` prints")
+	}
+	if o.StoreTraces && e.ClickHouse.URL == "" {
+		return BadInputf("there is nowhere to store traces: give --clickhouse the coordinator's URL")
 	}
 	catalog, err := e.Catalog()
 	if err = cmp.Or(err, vmhost.CheckWorkerTools()); err != nil {
 		return err
 	}
-	var b *bus.Bus
-	err = mailbox.Retry(ctx, e.Progress.Note, func() (err error) {
-		b, err = storage.Join(ctx, e.NATS, bus.WorkerRole)
+	worker := cluster.WorkerOptions{
+		Host: e.host(), Catalog: catalog, VMs: o.VMs, Report: o.Report, Warn: e.Progress.Note,
+	}
+	if err := e.work(ctx, worker, o.StoreTraces); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (e *Env) work(ctx context.Context, worker cluster.WorkerOptions, storeTraces bool) error {
+	err := mailbox.Retry(ctx, e.Progress.Note, func() (err error) {
+		worker.Bus, err = storage.Join(ctx, e.NATS, bus.WorkerRole)
 		return err
 	})
-	if ctx.Err() != nil {
-		return nil
-	}
 	if err != nil {
 		return err
 	}
-	defer b.Close()
-	return cluster.Work(ctx, cluster.WorkerOptions{
-		Bus: b, Host: e.host(), Catalog: catalog, VMs: vms, Report: report, Warn: e.Progress.Note,
-	})
+	defer worker.Bus.Close()
+	if storeTraces {
+		err := mailbox.Retry(ctx, e.Progress.Note, func() (err error) {
+			worker.DB, err = storage.JoinDB(ctx, e.ClickHouse)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		defer worker.DB.Close()
+	}
+	return cluster.Work(ctx, worker)
 }
 
 // Events hands over the journals' events from a place on. If it is to follow them, it goes on until ctx ends.

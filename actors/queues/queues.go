@@ -14,7 +14,6 @@ type Name string
 // A run's events go through them in this order.
 const (
 	Executor  Name = "executor"
-	Checker   Name = "checker"
 	Recorder  Name = "recorder"
 	Merger    Name = "merger"
 	Ledger    Name = "ledger"
@@ -24,14 +23,13 @@ const (
 
 var (
 	// AfterExecutor has those that a finished run goes through, each after those that feed it.
-	AfterExecutor = []Name{Checker, Recorder, Merger, Ledger, Archiver, Scheduler}
+	AfterExecutor = []Name{Recorder, Merger, Ledger, Archiver, Scheduler}
 	// All adds that of the runs which have not begun.
 	All = append([]Name{Executor}, AfterExecutor...)
 )
 
 var topics = map[Name][]messages.Topic{
 	Executor:  {messages.Requested},
-	Checker:   {messages.Finished},
 	Recorder:  {messages.Failed},
 	Merger:    {messages.Analysed},
 	Ledger:    {messages.Analysed, messages.Rechecked},

@@ -17,7 +17,7 @@ func TestEachTopicReachesItsReaders(t *testing.T) {
 	b := actortest.Store().Bus
 	for topic, want := range map[messages.Topic][]queues.Name{
 		messages.Requested: {queues.Executor},
-		messages.Finished:  {queues.Checker},
+		messages.Finished:  {},
 		messages.Failed:    {queues.Recorder},
 		messages.Analysed:  {queues.Merger, queues.Ledger, queues.Archiver},
 		messages.Rechecked: {queues.Ledger},
@@ -35,7 +35,7 @@ func TestEachTopicReachesItsReaders(t *testing.T) {
 
 func TestASweepSparesACampaignWithAFinishedRunInItsQueues(t *testing.T) {
 	ctx, store := t.Context(), actortest.Store()
-	for topic, spared := range map[messages.Topic]bool{messages.Finished: true, messages.Requested: false} {
+	for topic, spared := range map[messages.Topic]bool{messages.Analysed: true, messages.Requested: false} {
 		campaign := actortest.NewCampaign()
 		held := actortest.Must(lease.Take(ctx, store, campaign))
 		t.Cleanup(held.Release)

@@ -9,7 +9,7 @@ import (
 // RecorderConfig is what a recorder is told as it starts.
 type RecorderConfig struct{ Queue *bus.Queue }
 
-// New returns the actor that journals what executors and checkers have set aside, which those on workers may not.
+// New returns the actor that journals what executors have set aside, which those on workers may not.
 func (config RecorderConfig) New() mailbox.Actor { return recorder{config} }
 
 type recorder struct{ RecorderConfig }

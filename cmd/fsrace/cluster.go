@@ -53,7 +53,7 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) workerCommand() *cobra.Command {
-	var vms int
+	o := jobs.WorkOptions{Report: func(w *messages.Worker) { a.progress.Update(workerLine(w)) }}
 	command := &cobra.Command{
 		Use:   "worker --nats URL",
 		Short: "Lend this host's cores to the campaigns on a bus",
@@ -61,10 +61,12 @@ func (a *app) workerCommand() *cobra.Command {
 			"It needs QEMU and the coordinator's version of fsrace. Kernels and images come over the bus.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.Work(command.Context(), vms, func(w *messages.Worker) { a.progress.Update(workerLine(w)) })
+			return a.Work(command.Context(), o)
 		},
 	}
-	command.Flags().Var(count(&vms, runtime.NumCPU(), maxVMs), "vms", vmsUsage)
+	command.Flags().Var(count(&o.VMs, runtime.NumCPU(), maxVMs), "vms", vmsUsage)
+	command.Flags().BoolVar(&o.StoreTraces, "store-traces", false,
+		"write traces straight to --clickhouse, and not by way of the coordinator")
 	return command
 }
 

@@ -28,7 +28,7 @@ var (
 )
 
 // A cluster is three NATS nodes, ClickHouse, a coordinator that moves between two
-// hosts, and two workers, one of them behind a link.
+// hosts, and two workers. One of those stores its own traces, and the other is behind a link.
 type cluster struct {
 	t      *testing.T
 	random *rand.Rand
@@ -62,6 +62,8 @@ func newCluster(t *testing.T) *cluster {
 			node, nearAddress, dir))))
 	}
 	c.database = start(t, "fsrace", "listen", "--listen", "none", "--workdir", filepath.Join(dir, "database"))
+	storing := []string{"--store-traces", "--clickhouse", "http://127.0.0.1:8123", "--clickhouse-credentials",
+		c.database.await(`sql-worker +\S+ +(\S+)`)}
 	bus := []string{"--nats", c.nats.URL, "--nats-credentials", c.nats.Credentials}
 	c.fsrace = slices.Concat([]string{"fsrace", "--clickhouse", "http://127.0.0.1:8123", "--clickhouse-credentials",
 		c.database.await(`sql-writer +\S+ +(\S+)`)}, bus)
@@ -77,8 +79,8 @@ func newCluster(t *testing.T) *cluster {
 	}
 	c.witness.watch(t, c.nats, campaign)
 	work := []string{"fsrace", "worker", "--vms=1", "--nats", c.nats.URL, "--nats-credentials", dir + "/secrets/worker"}
-	for _, host := range [][]string{nil, there} {
-		c.workers = append(c.workers, start(t, slices.Concat(host, bareHost(t), work)...))
+	c.workers = []*daemon{
+		start(t, slices.Concat(bareHost(t), work, storing)...), start(t, slices.Concat(there, bareHost(t), work)...),
 	}
 	return c
 }
@@ -221,9 +223,10 @@ func TestFaultsLoseNothing(t *testing.T) {
 		c.faults()[kinds[i%len(kinds)]]()
 	}
 	eventually(t, "the link is mended", func() bool { c.revive(); return c.linkUp.IsZero() })
+	time.Sleep(7 * time.Second) // after which the runs that a fault has cut short are given out again
 	c.awaitRuns()
 	for _, worker := range c.workers {
-		worker.kill()
+		worker.stop()
 	}
 	c.coordinator.stop()
 	eventually(t, "the witness has seen all", func() bool { return c.witness.hasSeenAll(t.Context()) })

@@ -127,8 +127,7 @@ func take[M proto.Message](ctx context.Context, queue *bus.Queue, message M, han
 func (s *simulation) work(ctx context.Context, nats access.Service, name string, vms int) {
 	joined, id := must(storage.Join(ctx, nats, bus.WorkerRole)), s.campaign.Id
 	defer joined.Close()
-	requests, finished := must(joined.Queue(ctx, id, "executor", messages.Requested)),
-		must(joined.Queue(ctx, id, "checker", messages.Finished))
+	requests := must(joined.Queue(ctx, id, "executor", messages.Requested))
 	anyway := context.WithoutCancel(ctx)
 	var all sync.WaitGroup
 	for vm := range vms {
@@ -138,20 +137,14 @@ func (s *simulation) work(ctx context.Context, nats access.Service, name string,
 			take(ctx, requests, &messages.RunRequested{}, func(request *messages.RunRequested) error {
 				<-pace
 				s.busy.Add(1)
-				_, err := joined.Publish(anyway, id, messages.Finished, request.RunId,
-					&messages.RunFinished{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE,
-						FinishedAt: timestamppb.Now()})
-				return err
+				run := &messages.RunFinished{
+					Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE, FinishedAt: timestamppb.Now(),
+				}
+				_, finishErr := joined.Publish(anyway, id, messages.Finished, request.RunId, run)
+				_, err := joined.Publish(anyway, id, messages.Analysed, request.RunId, s.answer(run))
+				return errors.Join(finishErr, err)
 			})
 		})
-		if vm%2 == 0 {
-			all.Go(func() {
-				take(ctx, finished, &messages.RunFinished{}, func(run *messages.RunFinished) error {
-					_, err := joined.Publish(anyway, id, messages.Analysed, run.Request.RunId, s.answer(run))
-					return err
-				})
-			})
-		}
 	}
 	entry := &messages.Worker{Process: &messages.Process{Id: name}, Lent: map[string]uint32{id: uint32(vms)}}
 	for ; ctx.Err() == nil; time.Sleep(time.Second) {

@@ -31,8 +31,8 @@ func (d Delivery) SetAside(ctx context.Context, reason error) (*messages.SetAsid
 	if data := d.message.Data(); len(data) <= MaxPayload/2 {
 		aside.Message = data
 	}
-	// These two queues are read on workers too, which cannot write to a journal.
-	if _, topic := messages.SplitSubject(aside.Subject); topic == messages.Requested || topic == messages.Finished {
+	// This queue is read on workers too, which cannot write to a journal.
+	if _, topic := messages.SplitSubject(aside.Subject); topic == messages.Requested {
 		return aside, d.reportAside(ctx, aside)
 	}
 	return aside, d.JournalAside(ctx, aside)
@@ -64,9 +64,15 @@ func (b *Bus) Retry(ctx context.Context, campaign string, aside *messages.SetAsi
 	if len(aside.Message) == 0 {
 		return fmt.Errorf("%w, since it was empty or too large to keep", ErrNoRetry)
 	}
-	message := &nats.Msg{Subject: topic.In(campaign), Data: aside.Message, Header: nats.Header{
-		runHeader: {strconv.FormatUint(aside.RunId, 10)}, retryHeader: {"true"},
-	}}
-	_, err := b.js.PublishMsg(ctx, message)
+	if topic == messages.Finished {
+		return b.redo(ctx, campaign, aside.Message)
+	}
+	return b.republish(ctx, topic.In(campaign), aside.RunId, aside.Message)
+}
+
+func (b *Bus) republish(ctx context.Context, subject string, run uint64, data []byte) error {
+	_, err := b.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: data, Header: nats.Header{
+		runHeader: {strconv.FormatUint(run, 10)}, retryHeader: {"true"},
+	}})
 	return outage.Mark(err)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/fsrace/fsrace/storage/outage"
 )
 
-// A stream takes only a thousand consumers, and each program that is run is a campaign with seven.
+// A stream takes only a thousand consumers, and each program that is run is a campaign with six.
 
 // SweepQueues deletes the queues of these roles that hold no work, for a coordinator that has stopped its actors:
 // those of its own campaign, and those of any other that is not running.

@@ -26,7 +26,7 @@ import (
 const defaultDatabase = "fsrace"
 
 // ClickHouse's error codes.
-const unknownDatabase, noSuchPart = 81, 232
+const unknownTable, unknownDatabase, noSuchPart = 60, 81, 232
 
 // An unknown user, a wrong password, a missing one, a missing grant, any of those, and no free session.
 var refusedLogin = []int32{192, 193, 194, 497, 516, 700}
@@ -48,12 +48,31 @@ var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // Open connects, and brings the schema up to date. Users' queries run as reader.
 func Open(ctx context.Context, endpoint access.Endpoint, reader access.Credentials) (*DB, error) {
+	d, err := dial(ctx, endpoint, (*DB).prepare,
+		"may write to the database %s, and read system.parts and system.detached_parts")
+	if err != nil {
+		return nil, err
+	}
+	d.reader = reader
+	return d, nil
+}
+
+// Join connects a worker to a database that a coordinator has made. It fails as in an outage until that is so.
+func Join(ctx context.Context, endpoint access.Endpoint) (*DB, error) {
+	return dial(ctx, endpoint, (*DB).checkWorkersRights, "may add traces to the database %s, as `worker` may")
+}
+
+// A preparation makes a new connection fit for its role.
+type preparation func(*DB, context.Context, access.Endpoint) error
+
+// dial names some rights if it is refused.
+func dial(ctx context.Context, endpoint access.Endpoint, ready preparation, rights string) (*DB, error) {
 	database := cmp.Or(strings.Trim(endpoint.URLs[0].Path, "/"), defaultDatabase)
 	if len(endpoint.URLs) > 1 || !identifier.MatchString(database) {
 		return nil, fmt.Errorf("%w: give --clickhouse one URL, such as http://HOST:8123 or http://HOST:8123/DATABASE",
 			access.ErrBad)
 	}
-	d := &DB{server: serverURL(endpoint.URLs[0]), database: database, reader: reader}
+	d := &DB{server: serverURL(endpoint.URLs[0]), database: database}
 	d.transport = &http.Transport{
 		TLSClientConfig:     endpoint.TLS,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
@@ -62,9 +81,9 @@ func Open(ctx context.Context, endpoint access.Endpoint, reader access.Credentia
 		// The server closes an idle connection after ten seconds or more, and an insert must not meet that.
 		IdleConnTimeout: 2 * time.Second,
 	}
-	if err := d.connect(ctx, endpoint); err != nil {
+	if err := d.connect(ctx, endpoint, ready); err != nil {
 		d.Close()
-		return nil, d.refusal(err)
+		return nil, d.refusal(err, fmt.Sprintf(rights, database))
 	}
 	return d, nil
 }
@@ -96,7 +115,7 @@ func (d *DB) options(endpoint access.Endpoint, database string) *clickhouse.Opti
 	return o
 }
 
-func (d *DB) connect(ctx context.Context, endpoint access.Endpoint) (err error) {
+func (d *DB) connect(ctx context.Context, endpoint access.Endpoint, ready preparation) (err error) {
 	if err := checkVersion(ctx, d.options(endpoint, "")); err != nil {
 		return err
 	}
@@ -104,6 +123,14 @@ func (d *DB) connect(ctx context.Context, endpoint access.Endpoint) (err error) 
 	if err != nil {
 		return err
 	}
+	if err := ready(d, ctx, endpoint); err != nil {
+		return err
+	}
+	const identity = "SELECT toString(uuid) FROM system.databases WHERE name = currentDatabase()"
+	return d.conn.QueryRow(ctx, identity).Scan(&d.identity)
+}
+
+func (d *DB) prepare(ctx context.Context, endpoint access.Endpoint) error {
 	if err := d.createIfMissing(ctx, endpoint); err != nil {
 		return err
 	}
@@ -113,11 +140,16 @@ func (d *DB) connect(ctx context.Context, endpoint access.Endpoint) (err error) 
 	if err := migrate(ctx, d.options(endpoint, d.database)); err != nil {
 		return err
 	}
-	if err := d.watchWrites(ctx); err != nil {
-		return err
+	return d.watchWrites(ctx)
+}
+
+// checkWorkersRights fails now, so that no run is made in vain.
+func (d *DB) checkWorkersRights(ctx context.Context, _ access.Endpoint) error {
+	err := d.conn.Exec(ctx, "INSERT INTO traces (campaign) SELECT campaign FROM traces WHERE false")
+	if hasCode(err, unknownDatabase, unknownTable) {
+		return outage.Declare(err)
 	}
-	const identity = "SELECT toString(uuid) FROM system.databases WHERE name = currentDatabase()"
-	return d.conn.QueryRow(ctx, identity).Scan(&d.identity)
+	return err
 }
 
 func (d *DB) createIfMissing(ctx context.Context, endpoint access.Endpoint) error {
@@ -135,13 +167,11 @@ func hasCode(err error, codes ...int32) bool {
 	return ok && slices.Contains(codes, refusal.Code)
 }
 
-func (d *DB) refusal(err error) error {
+func (d *DB) refusal(err error, rights string) error {
 	switch {
 	case hasCode(err, refusedLogin...):
 		return fmt.Errorf("%w: ClickHouse at %v refuses us: give --clickhouse-credentials a file with "+
-			"the USER:PASSWORD of a user who may write to the database %s, "+
-			"and read system.parts and system.detached_parts",
-			access.ErrBad, &d.server, d.database)
+			"the USER:PASSWORD of a user who %s", access.ErrBad, &d.server, rights)
 	case access.IsUntrusted(err):
 		return fmt.Errorf("%w: no TLS with ClickHouse at %v (%w): "+
 			"give --tls-ca the certificate that signed the server's", access.ErrBad, &d.server, err)

@@ -39,7 +39,7 @@ func (d *DB) EnsureTrace(ctx context.Context, campaign string, run uint64, t tra
 		return nil
 	}
 	for attempt := 0; ; attempt++ {
-		stored, err := d.HasTrace(ctx, campaign, run)
+		stored, err := d.hasTrace(ctx, campaign, run)
 		if stored || err != nil {
 			return err
 		}
@@ -50,9 +50,8 @@ func (d *DB) EnsureTrace(ctx context.Context, campaign string, run uint64, t tra
 	}
 }
 
-// HasTrace reports whether the records of a run are stored.
-func (d *DB) HasTrace(ctx context.Context, campaign string, run uint64) (bool, error) {
-	rows, err := d.count(ctx, "SELECT count() FROM traced_runs WHERE campaign = ? AND run_id = ?", campaign, run)
+func (d *DB) hasTrace(ctx context.Context, campaign string, run uint64) (bool, error) {
+	rows, err := d.count(ctx, "SELECT count() FROM traces WHERE campaign = ? AND run_id = ?", campaign, run)
 	return rows > 0, err
 }
 

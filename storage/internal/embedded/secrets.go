@@ -17,6 +17,7 @@ import (
 type Account string
 
 // NATS is the owner's token, which gives all rights. The next two are users of NATS, and the last two ClickHouse's.
+// A worker is one of both.
 const (
 	NATS     Account = "nats"
 	Worker           = Account(bus.WorkerRole)

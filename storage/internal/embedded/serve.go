@@ -131,7 +131,9 @@ func (f folder) startServers(s *servers, library string) (err error) {
 		return err
 	}
 	started := inBackground(func() error { return f.startBus(s) })
-	s.database, err = engine.Serve(library, f.path("clickhouse"), s.secrets[Writer], s.secrets[Reader])
+	s.database, err = engine.Serve(library, f.path("clickhouse"), engine.Passwords{
+		Writer: s.secrets[Writer], Reader: s.secrets[Reader], Worker: s.secrets[Worker],
+	})
 	return errors.Join(err, <-started)
 }
 

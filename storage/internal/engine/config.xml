@@ -24,7 +24,20 @@
   <profiles>
     <default/>
     <console><max_sessions_for_user>1</max_sessions_for_user></console>
+    <confined>
+      <constraints>
+        <!-- These name a file or a server, and no grant governs them. See confine.go too. -->
+        <format_schema><const/></format_schema>
+        <format_schema_source><const/></format_schema_source>
+        <output_format_schema><const/></output_format_schema>
+        <format_template_resultset><const/></format_template_resultset>
+        <format_template_row><const/></format_template_row>
+        <input_format_record_errors_file_path><const/></input_format_record_errors_file_path>
+        <format_avro_schema_registry_url><const/></format_avro_schema_registry_url>
+      </constraints>
+    </confined>
     <reader>
+      <profile>confined</profile>
       <readonly>2</readonly>
       <!-- 2 GiB for all of the reader's queries together. Each thread of a scan holds a trace of its own. -->
       <max_memory_usage_for_user>2147483648</max_memory_usage_for_user>
@@ -34,14 +47,6 @@
         <max_memory_usage_for_user><const/></max_memory_usage_for_user>
         <max_memory_usage><min>1</min><max>2147483648</max></max_memory_usage>
         <max_untracked_memory><const/></max_untracked_memory>
-        <!-- These name a file or a server, and no grant governs them. See confine.go too. -->
-        <format_schema><const/></format_schema>
-        <format_schema_source><const/></format_schema_source>
-        <output_format_schema><const/></output_format_schema>
-        <format_template_resultset><const/></format_template_resultset>
-        <format_template_row><const/></format_template_row>
-        <input_format_record_errors_file_path><const/></input_format_record_errors_file_path>
-        <format_avro_schema_registry_url><const/></format_avro_schema_registry_url>
       </constraints>
     </reader>
   </profiles>
@@ -76,5 +81,19 @@
         <query>GRANT SELECT ON system.merge_tree_settings</query>
       </grants>
     </reader>
+    <worker>
+      <password_sha256_hex>%[3]x</password_sha256_hex>
+      <profile>confined</profile>
+      <networks><ip>127.0.0.1</ip></networks>
+      <grants>
+        <query>GRANT INSERT ON fsrace.traces</query>
+        <query>GRANT INSERT ON fsrace.sites</query>
+        <query>GRANT INSERT ON fsrace.lock_sites</query>
+        <query>GRANT INSERT ON fsrace.site_counts</query>
+        <query>GRANT INSERT ON fsrace.lock_order_log</query>
+        <query>GRANT INSERT ON fsrace.field_log</query>
+        <query>GRANT SELECT(campaign, run_id) ON fsrace.traces</query>
+      </grants>
+    </worker>
   </users>
 </clickhouse>

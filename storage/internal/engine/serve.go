@@ -42,15 +42,18 @@ type Server struct {
 	terminal *os.File // the engine ends if this is closed
 }
 
+// Passwords are those of the engine's users.
+type Passwords struct{ Writer, Reader, Worker string }
+
 // Serve starts the engine on the data in dir, an absolute path. It takes over the
 // process's working directory and standard input, so it needs a process of its own.
 //
 // The library has no server entry point, only its command line. In batch mode
 // that aborts at a failed login or at stray bytes on a port. At an interactive
 // prompt it does not, so it gets a terminal at which nobody ever types.
-func Serve(library, dir, writerPassword, readerPassword string) (*Server, error) {
-	s := &Server{Endpoint: Endpoint{WriterPassword: writerPassword, ReaderPassword: readerPassword}, dir: dir}
-	if err := s.prepareFolder(); err != nil {
+func Serve(library, dir string, users Passwords) (*Server, error) {
+	s := &Server{Endpoint: Endpoint{WriterPassword: users.Writer, ReaderPassword: users.Reader}, dir: dir}
+	if err := s.prepareFolder(users); err != nil {
 		return nil, err
 	}
 	err := s.attachTerminal()
@@ -70,14 +73,15 @@ func Serve(library, dir, writerPassword, readerPassword string) (*Server, error)
 }
 
 // prepareFolder also makes it the working directory.
-func (s *Server) prepareFolder() error {
+func (s *Server) prepareFolder(users Passwords) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
 	if err := errors.Join(os.Chdir(s.dir), dropFollowedLinks(s.dir), flagMissingParts(s.dir)); err != nil {
 		return err
 	}
-	settings := fmt.Sprintf(config, sha256.Sum256([]byte(s.WriterPassword)), sha256.Sum256([]byte(s.ReaderPassword)))
+	hash := func(password string) [sha256.Size]byte { return sha256.Sum256([]byte(password)) }
+	settings := fmt.Sprintf(config, hash(users.Writer), hash(users.Reader), hash(users.Worker))
 	return errors.Join(
 		os.RemoveAll("ports"),
 		os.WriteFile("config.xml", []byte(settings), 0o600),
