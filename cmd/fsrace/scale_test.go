@@ -1,34 +1,23 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"math"
 	"runtime/debug"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/fsrace/fsrace/actors/campaign"
-	"github.com/fsrace/fsrace/actors/jobs"
-	"github.com/fsrace/fsrace/actors/scheduler"
 	"github.com/fsrace/fsrace/corpus"
-	"github.com/fsrace/fsrace/corpus/evolve"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
-	"github.com/fsrace/fsrace/storage/access"
 	"github.com/fsrace/fsrace/storage/bus"
 	"github.com/fsrace/fsrace/storage/db"
-	"github.com/fsrace/fsrace/vmhost"
 )
 
 // docs/measurements.md says how to run these, and what they gave.
@@ -60,165 +49,30 @@ func BenchmarkCookbook(b *testing.B) {
 	}
 }
 
-// A recording is what a real campaign's runs came to.
+// A recording is the journals of a real campaign.
 type recording struct {
 	campaign *messages.Campaign
 	entries  []bus.Entry
-	runs     []*messages.RunAnalysed // with the coverage and the races that each was the first to find
+	runs     int
 }
 
 func record(b *testing.B) (r recording) {
-	store, ctx := recordedFolder(b).open(), b.Context()
+	f, ctx := recordedFolder(b), b.Context()
+	store := f.open()
 	defer store.Close()
 	campaigns := must(store.Bus.Campaigns(ctx))
 	r.campaign = campaigns[len(campaigns)-1]
-	var rows strings.Builder
-	err := errors.Join(store.DB.Query(ctx, "SELECT run_id, records, accesses, arrayStringConcat(results, ' ') FROM "+
-		"runs WHERE campaign = '"+r.campaign.Id+"' ORDER BY run_id", "TSV", &rows),
-		store.Bus.Entries(ctx, 1, must(store.Bus.LastSequence(ctx)), func(e bus.Entry) error {
-			if strings.Contains(e.Subject, r.campaign.Id) && e.GetMachineShared() == nil {
-				r.entries = append(r.entries, e)
-			}
-			return nil
-		}))
+	r.runs = number(f.words("sql", "SELECT count() FROM runs WHERE campaign = '"+r.campaign.Id+"'")...)
+	err := store.Bus.Entries(ctx, 1, must(store.Bus.LastSequence(ctx)), func(e bus.Entry) error {
+		if strings.Contains(e.Subject, r.campaign.Id) && e.GetMachineShared() == nil {
+			r.entries = append(r.entries, e)
+		}
+		return nil
+	})
 	if err != nil {
 		b.Fatal(err)
 	}
-	byID := map[uint64]*messages.RunAnalysed{}
-	for line := range strings.Lines(rows.String()) {
-		var numbers []int64
-		for word := range strings.FieldsSeq(line) {
-			numbers = append(numbers, must(strconv.ParseInt(word, 10, 64)))
-		}
-		run := &messages.RunAnalysed{Run: &messages.RunFinished{Records: uint32(numbers[1])},
-			Accesses: uint32(numbers[2]), Results: numbers[3:]}
-		byID[uint64(numbers[0])], r.runs = run, append(r.runs, run)
-	}
-	for _, e := range r.entries {
-		if grew := e.GetCoverageGrew(); grew != nil {
-			run := byID[grew.RunId]
-			run.Coverage = grew.Coverage
-			run.Leads = &messages.Leads{Credits: []*messages.Credit{{Call: 3,
-				Branches: uint32(len(grew.Coverage.Branches)), Aliases: uint32(len(grew.Coverage.Aliases))}}}
-		} else if race := e.Race(); race != nil {
-			byID[race.RunId].Races = append(byID[race.RunId].Races, race)
-		}
-	}
 	return r
-}
-
-// simulation is workers whose VMs finish a run at each tick of a clock, if they have one, and whose checkers answer
-// from a recording.
-type simulation struct {
-	recording
-	answered, busy atomic.Int64
-}
-
-const simulatedRun = 200 * time.Millisecond
-
-func take[M proto.Message](ctx context.Context, queue *bus.Queue, message M, handle func(M) error) {
-	for ctx.Err() == nil {
-		if deliveries, _ := queue.Take(1, 250*time.Millisecond); len(deliveries) > 0 {
-			_ = deliveries.Handle(func() error { return errors.Join(deliveries[0].Decode(message), handle(message)) })
-		}
-	}
-}
-
-func (s *simulation) work(ctx context.Context, nats access.Service, name string, vms int) {
-	joined, id := must(storage.Join(ctx, nats, bus.WorkerRole)), s.campaign.Id
-	defer joined.Close()
-	requests := must(joined.Queue(ctx, id, "executor", messages.Requested))
-	anyway := context.WithoutCancel(ctx)
-	var all sync.WaitGroup
-	for vm := range vms {
-		all.Go(func() {
-			time.Sleep(simulatedRun * time.Duration(vm) / time.Duration(vms))
-			pace := time.Tick(simulatedRun)
-			take(ctx, requests, &messages.RunRequested{}, func(request *messages.RunRequested) error {
-				<-pace
-				s.busy.Add(1)
-				run := &messages.RunFinished{
-					Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE, FinishedAt: timestamppb.Now(),
-				}
-				_, finishErr := joined.Publish(anyway, id, messages.Finished, request.RunId, run)
-				_, err := joined.Publish(anyway, id, messages.Analysed, request.RunId, s.answer(run))
-				return errors.Join(finishErr, err)
-			})
-		})
-	}
-	entry := &messages.Worker{Process: &messages.Process{Id: name}, Lent: map[string]uint32{id: uint32(vms)}}
-	for ; ctx.Err() == nil; time.Sleep(time.Second) {
-		_ = joined.Enlist(ctx, entry)
-	}
-	all.Wait()
-	_ = joined.Leave(anyway, entry)
-}
-
-// answer goes through the recording again and again. A checker would report a discovery only the first time.
-func (s *simulation) answer(run *messages.RunFinished) *messages.RunAnalysed {
-	n := int(s.answered.Add(1) - 1)
-	old := s.runs[n%len(s.runs)]
-	run.Records = old.Run.Records
-	answer := &messages.RunAnalysed{Run: run, Accesses: old.Accesses,
-		Results: make([]int64, len(run.Request.Program.Calls)), Trial: run.Request.Trial}
-	if copy(answer.Results, old.Results); n < len(s.runs) {
-		answer.Coverage, answer.Races, answer.Leads = old.Coverage, old.Races, old.Leads
-	}
-	return answer
-}
-
-func BenchmarkSimulatedVMs(b *testing.B) {
-	r := record(b)
-	for _, vms := range []int{200, 1000} {
-		b.Run(fmt.Sprint(vms), func(b *testing.B) { simulate(b, &simulation{recording: r}, vms) })
-	}
-}
-
-func simulate(b *testing.B, s *simulation, vms int) {
-	const warmUp, measured, vmsAWorker = 30 * time.Second, 30 * time.Second, 50
-	store := folder{b, b.TempDir()}.open()
-	nats := must(store.ListenNATS(b.Context(), access.Listen{Address: "127.0.0.1:0"})).Worker
-	guest := must(vmhost.Host{Cache: must(vmhost.DefaultCache()), Progress: func(string) {}}.Guest(s.campaign))
-	target := must(jobs.NewTarget(must(vmhost.Builtin().Recall(s.campaign)), s.campaign.Ageing))
-	coordinating, end := context.WithCancel(b.Context())
-	ended := make(chan error)
-	go func() {
-		_, err := campaign.Run(coordinating, campaign.Options{
-			Settings: scheduler.Settings{
-				Campaign: s.campaign, Sites: must(guest.Sites()), Policy: evolve.Policy{Target: target.Programs()},
-				Seed: 1,
-			},
-			Store: store, Machine: must(guest.Machine(b.Context(), target.FileSystem)), Share: true, MaxDisk: 10 << 30,
-			Report: func(campaign.Status) {}, Warn: func(line string) { b.Log(line) },
-		})
-		ended <- err
-	}()
-	eventually(b, "the machine is shared", func() bool {
-		return must(store.Bus.SharedMachine(b.Context(), s.campaign.Id)) != nil
-	})
-
-	working, leave := context.WithCancel(b.Context())
-	var workers sync.WaitGroup
-	for i := range vms / vmsAWorker {
-		workers.Go(func() { s.work(working, nats, fmt.Sprint("worker", i), vmsAWorker) })
-	}
-	time.Sleep(warmUp)
-	early := s.busy.Load()
-	time.Sleep(measured)
-	runs := s.busy.Load() - early
-	leave()
-	workers.Wait()
-	if end(); <-ended != nil {
-		b.Fatal("the campaign failed")
-	}
-	var stored strings.Builder
-	if err := store.DB.Query(b.Context(), "SELECT count() FROM runs", "TSV", &stored); err != nil ||
-		stored.String() != fmt.Sprintln(s.busy.Load()) {
-		b.Errorf("of %d runs, %s are stored: %v", s.busy.Load(), &stored, err)
-	}
-	b.ReportMetric(float64(early)/warmUp.Seconds(), "first-runs/s")
-	b.ReportMetric(float64(runs)/measured.Seconds(), "runs/s")
-	b.ReportMetric(100*float64(runs)*simulatedRun.Seconds()/measured.Seconds()/float64(vms), "%busy")
 }
 
 // renamed returns an event as another part of the kernel would have caused it, many runs later.
@@ -265,7 +119,7 @@ func (r recording) inflate(b *testing.B, store *storage.Store, runs uint64) (eve
 			b.Fatal(err)
 		}
 	}
-	rounds := uint64(math.Ceil(math.Pow(float64(runs)/float64(len(r.runs)), *growth)))
+	rounds := uint64(math.Ceil(math.Pow(float64(runs)/float64(r.runs), *growth)))
 	add(r.entries[0].Subject, r.entries[0].Event)
 	for round := range rounds {
 		for _, e := range r.entries[1:] {

@@ -119,6 +119,7 @@ type gap struct {
 	isStale  bool     // its sighting has had a try
 	needsAll bool     // of the calls before it, and not only those on its files
 	met      []uint32 // the aims at which an intruder has come, so that none is tried twice
+	bound    float64  // on its promise, which only news of the gap itself raises; 0 stands for none
 }
 
 // A place is a site in one kind of call. Many gaps may be there, such as one for each outer lock.
@@ -159,7 +160,7 @@ func (gs *gaps) put(s sighting, isBetter bool) {
 	}
 	switch {
 	case g != nil:
-		g.seen++
+		g.seen, g.bound = g.seen+1, 0
 		if isBetter || g.givesWayTo(s) {
 			g.sighting, g.isStale = s, false
 			if s.InNewCode && gs.tries[s.Id] < failedTries {
@@ -234,8 +235,12 @@ func (gs *gaps) specificity(g *gap) (most float64) {
 func (gs *gaps) take(limit uint32, focus role) (best *gap) {
 	most := 0.0
 	for _, g := range gs.all {
-		if promise := focus.weight(g.Nearness) * gs.promise(g); promise > most && gs.tries[g.Id] < limit {
-			best, most = g, promise
+		weight := focus.weight(g.Nearness)
+		if g.bound > 0 && weight*g.bound <= most {
+			continue
+		}
+		if g.bound = gs.promise(g); weight*g.bound > most && gs.tries[g.Id] < limit {
+			best, most = g, weight*g.bound
 		}
 	}
 	if best != nil {
@@ -250,6 +255,7 @@ func (gs *gaps) take(limit uint32, focus role) (best *gap) {
 // learn takes what came of a try at a gap.
 func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	g, intruded := gs.byID[tried.Id], judged.Leads.GetIntruded()
+	g.bound = 0
 	if judged.Leads.GetBreached() {
 		gs.parked[g.call()] += breachedParks
 	}

@@ -197,12 +197,11 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	}
 	scene := newScene(judged)
 	e.gaps.orders.add(judged.Leads.GetNestings(), scene.program)
-	keptOut := func(call string, at *messages.Gap) float64 { return e.gaps.orders.keptOut(call, at, e.calls) }
 	for _, seen := range judged.Leads.GetGaps() {
 		s := newSighting(seen, scene)
 		e.gaps.put(s, false)
 		if seen.Kind != messages.GapKind_GAP_KIND_NESTING || len(e.gaps.orders.reversers(seen.Nesting)) > 0 {
-			e.variations.put(s, keptOut)
+			e.variations.put(s, e.gaps.orders, e.calls)
 		}
 	}
 }

@@ -11,20 +11,19 @@ import (
 
 // lockOrders knows which kinds of call have taken each class of lock under each other, in any scout.
 type lockOrders struct {
-	takers  map[[2]uint32]takers // by the outer class and the inner
-	writers map[uint32]takers    // by class: those that have taken one for themselves alone
-	firsts  map[firstLock]int    // how often
+	takers  map[[2]uint32]takers         // by the outer class and the inner
+	writers map[uint32]takers            // by class: those that have taken one for themselves alone
+	firsts  map[firstLock]map[string]int // how often, by the name of the call
 }
 
 // A firstLock is a class of which a kind of call takes one before it has any sleeping lock to itself.
 type firstLock struct {
-	call   string
 	class  uint32
 	shared bool
 }
 
 func newLockOrders() lockOrders {
-	return lockOrders{map[[2]uint32]takers{}, map[uint32]takers{}, map[firstLock]int{}}
+	return lockOrders{map[[2]uint32]takers{}, map[uint32]takers{}, map[firstLock]map[string]int{}}
 }
 
 // add takes the nestings of one scout.
@@ -36,21 +35,34 @@ func (l lockOrders) add(nestings []*messages.Nesting, program prog.Prog) {
 			l.writers[n.Inner] = l.writers[n.Inner].with(call)
 		}
 		if n.First {
-			l.firsts[firstLock{call.Name, n.Inner, n.InnerShared}]++
+			first := firstLock{n.Inner, n.InnerShared}
+			if l.firsts[first] == nil {
+				l.firsts[first] = map[string]int{}
+			}
+			l.firsts[first][call.Name]++
 		}
 	}
 }
 
-// keptOut returns the part of some kind's calls that would wait for a gap's victim before they had done anything.
-func (l lockOrders) keptOut(call string, at *messages.Gap, made calls) float64 {
-	times := 0
+// keptOut gives the part of each kind's calls that would wait for a gap's victim before they had done anything.
+func (l lockOrders) keptOut(at *messages.Gap, made calls) func(call string) float64 {
+	var waiters []map[string]int
 	for _, class := range at.OwnLocks {
-		times += l.firsts[firstLock{call, class, false}] + l.firsts[firstLock{call, class, true}]
+		waiters = append(waiters, l.firsts[firstLock{class, false}], l.firsts[firstLock{class, true}])
 	}
 	for _, class := range at.SharedLocks {
-		times += l.firsts[firstLock{call, class, false}]
+		waiters = append(waiters, l.firsts[firstLock{class, false}])
 	}
-	return min(1, float64(times)/float64(max(1, made[call].GetScouted()-made[call].GetFailed())))
+	return func(call string) float64 {
+		times := 0
+		for _, byCall := range waiters {
+			times += byCall[call]
+		}
+		if times == 0 {
+			return 0
+		}
+		return min(1, float64(times)/float64(max(1, made[call].GetScouted()-made[call].GetFailed())))
+	}
 }
 
 // reversers returns the calls that take a nesting's locks the other way round. Most calls nest locks of

@@ -55,8 +55,8 @@ func triesOf(all map[uint32]*tries, key uint32) *tries {
 	return all[key]
 }
 
-// put takes in a sighting. keptOut says how often a kind of call would wait for a gap's victim.
-func (vs *variations) put(s sighting, keptOut func(call string, at *messages.Gap) float64) {
+// put takes in a sighting, with what tells which calls its victim keeps out.
+func (vs *variations) put(s sighting, orders lockOrders, made calls) {
 	at := vs.byPlace[s.Place]
 	if risks[s.Kind] == (risk{}) || !s.succeeds() || at == nil && len(vs.all) == maxGaps {
 		return
@@ -70,9 +70,10 @@ func (vs *variations) put(s sighting, keptOut func(call string, at *messages.Gap
 	}
 	at.see(s)
 	latest := at.latest
+	keptOut := orders.keptOut(latest.Gap, made)
 	weight := latest.commonness() / math.Sqrt(latest.cost)
 	for i, v := range prog.Variations {
-		getsIn := max(getsInAnyway, 1-keptOut(cmp.Or(v.First, latest.call()), latest.Gap))
+		getsIn := max(getsInAnyway, 1-keptOut(cmp.Or(v.First, latest.call())))
 		at.chances[i] = weight * at.risks[i] * getsIn * v.Suits(latest.program[latest.Victim].Syscall)
 	}
 }

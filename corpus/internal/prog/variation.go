@@ -3,6 +3,7 @@ package prog
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
@@ -19,7 +20,18 @@ const (
 	sorts
 )
 
-func sortOf(s *spec.Syscall) sort {
+// sortsOfCalls spares a campaign working this out again for each gap.
+var sortsOfCalls = sync.OnceValue(func() map[*spec.Syscall]sort {
+	all := map[*spec.Syscall]sort{}
+	for _, s := range spec.Syscalls {
+		all[s] = classify(s)
+	}
+	return all
+})
+
+func sortOf(s *spec.Syscall) sort { return sortsOfCalls()[s] }
+
+func classify(s *spec.Syscall) sort {
 	has := func(matches func(spec.Param) bool) bool { return slices.ContainsFunc(s.Arguments, matches) }
 	switch {
 	case strings.Contains(s.Name, "sync"):
