@@ -9,9 +9,10 @@ import (
 
 // A Body is what a function is made of, with all that is inlined into it.
 type Body struct {
-	Lines   []string // the Code of each, sorted
-	Listing []string // the same in the order of the source, function by function
-	Size    uint32   // of its machine code
+	Lines []string // the Code of each, sorted
+	Size  uint32   // of its machine code
+	// Parts has the same lines in the order of the source, by the function that they are written in.
+	Parts map[string][]string
 }
 
 var comment = regexp.MustCompile(`/\*.*?(\*/|$)|//.*`)
@@ -45,11 +46,12 @@ func (t *SiteTable) Bodies(functions ...string) map[string]*Body {
 	}
 	code := t.codes()
 	for name, own := range frames {
-		body := &Body{}
-		for _, line := range t.inSourceOrder(own) {
-			body.Listing = append(body.Listing, code(line))
+		body := &Body{Parts: map[string][]string{}}
+		for _, frame := range t.inSourceOrder(own) {
+			part, line := t.Names[t.FrameFunction[frame]], code(t.FrameLine[frame])
+			body.Parts[part], body.Lines = append(body.Parts[part], line), append(body.Lines, line)
 		}
-		body.Lines, bodies[name] = slices.Compact(slices.Sorted(slices.Values(body.Listing))), body
+		body.Lines, bodies[name] = slices.Compact(slices.Sorted(slices.Values(body.Lines))), body
 	}
 	for i := 0; i+1 < len(t.RangeStart); i++ {
 		if frame := t.RangeFrame[i]; frame != 0 && bodies[t.enclosing(frame)] != nil {
@@ -70,19 +72,17 @@ func (t *SiteTable) codes() func(line uint32) string {
 	}
 }
 
-// inSourceOrder returns the lines of some frames, each once.
-func (t *SiteTable) inSourceOrder(frames []uint32) (lines []uint32) {
-	slices.SortFunc(frames, func(a, b uint32) int {
+// inSourceOrder sorts some frames, and keeps one for each line of a function.
+func (t *SiteTable) inSourceOrder(frames []uint32) []uint32 {
+	compare := func(a, b uint32) int {
 		first, second := t.FrameLine[a], t.FrameLine[b]
 		return cmp.Or(
-			cmp.Compare(t.Names[t.FrameFunction[a]], t.Names[t.FrameFunction[b]]),
+			cmp.Compare(t.FrameFunction[a], t.FrameFunction[b]),
 			cmp.Compare(t.Names[t.LineFile[first]], t.Names[t.LineFile[second]]),
 			cmp.Compare(t.LineNumber[first], t.LineNumber[second]))
-	})
-	for _, frame := range frames {
-		lines = append(lines, t.FrameLine[frame])
 	}
-	return slices.Compact(lines)
+	slices.SortFunc(frames, compare)
+	return slices.CompactFunc(frames, func(a, b uint32) bool { return compare(a, b) == 0 })
 }
 
 // LinesOf returns the Lines of one function's body, or none if there is no such function.

@@ -32,12 +32,12 @@ func stamps(sites *messages.SiteTable, except []string) map[stamp]function {
 	bodies, functions := sites.Bodies(), map[stamp]function{}
 	for _, t := range new(coverage.Set).Blocks(sites) {
 		if body := bodies[t.Function]; !t.Within(except...) {
-			of := func(lines []string, more ...string) stamp {
-				hash := messages.ID(slices.Concat(lines, []string{t.Function, fmt.Sprint(body.Size)}, more)...)
+			of := func(lines ...string) stamp {
+				hash := messages.ID(slices.Concat(lines, []string{t.Function, fmt.Sprint(body.Size)})...)
 				return stamp{word(t.File), hash[:6]}
 			}
-			functions[of(body.Listing, "in order")] = function{
-				t.Function, slices.ContainsFunc(body.Lines, isBitLock), of(body.Lines),
+			functions[of(fmt.Sprint(body.Parts))] = function{
+				t.Function, slices.ContainsFunc(body.Lines, isBitLock), of(body.Lines...),
 			}
 		}
 	}

@@ -15,15 +15,18 @@ import (
 // A Change is how one kernel's code differs from its base's. It is read from the two
 // builds and not from the text, so a change to a header counts in each function that it reaches.
 type Change struct {
-	Functions []string        // that are new or differ, sorted
-	grown     map[string]bool // those with a line that they did not have
+	Functions []string            // that are new or differ, sorted
+	grown     map[string]bool     // those with a line that they did not have
+	edited    map[string][]string // of each that differs: the functions in it whose lines do, if any
 	renamed   map[string]string
 	base      map[string]*messages.Body
 }
 
 // Between compares two kernels. A comment or a shift of lines changes nothing.
 func Between(base, head *messages.SiteTable) *Change {
-	c := &Change{grown: map[string]bool{}, renamed: map[string]string{}, base: base.Bodies()}
+	c := &Change{
+		grown: map[string]bool{}, edited: map[string][]string{}, renamed: map[string]string{}, base: base.Bodies(),
+	}
 	now := head.Bodies()
 	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(c.base)), func(name string) bool { return now[name] != nil })
 	for _, name := range slices.Sorted(maps.Keys(now)) {
@@ -31,12 +34,37 @@ func Between(base, head *messages.SiteTable) *Change {
 		if old == nil {
 			c.renamed[name] = c.closest(body, gone)
 		}
-		if old == nil || old.Size != body.Size || !slices.Equal(old.Listing, body.Listing) {
+		if old == nil || old.Size != body.Size || !maps.EqualFunc(old.Parts, body.Parts, slices.Equal) {
 			c.Functions = append(c.Functions, name)
+			c.edited[name] = editedParts(old, body)
 			c.grown[name] = slices.ContainsFunc(body.Lines, func(line string) bool { return !c.had(name, line) })
 		}
 	}
 	return c
+}
+
+// editedParts leaves out a function that is newly inlined, since its caller is among them.
+func editedParts(old, body *messages.Body) (parts []string) {
+	if old == nil {
+		return nil
+	}
+	for part, lines := range body.Parts {
+		if before, had := old.Parts[part]; had && !slices.Equal(before, lines) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// Has reports whether a site is in changed code, given its frames. The compiler may have inlined
+// the edited function into a large one, such as that of all writes, whose other parts do not count.
+func (c *Change) Has(frames []*messages.Frame) bool {
+	if len(frames) == 0 {
+		return false
+	}
+	parts, changed := c.edited[frames[len(frames)-1].Function]
+	return changed && (len(parts) == 0 ||
+		slices.ContainsFunc(frames, func(frame *messages.Frame) bool { return slices.Contains(parts, frame.Function) }))
 }
 
 // closest returns the function that had the most of a new one's lines, if any had over half.

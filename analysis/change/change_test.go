@@ -56,3 +56,19 @@ func TestLinesInAnotherOrderAreAChange(t *testing.T) {
 		t.Errorf("got %v", c.Functions)
 	}
 }
+
+func TestOnlyTheEditedPartOfAFunctionIsInTheChange(t *testing.T) {
+	inlined := func(edited string) *messages.SiteTable {
+		sites := fixture.Build("write: a;", "direct: "+edited, "buffered: c;", "keep: d;")
+		const write, direct, buffered = 2, 3, 4 // frames
+		sites.FrameCaller[direct], sites.FrameCaller[buffered] = write, write
+		return sites
+	}
+	head := inlined("x;")
+	c := change.Between(inlined("b;"), head)
+	for line := 1; line <= 4; line++ {
+		if got := c.Has(head.Frames(fixture.At(line))); got != (line == 2) {
+			t.Errorf("line %d is in the change to %v: %t", line, c.Functions, got)
+		}
+	}
+}

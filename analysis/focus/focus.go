@@ -108,9 +108,12 @@ func (f *Focus) HasSite(site *messages.SiteStat) bool {
 
 // Code returns where the code of the functions and files in focus starts and ends, by turns.
 func (f *Focus) Code() (bounds []uint32) {
-	within := false
+	has, within := f.anyFrame, false
+	if f.change != nil {
+		has = f.change.Has
+	}
 	for _, start := range f.sites.RangeStart {
-		if f.anyFrame(f.sites.Frames(start+1)) != within {
+		if has(f.sites.Frames(start+1)) != within {
 			bounds, within = append(bounds, start), !within
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/fsrace/fsrace/corpus/internal/spec"
 	"github.com/fsrace/fsrace/messages"
 )
 
@@ -43,4 +44,10 @@ func (gs *gaps) inFocus(random *rand.Rand) (sighting, bool) {
 	}
 	alike := gs.nearFocus[slices.Sorted(maps.Keys(gs.nearFocus))[random.IntN(len(gs.nearFocus))]]
 	return alike[random.IntN(len(alike))].sighting, true
+}
+
+// callInFocus returns a kind of call that comes to the focus, of which there must be one.
+func (gs *gaps) callInFocus(random *rand.Rand) *spec.Syscall {
+	at, _ := gs.inFocus(random)
+	return at.program[at.Victim].Syscall
 }

@@ -51,7 +51,7 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 			in.Bystander()
 		}
 		if focus == asIntruder {
-			e.addFocusedIntruder(random, in)
+			in.Call(e.gaps.callInFocus(random))
 		}
 		e.addAimedIntruders(random, in, next.sighting)
 		e.addUsualIntruders(g, in, next.Gap)
@@ -124,12 +124,6 @@ func (e *Evolution) varyState(random *rand.Rand, in *prog.Intrusion, at *gap) {
 	}
 }
 
-// addFocusedIntruder adds a call of a kind that is known to come to the focus.
-func (e *Evolution) addFocusedIntruder(random *rand.Rand, in *prog.Intrusion) {
-	at, _ := e.gaps.inFocus(random)
-	in.Call(at.program[at.Victim].Syscall)
-}
-
 // addAimedIntruders adds those that traces have shown to share memory or locks with the victim. Two readers of a
 // lock wait for each other only once a writer has queued between them, so one comes after whichever is the first.
 func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at sighting) {
@@ -162,7 +156,7 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
 	}
 	if len(e.gaps.nearFocus) > 0 {
-		usual[0] = func() { e.addFocusedIntruder(g.Rand, in) }
+		usual[0] = func() { in.Call(e.gaps.callInFocus(g.Rand)) }
 	}
 	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 || at.Nesting != nil {

@@ -53,12 +53,14 @@ func (e *Evolution) scenes(g prog.Generator) (p prog.Prog) {
 	for range scenesAScout {
 		switch focused := e.focusedProgram(g); {
 		case p.IsShutDown():
-		case len(focused) > 0 && g.IntN(3) > 0:
+		case len(focused) > 0 && g.IntN(3) == 0:
 			p = append(p, g.Vary(focused)...)
+		case len(e.gaps.nearFocus) > 0 && g.IntN(3) > 0:
+			p = g.Layout(g.Layout(p, e.gaps.callInFocus(g.Rand)), e.gaps.callInFocus(g.Rand))
 		case e.Len() > 0 && g.IntN(5) == 0:
 			p = append(p, g.Vary(e.seeds.use(g))...)
 		case g.IntN(2) == 0:
-			p = g.Layout(g.Layout(p))
+			p = g.Layout(g.Layout(p, g.Syscall()), g.Syscall())
 		default:
 			p = g.Scout(p, e.drawCalls(g.Rand))
 		}

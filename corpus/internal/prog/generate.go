@@ -44,11 +44,12 @@ func (g Generator) Generate(calls int) (p Prog) {
 // insert puts a random call at a place, after any calls that it turns out to need.
 func (g Generator) insert(p Prog, at int) Prog {
 	head := slices.Clone(p[:at])
-	g.extend(&head, g.syscall(), g.IntN(g.Threads))
+	g.extend(&head, g.Syscall(), g.IntN(g.Threads))
 	return append(head, p[at:]...)
 }
 
-func (g Generator) syscall() (chosen *spec.Syscall) {
+// Syscall draws a call by how common it is.
+func (g Generator) Syscall() (chosen *spec.Syscall) {
 	if len(g.Favoured) > 0 && g.oneIn(3) {
 		return pick(g, g.Favoured)
 	}

@@ -75,4 +75,4 @@ func (in *Intrusion) sequence(names ...string) {
 }
 
 // Common adds a call that is chosen as in any program.
-func (in *Intrusion) Common() { in.Call(in.g.syscall()) }
+func (in *Intrusion) Common() { in.Call(in.g.Syscall()) }

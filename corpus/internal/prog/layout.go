@@ -9,9 +9,8 @@ import (
 
 // Layout appends a file whose blocks and whose cache are each in one state, and then one call on a page of that.
 // The calls after it look at the file and change its shape, so that the trace shows what the first shares with those.
-func (g Generator) Layout(p Prog) Prog {
+func (g Generator) Layout(p Prog, call *spec.Syscall) Prog {
 	g.Threads = 1
-	call := g.syscall()
 	if call.NeedsFilesClosed || slices.ContainsFunc(call.Arguments, func(a spec.Param) bool { return a.Object == spec.Dir }) {
 		return g.Scout(p, []*spec.Syscall{call})
 	}
