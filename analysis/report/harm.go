@@ -20,15 +20,16 @@ func (r Report) harm(p *page, programs programs) {
 	}
 	p.line()
 	p.wrap("", r.concurrency())
-	if len(r.Evidence) > 0 {
+	smallest := r.Smallest() // whose threads the interleaving names
+	if len(smallest.Evidence) > 0 {
 		p.heading("Evidence:")
 	}
-	for _, e := range r.Evidence {
+	for _, e := range smallest.Evidence {
 		p.wrap("  - ", e.Kind+": "+e.Text)
 	}
 	r.interleaving(p)
 	r.console(p)
-	for _, backtrace := range r.Backtraces {
+	for _, backtrace := range smallest.Backtraces {
 		p.backtrace(backtrace)
 	}
 	p.program("Program:", programs.found)

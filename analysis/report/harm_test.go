@@ -18,6 +18,7 @@ func TestACrashsReportLeadsWithWhatAMaintainerDecidesBy(t *testing.T) {
 	found.Program = fixture.Program(t, `1: mkdir("a", 0755)`, `2: unlink("b")`)
 	smallest := proto.CloneOf(found)
 	smallest.Program = fixture.Program(t, `1: unlink("b")`)
+	found.Evidence = []*messages.Evidence{{Kind: "also-asleep", Text: "a thread that minimising drops"}}
 	r := reportOn(found)
 	r.Minimised = &messages.Minimised{Finding: smallest, CallsBefore: 2, Runs: 8, Hits: 8}
 	text := written(t, r)

@@ -23,6 +23,10 @@ type Replayed struct {
 	Searched   int               // runs that it took to find that schedule
 	Recurrence *messages.Finding // as it happened, if it did
 
+	// OnlyAsFound says that the whole program brings it about, and the minimised one no
+	// longer does. Two bugs can have one title, so the fix may be right and not be enough.
+	OnlyAsFound bool
+
 	// Absent says of harm that chance does not explain how many runs this kernel has survived,
 	// whether or not they reached its code.
 	Absent bool
@@ -53,6 +57,8 @@ func Replay(run Runner, file *messages.RaceFile, o ReplayOptions) Replayed {
 	r.Runs = p.Runs
 	r.Recurrence = p.Recurrence
 	if r.Recurrence != nil {
+		r.OnlyAsFound = !o.SameKernel && file.Minimised != nil &&
+			!proto.Equal(r.Recurrence.Program, file.Minimised.Smallest().Program)
 		r.Searched = p.Runs - 1
 		r.Runs = max(1, o.Times)
 		r.Hits = 1 + p.recur(r.Runs-1)

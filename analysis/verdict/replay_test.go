@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/fsrace/fsrace/analysis/internal/fixture"
 	"github.com/fsrace/fsrace/analysis/verdict"
 	"github.com/fsrace/fsrace/messages"
@@ -60,6 +62,27 @@ func TestHarmIsReplayed(t *testing.T) {
 		"another failure":  {failing(warning(2, never)), false, verdict.Inconclusive, "failed in a run: WARNING"},
 		"a rewritten line": {rewritten, false, verdict.Fixed, "it did in 8 of 8 runs"},
 	})
+}
+
+func TestAReplaySaysIfOnlyTheWholeProgramStillDoesHarm(t *testing.T) {
+	own := warning(0, whenHeld)
+	file, o := verdict.FileOf(own.find(t), own.sites), verdict.ReplayOptions{Times: 3, Tries: 2}
+	smallest := proto.CloneOf(file.Found())
+	smallest.Program.Calls = append(smallest.Program.Calls, smallest.Program.Calls[0])
+	file.Minimised.SetSmallest(smallest)
+	unfixed, fixed := own.runner(t), warning(0, never).runner(t)
+	partly := func(request *messages.RunRequested) *messages.Sighting {
+		if proto.Equal(request.Program, smallest.Program) {
+			return fixed(request)
+		}
+		return unfixed(request)
+	}
+	if got := verdict.Replay(partly, file, o); got.Verdict != verdict.StillHappens || !got.OnlyAsFound {
+		t.Errorf("with one of two bugs fixed, it gives %+v", got)
+	}
+	if got := verdict.Replay(unfixed, file, o); got.Verdict != verdict.StillHappens || got.OnlyAsFound {
+		t.Errorf("with none fixed, it gives %+v", got)
+	}
 }
 
 func TestRareHarmIsNotCalledFixed(t *testing.T) {

@@ -80,7 +80,11 @@ func replaySentence(r jobs.Replayed) string {
 	case verdict.StillRaces:
 		return fmt.Sprintf("%s, with a collision in %d of %s", r.Verdict, r.Hits, runs)
 	case verdict.StillHappens:
-		return fmt.Sprintf("%s, in %d of %s", r.Verdict, r.Hits, runs)
+		sentence := fmt.Sprintf("%s, in %d of %s", r.Verdict, r.Hits, runs)
+		if r.OnlyAsFound {
+			sentence += " of the whole program; the minimised one passed, so a second bug may have the same title"
+		}
+		return sentence
 	default:
 		return fmt.Sprintf("%s, in %s: %s", r.Verdict, runs, jobs.Printable(r.Reason))
 	}

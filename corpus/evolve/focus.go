@@ -9,12 +9,13 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// A role is the part that the code in focus has in an intrusion. A patch can be at fault in either.
+// A role is the part that the code in focus has in an intrusion. A patch can be at fault in any.
 type role int
 
 const (
 	asVictim role = iota
 	asIntruder
+	asAbsent // it may have left a state behind, in which other code goes wrong
 )
 
 var nearnessWeights = [...]float64{
@@ -23,7 +24,7 @@ var nearnessWeights = [...]float64{
 
 // weight is how much a gap is preferred for its nearness to the focus.
 func (r role) weight(n messages.Nearness) float64 {
-	if r == asIntruder {
+	if r != asVictim {
 		return 1
 	}
 	return nearnessWeights[n]
@@ -31,10 +32,11 @@ func (r role) weight(n messages.Nearness) float64 {
 
 // drawRole returns asVictim for as long as no call is known to come to a focus.
 func (gs *gaps) drawRole(random *rand.Rand) role {
-	if len(gs.nearFocus) > 0 && random.IntN(3) == 0 {
-		return asIntruder
+	if len(gs.nearFocus) == 0 {
+		return asVictim
 	}
-	return asVictim
+	roles := [...]role{asVictim, asVictim, asVictim, asVictim, asVictim, asIntruder, asIntruder, asAbsent}
+	return roles[random.IntN(len(roles))]
 }
 
 // inFocus returns a sighting whose call comes to the focus, with each kind of call as likely.

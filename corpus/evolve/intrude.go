@@ -65,7 +65,7 @@ func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
 	}
 	focus := e.gaps.drawRole(random)
 	next, found := e.variations.take(random, focus, func(v prog.Variation) bool {
-		return focus == asVictim || len(e.gaps.nearFocus[v.First]) > 0
+		return focus != asIntruder || len(e.gaps.nearFocus[v.First]) > 0
 	})
 	if !found {
 		return nil

@@ -148,7 +148,8 @@ func TestCodeInFocusIsTheIntruderToo(t *testing.T) {
 			far = append(far, tries[i])
 		}
 	}
-	if len(far) < 10 || len(far) > 30 || having(far, "ftruncate")+having(far, "punch_hole") != len(far) {
+	focused := having(far, "ftruncate") + having(far, "punch_hole")
+	if len(far) < 10 || len(far) > 30 || 2*focused <= len(far) || focused == len(far) {
 		t.Errorf("far from the focus, the intruders are %q", far)
 	}
 }

@@ -115,6 +115,9 @@ func signature(b *messages.Breach, program *messages.Program) string {
 	switch {
 	case b.Aspect == messages.AspectImage:
 		return fmt.Sprintf("damaged image %s: %s", occasions[b.Witness], complaint(b.Output))
+	case b.Aspect == messages.AspectMount && b.Number < 0 && strings.TrimSpace(b.Output) != "":
+		said := strings.TrimSpace(b.Output)
+		return fmt.Sprintf("failed mount %s: %s", occasions[b.Witness], complaint(said[strings.LastIndex(said, "\n")+1:]))
 	case b.Aspect == messages.AspectMount:
 		return "failed mount " + occasions[b.Witness]
 	case b.Aspect == messages.AspectError:

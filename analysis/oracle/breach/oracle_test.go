@@ -1,6 +1,10 @@
 package breach
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/fsrace/fsrace/messages"
+)
 
 func TestAComplaintIsItsFirstLineWithoutParticulars(t *testing.T) {
 	for output, want := range map[string]string{
@@ -17,5 +21,15 @@ func TestAComplaintIsItsFirstLineWithoutParticulars(t *testing.T) {
 		if got := complaint(output); got != want {
 			t.Errorf("got %q, and not %q", got, want)
 		}
+	}
+}
+
+func TestAFailedMountIsNamedByTheKernelsLastWords(t *testing.T) {
+	b := &messages.Breach{
+		Aspect: messages.AspectMount, Witness: messages.ByPowerCut, Number: -5,
+		Output: "demo: replaying 7 blocks\ndemo: bad checksum in block 12\n",
+	}
+	if got := signature(b, nil); got != "failed mount after a power cut: demo: bad checksum in block N" {
+		t.Errorf("got %q", got)
 	}
 }
