@@ -19,18 +19,20 @@ const (
 )
 
 type minimiser struct {
-	runner  Runner
-	quarry  *messages.Quarry
-	random  *rand.Rand
-	best    *messages.Finding
-	runs    int
-	stopped bool
+	runner    Runner
+	quarry    *messages.Quarry
+	random    *rand.Rand
+	best      *messages.Finding
+	needsPark bool // it is a breach that its run has been seen not to have without one
+	runs      int
+	stopped   bool
 }
 
 // Minimise finds the fewest calls, the plainest arguments and the fewest delays with which a finding
 // still happens, in the kernel that it was found in. It returns nil if the runner stopped.
 func Minimise(run Runner, found *messages.Finding, sites *messages.SiteTable) *messages.Minimised {
 	m := &minimiser{runner: run, quarry: analysis.DescribeExactly(found, sites), random: randomFor(found), best: found}
+	m.needsPark = found.Breach != nil && !found.Breach.Unforced && len(found.Schedule.Parks()) > 0
 	if found.Harmful() {
 		m.minimiseHarm()
 		m.traceHead()
@@ -64,8 +66,19 @@ func (m *minimiser) happens(program *messages.Program, schedule *messages.Schedu
 	if !p.chase(program, schedule, tries) || p.Recurrence.HiddenBy != "" && m.quarry.HiddenBy == "" {
 		return false
 	}
+	if m.needsPark && !m.isForced(p.Recurrence) {
+		return false
+	}
 	m.best = p.Recurrence
 	return true
+}
+
+// isForced reports whether a finding needs its parks. Many bugs lose data in the same
+// way, and one that needs no park would else take the place of the one that is minimised.
+func (m *minimiser) isForced(found *messages.Finding) bool {
+	unheld := proto.CloneOf(found.Schedule)
+	unheld.Holds = nil
+	return len(found.Schedule.Parks()) > 0 && m.pursuit().try(found.Program, unheld).Recurrence() == nil
 }
 
 // minimiseHarm goes round while that pays: without one call, another may no longer be needed, nor a second thread.

@@ -63,3 +63,24 @@ func TestAHeadIsTracedOnlyIfTheFindingSurvivesThat(t *testing.T) {
 		}
 	}
 }
+
+func TestALossThatNeedsAParkIsNotMinimisedIntoOneThatNeedsNone(t *testing.T) {
+	park := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: fixture.At(1), Call: 2, Until: 4}
+	found := &messages.Finding{
+		Kind: messages.KindDataLoss, Confirmed: true, Breach: &messages.Breach{Aspect: messages.AspectSize},
+		Program:  fixture.Program(t, `1: unlink("c")`, `1: sync()`, `1: mkdir("a", 0755)`, `2: rmdir("a")`),
+		Schedule: &messages.Schedule{InTurn: true, Holds: []*messages.Hold{park}},
+	}
+	run := func(r *messages.RunRequested) *messages.Sighting {
+		sighting := &messages.Sighting{Reached: []bool{true}}
+		// The second bug is one that the sync keeps away.
+		if len(r.Schedule.Parks()) > 0 && withBothCalls(r, 0) || fixture.CallOf(r.Program, "sync") < 0 {
+			sighting.Finding = &messages.Finding{Kind: found.Kind, Confirmed: true, Breach: found.Breach}
+		}
+		return sighting
+	}
+	smallest := verdict.Minimise(run, found, fixture.Build("put: n--;")).Smallest()
+	if len(smallest.Program.Calls) != 3 || fixture.CallOf(smallest.Program, "unlink") >= 0 {
+		t.Errorf("got %v", smallest.Program)
+	}
+}
