@@ -39,8 +39,8 @@ type Checker struct {
 	journals []*bus.Journal
 }
 
-// Start returns a checker that has read the journals.
-func (config Config) Start(ctx context.Context) (_ *Checker, err error) {
+// NewChecker returns one that has read the journals.
+func (config Config) NewChecker(ctx context.Context) (_ *Checker, err error) {
 	k := &Checker{core: Analyser{
 		Kernel: index.NewKernel(config.Campaign.Fs, config.Sites), Seed: config.Seed,
 		Sweeps: config.Campaign.Program == nil,

@@ -67,7 +67,7 @@ func TestATrialThatCrashesNamesItsFailure(t *testing.T) {
 func TestACheckerFollowsTheLedger(t *testing.T) {
 	b, campaign := actortest.Store().Bus, actortest.NewCampaign()
 	config := checker.Config{Campaign: campaign, Sites: actortest.Sites(), Own: checker.JournalsOf(b, campaign.Id)[0]}
-	k := actortest.Must(config.Start(t.Context()))
+	k := actortest.Must(config.NewChecker(t.Context()))
 	check := func(run uint64) *messages.RunAnalysed {
 		analysed, _, err := k.Check(t.Context(), actortest.Finished(run, actortest.RacyTrace()), actortest.RacyTrace())
 		actortest.Check(t, err)

@@ -5,6 +5,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/fsrace/fsrace/actors/archiver"
 	"github.com/fsrace/fsrace/actors/checker"
@@ -17,6 +18,9 @@ import (
 	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/vmhost"
 )
+
+// An executor that is to stop waits no longer than this for a server that hangs.
+const grace = time.Minute
 
 // Ran tells the parent of each run.
 type Ran struct{}
@@ -57,7 +61,7 @@ func (e *executor) Receive(c *mailbox.Context) error {
 }
 
 func (e *executor) start(c *mailbox.Context) (err error) {
-	e.checker, err = e.Start(c)
+	e.checker, err = e.NewChecker(c)
 	if err != nil {
 		return err
 	}
@@ -91,25 +95,34 @@ func (e *executor) execute(c *mailbox.Context, request *messages.RunRequested, r
 	return e.handIn(c, finished, t, repeated)
 }
 
-// handIn goes on even if we are told to stop, since the run is paid for.
+// handIn goes on for a while even if we are told to stop, since the run is paid for.
 func (e *executor) handIn(c *mailbox.Context, finished *messages.RunFinished, t trace.Trace, repeated bool) error {
-	anyway, run := context.WithoutCancel(c), archiver.Checked{Trace: t}
-	check := func() (err error) {
-		var indexed *index.Run
-		run.RunAnalysed, indexed, err = e.checker.Check(anyway, finished, t)
-		run.Index = func() *index.Run { return indexed }
+	anyway, giveUp := context.WithCancel(context.WithoutCancel(c))
+	defer giveUp()
+	defer context.AfterFunc(c, func() { time.AfterFunc(grace, giveUp) })()
+
+	var run archiver.Checked
+	err := c.Retry(func() (err error) {
+		run, err = e.check(anyway, finished, t)
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	store := func() error {
-		defer func() { repeated = true }()
-		return e.store(anyway, run, repeated)
+	err = c.Retry(func() error {
+		err := e.store(anyway, run, repeated)
+		repeated = true
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	for _, step := range []func() error{check, store, func() error { return e.publish(anyway, run.RunAnalysed) }} {
-		if err := c.Retry(step); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.Retry(func() error { return e.publish(anyway, run.RunAnalysed) })
+}
+
+func (e *executor) check(ctx context.Context, finished *messages.RunFinished, t trace.Trace) (archiver.Checked, error) {
+	analysed, indexed, err := e.checker.Check(ctx, finished, t)
+	return archiver.Checked{RunAnalysed: analysed, Trace: t, Index: func() *index.Run { return indexed }}, err
 }
 
 // store leaves its blocks on the bus even if another attempt was first, since

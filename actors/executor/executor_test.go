@@ -30,7 +30,7 @@ func attempt(t *testing.T, campaign *messages.Campaign, database *db.DB, traces 
 			}
 			for i, records := range traces {
 				e := Config{Config: checking, Bus: b, DB: database}.New().(*executor)
-				e.checker = actortest.Must(checking.Start(c))
+				e.checker = actortest.Must(checking.NewChecker(c))
 				handedIn <- e.handIn(c, actortest.Finished(1, records), records, i > 0)
 			}
 			return nil

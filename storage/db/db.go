@@ -145,11 +145,16 @@ func (d *DB) prepare(ctx context.Context, endpoint access.Endpoint) error {
 
 // checkWorkersRights fails now, so that no run is made in vain.
 func (d *DB) checkWorkersRights(ctx context.Context, _ access.Endpoint) error {
-	err := d.conn.Exec(ctx, "INSERT INTO traces (campaign) SELECT campaign FROM traces WHERE false")
-	if hasCode(err, unknownDatabase, unknownTable) {
-		return outage.Declare(err)
+	for _, table := range []string{"traces", "sites", "lock_sites", "site_counts", "lock_order_log", "field_log"} {
+		err := d.conn.Exec(ctx, "INSERT INTO "+table+" (campaign) SELECT campaign FROM traces WHERE false")
+		if hasCode(err, unknownDatabase, unknownTable) {
+			return outage.Declare(err)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (d *DB) createIfMissing(ctx context.Context, endpoint access.Endpoint) error {

@@ -51,7 +51,7 @@ func (d *DB) EnsureTrace(ctx context.Context, campaign string, run uint64, t tra
 }
 
 func (d *DB) hasTrace(ctx context.Context, campaign string, run uint64) (bool, error) {
-	rows, err := d.count(ctx, "SELECT count() FROM traces WHERE campaign = ? AND run_id = ?", campaign, run)
+	rows, err := d.count(ctx, "SELECT count() FROM traced_runs WHERE campaign = ? AND run_id = ?", campaign, run)
 	return rows > 0, err
 }
 
