@@ -51,14 +51,6 @@ func (c *Context) Send(to Address, message any) { c.proto.Send(to, message) }
 // TellParent sends a message to the actor that spawned this one.
 func (c *Context) TellParent(message any) { c.Send(c.proto.Parent(), message) }
 
-// Ask waits for another actor to Respond.
-func (c *Context) Ask(to Address, message any, patience time.Duration) (any, error) {
-	return c.proto.RequestFuture(to, message, patience).Result()
-}
-
-// Respond answers a message that came by Ask.
-func (c *Context) Respond(answer any) { c.proto.Respond(answer) }
-
 // A timer is a message that an actor has set for itself.
 type timer struct {
 	incarnation int

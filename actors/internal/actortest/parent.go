@@ -28,17 +28,12 @@ type Parent struct {
 
 // Spawn runs an actor until the test ends.
 func Spawn(t *testing.T, produce func() mailbox.Actor) *Parent {
-	return SpawnWith(t, func(*mailbox.Context) func() mailbox.Actor { return produce })
-}
-
-// SpawnWith is Spawn for an actor that needs its parent to spawn something first.
-func SpawnWith(t *testing.T, prepare func(*mailbox.Context) func() mailbox.Actor) *Parent {
 	const room = 1 << 14
 	p := &Parent{
 		Warnings: make(chan string, room), heard: make(chan any, room),
 		commands: make(chan func(*mailbox.Context), room),
 	}
-	p.commands <- func(c *mailbox.Context) { p.child = c.Spawn("actor", prepare(c)) }
+	p.commands <- func(c *mailbox.Context) { p.child = c.Spawn("actor", produce) }
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- mailbox.Run(ctx, func(line string) { p.Warnings <- line }, Func(p.receive)) }()
