@@ -24,7 +24,8 @@ func TestACrashsReportLeadsWithWhatAMaintainerDecidesBy(t *testing.T) {
 	text := written(t, r)
 	start := "WARNING: at fs/demo.c:1 put\ncrash " + found.Id + "\n\n" +
 		"At fault:\n  fs/demo.c:1, in put\n    WARN_ON(a);\n\nMinimised:\n  1: unlink(\"b\")\n"
-	if !strings.HasPrefix(text, start) || strings.Contains(text, "RAX") || strings.Count(text, "drop") != 1 {
+	if !strings.HasPrefix(text, start) || strings.Contains(text, "RAX") || strings.Count(text, "drop") != 1 ||
+		strings.Contains(text, "also-asleep") {
 		t.Errorf("got:\n%s", text)
 	}
 	fixture.Contains(t, text, "One thread is enough.", "The kernel said:\n  demo: bad count",
