@@ -45,6 +45,7 @@ func Check(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) 
 	}
 	for _, f := range findings {
 		addParks(run, f)
+		addFault(run, f)
 	}
 	return findings
 }

@@ -42,6 +42,7 @@ func Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 	}
 	if sighting.Finding != nil {
 		addParks(run, sighting.Finding)
+		addFault(run, sighting.Finding)
 	} else if len(run.Request.GetSchedule().Parks()) > 0 && len(run.Parks()) == 0 && len(sighting.Reached) == 1 {
 		sighting.Reached[0] = false // the order was not forced
 	}

@@ -14,7 +14,8 @@ import (
 
 // WriteC writes a finding's program as a standalone C file, under a comment of some lines. If it names
 // something that the ageing program leaves, that one runs before it. That of a breach checks for the breach.
-func WriteC(w io.Writer, heading []string, ageing *messages.Program, found *messages.Finding) error {
+func WriteC(w io.Writer, heading []string, campaign *messages.Campaign, found *messages.Finding) error {
+	ageing := campaign.Ageing
 	p, err := prog.FromMessage(found.Program)
 	effects, _ := effect.Of(found.Program) // which fails only if that has
 	setUp, ageingErr := prog.FromMessage(ageing)
@@ -22,7 +23,7 @@ func WriteC(w io.Writer, heading []string, ageing *messages.Program, found *mess
 	if err := errors.Join(err, ageingErr, targetErr); err != nil {
 		return err
 	}
-	s := csource.Source{Heading: heading, Calls: p, Breach: found.Breach}
+	s := csource.Source{Heading: heading, Extras: campaign.Extras, Calls: p, Breach: found.Breach}
 	if p.Expects(aged.Image) {
 		s.SetUp = setUp
 	}

@@ -17,7 +17,7 @@ func compile(t *testing.T, ageing, program *messages.Program) (binary string) {
 
 func compileFinding(t *testing.T, ageing *messages.Program, found *messages.Finding) (binary string) {
 	var source strings.Builder
-	if err := corpus.WriteC(&source, []string{"a title */ that must stay a comment"}, ageing, found); err != nil {
+	if err := corpus.WriteC(&source, []string{"a title */ that must stay a comment"}, &messages.Campaign{Ageing: ageing}, found); err != nil {
 		t.Fatal(err)
 	}
 	binary = filepath.Join(t.TempDir(), "repro")

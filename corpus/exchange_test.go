@@ -34,6 +34,7 @@ func TestImportKeepsFileCallsAndListsTheRest(t *testing.T) {
 1: splice_read(fd1, 0, 256)
 1: setxattr("file0", "user.x", 2, 0)
 1: reflink_range(fd1, fd3, 4096, 8192, 0)
+1: fail_alloc("3")
 1: unlink("dir0/file1")
 1: fd4 = open("bus", O_WRONLY|O_CREAT|O_TRUNC, 0)
 1: map1 = mmap(MAP_SHARED, fd4, 0)`

@@ -12,17 +12,31 @@ import (
 
 // A Target is the file system that programs are made for.
 type Target struct {
-	FS       string
-	Remounts []string          // mount options that programs may switch to
-	Ageing   *messages.Program // what has been run on the image
-	Calls    []string          // if any, only these and what they need
-	Favoured []string          // system calls, as the kernel names them, that programs are to have often
+	FS           string
+	Remounts     []string // mount options that programs may switch to
+	Extras       []string
+	HasMoreDisks bool
+	Ageing       *messages.Program // what has been run on the image
+	Calls        []string          // if any, only these and what they need
+	Favoured     []string          // system calls, as the kernel names them, that programs are to have often
 }
 
 // Check reports whether programs can be made for the target.
 func (t Target) Check() error {
 	_, err := t.resolve()
 	return err
+}
+
+// Offered names the calls that programs for the target are made of.
+func (t Target) Offered() (names []string, err error) {
+	target, err := t.resolve()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range target.Calls {
+		names = append(names, s.Name)
+	}
+	return names, nil
 }
 
 // Generate returns a new program on one thread. It has at least the given number of calls, or else as many as fit.
@@ -62,6 +76,11 @@ func shipped(name, programs string) []prog.Prog {
 // Ageing returns the program that gives a new image what no short program could:
 // large folders, fragmented and shared files, and all of it out of the caches.
 func Ageing(fs string) *messages.Program { return joined("common", fs, fs+"-always") }
+
+// AgeingOfSeveralDisks is Ageing for an image that has those.
+func AgeingOfSeveralDisks(fs string) *messages.Program {
+	return joined(fs+"-disks", "common", fs, fs+"-always")
+}
 
 // Preparation returns what is run even on an image that is to stay empty, or nil.
 func Preparation(fs string) *messages.Program { return joined(fs + "-always") }

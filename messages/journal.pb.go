@@ -377,13 +377,15 @@ type Campaign struct {
 	Program       *Program               `protobuf:"bytes,7,opt,name=program,proto3" json:"program,omitempty"` // set if the campaign explores this program alone
 	// The rest of the image's recipe. Campaigns of the first release have none of it.
 	Profile       string   `protobuf:"bytes,8,opt,name=profile,proto3" json:"profile,omitempty"`
-	Size          int64    `protobuf:"varint,9,opt,name=size,proto3" json:"size,omitempty"`                          // of the file system
-	DiskSize      int64    `protobuf:"varint,10,opt,name=disk_size,json=diskSize,proto3" json:"disk_size,omitempty"` // which leaves it room to grow
-	Ageing        *Program `protobuf:"bytes,11,opt,name=ageing,proto3" json:"ageing,omitempty"`                      // run once on the new image
-	Image         string   `protobuf:"bytes,12,opt,name=image,proto3" json:"image,omitempty"`                        // a hash of the user's own image, which takes the place of mkfs
-	Folders       []string `protobuf:"bytes,13,rep,name=folders,proto3" json:"folders,omitempty"`                    // of the kernel tree, that hold the file system's code
-	Workload      string   `protobuf:"bytes,14,opt,name=workload,proto3" json:"workload,omitempty"`                  // a hash of the files that the call workload() runs
-	Command       []string `protobuf:"bytes,15,rep,name=command,proto3" json:"command,omitempty"`                    // the workload's, as it was given
+	Size          int64    `protobuf:"varint,9,opt,name=size,proto3" json:"size,omitempty"`                                    // of the file system
+	DiskSize      int64    `protobuf:"varint,10,opt,name=disk_size,json=diskSize,proto3" json:"disk_size,omitempty"`           // which leaves it room to grow
+	Ageing        *Program `protobuf:"bytes,11,opt,name=ageing,proto3" json:"ageing,omitempty"`                                // run once on the new image
+	Image         string   `protobuf:"bytes,12,opt,name=image,proto3" json:"image,omitempty"`                                  // a hash of the user's own image, which takes the place of mkfs
+	Folders       []string `protobuf:"bytes,13,rep,name=folders,proto3" json:"folders,omitempty"`                              // of the kernel tree, that hold the file system's code
+	Workload      string   `protobuf:"bytes,14,opt,name=workload,proto3" json:"workload,omitempty"`                            // a hash of the files that the call workload() runs
+	Command       []string `protobuf:"bytes,15,rep,name=command,proto3" json:"command,omitempty"`                              // the workload's, as it was given
+	MoreDisks     []int64  `protobuf:"varint,16,rep,packed,name=more_disks,json=moreDisks,proto3" json:"more_disks,omitempty"` // the sizes of /dev/fsrace1 and so on
+	Extras        []string `protobuf:"bytes,17,rep,name=extras,proto3" json:"extras,omitempty"`                                // what the target has besides its mkfs and its mount options
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -519,6 +521,20 @@ func (x *Campaign) GetWorkload() string {
 func (x *Campaign) GetCommand() []string {
 	if x != nil {
 		return x.Command
+	}
+	return nil
+}
+
+func (x *Campaign) GetMoreDisks() []int64 {
+	if x != nil {
+		return x.MoreDisks
+	}
+	return nil
+}
+
+func (x *Campaign) GetExtras() []string {
+	if x != nil {
+		return x.Extras
 	}
 	return nil
 }
@@ -1260,7 +1276,7 @@ const file_journal_proto_rawDesc = "" +
 	"\rloss_accepted\x18\x14 \x01(\v2\x17.fsrace.v1.LossAcceptedH\x00R\flossAccepted\x127\n" +
 	"\ffinding_seen\x18\x15 \x01(\v2\x12.fsrace.v1.FindingH\x00R\vfindingSeen\x12<\n" +
 	"\x0elearning_saved\x18\x16 \x01(\v2\x13.fsrace.v1.LearningH\x00R\rlearningSavedB\b\n" +
-	"\x06change\"\xad\x03\n" +
+	"\x06change\"\xe4\x03\n" +
 	"\bCampaign\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x0e\n" +
 	"\x02fs\x18\x02 \x01(\tR\x02fs\x12\x16\n" +
@@ -1277,7 +1293,10 @@ const file_journal_proto_rawDesc = "" +
 	"\x05image\x18\f \x01(\tR\x05image\x12\x18\n" +
 	"\afolders\x18\r \x03(\tR\afolders\x12\x1a\n" +
 	"\bworkload\x18\x0e \x01(\tR\bworkload\x12\x18\n" +
-	"\acommand\x18\x0f \x03(\tR\acommand\"$\n" +
+	"\acommand\x18\x0f \x03(\tR\acommand\x12\x1d\n" +
+	"\n" +
+	"more_disks\x18\x10 \x03(\x03R\tmoreDisks\x12\x16\n" +
+	"\x06extras\x18\x11 \x03(\tR\x06extras\"$\n" +
 	"\fRunsReserved\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\x04R\x05limit\"|\n" +
 	"\tSeedAdded\x12\x15\n" +

@@ -22,7 +22,7 @@ const ageingLimit = 5 * time.Minute
 
 // age replaces the machine's image with what the ageing program leaves of it.
 func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
-	recipe := []string{fmt.Sprint(m.fs.Mkfs, m.fs.MkfsDefaults, m.fs.Size, m.disk.Size), m.fs.Image, m.fs.MountOptions}
+	recipe := []string{fmt.Sprint(m.fs.Mkfs, m.fs.MkfsDefaults, m.fs.Size, m.fs.blank(), m.fs.mount()), m.fs.Image}
 	for _, call := range m.fs.Ageing {
 		packed, err := proto.MarshalOptions{Deterministic: true}.Marshal(call)
 		if err != nil {
@@ -33,7 +33,7 @@ func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
 	m.parts[diskPart] = g.file("aged-" + messages.ID(recipe...))
 	m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) {
 		g.host.Progress("ageing the image")
-		v, err := m.Start(ctx)
+		v, err := m.belowOverlay().Start(ctx)
 		if err != nil {
 			return shm.Disk{}, err
 		}
@@ -49,6 +49,11 @@ func (m *Machine) age(ctx context.Context, g *Guest) (err error) {
 		return v.poisonFreeSpace(ctx, result.Disk)
 	})
 	return err
+}
+
+// belowOverlay returns the machine with programs in its lower layer, if it has one.
+func (m *Machine) belowOverlay() *Machine {
+	return &Machine{RunLimit: m.RunLimit, fs: m.fs, disk: m.disk, snapshot: m.snapshot, isBelow: true}
 }
 
 func address(data []byte) *messages.Operand {

@@ -72,7 +72,7 @@ func buildInitrd(ctx context.Context, dir string) ([]byte, error) {
 	binary := filepath.Join(dir, "init")
 	flags := strings.Fields(executorFlags + " -o")
 	var sources []string
-	for _, name := range []string{"executor.c", "interpret.c", "survey.c", "workload.c"} {
+	for _, name := range []string{"executor.c", "extras.c", "interpret.c", "survey.c", "workload.c"} {
 		sources = append(sources, filepath.Join(dir, "executor", name))
 	}
 	if err := run(ctx, "gcc", slices.Concat(flags, []string{binary}, sources)...); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost/internal/config"
 	"github.com/fsrace/fsrace/vmhost/internal/kernel"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
 // DefaultProfile is a file system as its mkfs makes it, mounted with no options.
@@ -105,17 +106,20 @@ func (c *Catalog) Find(name, profile string) (FileSystem, error) {
 		return FileSystem{}, fmt.Errorf("%w: %s has no profile %q: give --profile one of %s",
 			ErrBadTarget, name, profile, strings.Join(profiles, ", "))
 	}
+	options := entry.Profiles[profile]
 	fs := FileSystem{
-		Name:     name,
-		Profile:  profile,
-		Mkfs:     entry.Mkfs.Words,
-		Fsck:     entry.Fsck.Words,
-		Size:     entry.Size.Bytes,
-		DiskSize: entry.DiskSize.Bytes,
-		Kconfig:  entry.Kconfig,
-		Folders:  entry.Folders,
-		Remounts: entry.Remounts,
-		Volatile: entry.Volatile,
+		Name:      name,
+		Profile:   profile,
+		Mkfs:      entry.Mkfs.Words,
+		Fsck:      fsckWith(entry.Fsck.Words, options.FsckOptions.Words, len(options.MoreDisks)),
+		MoreDisks: options.DiskSizes(),
+		Reaches:   options.Folders,
+		Size:      entry.Size.Bytes,
+		DiskSize:  entry.DiskSize.Bytes,
+		Kconfig:   entry.Kconfig,
+		Folders:   entry.Folders,
+		Remounts:  entry.Remounts,
+		Volatile:  entry.Volatile,
 	}
 	for _, option := range entry.MkfsDefaults {
 		fs.MkfsDefaults = append(fs.MkfsDefaults, option.Words)
@@ -123,7 +127,17 @@ func (c *Catalog) Find(name, profile string) (FileSystem, error) {
 	if len(fs.Folders) == 0 {
 		fs.Folders = []string{"fs/" + name}
 	}
-	options := entry.Profiles[profile]
+	for _, folder := range options.Folders {
+		if !slices.ContainsFunc(fs.Folders, func(own string) bool { return strings.HasPrefix(folder, own+"/") }) {
+			fs.Folders = append(slices.Clone(fs.Folders), folder)
+		}
+	}
+	// The first disk gives up the room to grow that the others need.
+	fs.DiskSize = min(fs.DiskSize, shm.MaxDisk-shm.Disk{More: fs.MoreDisks}.End())
+	fs, err := fs.WithExtras(options.Extras)
+	if err != nil {
+		return fs, err
+	}
 	return fs.With(options.MkfsOptions, entry.MountOptions+" "+options.MountOptions)
 }
 
@@ -134,6 +148,7 @@ func (c *Catalog) Recall(campaign *messages.Campaign) (FileSystem, error) {
 	if err != nil {
 		return fs, err
 	}
+	fs.Fsck = c.fsckOf(campaign)
 	mkfs, err := shlex.Split(campaign.Mkfs)
 	if err != nil || len(mkfs) > 0 && (len(fs.Mkfs) == 0 || filepath.Base(mkfs[0]) != filepath.Base(fs.Mkfs[0])) {
 		return fs, fmt.Errorf("%w: campaign %s was made by %q, so give the --config that it had",
@@ -148,5 +163,19 @@ func (c *Catalog) Recall(campaign *messages.Campaign) (FileSystem, error) {
 	fs.DiskSize = campaign.DiskSize
 	fs.Workload = campaign.Workload
 	fs.Command = campaign.Command
+	fs.MoreDisks, fs.Extras = campaign.MoreDisks, campaign.Extras
+	if err := cmp.Or(config.CheckExtras(fs.Extras), fs.checkDisks()); err != nil {
+		return fs, fmt.Errorf("%w: in campaign %s, %w", ErrBadTarget, campaign.Id, err)
+	}
 	return fs, nil
+}
+
+// fsckOf returns none if the catalog has none for the campaign's disks.
+func (c *Catalog) fsckOf(campaign *messages.Campaign) []string {
+	entry := c.entries[strings.ToLower(campaign.Fs)]
+	profile := entry.Profiles[campaign.Profile]
+	if len(profile.MoreDisks) != len(campaign.MoreDisks) {
+		profile = config.Profile{}
+	}
+	return fsckWith(entry.Fsck.Words, profile.FsckOptions.Words, len(campaign.MoreDisks))
 }

@@ -29,6 +29,10 @@ func (h Host) loadImage(hash string) (shm.Disk, error) {
 // WithImage returns a file system that starts each run from a user's image. The
 // file is only read, and a copy is cached so that races replay without it.
 func (h Host) WithImage(ctx context.Context, fs FileSystem, name string) (FileSystem, error) {
+	if len(fs.MoreDisks) > 0 {
+		return fs, fmt.Errorf("%w: the profile %s has several disks, and --image is one: choose another profile",
+			ErrBadTarget, fs.Profile)
+	}
 	file, err := os.Open(name)
 	if err != nil {
 		return fs, fmt.Errorf("%w: %w: give --image a file that holds a file system", ErrBadTarget, err)
@@ -66,7 +70,7 @@ func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
 		m.parts[diskPart] = g.host.imageFile(fs.Image)
 		m.disk, err = g.host.loadImage(fs.Image)
 	case len(fs.Mkfs) > 0:
-		m.parts[diskPart] = g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.MkfsDefaults, fs.Size)))
+		m.parts[diskPart] = g.file("image-" + messages.ID(fmt.Sprint(fs.Mkfs, fs.MkfsDefaults, fs.Size, fs.blank())))
 		m.disk, err = cached(ctx, m.parts[diskPart], g.host.Progress, func() (shm.Disk, error) {
 			return fs.makeImage(ctx)
 		})
@@ -74,7 +78,7 @@ func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
 			err = fmt.Errorf("%w: %w\ncheck the profile and the mkfs options", ErrBadTarget, err)
 		}
 	}
-	m.disk.Size = max(fs.Size, fs.DiskSize)
+	m.disk.Size, m.disk.More = fs.blank().Size, fs.MoreDisks
 	return err
 }
 
@@ -82,14 +86,14 @@ func (m *Machine) loadDisk(ctx context.Context, g *Guest) (err error) {
 // it refuses one for a feature that it is too old to have, and one that the recipe's own options contradict.
 func (fs FileSystem) makeImage(ctx context.Context) (shm.Disk, error) {
 	command := fs.Mkfs
-	disk, err := image.Make(ctx, command, fs.Size)
+	disk, err := image.Make(ctx, command, fs.Size, fs.blank())
 	for _, option := range fs.MkfsDefaults {
 		if err != nil {
 			break
 		}
 		// Where mkfs takes both, the later one counts.
 		longer := slices.Insert(slices.Clone(command), 1, option...)
-		made, refusal := image.Make(ctx, longer, fs.Size)
+		made, refusal := image.Make(ctx, longer, fs.Size, fs.blank())
 		if !errors.Is(refusal, image.ErrRefused) {
 			command = longer
 			disk = made

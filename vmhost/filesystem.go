@@ -1,6 +1,7 @@
 package vmhost
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -22,12 +23,15 @@ type FileSystem struct {
 	MkfsDefaults [][]string // options that undo what newer versions of mkfs do unasked
 	Fsck         []string   // like Mkfs; it changes nothing, and fails if the image is damaged
 	Size         int64
-	DiskSize     int64 // if more than Size, the file system has room to grow
+	DiskSize     int64   // if more than Size, the file system has room to grow
+	MoreDisks    []int64 // the sizes of /dev/fsrace1 and so on
 	MountOptions string
-	Volatile     bool // its files end with its mount, even if it has a disk
+	Extras       []string // in order
+	Volatile     bool     // its files end with its mount, even if it has a disk
 
 	Kconfig  []string // the options that it needs beyond the guest's own
 	Folders  []string // of the kernel tree, or single files, that hold its code
+	Reaches  []string // likewise, with the code that the default profile does not run and this one does
 	Remounts []string // mount options that programs may switch to
 
 	Image  string                  // the hash of a user's image, which takes the place of Mkfs
@@ -69,7 +73,7 @@ func (fs FileSystem) With(mkfsOptions, mountOptions string) (FileSystem, error) 
 	}
 	fs.Mkfs = slices.Concat(fs.Mkfs, mkfs)
 	fs.MountOptions = strings.Join(slices.DeleteFunc(options, func(o string) bool { return o == "" }), ",")
-	if err := fs.mount().Check(); err != nil {
+	if err := cmp.Or(fs.mount().Check(), fs.checkDisks()); err != nil {
 		return fs, fmt.Errorf("%w: %w", ErrBadTarget, err)
 	}
 	return fs, nil
@@ -91,7 +95,7 @@ var mountFlags = map[string]uint64{
 }
 
 func (fs FileSystem) mount() shm.Mount {
-	mount := shm.Mount{Type: fs.Name}
+	mount := shm.Mount{Type: fs.Name, Flags: fs.extraFlags()}
 	mount.Options = strings.Join(slices.DeleteFunc(strings.Split(fs.MountOptions, ","), func(option string) bool {
 		flag, isFlag := mountFlags[option]
 		mount.Flags |= flag

@@ -30,6 +30,7 @@ type Machine struct {
 	disk     shm.Disk
 	snapshot *vm.Snapshot
 	mounted  vm.Mounted
+	isBelow  bool              // an overlay is left out, and programs run in its lower layer
 	recipe   string            // of the QEMU that the snapshot needs
 	parts    map[string]string // the files that it was loaded from, by role
 	fetched  *messages.MachineSpec

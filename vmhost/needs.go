@@ -42,6 +42,7 @@ var (
 		{"mkfs.btrfs", "btrfs-progs", "btrfs-progs", "btrfs-progs"},
 		{"mkfs.xfs", "xfsprogs", "xfsprogs", "xfsprogs"},
 		{"mkfs.f2fs", "f2fs-tools", "f2fs-tools", "f2fs-tools"},
+		{"debugfs", "e2fsprogs", "e2fsprogs", "e2fsprogs"},
 		{"e2fsck", "e2fsprogs", "e2fsprogs", "e2fsprogs"},
 		{"btrfs", "btrfs-progs", "btrfs-progs", "btrfs-progs"},
 		{"xfs_repair", "xfsprogs", "xfsprogs", "xfsprogs"},

@@ -72,6 +72,7 @@ func (h Host) FetchMachine(
 	c := shared.Campaign
 	fs := FileSystem{
 		Name: c.Fs, MountOptions: c.MountOptions, Fsck: shared.fsck(), Image: c.Image, Volatile: shared.Spec.Volatile,
+		Size: c.Size, DiskSize: c.DiskSize, MoreDisks: c.MoreDisks, Extras: c.Extras,
 		Mkfs: strings.Fields(c.Mkfs), // it is never run here, but says what the image promises
 	}
 	m = &Machine{RunLimit: runLimit, fetched: shared.Spec, fs: fs}
@@ -85,7 +86,7 @@ func (h Host) FetchMachine(
 			return nil, nil, err
 		}
 	}
-	m.disk.Size = max(c.Size, c.DiskSize)
+	m.disk.Size, m.disk.More = fs.blank().Size, fs.MoreDisks
 	return m, sites, h.fetchSnapshots(ctx, shared, m)
 }
 
@@ -98,9 +99,8 @@ func (s SharedMachine) fsck() []string {
 	if !s.Spec.CheckImages {
 		return nil
 	}
-	fs, err := s.Catalog.Find(s.Campaign.Fs, DefaultProfile)
-	if err == nil && len(fs.Fsck) > 0 && (Need{Name: fs.Fsck[0]}).Met() {
-		return fs.Fsck
+	if fsck := s.Catalog.fsckOf(s.Campaign); len(fsck) > 0 && (Need{Name: fsck[0]}).Met() {
+		return fsck
 	}
 	s.Warn("this host has no fsck for " + s.Campaign.Fs + ", so the images that its trials leave go unchecked")
 	return nil

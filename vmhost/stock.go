@@ -103,7 +103,7 @@ func (v *StockVM) Check(ctx context.Context) (*messages.Fsck, error) {
 	if len(v.machine.fs.Fsck) == 0 {
 		return &messages.Fsck{}, nil
 	}
-	return image.Check(ctx, v.machine.fs.Fsck, v.vm.Disk(v.machine.disk.Size))
+	return image.Check(ctx, v.machine.fs.Fsck, v.vm.Disk(v.machine.disk))
 }
 
 // Close ends the VM.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
+	"github.com/fsrace/fsrace/vmhost/internal/shm"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
 )
 
@@ -73,6 +74,9 @@ func (v *VM) RunAndCheck(
 // job adds what the machine has to say.
 func (m *Machine) job(job vm.Job) vm.Job {
 	job.Mount = m.fs.mount()
+	if m.isBelow && job.Mount.Flags&shm.Overlay != 0 {
+		job.Mount.Flags ^= shm.Overlay | shm.Lower
+	}
 	job.Disk, job.Mounted = m.disk, m.mounted
 	job.Limit = cmp.Or(job.Limit, m.RunLimit)
 	return job
@@ -105,6 +109,9 @@ func (e *mountError) Error() string {
 	advice := "check the mount options and the image, whose mkfs may also be newer than the kernel"
 	if e.errno == syscall.ENODEV {
 		advice = "it lacks this file system, so add its option to kconfig in the configuration"
+	}
+	if e.errno != syscall.ENODEV && len(e.fs.Extras) > 0 {
+		advice += "; it must also have been made for " + strings.Join(e.fs.Extras, " and ")
 	}
 	return strings.TrimSpace(fmt.Sprintf("the kernel does not mount %s with -o %s (%v): %s\n%s",
 		e.fs.Name, cmp.Or(e.fs.MountOptions, "defaults"), e.errno, advice, e.console))

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 	"github.com/fsrace/fsrace/vmhost/internal/vm"
 	"github.com/fsrace/fsrace/vmhost/internal/workload"
@@ -26,6 +28,10 @@ func (h Host) WithWorkload(ctx context.Context, fs FileSystem, w Workload) (File
 	}
 	mkfsOptions := slices.Clone(fs.Mkfs[min(1, len(fs.Mkfs)):])
 	if w.Harness != nil {
+		if !fs.IsPlain() {
+			return fs, fmt.Errorf("%w: a harness makes and mounts its own file systems, with no extra and no further "+
+				"disk: choose another profile, and give it its own options", ErrBadTarget)
+		}
 		// Tests read what mkfs prints, and need room.
 		mkfsOptions = slices.DeleteFunc(mkfsOptions, func(option string) bool { return option == "-q" })
 		if len(fs.Mkfs) > 0 {
@@ -43,6 +49,49 @@ func (h Host) WithWorkload(ctx context.Context, fs FileSystem, w Workload) (File
 	}
 	fs.Command = w.Command
 	return h.withArchive(ctx, fs, archive)
+}
+
+// Each round boots a guest. A workload that takes longer than this has mostly found all that it needs by then.
+const (
+	maxRounds   = 40
+	roundLength = 15 * time.Second
+)
+
+// Complete gives a workload the host's programs and libraries that it looks for. A guest that could reach the host
+// would neither repeat nor replay elsewhere. So it runs untraced, gets copies of what it missed, and runs again.
+func (g *Guest) Complete(
+	ctx context.Context, fs FileSystem, w Workload, program []*messages.Instruction,
+) (FileSystem, error) {
+	recipe, err := qemuRecipe(ctx)
+	if err != nil {
+		return fs, err
+	}
+	for range maxRounds {
+		missed, err := g.missed(ctx, fs, program)
+		lacking := w.Lacking(missed)
+		if err != nil || len(lacking) == 0 {
+			return fs, err
+		}
+		g.host.Progress(fmt.Sprintf("copying %s, which the command looks for", lacking[0]))
+		os.Remove(g.snapshotFile(recipe, fs.Workload)) // which is large, and of no more use
+		w.System = append(w.System, lacking...)
+		if fs, err = g.host.WithWorkload(ctx, fs, w); err != nil {
+			return fs, err
+		}
+	}
+	return fs, fmt.Errorf("%w: after %d starts it still looks for more of the host's files, such as %s: "+
+		"give --include their folder", workload.ErrBad, maxRounds, w.System[len(w.System)-1])
+}
+
+func (g *Guest) missed(ctx context.Context, fs FileSystem, program []*messages.Instruction) ([]string, error) {
+	name := g.file("missed-" + messages.ID(fs.Workload, fmt.Sprint(fs.Mkfs, fs.mount(), len(fs.Ageing)), fs.Image))
+	return cached(ctx, name, g.host.Progress, func() ([]string, error) {
+		m, err := g.Machine(ctx, fs)
+		if err != nil {
+			return nil, err
+		}
+		return m.snapshot.Missed(ctx, m.job(vm.Job{Instructions: program, Limit: roundLength}))
+	})
 }
 
 func (h Host) withArchive(ctx context.Context, fs FileSystem, archive []byte) (FileSystem, error) {

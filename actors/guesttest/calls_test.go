@@ -2,6 +2,8 @@ package guesttest_test
 
 import (
 	"math/rand/v2"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -14,7 +16,23 @@ import (
 )
 
 func aged(fs, profile string) jobs.Target {
-	return must(jobs.NewTarget(must(vmhost.Builtin().Find(fs, profile)), corpus.Ageing(fs)))
+	found, ageing := must(vmhost.Builtin().Find(fs, profile)), corpus.Ageing
+	if len(found.MoreDisks) > 0 {
+		ageing = corpus.AgeingOfSeveralDisks
+	}
+	return must(jobs.NewTarget(found, ageing(fs)))
+}
+
+// newestXFS has the features exchange and parent, which Debian 12's mkfs lacks. An empty file system needs only their flags.
+func newestXFS(t *testing.T) jobs.Target {
+	image := filepath.Join(t.TempDir(), "image")
+	script := `truncate -s 300M $0 && mkfs.xfs -q -m rmapbt=1 $0 && for group in 3 2 1 0; do
+		xfs_db -x -c "sb $group" -c "write -d versionnum 0xb4b5" -c "write -d features_incompat 0xcb" $0; done`
+	if out, err := exec.Command("sh", "-c", "PATH=$PATH:/usr/sbin; "+script, image).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	fs := must(fileSystem("xfs").WithExtras([]string{"repair", "faults"}))
+	return must(jobs.NewTarget(must(host.WithImage(t.Context(), fs, image)), nil))
 }
 
 // The programs are the generator's own, so this also shows that it can make each call succeed.
@@ -22,21 +40,26 @@ func TestEveryCallSucceedsInTheGuest(t *testing.T) {
 	var names []string
 	for _, usage := range corpus.Calls() {
 		name, _, _ := strings.Cut(usage, "(")
-		names = append(names, name)
+		if !strings.HasPrefix(name, "btrfs_cancel") { // these need another call to be under way
+			names = append(names, name)
+		}
 	}
 	targets := []jobs.Target{
 		aged("xfs", "quota"), aged("ext4", "fast_commit"), aged("btrfs", "default"),
 		aged("f2fs", "default"), aged("f2fs", "compression"),
+		aged("ext4", "encryption"), aged("btrfs", "raid1"), aged("xfs", "realtime"), newestXFS(t),
 	}
 	var benches []bench
+	var offered [][]string
 	for _, target := range targets {
+		offered = append(offered, must(target.Programs().Offered()))
 		benches = append(benches, benchOn(t, target.FileSystem))
 	}
 	succeeded, failures := map[string]bool{}, map[string][]string{}
-	for try := range 16 * len(targets) {
+	for try := range 40 * len(targets) {
 		target, b := targets[try%len(targets)], benches[try%len(targets)]
 		for _, name := range names {
-			if succeeded[name] || target.Programs(name).Check() != nil {
+			if succeeded[name] || !slices.Contains(offered[try%len(targets)], name) {
 				continue
 			}
 			program := must(target.Programs(name).Generate(rand.New(rand.NewPCG(uint64(try), 0)), 2))

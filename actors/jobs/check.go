@@ -92,6 +92,13 @@ func (c *check) prepare(ctx context.Context) error {
 		return err
 	}
 	c.FS = cmp.Or(c.FS, likeliestFS(catalog, c.hunksWithin))
+	if c.Profiles == nil && !c.isOwn(c.TargetOptions) {
+		var files []string
+		for _, hunk := range c.patch.Hunks {
+			files = append(files, hunk.File)
+		}
+		c.Profiles = likeliestProfiles(catalog, c.FS, files)
+	}
 	if c.tested, err = c.targets(ctx, c.TargetOptions, nil); err != nil {
 		return err
 	}

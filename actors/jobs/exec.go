@@ -63,6 +63,18 @@ func (e *Env) Exec(ctx context.Context, o Options, workload ExecOptions) (Result
 	return result, cmp.Or(x.ending, unended), err
 }
 
+// completeWorkload leaves a harness as it is, since that has all that its tests mention.
+func (p *Plan) completeWorkload(ctx context.Context, target *Target) error {
+	if p.Workload == nil || p.Workload.Harness != nil {
+		return nil
+	}
+	program, err := corpus.Flatten(p.Program)
+	if err == nil {
+		target.FileSystem, err = p.Guest.Complete(ctx, target.FileSystem, *p.Workload, program)
+	}
+	return err
+}
+
 func (o ExecOptions) check() error {
 	for _, variable := range o.Environment {
 		if name, _, found := strings.Cut(variable, "="); !found || name == "" {

@@ -139,7 +139,7 @@ func heading(entry finding.Entry) []string {
 	if c.Ageing != nil {
 		lines = append(lines, "paths that start with aged are there before the program runs")
 	}
-	return lines
+	return append(lines, c.SetUp()...)
 }
 
 func (x *exporter) everyGroup(ctx context.Context) error {
@@ -197,7 +197,7 @@ func (x *exporter) checkFormat(entry finding.Entry) error {
 func (x *exporter) write(ctx context.Context, w io.Writer, entry finding.Entry) error {
 	switch x.Format {
 	case CFormat:
-		return corpus.WriteC(w, heading(entry), entry.Campaign.Ageing, entry.Smallest())
+		return corpus.WriteC(w, heading(entry), entry.Campaign, entry.Smallest())
 	case EmailFormat:
 		return x.writeEmail(ctx, w, entry)
 	case PatchFormat:
@@ -231,7 +231,7 @@ func (x *exporter) writeKCSAN(ctx context.Context, w io.Writer, entry finding.En
 func (x *exporter) writeEmail(ctx context.Context, w io.Writer, entry finding.Entry) error {
 	var reproducer strings.Builder
 	if entry.Campaign.Workload == "" {
-		if err := corpus.WriteC(&reproducer, heading(entry), entry.Campaign.Ageing, entry.Smallest()); err != nil {
+		if err := corpus.WriteC(&reproducer, heading(entry), entry.Campaign, entry.Smallest()); err != nil {
 			return err
 		}
 	}

@@ -83,6 +83,9 @@ func (e *Env) Prepare(ctx context.Context, o Options) (p *Plan, err error) {
 		return nil, err
 	}
 	for i := range p.Targets {
+		if err := p.completeWorkload(ctx, &p.Targets[i]); err != nil {
+			return nil, err
+		}
 		if err := p.addCampaign(ctx, &p.Targets[i]); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/coverage"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -46,7 +47,10 @@ func (t Target) label() string {
 
 // Programs says which programs suit the target. With calls, they have only those and what they need.
 func (t Target) Programs(calls ...string) corpus.Target {
-	return corpus.Target{FS: t.Name, Remounts: t.Remounts, Ageing: t.ageing, Calls: calls}
+	return corpus.Target{
+		FS: t.Name, Remounts: t.Remounts, Extras: t.Extras, HasMoreDisks: len(t.MoreDisks) > 0,
+		Ageing: t.ageing, Calls: calls,
+	}
 }
 
 // Identify names the campaign of a kernel and the target, or that of one program on them.
@@ -55,6 +59,7 @@ func (t Target) Identify(guest *vmhost.Guest, program *messages.Program) (*messa
 		Fs: t.Name, Kernel: guest.ID, KernelRelease: guest.Release, Program: program, Folders: t.Folders,
 		Profile: t.Profile, Mkfs: vmhost.Quote(t.Mkfs...), MountOptions: t.MountOptions,
 		Size: t.Size, DiskSize: t.DiskSize, Ageing: t.ageing, Image: t.Image, Workload: t.Workload, Command: t.Command,
+		MoreDisks: t.MoreDisks, Extras: t.Extras,
 	}
 	// A work folder resumes its campaigns by this id, so its recipe never changes.
 	parts := []string{c.Fs, c.Kernel, c.Mkfs, c.MountOptions, fmt.Sprint(c.Size, c.DiskSize), c.Image}
@@ -67,6 +72,9 @@ func (t Target) Identify(guest *vmhost.Guest, program *messages.Program) (*messa
 	}
 	if c.Workload != "" {
 		parts = append(parts, c.Workload)
+	}
+	if len(c.MoreDisks)+len(c.Extras) > 0 {
+		parts = append(parts, fmt.Sprint(c.MoreDisks, c.Extras))
 	}
 	c.Id = messages.ID(parts...)
 	return c, nil
@@ -81,6 +89,7 @@ type TargetOptions struct {
 	FS                        string
 	Profiles                  []string // by default, the default one
 	MkfsOptions, MountOptions string
+	Extras                    []string
 	Image                     string // a file, in place of a new image
 	Fresh                     bool   // leave a new image empty
 	Workload                  *vmhost.Workload
@@ -88,7 +97,7 @@ type TargetOptions struct {
 
 // isOwn reports whether the user had a say in the image or its mount, which may then fail.
 func (e *Env) isOwn(o TargetOptions) bool {
-	return o.MkfsOptions+o.MountOptions+o.Image+e.Config+e.Module != ""
+	return o.MkfsOptions+o.MountOptions+o.Image+e.Config+e.Module != "" || len(o.Extras) > 0
 }
 
 // targets returns one for each profile. The image for one program is aged only if that asks for it.
@@ -125,7 +134,10 @@ func (o TargetOptions) profiles(catalog *vmhost.Catalog) (profiles []string, err
 	case named == nil:
 		named = []string{vmhost.DefaultProfile}
 	case slices.Contains(named, EveryProfile):
-		named = catalog.Profiles(o.FS)
+		named = slices.DeleteFunc(catalog.Profiles(o.FS), func(profile string) bool {
+			fs, _ := catalog.Find(o.FS, profile) // an unknown name is refused with the default profile
+			return o.Image != "" && !fs.IsPlain()
+		})
 	}
 	for _, profile := range named {
 		if !slices.Contains(profiles, profile) {
@@ -142,6 +154,8 @@ func (o TargetOptions) ageing(fs vmhost.FileSystem, program *messages.Program) *
 	switch {
 	case len(fs.Mkfs) == 0:
 		return nil
+	case !o.Fresh && len(fs.MoreDisks) > 0:
+		return corpus.AgeingOfSeveralDisks(fs.Name)
 	case !o.Fresh && (program == nil || corpus.NeedsAgeing(program, fs.Name)):
 		return corpus.Ageing(fs.Name)
 	default:
@@ -159,6 +173,9 @@ func (e *Env) fileSystem(
 	if err == nil {
 		fs, err = fs.With(o.MkfsOptions, o.MountOptions)
 	}
+	if err == nil {
+		fs, err = fs.WithExtras(o.Extras)
+	}
 	if err == nil && o.Workload != nil {
 		fs, err = e.host().WithWorkload(ctx, fs, *o.Workload)
 	}
@@ -175,4 +192,19 @@ func likeliestFS(catalog *vmhost.Catalog, score func(folders []string) int) stri
 		}
 	}
 	return chosen
+}
+
+// likeliestProfiles returns those that a patch needs, given the files that it changes.
+// The default one is among them unless each file has another.
+func likeliestProfiles(catalog *vmhost.Catalog, name string, files []string) (profiles []string) {
+	for _, file := range files {
+		needed := vmhost.DefaultProfile
+		for _, profile := range slices.Backward(catalog.Profiles(name)) {
+			if fs, _ := catalog.Find(name, profile); (coverage.Tally{File: file}).Within(fs.Reaches...) {
+				needed = profile
+			}
+		}
+		profiles = append(profiles, needed)
+	}
+	return profiles
 }

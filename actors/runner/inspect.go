@@ -28,7 +28,7 @@ type inspector struct {
 func targetOf(vm *vmhost.VM) inspect.Target {
 	fs := vm.FileSystem()
 	return inspect.Target{
-		Name: fs.Name, MountOptions: fs.MountOptions, Mkfs: fs.Mkfs, Fsck: fs.Fsck,
+		Name: fs.Name, MountOptions: fs.MountOptions, Mkfs: fs.Mkfs, Fsck: fs.Fsck, Extras: fs.Extras,
 		OwnImage: fs.Image != "", Volatile: fs.Volatile,
 	}
 }

@@ -26,8 +26,9 @@ func (in *inspection) terms() terms {
 	if hasNoJournal || !slices.Contains(recovering, in.Name) {
 		return terms{needsFsck: true}
 	}
+	isOverlay := slices.Contains(in.Extras, messages.ExtraOverlay) // it does not sync the folders that it copies up
 	return terms{
-		known:     !in.hasOption("nobarrier", "barrier=0", "fsync_mode=nobarrier", "checkpoint=disable"),
+		known:     !isOverlay && !in.hasOption("nobarrier", "barrier=0", "fsync_mode=nobarrier", "checkpoint=disable"),
 		staleData: in.hasOption("data=writeback"),
 	}
 }
@@ -82,15 +83,17 @@ func (c cut) rank() int {
 
 // kept returns the requests that reach the disk, in order. None is torn.
 func (in *inspection) kept(c cut) (kept []observed.Request) {
-	var flushed observed.Time
-	for _, r := range in.log.Requests {
-		if r.IsFlush() && r.Completed < c.at {
-			flushed = r.Submitted
+	var flushes []observed.Request
+	for _, r := range slices.Backward(in.log.Requests) {
+		isOfSameDisk := func(later observed.Request) bool { return later.Offset == r.Offset }
+		if r.IsFlush() && r.Completed < c.at && !slices.ContainsFunc(flushes, isOfSameDisk) {
+			flushes = append(flushes, r)
 		}
 	}
 	random := rand.New(rand.NewPCG(in.wanted.CutSeed, uint64(c.at)))
 	for _, r := range in.log.Requests {
-		isDurable := r.Completed < flushed || r.Forced && r.Completed < c.at
+		flushesIt := func(flush observed.Request) bool { return flush.Flushes(r) }
+		isDurable := slices.ContainsFunc(flushes, flushesIt) || r.Forced && r.Completed < c.at
 		isLucky := c.keeps && r.Submitted < c.at && random.IntN(2) == 0 && !in.awaitsFlush(r, c)
 		if !r.IsFlush() && (isDurable || isLucky) {
 			kept = append(kept, r)

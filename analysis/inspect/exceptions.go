@@ -28,6 +28,7 @@ const (
 	noPromise   exception = "mount option"
 	shifts      exception = "moved data"
 	discarded   exception = "discarded in a sync"
+	injected    exception = "injected fault"
 )
 
 // What is beyond fsrace.

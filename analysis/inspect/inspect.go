@@ -34,7 +34,7 @@ type Recovery struct {
 // A Target is the file system that a run was made on.
 type Target struct {
 	Name, MountOptions string
-	Mkfs, Fsck         []string
+	Mkfs, Fsck, Extras []string
 	OwnImage           bool // it is the user's, and may hold anything
 	Volatile           bool // its files end with its mount
 }
@@ -83,6 +83,10 @@ func Run(
 	}
 	if log == nil {
 		in.pass(messages.ByProvenance, tooLarge)
+		return in.result
+	}
+	if program.Any(effect.Fails) {
+		in.pass(messages.ByProvenance, injected)
 		return in.result
 	}
 	for i, c := range program.Calls {

@@ -111,6 +111,10 @@ func (r Report) setUp(p *page) {
 	}
 	p.line("  mount -t ", r.Fs, " -o ", cmp.Or(r.Campaign.MountOptions, "defaults"), " DEVICE /mnt")
 	p.line()
+	if setUp := r.Campaign.SetUp(); len(setUp) > 0 {
+		p.wrap("", strings.Join(setUp, " "))
+		p.line()
+	}
 	p.wrap("", "The kernel had the fuzzer's hooks in its scheduler, locks and allocators. "+
 		"They change no line of the file system, and move none.")
 }

@@ -69,6 +69,9 @@ func (p *page) footer(campaign *messages.Campaign, run uint64) {
 	}
 	p.line("Image:    ", image)
 	p.line("Mount:    -t ", campaign.Fs, " -o ", cmp.Or(campaign.MountOptions, "defaults"))
+	if setUp := campaign.SetUp(); len(setUp) > 0 {
+		p.wrap("Set-up:   ", strings.Join(setUp, " "))
+	}
 	if campaign.Profile != "" {
 		p.line("Profile:  ", campaign.Profile)
 	}

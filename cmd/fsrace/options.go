@@ -16,6 +16,7 @@ import (
 	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/corpus/evolve"
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -54,8 +55,10 @@ func (a *app) campaignFlags(command *cobra.Command, o *jobs.Options) {
 func targetFlags(flags *pflag.FlagSet, o *jobs.TargetOptions) {
 	flags.StringVar(&o.FS, "fs", "",
 		"the file system to test: "+strings.Join(vmhost.FileSystemNames(), ", ")+" (default: $FSTYP)")
-	flags.StringSliceVar(&o.Profiles, "profile", []string{vmhost.DefaultProfile},
+	flags.StringSliceVar(&o.Profiles, "profile", nil,
 		"the `names` of the mkfs and mount profiles that take turns, or all; \"fsrace profiles\" lists them")
+	flags.StringSliceVar(&o.Extras, "extra", nil,
+		"add the extras of these `names` to each profile: "+strings.Join(messages.Extras(), ", "))
 	flags.StringVar(&o.MkfsOptions, "mkfs-options", "", "more `options` for mkfs (default: $MKFS_OPTIONS)")
 	flags.StringVar(&o.MountOptions, "mount-options", "", "more mount `options` (default: $MOUNT_OPTIONS)")
 	flags.StringVar(&o.Image, "image", "", "start each run from a copy of this image `file`, in place of a new one")

@@ -33,10 +33,12 @@ func (a *app) buildCommand() *cobra.Command {
 }
 
 type profileRow struct {
-	FS           string `json:"fs"`
-	Profile      string `json:"profile"`
-	Mkfs         string `json:"mkfs"`
-	MountOptions string `json:"mount_options"`
+	FS           string   `json:"fs"`
+	Profile      string   `json:"profile"`
+	Mkfs         string   `json:"mkfs"`
+	MountOptions string   `json:"mount_options"`
+	Extras       []string `json:"extras"`
+	MoreDisks    []int64  `json:"more_disks"`
 }
 
 func (a *app) profilesCommand() *cobra.Command {
@@ -53,11 +55,16 @@ func (a *app) profilesCommand() *cobra.Command {
 			for _, name := range catalog.Names() {
 				for _, profile := range catalog.Profiles(name) {
 					fs, _ := catalog.Find(name, profile) // it has just listed both
-					rows = append(rows, profileRow{name, profile, vmhost.Quote(fs.Mkfs...), fs.MountOptions})
+					rows = append(rows, profileRow{
+						name, profile, vmhost.Quote(fs.Mkfs...), fs.MountOptions,
+						append([]string{}, fs.Extras...), append([]int64{}, fs.MoreDisks...),
+					})
 				}
 			}
-			return printTable(a, rows, tableOf("FS\tPROFILE\tMOUNT OPTIONS\tMKFS", rows, func(r profileRow) string {
-				return strings.Join([]string{r.FS, r.Profile, cmp.Or(r.MountOptions, "-"), cmp.Or(r.Mkfs, "-")}, "\t")
+			return printTable(a, rows, tableOf("FS\tPROFILE\tEXTRAS\tMOUNT OPTIONS\tMKFS", rows, func(r profileRow) string {
+				return strings.Join([]string{
+					r.FS, r.Profile, cmp.Or(strings.Join(r.Extras, ","), "-"), cmp.Or(r.MountOptions, "-"), cmp.Or(r.Mkfs, "-"),
+				}, "\t")
 			}))
 		},
 	}

@@ -47,6 +47,8 @@ const (
 	ByPath
 	// Opens returns a descriptor or a mapping.
 	Opens
+	// Fails makes an allocation or a request fail, after which nothing is promised.
+	Fails
 )
 
 // Has reports whether there is any of some traits.
@@ -63,16 +65,22 @@ var traitsByName = byName(map[Traits]string{
 		xfs_open_by_handle xfs_attrs_by_handle btrfs_get_flags btrfs_subvolume_info btrfs_root_refs btrfs_send
 		btrfs_send_changes btrfs_encoded_read btrfs_balance_data btrfs_balance_metadata btrfs_scrub btrfs_sync
 		btrfs_start_sync btrfs_wait_sync btrfs_search btrfs_inode_lookup btrfs_inode_paths btrfs_extent_owners
-		btrfs_space_info btrfs_fs_info btrfs_device_info btrfs_device_stats btrfs_quota_rescan`,
+		btrfs_space_info btrfs_fs_info btrfs_device_info btrfs_device_stats btrfs_quota_rescan btrfs_cancel_balance
+		btrfs_balance_plain
+		btrfs_cancel_scrub btrfs_cancel_replace btrfs_add_device btrfs_remove_device btrfs_replace_device
+		btrfs_balance_data_across btrfs_balance_metadata_across xfs_get_parents xfs_grow_realtime xfs_scrub_inode
+		xfs_scrub_group xfs_scrub_all xfs_rebuild_inode xfs_rebuild_group xfs_rebuild_all compact_memory key_status
+		get_policy get_nonce verity_measure verity_metadata`,
 	Idle | Cached: `fadvise readahead btrfs_defrag btrfs_defrag_range`,
 
-	Looks | Exact:                  `opendir dup access listxattr flistxattr`,
-	Looks | Exact | Cached:         `mmap preadv2 splice_read`,
-	Looks | Exact | Cached | Reads: `pread load`,
-	Looks | Exact | Reads:          `direct_read`,
-	Looks | Exact | Gets:           `getxattr fgetxattr getacl readlink`,
-	Looks | Exact | Stats:          `stat lstat fstat`,
-	Looks:                          `statx openat2`,
+	Looks | Exact:                             `opendir dup access listxattr flistxattr`,
+	Looks | Exact | Cached:                    `mmap preadv2 splice_read`,
+	Looks | Exact | Cached | Reads:            `pread load`,
+	Looks | Exact | Cached | Reads | Stepwise: `verity_read`,
+	Looks | Exact | Reads:                     `direct_read`,
+	Looks | Exact | Gets:                      `getxattr fgetxattr getacl readlink`,
+	Looks | Exact | Stats:                     `stat lstat fstat`,
+	Looks:                                     `statx openat2`,
 
 	Exact: `open close munmap mprotect setfl tmpfile lseek fallocate uring_fallocate chmod fchmod chown fchown
 		lchown touch futimens seteuid setegid removexattr fremovexattr setacl removeacl`,
@@ -88,7 +96,8 @@ var traitsByName = byName(map[Traits]string{
 	Exact | Moves:                              `collapse_range insert_range reflink reflink_range`,
 	Exact | Moves | Cached | Stepwise:          `sendfile copy_file_range pwrite_mapped`,
 	Exact | Moves | Cached | Stepwise | Stores: `pread_mapped`,
-	Moves | Stepwise:                           `f2fs_move_range btrfs_snapshot btrfs_snapshot_read_only`,
+	Moves | Stepwise:                           `f2fs_move_range btrfs_snapshot btrfs_snapshot_read_only btrfs_encoded_copy`,
+	Moves:                                      `xfs_exchange_range`,
 	Cached:                                     `madvise dedupe`,
 
 	Exact | Names:                      `mkdir mknod link linkfd symlink`,
@@ -98,11 +107,12 @@ var traitsByName = byName(map[Traits]string{
 	Exact | Names | Unbinds | Stepwise: `unlink_many move_many`,
 	Exact | Stepwise:                   `removexattr_many allocate_many`,
 	Names | Unbinds:                    `btrfs_destroy`,
-	Stepwise:                           `chattr remount_read_only`,
+	Stepwise:                           `chattr remount_read_only remove_key verity_enable`,
+	Fails:                              `fail_alloc fail_io`,
 	Limits:                             `quota_set xfs_reserve btrfs_qgroup_limit btrfs_resize f2fs_resize`,
 	Limits | Stepwise:                  `fill_disk`,
 	Destroys: `shutdown ext4_swap_boot ext4_move_extent xfs_swap_extents
-		f2fs_start_atomic f2fs_trim_file f2fs_pin`,
+		f2fs_start_atomic f2fs_trim_file f2fs_pin swap_file`,
 })
 
 func byName(lists map[Traits]string) map[string]Traits {

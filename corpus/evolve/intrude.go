@@ -165,6 +165,9 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
 		in.Twin()
 	}
+	if g.IntN(2) == 0 {
+		in.Stop()
+	}
 	writeBack := func() { in.Call(spec.Find("fsync")) }
 	if g.IntN(2) == 0 {
 		writeBack = in.Evict

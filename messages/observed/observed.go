@@ -37,6 +37,7 @@ type Log struct {
 	Calls    map[uint32]Call   // by index, with the executor's own
 	Surveys  map[uint32]Survey // by label
 	Requests []Request         // up to the unmount
+	Missed   []string          // the paths that a workload looked for in vain, outside the file system under test
 }
 
 // A Call is one that has begun.
@@ -99,9 +100,16 @@ type Request struct {
 	Offset, Size int64
 	Data         []byte // nil for a discard, and for a flush, which has no Size
 	Forced       bool   // it is durable once it is complete
+	DiskSize     int64  // for a flush, of the disk that begins at Offset; 0 if the guest has but one
 
 	Submitted, Completed Time
 }
 
-// IsFlush reports whether the request makes those durable that completed before it was submitted.
+// IsFlush reports whether the request only empties a disk's cache.
 func (r Request) IsFlush() bool { return r.Size == 0 }
+
+// Flushes reports whether the request is a flush that makes another durable.
+func (r Request) Flushes(other Request) bool {
+	onItsDisk := r.DiskSize == 0 || r.Offset <= other.Offset && other.Offset < r.Offset+r.DiskSize
+	return r.IsFlush() && other.Completed < r.Submitted && onItsDisk
+}

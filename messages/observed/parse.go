@@ -30,6 +30,7 @@ const (
 	Discarded
 	Flushed
 	Completed
+	Missed
 )
 
 // An Entry is the head of one, which its bytes follow up to a multiple of 8.
@@ -56,7 +57,9 @@ func Parse(log []byte) (*Log, error) {
 			return nil, ErrCorrupt
 		}
 		data := log[head:][:e.Size]
-		if !p.takeCall(e, data) && !p.takeSurvey(e, data) && !p.takeRequest(e, data) {
+		if e.Kind == Missed {
+			p.Missed = append(p.Missed, string(data))
+		} else if !p.takeCall(e, data) && !p.takeSurvey(e, data) && !p.takeRequest(e, data) {
 			return nil, ErrCorrupt
 		}
 		log = log[min(len(log), head+(len(data)+7)&^7):]
@@ -175,6 +178,7 @@ func (p *parser) takeRequest(e Entry, data []byte) bool {
 	case Discarded:
 		r.Size = int64(e.Detail) * sectorSize
 	case Flushed:
+		r.DiskSize = int64(e.Detail) * sectorSize
 	case Completed:
 		for ; p.completed < len(p.Requests); p.completed++ {
 			p.Requests[p.completed].Completed = p.now

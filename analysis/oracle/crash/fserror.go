@@ -36,13 +36,15 @@ func fsErrorOf(run *index.Run) *messages.Finding {
 	return newFinding(run, title, stack[slices.Index(stack, site):])
 }
 
+var askers = []string{"shutdown", "fail_alloc", "fail_io"}
+
 // askedFrom returns the seq from which the program has asked for errors. A power cut comes with the unmount.
 func askedFrom(run *index.Run) int {
 	calls, cut := run.Request.GetProgram().GetCalls(), false
 	for seq := range run.Trace {
 		switch r := &run.Trace[seq]; {
 		case r.Kind != trace.Syscall:
-		case r.Size == trace.Unmount && cut, int(r.Size) < len(calls) && calls[r.Size].Name == "shutdown":
+		case r.Size == trace.Unmount && cut, int(r.Size) < len(calls) && slices.Contains(askers, calls[r.Size].Name):
 			return seq
 		case int(r.Size) < len(calls) && calls[r.Size].Name == "power_cut":
 			cut = true

@@ -18,8 +18,11 @@ var (
 	source string
 	//go:embed check.c.in
 	checkSource string
+	//go:embed folder.c.in
+	folderSource string
 
-	reproducer = template.Must(template.New("").Funcs(template.FuncMap{"comment": comment}).Parse(source + checkSource))
+	reproducer = template.Must(template.New("").Funcs(template.FuncMap{"comment": comment}).
+			Parse(source + checkSource + folderSource))
 )
 
 // A function is one call of the program.
@@ -33,6 +36,7 @@ type function struct {
 // A Source is what a C program is to do.
 type Source struct {
 	Heading []string
+	Extras  []string
 	SetUp   prog.Prog // fills the folder of each round
 	Calls   prog.Prog
 
@@ -51,15 +55,20 @@ func Write(w io.Writer, s Source) error {
 	if s.Breach == nil {
 		instructions = s.Calls.Flatten()
 	}
+	has := map[string]bool{}
+	for _, extra := range s.Extras {
+		has[extra] = true
+	}
 	before := functions(s.SetUp, s.SetUp.Flatten(), 0)
 	return reproducer.Execute(w, struct {
 		Heading      []string
 		SetUp, Calls []function
 		Threads, All int
 		Check        *check
+		Has          map[string]bool // the extras
 	}{
 		s.Heading, before, functions(s.Calls, instructions, len(before)), threads, max(len(s.SetUp)+len(s.Calls), 1),
-		checkOf(s.Breach, len(before)),
+		checkOf(s.Breach, len(before)), has,
 	})
 }
 

@@ -295,7 +295,11 @@ func (g Generator) newPath(p Prog, param spec.Param, call *Call) string {
 	if param.AtTop || intoItself || strings.Count(folder, "/") >= maxDepth {
 		folder = "."
 	}
-	return path.Join(folder, pick(g, names[param.Object]))
+	name := pick(g, names[param.Object])
+	if g.Folds && g.oneIn(3) {
+		name = strings.ToUpper(name)
+	}
+	return path.Join(folder, name)
 }
 
 // number sometimes repeats an earlier call's, so that ranges meet.

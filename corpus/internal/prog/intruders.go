@@ -3,6 +3,7 @@ package prog
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/spec"
 )
@@ -76,3 +77,12 @@ func (in *Intrusion) sequence(names ...string) {
 
 // Common adds a call that is chosen as in any program.
 func (in *Intrusion) Common() { in.Call(in.g.Syscall()) }
+
+// Stop adds a call that cuts the victim short, if there is one.
+func (in *Intrusion) Stop() {
+	for _, s := range in.g.Calls {
+		if s.Stops != "" && strings.HasPrefix(in.victim.Syscall.Name, s.Stops) {
+			in.Call(s)
+		}
+	}
+}

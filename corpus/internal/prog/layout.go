@@ -24,14 +24,14 @@ func (g Generator) Layout(p Prog, call *spec.Syscall) Prog {
 	if makes, looks := bystandingAttribute(g.subject); sortOf(call) == onAttributes && g.Allows(makes.Syscall) &&
 		g.Allows(looks.Syscall) {
 		p = append(p, makes)
-		g.extend(&p, call, 0)
+		g.underFault(&p, call)
 		return append(p, looks)
 	}
 	if g.oneIn(4) {
 		g.onSubject(&p, "ftruncate", numbers{"length": g.page() + pageSize/2})
 	}
 	g.layOutCache(&p, sortOf(call) == syncs)
-	g.extend(&p, call, 0)
+	g.underFault(&p, call)
 	if sortOf(call) == onNames {
 		g.onSubject(&p, "stat", nil)
 		return p

@@ -62,7 +62,7 @@ func (g Generator) Scout(p Prog, calls []*spec.Syscall) Prog {
 			p = g.closed(p)
 			g.append(&p, "sync", "drop_caches") // even the inode is cold
 		}
-		g.extend(&p, call, 0)
+		g.underFault(&p, call)
 	}
 	if object == spec.File && g.oneIn(3) {
 		g.append(&p, "fsync")

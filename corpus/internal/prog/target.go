@@ -10,17 +10,20 @@ import (
 
 // A Description has the fields of a corpus.Target, which converts to it.
 type Description struct {
-	FS       string
-	Remounts []string
-	Ageing   *messages.Program
-	Calls    []string
-	Favoured []string
+	FS           string
+	Remounts     []string
+	Extras       []string
+	HasMoreDisks bool
+	Ageing       *messages.Program
+	Calls        []string
+	Favoured     []string
 }
 
 // A Target is what a generator knows of the file system under test.
 type Target struct {
 	FS       string
 	Remounts []string // mount options that can change while it is mounted
+	Folds    bool     // names that differ in case are one
 	Image    Tree     // what a run finds there
 	Calls    []*spec.Syscall
 	Favoured []*spec.Syscall // of those
@@ -37,9 +40,12 @@ func NewTarget(d Description) (*Target, error) {
 			return nil, fmt.Errorf("%s has no call %.40q: `fsrace run --help` lists the calls", d.FS, name)
 		}
 	}
-	target := &Target{FS: d.FS, Remounts: d.Remounts, Image: EmptyTree.After(ageing).Aged()}
+	target := &Target{
+		FS: d.FS, Remounts: d.Remounts, Image: EmptyTree.After(ageing).Aged(),
+		Folds: slices.Contains(d.Extras, messages.ExtraCasefold),
+	}
 	for _, s := range spec.Syscalls {
-		wanted := len(d.Calls) == 0 || slices.Contains(d.Calls, s.Name)
+		wanted := len(d.Calls) == 0 && d.isEquippedFor(s) || slices.Contains(d.Calls, s.Name)
 		if !wanted || !s.Suits(d.FS) {
 			continue
 		}
@@ -49,6 +55,17 @@ func NewTarget(d Description) (*Target, error) {
 		}
 	}
 	return target, nil
+}
+
+func (d Description) isEquippedFor(s *spec.Syscall) bool {
+	switch {
+	case s.Name == "freeze": // a thaw that failed would look like a deadlock
+		return !slices.Contains(d.Extras, messages.ExtraFaults)
+	case s.Needs == spec.MoreDisks:
+		return d.HasMoreDisks
+	default:
+		return s.Needs == "" || slices.Contains(d.Extras, s.Needs)
+	}
 }
 
 // Allows reports whether programs for the target may have a call: one of its

@@ -42,12 +42,20 @@ func arguments(found []Param, params ...Param) []Param {
 func (s *Syscall) returns(o Object) *Syscall     { s.Returns = o; return s }
 func (s *Syscall) createsIf(flag int64) *Syscall { s.CreatesIf = flag; return s }
 func (s *Syscall) follows(name string) *Syscall  { s.Follows = name; return s }
+func (s *Syscall) stops(prefix string) *Syscall  { s.Stops = prefix; return s }
 func (s *Syscall) clones() *Syscall              { s.Clones = true; return s }
 func (s *Syscall) needsFilesClosed() *Syscall    { s.NeedsFilesClosed = true; return s }
 
 func only(fs string, calls []*Syscall) []*Syscall {
 	for _, s := range calls {
 		s.Only = fs
+	}
+	return calls
+}
+
+func needing(extra string, calls []*Syscall) []*Syscall {
+	for _, s := range calls {
+		s.Needs = extra
 	}
 	return calls
 }

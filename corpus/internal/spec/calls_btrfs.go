@@ -36,12 +36,31 @@ func send(parent Param) []Step {
 }
 
 // balance takes one or two chunks of a kind, whose filters are at an offset of struct btrfs_ioctl_balance_args.
-func balance(name string, kind int64, filters int) *Syscall {
+func balance(name string, weight int, kind int64, filters int, profile Param) *Syscall {
 	const force, convert, limit = 1 << 3, 1 << 8, 1 << 5
-	profile := oneOf("profile", c("BTRFS_AVAIL_ALLOC_BIT_SINGLE", 1<<48), c("BTRFS_BLOCK_GROUP_DUP", 1<<5))
-	return call(name, 1, ioctl(anyFD, iowr(btrfs, 32, 1024), record(1024, u64(0, fixed(kind|force)),
+	return call(name, weight, ioctl(anyFD, iowr(btrfs, 32, 1024), record(1024, u64(0, fixed(kind|force)),
 		u64(filters+56, profile), u64(filters+64, fixed(convert|limit)),
 		u64(filters+72, number("chunks", 100, 1, 1, 2).exact()))))
+}
+
+var (
+	onOneDisk = oneOf("profile", c("BTRFS_AVAIL_ALLOC_BIT_SINGLE", 1<<48), c("BTRFS_BLOCK_GROUP_DUP", 1<<5))
+	onSeveral = oneOf("profile", c("BTRFS_BLOCK_GROUP_RAID0", 1<<3), c("BTRFS_BLOCK_GROUP_RAID1", 1<<4),
+		c("BTRFS_BLOCK_GROUP_RAID10", 1<<6), c("BTRFS_BLOCK_GROUP_RAID5", 1<<7), c("BTRFS_BLOCK_GROUP_RAID6", 1<<8),
+		c("BTRFS_BLOCK_GROUP_RAID1C3", 1<<9))
+)
+
+// No call takes the first disk away, since that is the one that is mounted.
+var btrfsDeviceCalls = []*Syscall{
+	call("btrfs_add_device", 3, ioctl(anyFD, iow(btrfs, 10, 4096), record(4096, chars(8, text("blank", "/dev/fsrace2"))))),
+	call("btrfs_remove_device", 3, ioctl(anyFD, iow(btrfs, 58, 4096),
+		record(4096, chars(56, text("device", "/dev/fsrace1", "/dev/fsrace2"))))).follows("btrfs_add_device"),
+	call("btrfs_replace_device", 3, ioctl(anyFD, iowr(btrfs, 53, 2600),
+		record(2600, chars(32, text("device", "/dev/fsrace1")), chars(1057, text("blank", "/dev/fsrace2"))))),
+	call("btrfs_cancel_replace", 1,
+		ioctl(anyFD, iowr(btrfs, 53, 2600), record(2600, u64(0, fixed(2))))).stops("btrfs_replace"),
+	balance("btrfs_balance_data_across", 2, 1, 16, onSeveral),
+	balance("btrfs_balance_metadata_across", 1, 4, 152, onSeveral),
 }
 
 var btrfsCalls = []*Syscall{
@@ -74,8 +93,17 @@ var btrfsCalls = []*Syscall{
 	call("btrfs_encoded_read", 2, ioctl(fullFile, ior(btrfs, 64, 128),
 		record(128, u64(0, record(16, u64(0, buffer), u64(8, fixed(BufferSize)))), u64(8, fixed(1)), u64(16, offset)))),
 
-	balance("btrfs_balance_data", 1, 16),
-	balance("btrfs_balance_metadata", 4, 152),
+	// It copies a compressed extent as it is.
+	call("btrfs_encoded_copy", 2, ioctl(source.on("aged/packed"), ior(btrfs, 64, 128),
+		record(128, u64(0, record(16, u64(0, buffer), u64(8, fixed(BufferSize))).as("vector")), u64(8, fixed(1))).as("extent")).
+		as("size"), store(within("vector", 8), earlier("size"), 8), store(within("extent", 16), wholeOffset, 8),
+		ioctl(file, iow(btrfs, 64, 128), within("extent", 0))),
+
+	balance("btrfs_balance_data", 1, 1, 16, onOneDisk),
+	balance("btrfs_balance_metadata", 1, 4, 152, onOneDisk),
+	call("btrfs_balance_plain", 1, ioctl(anyFD, iowr(btrfs, 32, 1024), record(1024, u64(0, fixed(1))))),
+	call("btrfs_cancel_balance", 1, ioctl(anyFD, iow(btrfs, 33, 4), fixed(2))).stops("btrfs_balance"),
+	call("btrfs_cancel_scrub", 1, ioctl(anyFD, io(btrfs, 28), null)).stops("btrfs_scrub"),
 	call("btrfs_resize", 2, ioctl(anyFD, iow(btrfs, 3, 4096),
 		record(4096, chars(8, text("size", "max", "+16M", "-8M", "-32M"))))),
 	call("btrfs_scrub", 1, ioctl(anyFD, iowr(btrfs, 27, 1024),

@@ -35,3 +35,16 @@ var mappingCalls = []*Syscall{
 	call("mincore", 1, sys(unix.SYS_MINCORE, mapping, fixed(Window), buffer)),
 	call("munmap", 2, sys(unix.SYS_MUNMAP, mapping.removed(), fixed(Window))),
 }
+
+var memoryCalls = []*Syscall{
+	// This has the file systems migrate their folios.
+	call("compact_memory", 1, opening("knob", literal("/proc/sys/vm/compact_memory"), unix.O_WRONLY),
+		sys(unix.SYS_WRITE, earlier("knob"), literal("1"), fixed(1)), closing("knob")),
+	// A file's first 16 pages become swap space for a while. Its name in /proc holds through a rename.
+	call("swap_file", 2, sys(unix.SYS_FCNTL, file.on("aged/in-place"), fixed(unix.F_DUPFD), fixed(1000)).as("file"),
+		move(record(24).as("name"), literal("/proc/self/fd/"), fixed(14)), digits(within("name", 14), earlier("file")),
+		sys(unix.SYS_PWRITE64, earlier("file"), buffer, fixed(64*kib), null),
+		sys(unix.SYS_PWRITE64, earlier("file"), record(16, u32(0, fixed(1)), u32(4, fixed(15))), fixed(16), fixed(1024)),
+		sys(unix.SYS_PWRITE64, earlier("file"), literal("SWAPSPACE2"), fixed(10), fixed(4086)),
+		sys(unix.SYS_SWAPON, within("name", 0), null), linger, sys(unix.SYS_SWAPOFF, within("name", 0)), closing("file")),
+}

@@ -61,6 +61,16 @@ var xfsCalls = []*Syscall{
 			fixed(56)).as("sx_stat"),
 		ioctl(again("fd"), iowr('X', 102, 32), bulkV1(earlier("inode"), fixed(1), earlier("sx_stat"))),
 		ioctl(again("fd"), iowr('X', 109, 192), within("swap", 0)), closing("spare")),
+	call("xfs_exchange_range", 3, ioctl(fullFile, iow('X', 129, 40),
+		record(40, u32(0, source), u64(8, sourceOffset), u64(16, wholeOffset), u64(24, wholeCount),
+			u64(32, anyOf("flags", c("XFS_EXCHANGE_RANGE_TO_EOF", 1), c("XFS_EXCHANGE_RANGE_DSYNC", 2),
+				c("XFS_EXCHANGE_RANGE_FILE1_WRITTEN", 8)))))),
+	call("xfs_get_parents", 1, ioctl(anyFD, iowr('X', 62, 40), record(40, u32(20, fixed(4096)), u64(32, buffer)))),
 	call("xfs_quota_on", 1, quotactl('X'<<8|1, null, pointer(xfsEnforced))...).follows("xfs_quota_off"),
 	call("xfs_quota_off", 1, quotactl('X'<<8|2, null, pointer(xfsEnforced))...),
+}
+
+var xfsRealtimeCalls = []*Syscall{
+	call("xfs_grow_realtime", 2, ioctl(anyFD, iow('X', 112, 16),
+		record(16, u64(0, number("blocks", 1<<32, 3200, 3600, 4096).exact()), u32(8, fixed(1))))),
 }

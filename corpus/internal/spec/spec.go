@@ -18,9 +18,16 @@ import (
 // Syscalls is every call that a program can make.
 var Syscalls = slices.Concat(
 	descriptorCalls, dataCalls, writebackCalls, nameCalls, attributeCalls, bulkCalls, mappingCalls, asyncCalls,
-	lockCalls,
+	lockCalls, memoryCalls,
 	rangeCalls, inodeCalls, quotaCalls, mountCalls,
-	only("ext4", ext4Calls), only("btrfs", btrfsCalls), only("xfs", xfsCalls), only("f2fs", f2fsCalls))
+	only("ext4", ext4Calls), only("btrfs", btrfsCalls), only("xfs", xfsCalls), only("f2fs", f2fsCalls),
+	needing(messages.ExtraEncrypt, keyCalls), needing(messages.ExtraVerity, verityCalls),
+	needing(messages.ExtraFaults, Faults),
+	only("btrfs", needing(MoreDisks, btrfsDeviceCalls)), only("xfs", needing(MoreDisks, xfsRealtimeCalls)),
+	only("xfs", xfsScrubCalls), only("xfs", needing(messages.ExtraRepair, xfsRepairCalls)))
+
+// MoreDisks is what a call Needs that works on further disks.
+const MoreDisks = "more disks"
 
 // Workload runs the user's own command. It is no part of any other program.
 var Workload = call("workload", 0, op(messages.Op_OP_WORKLOAD))
@@ -48,6 +55,7 @@ type Syscall struct {
 	Uses      []int   // in Arguments, in the order in which the steps come to them
 	Returns   Object  // what the descriptor or the mapping that it returns refers to, if any
 	Only      string  // the one file system that has it, if not all do
+	Needs     string  // the extra without which it is not generated, if any
 
 	// CreatesIf, if set, is the flag in the second argument without which the
 	// path in the first must exist already.
@@ -55,6 +63,8 @@ type Syscall struct {
 	// Follows names a call without which this one has nothing to work on. They
 	// agree on the paths, texts and descriptors that have the same name in both.
 	Follows string
+	// Stops is how the names of the calls begin that it cuts short. It fails unless one of those is under way.
+	Stops string
 	// Clones says that the folder which it makes holds all that its old path does.
 	Clones bool
 	// NeedsFilesClosed says that it fails while any file is open for writing.

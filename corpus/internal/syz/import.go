@@ -118,12 +118,24 @@ func (im *importer) call(l line) error {
 		if t.syscall.Name == "mkdir" {
 			im.dirs[m.call.Path()] = true
 		}
-		return im.reader.Add(m.call, l.result)
+		return im.add(m.call, l)
 	}
 	if l.name == "ioctl" {
 		return im.ioctl(l)
 	}
 	return err
+}
+
+// add puts a call after the fault that its line asks for.
+func (im *importer) add(call *prog.Call, l line) error {
+	if l.failNth != "" {
+		fail := spec.Find("fail_alloc")
+		nth := prog.Arg{Param: fail.Arguments[0], Text: l.failNth}
+		if err := im.reader.Add(&prog.Call{Thread: call.Thread, Syscall: fail, Args: []prog.Arg{nth}}, ""); err != nil {
+			return err
+		}
+	}
+	return im.reader.Add(call, l.result)
 }
 
 // threadOf gives the calls that syzkaller does not wait for to two more threads, in turn.

@@ -70,5 +70,5 @@ func (im *importer) ioctl(l line) error {
 	if guessed {
 		im.notes = append(im.notes, "its struct is not kept, and it has usual values as "+syscall.Name)
 	}
-	return im.reader.Add(call, l.result)
+	return im.add(call, l)
 }

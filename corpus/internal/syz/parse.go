@@ -18,6 +18,7 @@ type line struct {
 	result, name, variant string
 	args                  []value
 	async                 bool
+	failNth               string // which of its allocations is to fail, if any
 }
 
 // A value is an argument, less its pointers: what a pointer leads to stands in its place.
@@ -137,6 +138,9 @@ func parseLine(text string) (l line, err error) {
 	if s.accept("(") {
 		properties := strings.FieldsFunc(s.until(")"), func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
 		l.async = slices.Contains(properties, "async")
+		if i := slices.Index(properties, "fail_nth:"); i >= 0 && i+1 < len(properties) {
+			l.failNth = properties[i+1]
+		}
 	}
 	if !s.accept("#") && s.rest != "" {
 		s.fail("the end of the line")

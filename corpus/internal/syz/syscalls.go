@@ -20,6 +20,7 @@ var syscalls = map[uint32]string{
 	unix.SYS_MEMFD_CREATE:      "memfd_create($b0, $n1)",
 	unix.SYS_INOTIFY_INIT1:     "inotify_init1($n0)",
 	unix.SYS_INOTIFY_ADD_WATCH: "inotify_add_watch($n0, $b1, $n2)",
+	unix.SYS_WRITE:             "write($n0, $b1, $n2)",
 	unix.SYS_CLOSE:             "close($n0)",
 	unix.SYS_IOCTL:             "ioctl($n0, $n1, $b2)",
 	unix.SYS_PREAD64:           "pread64($n0, $b1, $n2, $n3)",

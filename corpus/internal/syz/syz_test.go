@@ -19,7 +19,7 @@ func read(lines string) (syz.Imported, error) { return syz.Import("p", strings.S
 
 func TestAsyncCallsTakeTurnsOnTwoMoreThreads(t *testing.T) {
 	imported, err := read("sync()\nsync() (async)\nsync() (fail_nth: 1, async)\nsync() (async)\nsync() (rerun: 2)")
-	want := []string{"1: sync()", "2: sync()", "3: sync()", "2: sync()", "1: sync()"}
+	want := []string{"1: sync()", "2: sync()", `3: fail_alloc("1")`, "3: sync()", "2: sync()", "1: sync()"}
 	if got := text.Format(imported.Prog); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}

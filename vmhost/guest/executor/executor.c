@@ -180,10 +180,10 @@ static long mount(__u32 call, long flags)
 	long result;
 
 	request(FSRACE_ENTER_SYSCALL, call, 0);
+	announce_disks();
 	result = SYSCALL(mount, (long)"/dev/fsrace", (long)MOUNT_POINT, (long)program.fs,
-			 program.mount_flags | flags, (long)program.mount_options);
-	if (!result)
-		result = SYSCALL(chdir, (long)MOUNT_POINT);
+			 (__u32)program.mount_flags | flags, (long)program.mount_options) ?:
+		 SYSCALL(chdir, (long)MOUNT_POINT) ?: set_up_extras();
 	request(FSRACE_LEAVE_SYSCALL, call, result);
 	return result;
 }
@@ -196,6 +196,21 @@ static void unmap_all(void)
 	SYSCALL(munmap, low, (high - low) & -4096UL);
 }
 
+/* Asynchronous I/O leaves its last put of a file to a worker. */
+long unmount_when_idle(const char *path)
+{
+	long result;
+
+	for (int tries = 3; (result = SYSCALL(umount2, (long)path)) == -EBUSY && tries; tries--)
+		doze(1);
+	return result;
+}
+
+static long detach(void)
+{
+	return take_down_extras() ?: SYSCALL(chdir, (long)"/") ?: unmount_when_idle(MOUNT_POINT);
+}
+
 static long unmount(void)
 {
 	long result;
@@ -204,12 +219,15 @@ static long unmount(void)
 	unmap_all();
 	SYSCALL(close_range, 3, ~0U);
 	survey(FSRACE_UNMOUNT);
-	SYSCALL(chdir, (long)"/");
-	/* Asynchronous I/O leaves its last put of a file to a worker. */
-	for (int tries = 3; (result = SYSCALL(umount2, (long)MOUNT_POINT)) == -EBUSY && tries; tries--)
-		doze(1);
+	result = detach();
 	request(FSRACE_LEAVE_SYSCALL, FSRACE_UNMOUNT, result);
 	return result;
+}
+
+static void disarm_disks(void)
+{
+	for (int kind = 0; kind < FSRACE_IO_KINDS; kind++)
+		request(FSRACE_FAIL_IO, kind, 0);
 }
 
 /* The unmount writes nothing, so the next mount finds only what the program made durable. */
@@ -227,7 +245,14 @@ static long cut_power_and_recover(void)
 	return mount(FSRACE_RECOVER, 0) ?: unmount();
 }
 
-/* A second mount is read-only, so that it leaves the image as fsck is to see it. */
+/* This leaves the image as fsck is to see it. An overlay has to write, and so is unmounted again. */
+static long survey_after_mount(void)
+{
+	if (program.mount_flags & FSRACE_OVERLAY)
+		return mount(FSRACE_REMOUNT, 0) ?: survey(FSRACE_REMOUNT) ?: detach();
+	return mount(FSRACE_REMOUNT, MS_RDONLY) ?: survey(FSRACE_REMOUNT);
+}
+
 static long conclude(void)
 {
 	long error;
@@ -240,7 +265,7 @@ static long conclude(void)
 	if (error || ending != FSRACE_THEN_REMOUNT)
 		return error;
 	request(FSRACE_END_TRACE, 0, 0);
-	return mount(FSRACE_REMOUNT, MS_RDONLY) ?: survey(FSRACE_REMOUNT);
+	return survey_after_mount();
 }
 
 static void forget_program(void)
@@ -251,6 +276,7 @@ static void forget_program(void)
 		threads[i].finished = 0;
 	power_cut_wanted = 0;
 	request(FSRACE_DROP_WRITES, 0, 0);
+	disarm_disks();
 }
 
 /* The runtime never returns from FSRACE_FINISH. A stock kernel does, and goes on to the next program. */

@@ -40,6 +40,12 @@ static inline void note(enum fsrace_entry_kind kind, __u32 detail, long value, c
 /* executor.c */
 extern struct fsrace_program program;
 extern long results[FSRACE_MAX_INSTRUCTIONS];
+long unmount_when_idle(const char *path);
+
+/* extras.c */
+void announce_disks(void);
+long set_up_extras(void);
+long take_down_extras(void);
 
 /* interpret.c */
 extern int power_cut_wanted;

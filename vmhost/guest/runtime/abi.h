@@ -212,6 +212,14 @@ struct fsrace_instruction {
 	struct fsrace_operand operands[6];
 };
 
+/* What the executor does around each mount. The flags of mount(2) leave these bits free. */
+#define FSRACE_ENCRYPT		(1ULL << 32)	/* programs run in an encrypted folder */
+#define FSRACE_CASEFOLD		(1ULL << 33)	/* in one that ignores case */
+#define FSRACE_OVERLAY		(1ULL << 34)	/* in an overlay, whose layers are on the file system */
+#define FSRACE_LOWER		(1ULL << 35)	/* in the lower of those layers */
+#define FSRACE_SWAP		(1ULL << 36)	/* the first further disk is swap space */
+#define FSRACE_SCAN		(1ULL << 37)	/* btrfs is told of the further disks */
+
 struct fsrace_program {
 	char fs[24];
 	__u64 mount_flags;
@@ -229,6 +237,7 @@ struct fsrace_program {
 #define FSRACE_MAX_RECORDS	(1 << 22)
 #define FSRACE_DISK_OFFSET	(128 << 20)
 #define FSRACE_DISK_PAGES	(96 << 10)
+#define FSRACE_MORE_DISKS	3
 #define FSRACE_SCRATCH_OFFSET	(512 << 20)
 #define FSRACE_TEXT_OFFSET	(896 << 20)	/* the plain text lies here, plus its own physical address */
 #define FSRACE_OUTPUT_SIZE	(256 << 10)
@@ -270,8 +279,10 @@ enum fsrace_entry_kind {
 
 	FSRACE_WRITTEN,		/* whether it is durable once complete, offset, data */
 	FSRACE_DISCARDED,	/* sectors, offset */
-	FSRACE_FLUSHED,
+	FSRACE_FLUSHED,		/* the sectors of its disk or 0 for all, and its offset */
 	FSRACE_COMPLETED,	/* all requests so far have */
+
+	FSRACE_MISSED,		/* -, -, a path that the root file system lacks */
 };
 
 /* Its bytes follow it, up to a multiple of 8. */
@@ -331,6 +342,7 @@ struct fsrace_shared {
 	__u32 plain_text_end;	/* a physical address, or 0 if there is no plain text */
 	__u32 traced_from;	/* in turn, the calls before this one have only their synchronisation traced */
 	__u64 awaits_after_mount; /* the host is to take a snapshot there */
+	__u64 more_pages[FSRACE_MORE_DISKS];	/* of the further disks, which follow the first */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
@@ -351,6 +363,14 @@ enum fsrace_request {
 	FSRACE_LOG,		/* a: an entry, b: its bytes */
 	FSRACE_END_TRACE,
 	FSRACE_MOUNTED,		/* a: where the program is */
+	FSRACE_FAIL_IO,		/* a: a kind of request, b: which of those from now on, from 1; or 0 for none */
+};
+
+enum fsrace_io {
+	FSRACE_IO_READ,
+	FSRACE_IO_WRITE,
+	FSRACE_IO_FLUSH,
+	FSRACE_IO_KINDS,
 };
 
 /* The executor's own calls are reported under these indexes. */

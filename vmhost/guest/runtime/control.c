@@ -107,6 +107,9 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 	case FSRACE_DROP_WRITES:
 		WRITE_ONCE(fsrace_dropping_writes, a);
 		break;
+	case FSRACE_FAIL_IO:
+		fsrace_fail_io(a, b);
+		break;
 	case FSRACE_GIVE_TURNS:
 		fsrace_give_turns(a);
 		break;

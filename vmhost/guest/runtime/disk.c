@@ -2,7 +2,8 @@
 /*
  * /dev/fsrace: a disk in the shared memory. Unlike brd it completes I/O in an
  * interrupt, as hardware does, so that races with completion handlers can happen.
- * /dev/fsrace-scratch is a second one, which only a workload's guest has room for.
+ * /dev/fsrace1 and so on are further disks of one file system, and lie behind it in its image.
+ * /dev/fsrace-scratch is for another file system, and only a workload has it.
  */
 
 #include <linux/bio.h>
@@ -22,9 +23,11 @@ struct disk {
 	struct gendisk *gendisk;
 	u8 *present;
 	void *pages;
+	u64 start;	/* in those pages, in bytes */
 };
 
-static struct disk test, scratch;
+static struct disk test[1 + FSRACE_MORE_DISKS], scratch;
+static unsigned long until_failure[FSRACE_IO_KINDS];
 static struct bio_list in_flight;
 static DEFINE_RAW_SPINLOCK(in_flight_lock);
 static struct hrtimer interrupt;
@@ -47,13 +50,18 @@ static void transfer(const struct disk *disk, void *memory, u64 offset, size_t s
 	}
 }
 
+static u64 offset_of(const struct disk *disk, sector_t sector)
+{
+	return disk->start + ((u64)sector << SECTOR_SHIFT);
+}
+
 static void transfer_bio(const struct disk *disk, struct bio *bio)
 {
 	struct bvec_iter iter;
 	struct bio_vec vec;
 
 	bio_for_each_segment(vec, bio, iter) {
-		u64 offset = (u64)iter.bi_sector << SECTOR_SHIFT;
+		u64 offset = offset_of(disk, iter.bi_sector);
 
 		for (size_t done = 0, size; done < vec.bv_len; done += size) {
 			size = min(vec.bv_len - done, PAGE_SIZE - offset_in_page(offset + done));
@@ -65,19 +73,19 @@ static void transfer_bio(const struct disk *disk, struct bio *bio)
 /* A discard is a hint, so a page that it covers only in part may stay. */
 static void discard(const struct disk *disk, struct bio *bio)
 {
-	u64 first = DIV_ROUND_UP(bio->bi_iter.bi_sector, PAGE_SECTORS);
+	u64 first = DIV_ROUND_UP(offset_of(disk, bio->bi_iter.bi_sector), PAGE_SIZE);
 
-	for (u64 page = first; page < bio_end_sector(bio) / PAGE_SECTORS; page++)
+	for (u64 page = first; page < offset_of(disk, bio_end_sector(bio)) / PAGE_SIZE; page++)
 		disk->present[page] = FSRACE_POISONED;
 }
 
 /* A request's flush comes before its data. */
 static void log_change(const struct disk *disk, struct bio *bio)
 {
-	__maybe_unused u64 offset = (u64)bio->bi_iter.bi_sector << SECTOR_SHIFT;
+	__maybe_unused u64 offset = offset_of(disk, bio->bi_iter.bi_sector);
 
 	if (bio->bi_opf & REQ_PREFLUSH)
-		fsrace_log_disk(FSRACE_FLUSHED, 0, 0, NULL, 0);
+		fsrace_log_disk(FSRACE_FLUSHED, get_capacity(disk->gendisk), disk->start, NULL, 0);
 	if (bio_op(bio) == REQ_OP_DISCARD)
 		fsrace_log_disk(FSRACE_DISCARDED, bio_sectors(bio), offset, NULL, 0);
 	else if (bio_sectors(bio))
@@ -85,10 +93,31 @@ static void log_change(const struct disk *disk, struct bio *bio)
 				bio->bi_iter.bi_size);
 }
 
+void fsrace_fail_io(unsigned long kind, unsigned long nth)
+{
+	if (kind < FSRACE_IO_KINDS)
+		WRITE_ONCE(until_failure[kind], nth);
+}
+
+static bool counts_down(enum fsrace_io kind)
+{
+	return until_failure[kind] && !--until_failure[kind];
+}
+
+static bool is_to_fail(struct bio *bio)
+{
+	return (bio->bi_opf & REQ_PREFLUSH && counts_down(FSRACE_IO_FLUSH)) ||
+	       (bio_has_data(bio) && counts_down(op_is_write(bio_op(bio)) ? FSRACE_IO_WRITE : FSRACE_IO_READ));
+}
+
 static void perform(struct bio *bio)
 {
 	const struct disk *disk = bio->bi_bdev->bd_disk->private_data;
 
+	if (is_to_fail(bio)) {
+		bio->bi_status = BLK_STS_IOERR;
+		return;
+	}
 	if (op_is_write(bio_op(bio)) && READ_ONCE(fsrace_dropping_writes))
 		return;
 	if (bio_op(bio) == REQ_OP_DISCARD)
@@ -155,25 +184,36 @@ static int __init add(struct disk *disk, const char *name, u8 *present, size_t o
 
 int __init fsrace_add_disks(void)
 {
+	static const char *const names[ARRAY_SIZE(test)] = { "fsrace", "fsrace1", "fsrace2", "fsrace3" };
+	int error = 0;
+
 	compat_hrtimer_setup(&interrupt, complete_in_flight, HRTIMER_MODE_REL_HARD);
-	return add(&test, "fsrace", fsrace_shared->disk_present, FSRACE_DISK_OFFSET) ?:
-	       add(&scratch, "fsrace-scratch", fsrace_shared->scratch_present, FSRACE_SCRATCH_OFFSET);
+	for (int i = 0; i < ARRAY_SIZE(test) && !error; i++)
+		error = add(&test[i], names[i], fsrace_shared->disk_present, FSRACE_DISK_OFFSET);
+	return error ?: add(&scratch, "fsrace-scratch", fsrace_shared->scratch_present, FSRACE_SCRATCH_OFFSET);
 }
 
-static void resize(struct disk *disk, u32 pages)
+/* Returns the page at which the disk ends. */
+static u64 place(struct disk *disk, u64 first, u64 pages)
 {
-	set_capacity(disk->gendisk, (sector_t)min_t(u32, pages, FSRACE_DISK_PAGES) << PAGE_SECTORS_SHIFT);
+	pages = min(pages, FSRACE_DISK_PAGES - first);
+	disk->start = first << PAGE_SHIFT;
+	set_capacity(disk->gendisk, pages << PAGE_SECTORS_SHIFT);
+	return first + pages;
 }
 
 /* One snapshot serves every image, so the disks learn their sizes as a run starts. */
 void fsrace_size_disks(void)
 {
-	resize(&test, fsrace_shared->disk_pages);
-	resize(&scratch, fsrace_shared->scratch_pages);
+	u64 end = place(&test[0], 0, fsrace_shared->disk_pages);
+
+	for (int i = 0; i < FSRACE_MORE_DISKS; i++)
+		end = place(&test[1 + i], end, fsrace_shared->more_pages[i]);
+	place(&scratch, 0, fsrace_shared->scratch_pages);
 }
 
 /* For the planted cases. */
 struct block_device *fsrace_disk(void)
 {
-	return test.gendisk->part0;
+	return test[0].gendisk->part0;
 }

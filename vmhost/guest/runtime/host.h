@@ -20,6 +20,7 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 extern bool fsrace_dropping_writes;
 int fsrace_add_disks(void);
 void fsrace_size_disks(void);
+void fsrace_fail_io(unsigned long kind, unsigned long nth);
 bool fsrace_disks_are_busy(void);
 struct block_device *fsrace_disk(void);
 

@@ -49,3 +49,18 @@ void fsrace_log_for_executor(const void __user *its_entry, const void __user *by
 		panic("fsrace: the executor logs memory that it does not have");
 	fsrace_unmute();
 }
+
+/* The root file system has all that it holds in the dentry cache, so it looks up only what it lacks. */
+struct dentry *fsrace_lookup(struct inode *folder, struct dentry *dentry, unsigned int flags)
+{
+	char buffer[256], *path;
+	void *to;
+
+	if (fsrace_shared && fsrace_shared->log.on) {
+		path = dentry_path_raw(dentry, buffer, sizeof(buffer));
+		to = IS_ERR(path) ? NULL : append(&(struct fsrace_entry){ FSRACE_MISSED, .size = strlen(path) });
+		if (to)
+			memcpy(to, path, strlen(path));
+	}
+	return simple_lookup(folder, dentry, flags);
+}

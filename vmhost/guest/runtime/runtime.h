@@ -8,6 +8,7 @@
 
 #include <linux/atomic.h>
 #include <linux/export.h>
+#include <linux/fs.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 #include <linux/rcupdate.h>
@@ -70,6 +71,7 @@ static __always_inline void fsrace_unmute(void)
 void fsrace_log_call(enum fsrace_entry_kind kind, u32 call, long result);
 void fsrace_log_disk(enum fsrace_entry_kind kind, u32 detail, u64 offset, const void *data, size_t size);
 void fsrace_log_for_executor(const void __user *entry, const void __user *bytes);
+struct dentry *fsrace_lookup(struct inode *folder, struct dentry *dentry, unsigned int flags);
 
 /* window.c */
 extern u32 fsrace_next_stop;

@@ -6,7 +6,7 @@
 fsrace-page-cache := $(addprefix mm/,filemap.o readahead.o fadvise.o page-writeback.o truncate.o) \
 	lib/xarray.o lib/radix-tree.o
 fsrace-scope := fs/% $(addsuffix %,$(FSRACE_MODULE)) mm/shmem.o $(fsrace-page-cache)
-fsrace-not-under-test := fs/proc/% fs/kernfs/% fs/sysfs/% fs/ramfs/% fs/devpts/% fs/nls/%
+fsrace-not-under-test := fs/proc/% fs/kernfs/% fs/sysfs/% fs/ramfs/% fs/devpts/% fs/nls/% fs/unicode/%
 # It fetches one number from a tree block, and would make half of a btrfs trace in working out the address.
 fsrace-not-under-test += fs/btrfs/accessors.o
 

@@ -23,6 +23,8 @@ bool fsrace_prctl(int option, unsigned long request, unsigned long a, unsigned l
 		await_program((void __user *)a);
 	else if (request == FSRACE_DROP_WRITES)
 		WRITE_ONCE(fsrace_dropping_writes, a);
+	else if (request == FSRACE_FAIL_IO)
+		fsrace_fail_io(a, b);
 	else if (request == FSRACE_FINISH && a) /* the disk may still be in use */
 		fsrace_stop(FSRACE_DONE);
 	return true;

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,10 +36,14 @@ type Entry struct {
 	Profiles     map[string]Profile `toml:"profiles"`
 }
 
-// A Profile adds to an Entry's options.
+// A Profile adds to an Entry.
 type Profile struct {
-	MkfsOptions  string `toml:"mkfs_options"`
-	MountOptions string `toml:"mount_options"`
+	MkfsOptions  string   `toml:"mkfs_options"`
+	MountOptions string   `toml:"mount_options"`
+	FsckOptions  Command  `toml:"fsck_options"`
+	MoreDisks    []Size   `toml:"more_disks"`
+	Extras       []string `toml:"extras"`
+	Folders      []string `toml:"folders"`
 }
 
 // A Command is a program and its arguments.
@@ -102,7 +105,7 @@ func locate(name string, lines []string, err error) error {
 		key := strings.Join(unknown.Errors[0].Key(), ".")
 		return fmt.Errorf("%s:%d: %.60q is no key: a file system has mkfs, mkfs_defaults, fsck, size, disk_size, "+
 			"mount_options, kconfig, folders, remounts, volatile and profiles, "+
-			"and a profile has mkfs_options and mount_options",
+			"and a profile has mkfs_options, mount_options, fsck_options, more_disks, extras and folders",
 			name, line, key)
 	}
 	line := 1
@@ -112,7 +115,8 @@ func locate(name string, lines []string, err error) error {
 		line = lineOf(lines, "size", string(size))
 	}
 	const plainWords = `a TOML $1 does not fit here: a file system is a table such as [exfat], ` +
-		`sizes and options are "strings", volatile is true, and kconfig, folders and remounts are lists of them`
+		`sizes and options are "strings", volatile is true, ` +
+		`and kconfig, folders, remounts, more_disks and extras are lists of them`
 	cause := strings.TrimPrefix(err.Error(), "toml: ")
 	return fmt.Errorf("%s:%d: %s", name, line, mismatch.ReplaceAllString(cause, plainWords))
 }
@@ -161,43 +165,4 @@ func (e Entry) updated(by Entry) Entry {
 	maps.Copy(profiles, by.Profiles)
 	e.Profiles = profiles
 	return e
-}
-
-var (
-	word   = regexp.MustCompile(`^[a-z][a-z0-9_]{0,22}$`)
-	option = regexp.MustCompile(`^CONFIG_\w+=(y|-?\d+|0x[[:xdigit:]]+|"[^"\\\n]*")$`)
-)
-
-// check returns the text at fault with its error.
-func (e Entry) check(fs string) (culprit string, err error) {
-	for _, name := range append([]string{fs}, slices.Sorted(maps.Keys(e.Profiles))...) {
-		if !word.MatchString(name) || name == "all" {
-			return name, fmt.Errorf(`%.40q cannot be a name: use up to 23 lower-case letters, digits and _, `+
-				`and not "all"`, name)
-		}
-		options := e.Profiles[name].MkfsOptions
-		if _, err := shlex.Split(options); err != nil || options != "" && len(e.Mkfs.Words) == 0 {
-			return name, fmt.Errorf("the mkfs_options of %s leave a quote open, or %s has no mkfs", name, fs)
-		}
-	}
-	for _, line := range e.Kconfig {
-		if !option.MatchString(line) {
-			return line, fmt.Errorf(`%.60q is no kernel option that can be built in: write it as "CONFIG_EXFAT_FS=y"`,
-				line)
-		}
-	}
-	for _, folder := range e.Folders {
-		if !filepath.IsLocal(folder) {
-			return folder, fmt.Errorf(`%.60q is not within the kernel tree: write it as "fs/exfat"`, folder)
-		}
-	}
-	for _, options := range e.Remounts {
-		if len(options) > 200 || strings.ContainsRune(options, 0) {
-			return "remounts", errors.New("each of the remounts may have 200 bytes, and no NUL")
-		}
-	}
-	if len(e.Mkfs.Words) > 0 && e.Size.Bytes == 0 {
-		return "mkfs", fmt.Errorf(`%s has a mkfs and no size: add size = "64 MiB"`, fs)
-	}
-	return "", nil
 }

@@ -51,7 +51,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"[a]\nfolders = [\"../x\"]":                  `c:2: "../x" is not within the kernel tree`,
 		"\n[Big]":                                    `c:2: "Big" cannot be a name`,
 		"[xfs.profiles]\n\nall = {}":                 `c:3: "all" cannot be a name`,
-		"[tmpfs.profiles.p]\nmkfs_options = \"-x\"":  "c:1: the mkfs_options of p",
+		"[tmpfs.profiles.p]\nmkfs_options = \"-x\"":  "c:1: in p of tmpfs, the mkfs_options",
 		"[a]\n[a]":                                   "c:2: ",
 		strings.Repeat("# comment\n", 200_000) + "x": "limit of 1 MiB",
 	} {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -52,10 +51,9 @@ func Check(ctx context.Context, fsck []string, disk shm.Disk) (*messages.Fsck, e
 	limited, cancel := context.WithTimeout(ctx, fsckLimit)
 	defer cancel()
 	var output string
-	err := withFile(disk, func(file *os.File) error {
-		out, err := run(limited, fsck, file)
-		// The file's name is new each time, and would make equal outputs differ.
-		output = strings.ReplaceAll(string(out), file.Name(), "IMAGE")
+	err := withFiles(disk, func(files files) error {
+		out, err := files.run(limited, fsck...)
+		output = string(out)
 		return err
 	})
 	said := func(ending string) string {

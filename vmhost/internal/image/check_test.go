@@ -74,13 +74,13 @@ func TestAFsckThatCannotJudgeFindsNoDamage(t *testing.T) {
 		{"mkfs.f2fs -q -f", "fsck.f2fs -f --dry-run", overwrite(6<<20, 4096), nil},
 	} {
 		t.Run(fs.fsck, func(t *testing.T) {
-			fresh := must(image.Make(t.Context(), strings.Fields(fs.mkfs), 300<<20))
+			fresh := must(image.Make(t.Context(), strings.Fields(fs.mkfs), 300<<20, shm.Disk{Size: 300 << 20}))
 			expect := func(want, options string, change edit) {
 				disk := fresh
 				if change != nil {
 					file := must(os.Create(filepath.Join(t.TempDir(), "image")))
 					defer file.Close()
-					if err := disk.Save(file); err != nil {
+					if err := disk.Save([]*os.File{file}); err != nil {
 						t.Fatal(err)
 					}
 					change(t, file)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
@@ -28,45 +29,68 @@ func Find(tool string) (string, error) {
 // ErrRefused marks a mkfs that ran, and did not like what it was told.
 var ErrRefused = errors.New("made no image")
 
-// Make runs a mkfs command line on an empty file, and returns what it wrote.
-func Make(ctx context.Context, mkfs []string, size int64) (disk shm.Disk, err error) {
-	disk.Size = size
-	err = withFile(disk, func(file *os.File) error {
-		out, err := run(ctx, mkfs, file)
+// Make runs a mkfs command line on the empty files of a blank image, and returns what it wrote.
+// The file system takes up some bytes of the first disk.
+func Make(ctx context.Context, mkfs []string, size int64, blank shm.Disk) (made shm.Disk, err error) {
+	made = blank
+	err = withFiles(blank, func(files files) error {
+		if err := files[0].Truncate(size); err != nil {
+			return err
+		}
+		out, err := files.format(ctx, mkfs)
 		if _, refused := errors.AsType[*exec.ExitError](err); refused && ctx.Err() == nil {
 			reason, _, _ := bytes.Cut(out, []byte("\nUsage:"))
 			return fmt.Errorf("`%s` %w:\n%.600s", strings.Join(mkfs, " "), ErrRefused, reason)
 		} else if err != nil {
 			return errors.Join(ctx.Err(), err)
 		}
-		disk.Pages, err = shm.ReadPages(file)
-		return err
+		return made.Load(files)
 	})
-	return disk, err
+	return made, err
 }
 
-func withFile(disk shm.Disk, use func(*os.File) error) error {
-	file, err := os.CreateTemp("", "fsrace-image-")
+// files hold the disks of an image for a tool.
+type files []*os.File
+
+func withFiles(disk shm.Disk, use func(files) error) error {
+	folder, err := os.MkdirTemp("", "fsrace-image-")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	if err := disk.Save(file); err != nil {
+	defer os.RemoveAll(folder)
+	all := make(files, 1+len(disk.More))
+	for i := range all {
+		if all[i], err = os.Create(filepath.Join(folder, fmt.Sprint("disk", i))); err != nil {
+			return err
+		}
+		defer all[i].Close()
+	}
+	if err := disk.Save(all); err != nil {
 		return err
 	}
-	return use(file)
+	return use(all)
 }
 
-func run(ctx context.Context, command []string, image *os.File) ([]byte, error) {
+// run gives a tool the first disk as its last argument, and the others in place of their names in the guest.
+// The files' names are new each time, and so its output does not have them.
+func (f files) run(ctx context.Context, command ...string) ([]byte, error) {
 	tool, err := Find(command[0])
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, tool, command[1:]...)
-	cmd.Args = append(cmd.Args, image.Name())
+	var toHost []string
+	toGuest := []string{f[0].Name(), "IMAGE"}
+	for i, file := range f[1:] {
+		toHost = append(toHost, messages.MoreDisk(i), file.Name())
+		toGuest = append(toGuest, file.Name(), messages.MoreDisk(i))
+	}
+	cmd := exec.CommandContext(ctx, tool)
+	for _, argument := range command[1:] {
+		cmd.Args = append(cmd.Args, strings.NewReplacer(toHost...).Replace(argument))
+	}
+	cmd.Args = append(cmd.Args, f[0].Name())
 	// Ctrl-C must not reach a fsck, or its trial would be stored with no verdict.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	out, err := cmd.CombinedOutput()
-	return bytes.TrimSpace(out), err
+	return []byte(strings.NewReplacer(toGuest...).Replace(strings.TrimSpace(string(out)))), err
 }

@@ -17,6 +17,9 @@ import (
 // newNames has what later kernels call an option.
 var newNames = map[string]string{"CONFIG_PROC_SYSCTL=y": "CONFIG_SYSCTL=y"}
 
+// untestedCiphers spares each boot their self-tests. Later kernels lack the option, and make none unasked.
+const untestedCiphers = "CONFIG_CRYPTO_MANAGER_DISABLE_TESTS=y"
+
 // configure does what tinyconfig and merge_config.sh do, in one pass of Kconfig.
 // It returns the lines of optional.config that the tree does not allow.
 func (b *Build) configure(ctx context.Context) (dropped []string, err error) {
@@ -29,7 +32,7 @@ func (b *Build) configure(ctx context.Context) (dropped []string, err error) {
 	flavour := flavours[b.Options.Stock]
 	must := append(slices.DeleteFunc(b.Options.leave(string(tiny)+string(needed)), flavour.drops), flavour.needed...)
 	may := append(b.Options.leave(string(optional)), flavour.optional...)
-	wanted := slices.Concat(must, may, slices.Sorted(maps.Values(newNames)), b.Options.Kconfig)
+	wanted := slices.Concat(must, may, slices.Sorted(maps.Values(newNames)), []string{untestedCiphers}, b.Options.Kconfig)
 	fragment := filepath.Join(b.Dir, "wanted.config")
 	if err := os.WriteFile(fragment, []byte(strings.Join(wanted, "\n")+"\n"), 0o644); err != nil {
 		return nil, err

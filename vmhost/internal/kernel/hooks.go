@@ -8,8 +8,9 @@ import (
 // hooks is every edit that the build makes. None is in the code under test, and guest/runtime/hooks.h declares what
 // they call. They hang on what changes least: exported functions, generated headers and other sanitizers' hooks.
 var hooks = hookSet{
-	needed:   slices.Concat(harnessHooks, runtimeHooks),
-	optional: slices.Concat(lockHooks, contextHooks, waitHooks, sleepHooks, referenceHooks, memoryHooks, plantedHooks),
+	needed: slices.Concat(harnessHooks, runtimeHooks),
+	optional: slices.Concat(
+		lockHooks, contextHooks, waitHooks, sleepHooks, referenceHooks, memoryHooks, rootHooks, plantedHooks),
 }
 
 // stockHooks leave the kernel's detectors as they are. They add the disk and the executor, and give KCSAN our scope.
@@ -28,6 +29,7 @@ const (
 	pageAlloc  = "mm/page_alloc.c"
 	pagemap    = "include/linux/pagemap.h"
 	percpuSem  = "kernel/locking/percpu-rwsem.c"
+	ramfs      = "fs/ramfs/inode.c"
 	rcu        = "kernel/rcu/tree.c"
 	refcount   = "include/linux/refcount.h"
 	rwsem      = "kernel/locking/rwsem.c"
@@ -54,6 +56,8 @@ var harnessHooks = []hook{
 	{"the executor's requests", before("kernel/sys.c", `error = security_task_prctl\(`,
 		"{ bool fsrace_prctl(int, unsigned long, unsigned long, unsigned long);"+
 			" if (fsrace_prctl(option, arg2, arg3, arg4)) return 0; }")},
+	// As a file in debugfs would. Nearly every allocation of a file system may sleep.
+	{"failing allocations that may sleep", ifPresent(replace{"mm/failslab.c", `(\.ignore_gfp_reclaim =) true`, "$1 false"})},
 }
 
 var runtimeHooks = []hook{
@@ -63,6 +67,8 @@ var runtimeHooks = []hook{
 		// The build would object that this generated header has changed.
 		ifPresent(replace{"Kbuild", `\S*atomic-instrumented\.h`, ""}),
 	}},
+	// XFS asks for them only to be faster. They patch the text, and so would cost the guest its plain copy.
+	{"doing without jump labels", ifPresent(replace{"fs/xfs/Kconfig", `select JUMP_LABEL if \w+`, ""})},
 	// Without these, one context's accesses and values would be taken for another's.
 	{"new tasks", all{
 		onEntry(sched, "wake_up_new_task", "fsrace_fork(p);"),
@@ -86,6 +92,14 @@ var runtimeHooks = []hook{
 		replace{seqlock, `kcsan_atomic_next\(0\)`, "fsrace_seq_check(s)"},
 		replace{seqlock, `kcsan_nestable_atomic_(begin|end)\(\)`, "fsrace_seq_write_$1(s)"},
 		ifPresent(replace{seqlock, `seqcount_(?:acquire_read|release)\(&l->dep_map.*\);`, "(void)l;"}),
+	}},
+}
+
+var rootHooks = []hook{
+	{"the files that a workload lacks", all{
+		replace{ramfs, `#include "internal.h"\n\n`, `#include "internal.h"` + "\n" +
+			"struct dentry *fsrace_lookup(struct inode *, struct dentry *, unsigned int);\n"},
+		replace{ramfs, `= simple_lookup,`, "= fsrace_lookup,"},
 	}},
 }
 

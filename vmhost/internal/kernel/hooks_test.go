@@ -90,8 +90,8 @@ func testPlaces(t *testing.T, tree *contents) {
 		if added != 0 && (added != 1 || !regexp.MustCompile(`(FSRACE_|`+runtimeDir+`).*\n\z`).Match(after)) {
 			t.Errorf("%s has %d more lines", file, added)
 		}
-		allocator := slices.Contains([]string{slub, "mm/page_alloc.c", "mm/percpu.c"}, file)
-		if strings.HasPrefix(file, "fs/") || strings.HasPrefix(file, "mm/") && !allocator {
+		outOfScope := []string{slub, "mm/page_alloc.c", "mm/percpu.c", "mm/failslab.c", ramfs, "fs/xfs/Kconfig"}
+		if (strings.HasPrefix(file, "fs/") || strings.HasPrefix(file, "mm/")) && !slices.Contains(outOfScope, file) {
 			t.Errorf("%s is under test", file)
 		}
 	}

@@ -15,8 +15,18 @@ import (
 // A Disk is an image.
 type Disk struct {
 	Size     int64
+	More     []int64 // the sizes of further disks, whose pages follow
 	Pages    Pages
 	Poisoned []bool // by page, if any is: unless it is in Pages, it reads as observed.Poison and not as zeros
+}
+
+// End is the size of all its disks.
+func (d Disk) End() int64 {
+	end := d.Size
+	for _, size := range d.More {
+		end += size
+	}
+	return end
 }
 
 // WholePages rounds a size up to what a Disk can have.
@@ -24,11 +34,15 @@ func WholePages(size int64) int64 { return (size + pageSize - 1) &^ (pageSize - 
 
 // SetDisk puts a fresh copy of an image on the guest's disk.
 func (m Memory) SetDisk(disk Disk) error {
-	if disk.Size > MaxDisk {
-		return errors.New("the image is larger than the guest's disk of 384 MiB")
+	if disk.End() > MaxDisk || len(disk.More) > MaxMoreDisks {
+		return errors.New("the image is larger than the guest's disks, which have 384 MiB in all")
 	}
 	s := m.shared()
 	s.diskPages = uint32(disk.Size / pageSize)
+	clear(s.morePages[:])
+	for i, size := range disk.More {
+		s.morePages[i] = uint64(size / pageSize)
+	}
 	clear(s.diskPresent[:])
 	for number, is := range disk.Poisoned {
 		if is {
@@ -42,10 +56,10 @@ func (m Memory) SetDisk(disk Disk) error {
 	return nil
 }
 
-// Disk copies out the image of a stopped guest, which was given one of this size.
-func (m Memory) Disk(size int64) Disk {
-	disk := Disk{Size: size, Pages: Pages{}}
-	for number, presence := range m.shared().diskPresent[:size/pageSize] {
+// Disk copies out the image of a stopped guest, which was given another at first.
+func (m Memory) Disk(given Disk) Disk {
+	disk := Disk{Size: given.Size, More: given.More, Pages: Pages{}}
+	for number, presence := range m.shared().diskPresent[:disk.End()/pageSize] {
 		switch page := m.Bytes[diskOffset+number*pageSize:][:pageSize]; {
 		case presence == poisoned:
 			disk.poison(int64(number))
@@ -71,7 +85,7 @@ func (d Disk) With(requests []observed.Request) Disk {
 		d.Pages = Pages{}
 	}
 	for _, r := range requests {
-		end := min(r.Offset+r.Size, d.Size)
+		end := min(r.Offset+r.Size, d.End())
 		for at := r.Offset; at < end; at += pageSize - at%pageSize {
 			if r.Data != nil {
 				page := d.copyOfPage(at / pageSize)
@@ -96,21 +110,46 @@ func (d Disk) copyOfPage(number int64) []byte {
 	}
 }
 
-// Save writes the image to an empty file, sparsely. Poisoned pages are holes there.
-func (d Disk) Save(file *os.File) error {
-	err := file.Truncate(d.Size)
-	for number, page := range d.Pages {
-		if err == nil {
-			_, err = file.WriteAt(page, number*pageSize)
+// Save writes each disk to an empty file, sparsely. Poisoned pages are holes there.
+func (d Disk) Save(files []*os.File) (err error) {
+	d.eachDisk(func(i int, first, end int64) {
+		err = errors.Join(err, files[i].Truncate((end-first)*pageSize))
+		for number, page := range d.Pages {
+			if err == nil && first <= number && number < end {
+				_, err = files[i].WriteAt(page, (number-first)*pageSize)
+			}
 		}
-	}
+	})
 	return err
+}
+
+// Load takes the pages of each disk from a file.
+func (d *Disk) Load(files []*os.File) (err error) {
+	d.Pages = Pages{}
+	d.eachDisk(func(i int, first, end int64) {
+		pages, readErr := ReadPages(files[i])
+		err = errors.Join(err, readErr)
+		for number, page := range pages {
+			if first+number < end {
+				d.Pages[first+number] = page
+			}
+		}
+	})
+	return err
+}
+
+func (d Disk) eachDisk(visit func(i int, firstPage, endPage int64)) {
+	var first int64
+	for i, size := range append([]int64{d.Size}, d.More...) {
+		visit(i, first, first+size/pageSize)
+		first += size / pageSize
+	}
 }
 
 // Hash tells one image from another.
 func (d Disk) Hash() string {
 	sum := sha256.New()
-	fmt.Fprint(sum, d.Size, d.Poisoned)
+	fmt.Fprint(sum, d.Size, d.More, d.Poisoned)
 	for _, number := range slices.Sorted(maps.Keys(d.Pages)) {
 		fmt.Fprintf(sum, " %d %s", number, d.Pages[number])
 	}

@@ -27,7 +27,9 @@ const (
 	Lag = 3 << 18
 
 	pageSize = 4096
-	// MaxDisk is the size of the largest image.
+	// MaxMoreDisks is how many an image may have besides its first.
+	MaxMoreDisks = 3
+	// MaxDisk is the size of the largest image, with all its disks.
 	MaxDisk = diskPages * pageSize
 	// Size is a power of two, as a PCI device's memory must be.
 	Size = 1 << 30
@@ -89,6 +91,7 @@ type shared struct {
 	plainTextEnd     uint32
 	tracedFrom       uint32
 	awaitsAfterMount uint64
+	morePages        [MaxMoreDisks]uint64
 }
 
 type log struct {

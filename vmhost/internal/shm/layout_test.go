@@ -82,14 +82,15 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"MOUNT UNMOUNT RECOVER MAX_THREADS DISK_OFFSET FRAME_SIZE MAX_ACTIONS": {trace.Mount, trace.Unmount,
 			trace.Recover, maxThreads, diskOffset, frameSize, maxActions},
 		"BEGAN RETURNED SHOWN SURVEYED PATH STATUS CONTENTS NAMES ATTRIBUTE UNREAD UNREADABLE WRITTEN DISCARDED " +
-			"FLUSHED COMPLETED": {
+			"FLUSHED COMPLETED MISSED": {
 			observed.Began, observed.Returned, observed.Shown, observed.Surveyed, observed.Path, observed.Stat,
 			observed.Data, observed.Names, observed.Attribute, observed.Unread, observed.Unreadable, observed.Written,
-			observed.Discarded, observed.Flushed, observed.Completed,
+			observed.Discarded, observed.Flushed, observed.Completed, observed.Missed,
 		},
-		"ABSENT PRESENT POISONED POISON REMOUNT": {absent, present, poisoned, observed.Poison, observed.Remount},
-		"THEN_UNMOUNT THEN_REMOUNT THEN_STOP":    {observed.ThenUnmount, observed.ThenRemount, observed.ThenStop},
-		"WINDOW LAG SCRATCH_OFFSET TEXT_OFFSET":  {trace.WindowRecords, Lag, scratchOffset, textOffset},
+		"ENCRYPT CASEFOLD OVERLAY LOWER SWAP SCAN MORE_DISKS": {Encrypt, Casefold, Overlay, Lower, Swap, Scan, MaxMoreDisks},
+		"ABSENT PRESENT POISONED POISON REMOUNT":              {absent, present, poisoned, observed.Poison, observed.Remount},
+		"THEN_UNMOUNT THEN_REMOUNT THEN_STOP":                 {observed.ThenUnmount, observed.ThenRemount, observed.ThenStop},
+		"WINDOW LAG SCRATCH_OFFSET TEXT_OFFSET":               {trace.WindowRecords, Lag, scratchOffset, textOffset},
 		"PER_ACCESS PER_BLOCK PER_FUNCTION DELAY_ALL DELAY_PROGRAM DELAY_BACKGROUND": {
 			messages.DelayUnit_DELAY_UNIT_ACCESS, messages.DelayUnit_DELAY_UNIT_BLOCK,
 			messages.DelayUnit_DELAY_UNIT_FUNCTION,

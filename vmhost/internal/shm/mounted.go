@@ -16,14 +16,14 @@ type Mounted struct {
 // AwaitAfterMount has the guest get ready once more when it has mounted, and take in its program again.
 func (m Memory) AwaitAfterMount() { m.shared().awaitsAfterMount = 1 }
 
-// Mounted copies that out of a stopped guest, whose disk has some size. It returns nil if any of it did not fit.
-func (m Memory) Mounted(diskSize int64) *Mounted {
+// Mounted copies that out of a stopped guest, which was given an image. It returns nil if any of it did not fit.
+func (m Memory) Mounted(given Disk) *Mounted {
 	log := &m.shared().log
 	t, truncated := m.Trace()
 	if truncated || log.size > logSize {
 		return nil
 	}
-	return &Mounted{m.Disk(diskSize), t, slices.Clone(log.bytes[:log.size])}
+	return &Mounted{m.Disk(given), t, slices.Clone(log.bytes[:log.size])}
 }
 
 // SetMounted puts it back, in place of SetDisk.

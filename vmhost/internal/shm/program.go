@@ -16,6 +16,16 @@ type Mount struct {
 	Options string
 }
 
+// These flags are not for the kernel, and say what the executor is to do around each mount.
+const (
+	Encrypt uint64 = 1 << (32 + iota)
+	Casefold
+	Overlay
+	Lower
+	Swap
+	Scan
+)
+
 // Check reports whether the executor has room for a mount.
 func (m Mount) Check() error {
 	var p *program

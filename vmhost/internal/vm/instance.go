@@ -118,7 +118,7 @@ func (in *instance) run(ctx context.Context, job Job) (result Result, err error)
 	result.Reset = started.Sub(began)
 	result.Guest = time.Since(started)
 	if job.KeepDisk {
-		result.Disk = in.shared.Disk(job.Disk.Size)
+		result.Disk = in.shared.Disk(job.Disk)
 	}
 	if job.KeepLog && !result.Outcome.IsKernelFailure() {
 		result.Log = in.shared.Log()

@@ -45,7 +45,7 @@ func (s *Snapshot) Mount(ctx context.Context, job Job) (mounted Mounted, err err
 	if err != nil {
 		return mounted, err
 	}
-	mounted.Shared = in.shared.Mounted(job.Disk.Size)
+	mounted.Shared = in.shared.Mounted(job.Disk)
 	mounted.Console, err = in.Console()
 	return mounted, err
 }

@@ -67,8 +67,8 @@ func (s *Stock) Output() (text []byte) {
 	return text
 }
 
-// Disk returns the disk of some size as the last job left it.
-func (s *Stock) Disk(size int64) shm.Disk { return s.instance.shared.Disk(size) }
+// Disk returns the image that the last job was given, as that left it.
+func (s *Stock) Disk(given shm.Disk) shm.Disk { return s.instance.shared.Disk(given) }
 
 // Close ends the guest's QEMU.
 func (s *Stock) Close() { s.instance.close() }

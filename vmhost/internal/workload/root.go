@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cavaliergopher/cpio"
 )
@@ -25,6 +26,7 @@ const ScratchMount = "/scratch"
 // A root is the guest's root file system.
 type root struct {
 	files                    map[string]file
+	dates                    map[string]time.Time // of the few files that have one
 	size, limit              int64
 	commandDirs, libraryDirs []string
 	path                     []string        // where commands are looked up
@@ -37,21 +39,24 @@ type file struct {
 	data []byte // or a link's target
 }
 
+var folder = file{mode: cpio.TypeDir | 0o755}
+
 // Most hosts have these as links into /usr, and scripts use both names.
 var merged = []string{"bin", "sbin", "lib", "lib64"}
 
 func newRoot() *root {
 	const users = "root:x:0:0:root:/tmp:/bin/sh\nnobody:x:65534:65534:nobody:/tmp:/bin/sh\n"
 	r := &root{
-		limit: maxSize, commandDirs: []string{"/usr/sbin", "/usr/bin"}, mentioned: map[string]bool{},
-		path:  append(filepath.SplitList(os.Getenv("PATH")), "/usr/sbin"),
-		files: map[string]file{},
+		limit: maxSize, mentioned: map[string]bool{},
+		commandDirs: []string{"/usr/local/bin", "/usr/sbin", "/usr/bin"},
+		path:        append(filepath.SplitList(os.Getenv("PATH")), "/usr/sbin"),
+		files:       map[string]file{}, dates: map[string]time.Time{},
 	}
 	for _, name := range []string{"/tmp", "/var/tmp"} {
 		r.put(name, file{mode: cpio.TypeDir | cpio.ModeSticky | 0o777})
 	}
-	for _, name := range []string{"/sys", "/run", ScratchMount} {
-		r.put(name, file{mode: cpio.TypeDir | 0o755})
+	for _, name := range []string{"/sys", "/run", ScratchMount, "/opt", "/usr/local/bin", "/usr/local/lib", "/usr/share"} {
+		r.put(name, folder)
 	}
 	for _, name := range merged {
 		r.put("/"+name, file{cpio.TypeSymlink | 0o777, []byte("usr/" + name)})
@@ -77,7 +82,7 @@ func inGuest(name string) string {
 func (r *root) put(name string, f file) {
 	r.files[name] = f
 	for dir := path.Dir(name); dir != "/" && r.files[dir].mode == 0; dir = path.Dir(dir) {
-		r.files[dir] = file{mode: cpio.TypeDir | 0o755}
+		r.files[dir] = folder
 	}
 }
 
@@ -126,7 +131,7 @@ func (r *root) addTree(ctx context.Context, top string) error {
 			return errors.Join(err, ctx.Err())
 		}
 		if entry.IsDir() {
-			r.put(inGuest(name), file{mode: cpio.TypeDir | 0o755})
+			r.put(inGuest(name), folder)
 		} else if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 			data, err := r.add(name)
 			_ = r.addNeeds(ctx, name, data) // as above
@@ -142,7 +147,8 @@ func (r *root) archive() ([]byte, error) {
 	w := cpio.NewWriter(&archive)
 	for _, name := range slices.Sorted(maps.Keys(r.files)) {
 		f := r.files[name]
-		if err := w.WriteHeader(&cpio.Header{Name: name[1:], Mode: f.mode, Size: int64(len(f.data))}); err != nil {
+		header := &cpio.Header{Name: name[1:], Mode: f.mode, Size: int64(len(f.data)), ModTime: r.dates[name]}
+		if err := w.WriteHeader(header); err != nil {
 			return nil, err
 		}
 		if _, err := w.Write(f.data); err != nil {

@@ -29,6 +29,7 @@ var ErrBad = errors.New("cannot run this workload")
 type Workload struct {
 	Command     []string
 	Include     []string // more files, folders or commands
+	System      []string // files and folders of the host's that it has been seen to look for
 	Environment []string // NAME=VALUE; a later one takes the place of an earlier
 	Harness     *Harness // if set, this is what runs, and Command only says so
 }
@@ -74,6 +75,11 @@ func (w Workload) addTo(ctx context.Context, r *root) (program string, arguments
 			if included && argument != "." {
 				arguments[i+1] = inGuest(absolute)
 			}
+		}
+	}
+	for _, name := range w.System {
+		if err := r.addSystem(ctx, name); err != nil {
+			return "", nil, err
 		}
 	}
 	if i := slices.Index(arguments, "-c"); isShell(program) && i > 0 && i+1 < len(arguments) {

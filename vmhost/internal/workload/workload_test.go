@@ -103,3 +103,19 @@ func TestWhatTheGuestCouldNotRunIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkloadGetsOnlyPublicFilesOfTheSystem(t *testing.T) {
+	private := write(t, "private", "secret", 0o644)
+	w := workload.Workload{Command: []string{"true"}}
+	w.System = w.Lacking([]string{
+		"/usr/bin/sort", "/usr/share/base-files", "/usr/bin/no-such-command", private, "/etc/passwd", "/root",
+		"/usr/../etc/passwd", "/usr/bin/sort",
+	})
+	if got := strings.Join(w.System, " "); got != "/usr/bin/sort /usr/share/base-files" {
+		t.Fatalf("it gets %s", got)
+	}
+	files := unpack(t, pack(t, w))
+	if files["/usr/bin/sort"] == "" || files["/usr/share/base-files/profile"] == "" || w.Lacking(w.System) != nil {
+		t.Error("it lacks them still")
+	}
+}

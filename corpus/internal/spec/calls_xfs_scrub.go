@@ -1,0 +1,34 @@
+package spec
+
+// The first inode and group stand for the descriptor's own, and for the whole file system.
+var (
+	ofInode = oneOf("type", c("XFS_SCRUB_TYPE_INODE", 11), c("XFS_SCRUB_TYPE_BMBTD", 12), c("XFS_SCRUB_TYPE_BMBTA", 13),
+		c("XFS_SCRUB_TYPE_BMBTC", 14), c("XFS_SCRUB_TYPE_DIR", 15), c("XFS_SCRUB_TYPE_XATTR", 16),
+		c("XFS_SCRUB_TYPE_PARENT", 18), c("XFS_SCRUB_TYPE_DIRTREE", 28))
+	ofGroup = oneOf("type", c("XFS_SCRUB_TYPE_SB", 1), c("XFS_SCRUB_TYPE_AGF", 2), c("XFS_SCRUB_TYPE_AGFL", 3),
+		c("XFS_SCRUB_TYPE_AGI", 4), c("XFS_SCRUB_TYPE_BNOBT", 5), c("XFS_SCRUB_TYPE_CNTBT", 6),
+		c("XFS_SCRUB_TYPE_INOBT", 7), c("XFS_SCRUB_TYPE_FINOBT", 8), c("XFS_SCRUB_TYPE_RMAPBT", 9),
+		c("XFS_SCRUB_TYPE_REFCNTBT", 10))
+	ofAll = oneOf("type", c("XFS_SCRUB_TYPE_RTBITMAP", 19), c("XFS_SCRUB_TYPE_RTSUM", 20), c("XFS_SCRUB_TYPE_UQUOTA", 21),
+		c("XFS_SCRUB_TYPE_GQUOTA", 22), c("XFS_SCRUB_TYPE_PQUOTA", 23), c("XFS_SCRUB_TYPE_FSCOUNTERS", 24),
+		c("XFS_SCRUB_TYPE_QUOTACHECK", 25), c("XFS_SCRUB_TYPE_NLINKS", 26))
+)
+
+// scrubCalls returns one for each sort of metadata.
+func scrubCalls(name string, weight int, flags int64) []*Syscall {
+	scrub := func(fields ...Field) Step {
+		return ioctl(anyFD, iowr('X', 60, 64), record(64, append(fields, u32(4, fixed(flags)))...))
+	}
+	return []*Syscall{
+		call(name+"_inode", 2*weight, scrub(u32(0, ofInode))),
+		call(name+"_group", 2*weight, scrub(u32(0, ofGroup), u32(20, number("group", 100, 0, 0, 1, 1, 2).exact()))),
+		call(name+"_all", weight, scrub(u32(0, ofAll))),
+	}
+}
+
+const repair, forceRebuild = 1, 1 << 8
+
+var (
+	xfsScrubCalls  = scrubCalls("xfs_scrub", 1, 0)
+	xfsRepairCalls = scrubCalls("xfs_rebuild", 4, repair|forceRebuild)
+)
