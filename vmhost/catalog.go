@@ -16,7 +16,6 @@ import (
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/vmhost/internal/config"
 	"github.com/fsrace/fsrace/vmhost/internal/kernel"
-	"github.com/fsrace/fsrace/vmhost/internal/shm"
 )
 
 // DefaultProfile is a file system as its mkfs makes it, mounted with no options.
@@ -132,8 +131,6 @@ func (c *Catalog) Find(name, profile string) (FileSystem, error) {
 			fs.Folders = append(slices.Clone(fs.Folders), folder)
 		}
 	}
-	// The first disk gives up the room to grow that the others need.
-	fs.DiskSize = min(fs.DiskSize, shm.MaxDisk-shm.Disk{More: fs.MoreDisks}.End())
 	fs, err := fs.WithExtras(options.Extras)
 	if err != nil {
 		return fs, err
@@ -164,7 +161,7 @@ func (c *Catalog) Recall(campaign *messages.Campaign) (FileSystem, error) {
 	fs.Workload = campaign.Workload
 	fs.Command = campaign.Command
 	fs.MoreDisks, fs.Extras = campaign.MoreDisks, campaign.Extras
-	if err := cmp.Or(config.CheckExtras(fs.Extras), fs.checkDisks()); err != nil {
+	if err := cmp.Or(config.CheckExtras(fs.Extras), fs.blank().Check(), fs.checkDisks()); err != nil {
 		return fs, fmt.Errorf("%w: in campaign %s, %w", ErrBadTarget, campaign.Id, err)
 	}
 	return fs, nil

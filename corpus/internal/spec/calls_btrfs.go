@@ -101,7 +101,9 @@ var btrfsCalls = []*Syscall{
 
 	balance("btrfs_balance_data", 1, 1, 16, onOneDisk),
 	balance("btrfs_balance_metadata", 1, 4, 152, onOneDisk),
-	call("btrfs_balance_plain", 1, ioctl(anyFD, iowr(btrfs, 32, 1024), record(1024, u64(0, fixed(1))))),
+	// It takes the chunks of data that are less full than that, and with 0 the empty ones.
+	call("btrfs_balance_plain", 1, ioctl(anyFD, iowr(btrfs, 32, 1024),
+		record(1024, u64(0, fixed(1)), u64(24, number("percent", 100, 0, 100, 100).exact()), u64(80, fixed(2))))),
 	call("btrfs_cancel_balance", 1, ioctl(anyFD, iow(btrfs, 33, 4), fixed(2))).stops("btrfs_balance"),
 	call("btrfs_cancel_scrub", 1, ioctl(anyFD, io(btrfs, 28), null)).stops("btrfs_scrub"),
 	call("btrfs_resize", 2, ioctl(anyFD, iow(btrfs, 3, 4096),

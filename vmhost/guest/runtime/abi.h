@@ -342,11 +342,12 @@ struct fsrace_shared {
 	__u32 plain_text_end;	/* a physical address, or 0 if there is no plain text */
 	__u32 traced_from;	/* in turn, the calls before this one have only their synchronisation traced */
 	__u64 awaits_after_mount; /* the host is to take a snapshot there */
-	__u64 more_pages[FSRACE_MORE_DISKS];	/* of the further disks, which follow the first */
+	__u64 more_pages[FSRACE_MORE_DISKS];	/* of the further disks, which lie where the scratch disk would */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");
 _Static_assert(sizeof(struct fsrace_shared) <= FSRACE_DISK_OFFSET, "the disk follows");
+_Static_assert(FSRACE_DISK_OFFSET + FSRACE_DISK_PAGES * 4096 == FSRACE_SCRATCH_OFFSET, "an image is both areas");
 
 /* The executor calls prctl(FSRACE_PRCTL, request, a, b). */
 #define FSRACE_PRCTL 0x66737263

@@ -2,8 +2,8 @@
 /*
  * /dev/fsrace: a disk in the shared memory. Unlike brd it completes I/O in an
  * interrupt, as hardware does, so that races with completion handlers can happen.
- * /dev/fsrace1 and so on are further disks of one file system, and lie behind it in its image.
- * /dev/fsrace-scratch is for another file system, and only a workload has it.
+ * /dev/fsrace1 and so on are further disks of that file system. They share a second area of
+ * memory with /dev/fsrace-scratch, which a workload has, in the room that they leave.
  */
 
 #include <linux/bio.h>
@@ -21,9 +21,7 @@ bool fsrace_dropping_writes;
 
 struct disk {
 	struct gendisk *gendisk;
-	u8 *present;
-	void *pages;
-	u64 start;	/* in those pages, in bytes */
+	u64 start;	/* in the image, which is both areas, in bytes */
 };
 
 static struct disk test[1 + FSRACE_MORE_DISKS], scratch;
@@ -32,10 +30,21 @@ static struct bio_list in_flight;
 static DEFINE_RAW_SPINLOCK(in_flight_lock);
 static struct hrtimer interrupt;
 
-static void transfer(const struct disk *disk, void *memory, u64 offset, size_t size, bool write)
+static u8 *presence_of(u64 page)
 {
-	u8 *present = &disk->present[offset >> PAGE_SHIFT];
-	void *stored = disk->pages + offset;
+	return page < FSRACE_DISK_PAGES ? &fsrace_shared->disk_present[page] :
+					  &fsrace_shared->scratch_present[page - FSRACE_DISK_PAGES];
+}
+
+static void *in_image(u64 offset)
+{
+	return (void *)fsrace_shared + FSRACE_DISK_OFFSET + offset;
+}
+
+static void transfer(void *memory, u64 offset, size_t size, bool write)
+{
+	u8 *present = presence_of(offset >> PAGE_SHIFT);
+	void *stored = in_image(offset);
 	int blank = *present == FSRACE_POISONED ? FSRACE_POISON : 0;
 
 	if (write) {
@@ -65,7 +74,7 @@ static void transfer_bio(const struct disk *disk, struct bio *bio)
 
 		for (size_t done = 0, size; done < vec.bv_len; done += size) {
 			size = min(vec.bv_len - done, PAGE_SIZE - offset_in_page(offset + done));
-			transfer(disk, bvec_virt(&vec) + done, offset + done, size, op_is_write(bio_op(bio)));
+			transfer(bvec_virt(&vec) + done, offset + done, size, op_is_write(bio_op(bio)));
 		}
 	}
 }
@@ -76,7 +85,7 @@ static void discard(const struct disk *disk, struct bio *bio)
 	u64 first = DIV_ROUND_UP(offset_of(disk, bio->bi_iter.bi_sector), PAGE_SIZE);
 
 	for (u64 page = first; page < offset_of(disk, bio_end_sector(bio)) / PAGE_SIZE; page++)
-		disk->present[page] = FSRACE_POISONED;
+		*presence_of(page) = FSRACE_POISONED;
 }
 
 /* A request's flush comes before its data. */
@@ -89,7 +98,7 @@ static void log_change(const struct disk *disk, struct bio *bio)
 	if (bio_op(bio) == REQ_OP_DISCARD)
 		fsrace_log_disk(FSRACE_DISCARDED, bio_sectors(bio), offset, NULL, 0);
 	else if (bio_sectors(bio))
-		fsrace_log_disk(FSRACE_WRITTEN, !!(bio->bi_opf & REQ_FUA), offset, disk->pages + offset,
+		fsrace_log_disk(FSRACE_WRITTEN, !!(bio->bi_opf & REQ_FUA), offset, in_image(offset),
 				bio->bi_iter.bi_size);
 }
 
@@ -170,9 +179,9 @@ static const struct block_device_operations operations = {
 	.submit_bio = submit,
 };
 
-static int __init add(struct disk *disk, const char *name, u8 *present, size_t offset)
+static int __init add(struct disk *disk, const char *name)
 {
-	*disk = (struct disk){ compat_alloc_disk(), present, (void *)fsrace_shared + offset };
+	disk->gendisk = compat_alloc_disk();
 	if (IS_ERR_OR_NULL(disk->gendisk))
 		return -ENOMEM;
 	disk->gendisk->fops = &operations;
@@ -189,14 +198,14 @@ int __init fsrace_add_disks(void)
 
 	compat_hrtimer_setup(&interrupt, complete_in_flight, HRTIMER_MODE_REL_HARD);
 	for (int i = 0; i < ARRAY_SIZE(test) && !error; i++)
-		error = add(&test[i], names[i], fsrace_shared->disk_present, FSRACE_DISK_OFFSET);
-	return error ?: add(&scratch, "fsrace-scratch", fsrace_shared->scratch_present, FSRACE_SCRATCH_OFFSET);
+		error = add(&test[i], names[i]);
+	return error ?: add(&scratch, "fsrace-scratch");
 }
 
 /* Returns the page at which the disk ends. */
 static u64 place(struct disk *disk, u64 first, u64 pages)
 {
-	pages = min(pages, FSRACE_DISK_PAGES - first);
+	pages = min(pages, 2 * FSRACE_DISK_PAGES - first);
 	disk->start = first << PAGE_SHIFT;
 	set_capacity(disk->gendisk, pages << PAGE_SECTORS_SHIFT);
 	return first + pages;
@@ -205,11 +214,12 @@ static u64 place(struct disk *disk, u64 first, u64 pages)
 /* One snapshot serves every image, so the disks learn their sizes as a run starts. */
 void fsrace_size_disks(void)
 {
-	u64 end = place(&test[0], 0, fsrace_shared->disk_pages);
+	u64 end = FSRACE_DISK_PAGES;
 
+	place(&test[0], 0, fsrace_shared->disk_pages);
 	for (int i = 0; i < FSRACE_MORE_DISKS; i++)
 		end = place(&test[1 + i], end, fsrace_shared->more_pages[i]);
-	place(&scratch, 0, fsrace_shared->scratch_pages);
+	place(&scratch, end, fsrace_shared->scratch_pages);
 }
 
 /* For the planted cases. */

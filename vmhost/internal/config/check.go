@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/google/shlex"
 
 	"github.com/fsrace/fsrace/messages"
@@ -69,13 +68,8 @@ func (p Profile) check(of Entry) error {
 	if len(p.FsckOptions.Words) > 0 && len(of.Fsck.Words) == 0 {
 		return errors.New("there are fsck_options and no fsck")
 	}
-	if disks := (shm.Disk{Size: of.Size.Bytes, More: p.DiskSizes()}); disks.End() > shm.MaxDisk ||
-		len(disks.More) > shm.MaxMoreDisks {
-		return fmt.Errorf("more_disks may have %d disks, which with size come to at most %s",
-			shm.MaxMoreDisks, humanize.IBytes(shm.MaxDisk))
-	}
 	_, err := checkFolders(p.Folders)
-	return cmp.Or(err, CheckExtras(p.Extras))
+	return cmp.Or(err, shm.Disk{More: p.DiskSizes()}.Check(), CheckExtras(p.Extras))
 }
 
 // DiskSizes returns those of the further disks.

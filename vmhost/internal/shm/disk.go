@@ -15,18 +15,38 @@ import (
 // A Disk is an image.
 type Disk struct {
 	Size     int64
-	More     []int64 // the sizes of further disks, whose pages follow
+	More     []int64 // the sizes of further disks, whose pages follow each other from MaxDisk on
 	Pages    Pages
 	Poisoned []bool // by page, if any is: unless it is in Pages, it reads as observed.Poison and not as zeros
 }
 
-// End is the size of all its disks.
-func (d Disk) End() int64 {
-	end := d.Size
-	for _, size := range d.More {
-		end += size
+// Check reports whether the guest has room for the image.
+func (d Disk) Check() error {
+	if d.Size > MaxDisk || len(d.More) > MaxMoreDisks || d.end() > 2*MaxDisk {
+		return fmt.Errorf("a disk may have %d MiB, and so may up to %d further disks together", MaxDisk>>20, MaxMoreDisks)
 	}
+	return nil
+}
+
+func (d Disk) end() (end int64) {
+	d.eachDisk(func(_ int, _, endPage int64) { end = endPage * pageSize })
 	return end
+}
+
+func (d Disk) eachDisk(visit func(i int, firstPage, endPage int64)) {
+	visit(0, 0, d.Size/pageSize)
+	first := int64(diskPages)
+	for i, size := range d.More {
+		visit(1+i, first, first+size/pageSize)
+		first += size / pageSize
+	}
+}
+
+func (s *shared) presenceOf(page int64) *uint8 {
+	if page < diskPages {
+		return &s.diskPresent[page]
+	}
+	return &s.scratchPresent[page-diskPages]
 }
 
 // WholePages rounds a size up to what a Disk can have.
@@ -34,8 +54,8 @@ func WholePages(size int64) int64 { return (size + pageSize - 1) &^ (pageSize - 
 
 // SetDisk puts a fresh copy of an image on the guest's disk.
 func (m Memory) SetDisk(disk Disk) error {
-	if disk.End() > MaxDisk || len(disk.More) > MaxMoreDisks {
-		return errors.New("the image is larger than the guest's disks, which have 384 MiB in all")
+	if err := disk.Check(); err != nil {
+		return err
 	}
 	s := m.shared()
 	s.diskPages = uint32(disk.Size / pageSize)
@@ -44,13 +64,14 @@ func (m Memory) SetDisk(disk Disk) error {
 		s.morePages[i] = uint64(size / pageSize)
 	}
 	clear(s.diskPresent[:])
+	clear(s.scratchPresent[:])
 	for number, is := range disk.Poisoned {
 		if is {
-			s.diskPresent[number] = poisoned
+			*s.presenceOf(int64(number)) = poisoned
 		}
 	}
 	for number, page := range disk.Pages {
-		s.diskPresent[number] = present
+		*s.presenceOf(number) = present
 		copy(m.Bytes[diskOffset+number*pageSize:], page)
 	}
 	return nil
@@ -59,12 +80,13 @@ func (m Memory) SetDisk(disk Disk) error {
 // Disk copies out the image of a stopped guest, which was given another at first.
 func (m Memory) Disk(given Disk) Disk {
 	disk := Disk{Size: given.Size, More: given.More, Pages: Pages{}}
-	for number, presence := range m.shared().diskPresent[:disk.End()/pageSize] {
+	for number := range disk.end() / pageSize {
+		presence := *m.shared().presenceOf(number)
 		switch page := m.Bytes[diskOffset+number*pageSize:][:pageSize]; {
 		case presence == poisoned:
-			disk.poison(int64(number))
+			disk.poison(number)
 		case presence != absent && !bytes.Equal(page, zeros):
-			disk.Pages[int64(number)] = slices.Clone(page)
+			disk.Pages[number] = slices.Clone(page)
 		}
 	}
 	return disk
@@ -72,7 +94,7 @@ func (m Memory) Disk(given Disk) Disk {
 
 func (d *Disk) poison(number int64) {
 	if d.Poisoned == nil {
-		d.Poisoned = make([]bool, diskPages)
+		d.Poisoned = make([]bool, d.end()/pageSize)
 	}
 	d.Poisoned[number] = true
 	delete(d.Pages, number)
@@ -85,7 +107,7 @@ func (d Disk) With(requests []observed.Request) Disk {
 		d.Pages = Pages{}
 	}
 	for _, r := range requests {
-		end := min(r.Offset+r.Size, d.End())
+		end := min(r.Offset+r.Size, d.end())
 		for at := r.Offset; at < end; at += pageSize - at%pageSize {
 			if r.Data != nil {
 				page := d.copyOfPage(at / pageSize)
@@ -136,14 +158,6 @@ func (d *Disk) Load(files []*os.File) (err error) {
 		}
 	})
 	return err
-}
-
-func (d Disk) eachDisk(visit func(i int, firstPage, endPage int64)) {
-	var first int64
-	for i, size := range append([]int64{d.Size}, d.More...) {
-		visit(i, first, first+size/pageSize)
-		first += size / pageSize
-	}
 }
 
 // Hash tells one image from another.

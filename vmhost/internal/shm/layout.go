@@ -29,7 +29,7 @@ const (
 	pageSize = 4096
 	// MaxMoreDisks is how many an image may have besides its first.
 	MaxMoreDisks = 3
-	// MaxDisk is the size of the largest image, with all its disks.
+	// MaxDisk is the size of the largest disk.
 	MaxDisk = diskPages * pageSize
 	// Size is a power of two, as a PCI device's memory must be.
 	Size = 1 << 30

@@ -56,11 +56,8 @@ func (m Memory) Clear() {
 	s.awaitsAfterMount = 0
 }
 
-// AddScratchDisk follows Clear.
-func (m Memory) AddScratchDisk() {
-	m.shared().scratchPages = diskPages
-	clear(m.shared().scratchPresent[:])
-}
+// AddScratchDisk follows Clear. It has the room that further disks leave.
+func (m Memory) AddScratchDisk() { m.shared().scratchPages = diskPages }
 
 func (s *shared) clearCountdowns() {
 	clear(s.countdown[:])

@@ -55,7 +55,9 @@ func newRoot() *root {
 	for _, name := range []string{"/tmp", "/var/tmp"} {
 		r.put(name, file{mode: cpio.TypeDir | cpio.ModeSticky | 0o777})
 	}
-	for _, name := range []string{"/sys", "/run", ScratchMount, "/opt", "/usr/local/bin", "/usr/local/lib", "/usr/share"} {
+	// A workload would otherwise miss the last three as a whole, and get all that they hold.
+	empty := []string{"/sys", "/run", ScratchMount, "/opt", "/usr/local/lib", "/usr/share"}
+	for _, name := range append(empty, r.commandDirs...) {
 		r.put(name, folder)
 	}
 	for _, name := range merged {
