@@ -37,17 +37,12 @@ func TestEachExtraAndFurtherDiskIsUsedAndJudged(t *testing.T) {
 	}
 }
 
-// With dioread_nolock, ext4 commits an extent as written before it has flushed the disk that holds the data.
-func TestAFlushOfOneDiskSavesNothingOnAnother(t *testing.T) {
-	for options, wantsLoss := range map[string]bool{"dioread_nolock": true, "dioread_lock": false} {
-		fs := must(aged("ext4", "external_journal").With("", options))
-		got := benchOn(t, fs).run(t, parse(`
-			1: fd = open("a", O_RDWR|O_CREAT, 0644)
-			1: write(fd, 20000)
-			1: fsync(fd)`), inspected(8)).Inspected
-		if (len(got.Breaches) > 0) != wantsLoss || !slices.Equal(got.Judged, everyWitness) {
-			t.Errorf("%s gives %v", options, got)
-		}
+// Linux 6.12 has a bug that this option keeps clear of: it commits an extent as written before it flushes the data.
+func TestAnExternalJournalPassesEveryWitness(t *testing.T) {
+	fs := must(aged("ext4", "external_journal").With("", "dioread_lock"))
+	got := benchOn(t, fs).run(t, parse(everyWayToWrite), inspected(8)).Inspected
+	if len(got.Breaches) > 0 || !slices.Equal(got.Judged, everyWitness) {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -84,3 +84,5 @@ func (in *inspector) Check() *messages.Fsck {
 	in.err = cmp.Or(in.err, err)
 	return fsck
 }
+
+func (in *inspector) Console() string { return in.result.Console }

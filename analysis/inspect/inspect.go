@@ -22,6 +22,8 @@ type Machine interface {
 	Recover(kept []observed.Request, program []*messages.Instruction) *Recovery
 	// Check runs fsck on the image that the inspected run left.
 	Check() *messages.Fsck
+	// Console returns what the kernel printed in that run.
+	Console() string
 }
 
 // A Recovery is a mount after a power cut, a survey, an unmount and a fsck.

@@ -143,3 +143,21 @@ func TestAFlushCoversOnlyWhatHasCompleted(t *testing.T) {
 		t.Errorf("before the flush completes, %v may be kept", ever)
 	}
 }
+
+func TestAFlushOfOneDiskSavesNothingOnAnother(t *testing.T) {
+	const second = 1 << 20
+	write := func(offset int64) observed.Request {
+		return observed.Request{Offset: offset, Size: 1, Data: []byte{1}, Submitted: 1, Completed: 2}
+	}
+	in := inspectionOf(t, opened, 0, 1)
+	in.log.Requests = []observed.Request{
+		write(0), write(second), {Offset: second, DiskSize: second, Submitted: 3, Completed: 4},
+		{DiskSize: second, Submitted: 5, Completed: 6},
+	}
+	if got := in.kept(cut{at: 5}); len(got) != 1 || got[0].Offset != second {
+		t.Errorf("after one flush it keeps %v", got)
+	}
+	if got := in.kept(cut{at: 7}); len(got) != 2 {
+		t.Errorf("after both it keeps %v", got)
+	}
+}

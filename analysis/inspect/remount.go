@@ -21,7 +21,7 @@ func (in *inspection) remount() verdict {
 		return verdict{exception: e}
 	}
 	if mount.Returned != observed.Never && mount.Result < 0 {
-		return verdict{breach: failedMount("After an unmount", mount.Result, "")}
+		return verdict{breach: failedMount("After an unmount", mount.Result, in.machine.Console())}
 	}
 	if after == nil {
 		return verdict{exception: unfinished}
@@ -58,7 +58,7 @@ func (in *inspection) fsck() verdict {
 		return verdict{exception: e}
 	}
 	if own := in.log.Call(trace.Recover); own.Result < 0 {
-		return verdict{breach: failedMount("After the program's own power cut", own.Result, "")}
+		return verdict{breach: failedMount("After the program's own power cut", own.Result, in.machine.Console())}
 	}
 	if !in.log.Call(trace.Unmount).Succeeded() {
 		return verdict{exception: unfinished}

@@ -166,7 +166,7 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 		in.Twin()
 	}
 	if g.IntN(2) == 0 {
-		in.Stop()
+		in.Counterpart()
 	}
 	writeBack := func() { in.Call(spec.Find("fsync")) }
 	if g.IntN(2) == 0 {

@@ -98,6 +98,9 @@ func Fault(stack []*messages.Frame) []*messages.Frame {
 
 func culprit(stack []*messages.Frame) string { return Enclosing(Fault(stack)) }
 
+// stackDump matches one after which the kernel went on, as it does when an allocation is made to fail.
+var stackDump = regexp.MustCompile(`(?ms)^CPU: \d+ .*?^ </TASK>$`)
+
 // Message returns the line with which the kernel began to fail, after the few that it printed
 // last. Those often say what was wrong. A hang has no such line, and so no message.
 func Message(console string) []string {
@@ -113,7 +116,8 @@ func Message(console string) []string {
 		return nil
 	}
 	rest, _, _ := strings.Cut(console[at[1]:], "\n")
-	lines := slices.DeleteFunc(strings.Split(console[:at[1]]+rest, "\n"), func(line string) bool {
+	earlier := stackDump.ReplaceAllString(console[:at[0]], "")
+	lines := slices.DeleteFunc(strings.Split(earlier+console[at[0]:at[1]]+rest, "\n"), func(line string) bool {
 		return strings.TrimSpace(line) == "" || strings.Contains(line, "[ cut here ]")
 	})
 	return lines[max(0, len(lines)-1-before):]

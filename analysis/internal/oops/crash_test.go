@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheMessageEndsWithTheHeadline(t *testing.T) {
-	console := "1\n2\n3\n4\n5\n6\n\n7\n------------[ cut here ]------------\nkernel BUG at fs/a.c:3! more\nRAX: 0\n"
+	console := "1\n2\n3\n4\n5\n6\n\n7\nCPU: 1 UID: 0\n f+0x1/0x2\n </TASK>\n------------[ cut here ]------------\nkernel BUG at fs/a.c:3! more\nRAX: 0\n"
 	if got := strings.Join(oops.Message(console), "|"); got != "2|3|4|5|6|7|kernel BUG at fs/a.c:3! more" {
 		t.Errorf("got %q", got)
 	}

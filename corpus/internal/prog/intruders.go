@@ -78,11 +78,14 @@ func (in *Intrusion) sequence(names ...string) {
 // Common adds a call that is chosen as in any program.
 func (in *Intrusion) Common() { in.Call(in.g.Syscall()) }
 
-// Stop adds a call that cuts the victim short, if there is one.
-func (in *Intrusion) Stop() {
-	for _, s := range in.g.Calls {
-		if s.Stops != "" && strings.HasPrefix(in.victim.Syscall.Name, s.Stops) {
-			in.Call(s)
-		}
+// Counterpart adds a call that cuts the victim short, that mostly follows it, or that it follows, if there is one.
+func (in *Intrusion) Counterpart() {
+	victim := in.victim.Syscall
+	counterparts := slices.DeleteFunc(slices.Clone(in.g.Calls), func(s *spec.Syscall) bool {
+		stops := s.Stops != "" && strings.HasPrefix(victim.Name, s.Stops)
+		return !stops && s.Follows != victim.Name && s.Name != victim.Follows
+	})
+	if len(counterparts) > 0 {
+		in.Call(pick(in.g, counterparts))
 	}
 }

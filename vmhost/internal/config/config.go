@@ -78,11 +78,17 @@ func (badSize) Error() string {
 	return fmt.Sprintf(`give a size from "1 MiB" to %q`, humanize.IBytes(shm.MaxDisk))
 }
 
+// A string is free text. What comes before the first is names, which a web page may have given other spaces.
+var beforeValue = regexp.MustCompile(`^[^"']*`)
+
 // Read adds what a file says. An error names the file and the line, and changes nothing.
 func (e Entries) Read(name string, r io.Reader) error {
 	lines, err := textfile.Lines(name, r)
 	if err != nil {
 		return err
+	}
+	for i, line := range lines {
+		lines[i] = beforeValue.ReplaceAllStringFunc(line, textfile.Plain)
 	}
 	var read Entries
 	decoder := toml.NewDecoder(strings.NewReader(strings.Join(lines, "\n"))).DisallowUnknownFields()
