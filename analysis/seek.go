@@ -15,6 +15,7 @@ func Describe(found *messages.Finding, sites *messages.SiteTable) *messages.Quar
 	quarry := oracleOf(found.Kind).Describe(found, sites)
 	if found.Harmful() {
 		quarry.Kind = found.Kind // which leads Seek back to the oracle
+		quarry.FailedAllocation = innermost(faultOf(found))
 	}
 	return quarry
 }
@@ -43,8 +44,9 @@ func Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 	if sighting.Finding != nil {
 		addParks(run, sighting.Finding)
 		addFault(run, sighting.Finding)
-	} else if len(run.Request.GetSchedule().Parks()) > 0 && len(run.Parks()) == 0 && len(sighting.Reached) == 1 {
-		sighting.Reached[0] = false // the order was not forced
+	} else if len(sighting.Reached) == 1 {
+		isForced := len(run.Request.GetSchedule().Parks()) == 0 || len(run.Parks()) > 0
+		sighting.Reached[0] = sighting.Reached[0] && isForced && failsTheSame(run, quarry)
 	}
 	sighting.Pcs, sighting.Nearby = locate(run, quarry.Places)
 	return sighting

@@ -1711,13 +1711,14 @@ type Quarry struct {
 	Kind     string                 `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`   // empty for a data race
 	Title    string                 `protobuf:"bytes,6,opt,name=title,proto3" json:"title,omitempty"`
 	// For another build of the kernel than the one that it was found in.
-	Signature     string   `protobuf:"bytes,7,opt,name=signature,proto3" json:"signature,omitempty"`                     // the title, with a hash of a line's code in place of its number
-	KnownLines    []string `protobuf:"bytes,8,rep,name=known_lines,json=knownLines,proto3" json:"known_lines,omitempty"` // the text of every line that the function at fault had
-	Functions     []string `protobuf:"bytes,9,rep,name=functions,proto3" json:"functions,omitempty"`                     // on its stack, from the one at fault outwards
-	Places        []*Place `protobuf:"bytes,10,rep,name=places,proto3" json:"places,omitempty"`                          // of its schedule's holds
-	Witness       string   `protobuf:"bytes,11,opt,name=witness,proto3" json:"witness,omitempty"`                        // of a breach
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Signature        string   `protobuf:"bytes,7,opt,name=signature,proto3" json:"signature,omitempty"`                                        // the title, with a hash of a line's code in place of its number
+	KnownLines       []string `protobuf:"bytes,8,rep,name=known_lines,json=knownLines,proto3" json:"known_lines,omitempty"`                    // the text of every line that the function at fault had
+	Functions        []string `protobuf:"bytes,9,rep,name=functions,proto3" json:"functions,omitempty"`                                        // on its stack, from the one at fault outwards
+	Places           []*Place `protobuf:"bytes,10,rep,name=places,proto3" json:"places,omitempty"`                                             // of its schedule's holds
+	Witness          string   `protobuf:"bytes,11,opt,name=witness,proto3" json:"witness,omitempty"`                                           // of a breach
+	FailedAllocation []string `protobuf:"bytes,12,rep,name=failed_allocation,json=failedAllocation,proto3" json:"failed_allocation,omitempty"` // the innermost functions of one that was made to fail, if any was
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Quarry) Reset() {
@@ -1825,6 +1826,13 @@ func (x *Quarry) GetWitness() string {
 		return x.Witness
 	}
 	return ""
+}
+
+func (x *Quarry) GetFailedAllocation() []string {
+	if x != nil {
+		return x.FailedAllocation
+	}
+	return nil
 }
 
 // A Place describes a site by its source, so that it can be found in another build.
@@ -2407,7 +2415,7 @@ const file_race_proto_rawDesc = "" +
 	"\bHeldLock\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06shared\x18\x02 \x01(\bR\x06shared\x12+\n" +
-	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"\xc7\x02\n" +
+	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"\xf4\x02\n" +
 	"\x06Quarry\x12\x12\n" +
 	"\x04race\x18\x01 \x01(\tR\x04race\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x1b\n" +
@@ -2421,7 +2429,8 @@ const file_race_proto_rawDesc = "" +
 	"\tfunctions\x18\t \x03(\tR\tfunctions\x12(\n" +
 	"\x06places\x18\n" +
 	" \x03(\v2\x10.fsrace.v1.PlaceR\x06places\x12\x18\n" +
-	"\awitness\x18\v \x01(\tR\awitness\"a\n" +
+	"\awitness\x18\v \x01(\tR\awitness\x12+\n" +
+	"\x11failed_allocation\x18\f \x03(\tR\x10failedAllocation\"a\n" +
 	"\x05Place\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x1a\n" +
 	"\bfunction\x18\x02 \x01(\tR\bfunction\x12\x14\n" +

@@ -206,19 +206,20 @@ func (Nearness) EnumDescriptor() ([]byte, []int) {
 type GapKind int32
 
 const (
-	GapKind_GAP_KIND_BOUNDARY   GapKind = 0
-	GapKind_GAP_KIND_REREAD     GapKind = 1
-	GapKind_GAP_KIND_TEARDOWN   GapKind = 2
-	GapKind_GAP_KIND_CONTENTION GapKind = 3
-	GapKind_GAP_KIND_INVERSION  GapKind = 4
-	GapKind_GAP_KIND_WAKE_UP    GapKind = 5
-	GapKind_GAP_KIND_LOCK       GapKind = 6
-	GapKind_GAP_KIND_FOCUS      GapKind = 7
-	GapKind_GAP_KIND_NESTING    GapKind = 8
-	GapKind_GAP_KIND_READ_BACK  GapKind = 9
-	GapKind_GAP_KIND_TRANSIENT  GapKind = 10
-	GapKind_GAP_KIND_GLANCE     GapKind = 11
-	GapKind_GAP_KIND_RETAKE     GapKind = 12
+	GapKind_GAP_KIND_BOUNDARY      GapKind = 0
+	GapKind_GAP_KIND_REREAD        GapKind = 1
+	GapKind_GAP_KIND_TEARDOWN      GapKind = 2
+	GapKind_GAP_KIND_CONTENTION    GapKind = 3
+	GapKind_GAP_KIND_INVERSION     GapKind = 4
+	GapKind_GAP_KIND_WAKE_UP       GapKind = 5
+	GapKind_GAP_KIND_LOCK          GapKind = 6
+	GapKind_GAP_KIND_FOCUS         GapKind = 7
+	GapKind_GAP_KIND_NESTING       GapKind = 8
+	GapKind_GAP_KIND_READ_BACK     GapKind = 9
+	GapKind_GAP_KIND_TRANSIENT     GapKind = 10
+	GapKind_GAP_KIND_GLANCE        GapKind = 11
+	GapKind_GAP_KIND_RETAKE        GapKind = 12
+	GapKind_GAP_KIND_STALE_POINTER GapKind = 13
 )
 
 // Enum value maps for GapKind.
@@ -237,21 +238,23 @@ var (
 		10: "GAP_KIND_TRANSIENT",
 		11: "GAP_KIND_GLANCE",
 		12: "GAP_KIND_RETAKE",
+		13: "GAP_KIND_STALE_POINTER",
 	}
 	GapKind_value = map[string]int32{
-		"GAP_KIND_BOUNDARY":   0,
-		"GAP_KIND_REREAD":     1,
-		"GAP_KIND_TEARDOWN":   2,
-		"GAP_KIND_CONTENTION": 3,
-		"GAP_KIND_INVERSION":  4,
-		"GAP_KIND_WAKE_UP":    5,
-		"GAP_KIND_LOCK":       6,
-		"GAP_KIND_FOCUS":      7,
-		"GAP_KIND_NESTING":    8,
-		"GAP_KIND_READ_BACK":  9,
-		"GAP_KIND_TRANSIENT":  10,
-		"GAP_KIND_GLANCE":     11,
-		"GAP_KIND_RETAKE":     12,
+		"GAP_KIND_BOUNDARY":      0,
+		"GAP_KIND_REREAD":        1,
+		"GAP_KIND_TEARDOWN":      2,
+		"GAP_KIND_CONTENTION":    3,
+		"GAP_KIND_INVERSION":     4,
+		"GAP_KIND_WAKE_UP":       5,
+		"GAP_KIND_LOCK":          6,
+		"GAP_KIND_FOCUS":         7,
+		"GAP_KIND_NESTING":       8,
+		"GAP_KIND_READ_BACK":     9,
+		"GAP_KIND_TRANSIENT":     10,
+		"GAP_KIND_GLANCE":        11,
+		"GAP_KIND_RETAKE":        12,
+		"GAP_KIND_STALE_POINTER": 13,
 	}
 )
 
@@ -1909,7 +1912,7 @@ const file_run_proto_rawDesc = "" +
 	"\bNearness\x12\x10\n" +
 	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
 	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
-	"\x0fNEARNESS_WITHIN\x10\x02*\xaa\x02\n" +
+	"\x0fNEARNESS_WITHIN\x10\x02*\xc6\x02\n" +
 	"\aGapKind\x12\x15\n" +
 	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
 	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
@@ -1924,7 +1927,8 @@ const file_run_proto_rawDesc = "" +
 	"\x12GAP_KIND_TRANSIENT\x10\n" +
 	"\x12\x13\n" +
 	"\x0fGAP_KIND_GLANCE\x10\v\x12\x13\n" +
-	"\x0fGAP_KIND_RETAKE\x10\f*\x8b\x01\n" +
+	"\x0fGAP_KIND_RETAKE\x10\f\x12\x1a\n" +
+	"\x16GAP_KIND_STALE_POINTER\x10\r*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/fsrace/fsrace/analysis"
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
 	"github.com/fsrace/fsrace/messages"
@@ -86,6 +87,24 @@ func TestACallCutsAnotherShort(t *testing.T) {
 		got := resultsOf(b.run(t, program, &messages.Schedule{DiskLatencyUs: 20_000}))
 		if got[1] != -int64(syscall.ECANCELED) {
 			t.Errorf("with %s, the calls give %v", stopper, got)
+		}
+	}
+}
+
+func TestAFaultThatHasMovedFixesNothing(t *testing.T) {
+	b := newBench(t, "ext4")
+	failing := func(nth string) *index.Run {
+		return b.run(t, parse(`1: fail_alloc("`+nth+`")`+"\n"+`1: mkdir("d", 0755)`), nil)
+	}
+	// The kernel has no such bug, so this stands in for one on the path of the third allocation's failure.
+	third := failing("3")
+	third.Console += "BUG: sleeping function called from invalid context\n"
+	found := analysis.Check(third, func(f *messages.Finding) bool { return f.Kind == messages.KindCrash })[0]
+	quarry := analysis.Describe(found, sites())
+	quarry.Functions = []string{"ext4_lookup"}
+	for nth, want := range map[string]bool{"3": true, "4": false} {
+		if got := analysis.Seek(failing(nth), quarry); got.Finding != nil || got.Reached[0] != want {
+			t.Errorf("allocation %s gives %v of %q", nth, got, quarry.FailedAllocation)
 		}
 	}
 }

@@ -153,11 +153,16 @@ func TestAWorkersMachineHasEveryWitnessToo(t *testing.T) {
 }
 
 func TestWhatIsNotPromisedIsCounted(t *testing.T) {
+	const opensOnlyIfCached = `stat("lost+found")
+		1: drop_caches("3")
+		1: cold = openat2("lost+found", RESOLVE_CACHED)
+		1: close(cold)`
 	b := newBench(t, "ext4")
 	for calls, want := range map[string]string{
-		`remount(0, "nobarrier")`:                                "power-cut: mount option",
-		"ext4_swap_boot(fd)":                                     "serial-orders: destroying call",
-		"close(fd)\n1: write(fd, 1)":                             "serial-orders: closed descriptor",
+		`remount(0, "nobarrier")`:    "power-cut: mount option",
+		"ext4_swap_boot(fd)":         "serial-orders: destroying call",
+		opensOnlyIfCached:            "serial-orders: refusal",
+		"close(fd)\n1: write(fd, 1)": "serial-orders: closed descriptor",
 		"map = mmap(MAP_SHARED, fd, 0)\n1: store(map, 100, 100)": "serial-orders: store past the end",
 	} {
 		program := parse("1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n1: write(fd, 100)\n1: fsync(fd)\n1: " + calls)

@@ -65,3 +65,13 @@ func TestAWorkloadComesInWindowsThatRepeatAndConfirm(t *testing.T) {
 		t.Errorf("none of %d predictions collided", len(aimed))
 	}
 }
+
+func TestAWorkloadGetsTheCommandsThatItLooksFor(t *testing.T) {
+	workload := vmhost.Workload{Command: []string{"sh", "-c", `name=ta; echo ab | ${name}c; test -e /etc/hostname || echo none`}}
+	program := must(corpus.Flatten(corpus.Workload()))
+	fs := must(host.WithWorkload(t.Context(), fileSystem("tmpfs"), workload))
+	result := must(benchOn(t, must(guest().Complete(t.Context(), fs, workload, program))).Run(t.Context(), program, nil))
+	if got := string(result.Window.Output); got != "ab\nnone\n" {
+		t.Errorf("it printed %q", got)
+	}
+}

@@ -114,6 +114,18 @@ func TestEachKindOfGap(t *testing.T) {
 		"a wake-up": {
 			messages.GapKind_GAP_KIND_WAKE_UP, []string{"sleep wait q; acquire wake-up me; read x"}, []string{"3 []"},
 		},
+		"an object is used across a sleep, and a later call frees it": {
+			messages.GapKind_GAP_KIND_STALE_POINTER,
+			[]string{"alloc o", "read o; sleep wait q; acquire wake-up me; read o", "free o"}, []string{"5 [2]"},
+		},
+		"it is the sleeper's own": {
+			messages.GapKind_GAP_KIND_STALE_POINTER,
+			[]string{"alloc o; read o; sleep wait q; acquire wake-up me; read o; free o"}, nil,
+		},
+		"it is first used after the sleep": {
+			messages.GapKind_GAP_KIND_STALE_POINTER,
+			[]string{"alloc o", "sleep wait q; acquire wake-up me; read o", "free o"}, nil,
+		},
 		"a wait that never sleeps": {messages.GapKind_GAP_KIND_WAKE_UP, []string{"sleep wait q; read x"}, nil},
 	} {
 		if got := gapsOf(inTurn(t, nil, c.calls...), c.kind); !slices.Equal(got, c.want) {

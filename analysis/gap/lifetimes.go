@@ -53,6 +53,7 @@ func (s *survey) lastUser(put, turn int) int {
 }
 
 // wakeUps finds the gaps just after a wait, in which what was waited for may be over, or gone.
+// If the waiter goes on with an object that is freed later, the intruder is the call that frees it.
 func (s *survey) wakeUps(e *episode) {
 	for i, seq := range e.seqs {
 		r := &s.Trace[seq]
@@ -63,11 +64,44 @@ func (s *survey) wakeUps(e *episode) {
 		if woken == none {
 			continue
 		}
-		if at := s.pointAfter(e, woken); at != none {
-			kind := messages.GapKind_GAP_KIND_WAKE_UP
-			s.add(e, gap{kind: kind, id: identity(kind, s.innermost(at, 3)...), at: at})
+		at := s.pointAfter(e, woken)
+		if at == none {
+			continue
+		}
+		g := gap{kind: messages.GapKind_GAP_KIND_WAKE_UP, at: at}
+		if use := s.useAcross(e, i, woken); use >= at {
+			g.kind = messages.GapKind_GAP_KIND_STALE_POINTER
+			if turn := s.Turn(s.Object(use).Free); turn >= 0 {
+				g.aimAt(turn, s.Trace[use].PC)
+			}
+		}
+		g.id = identity(g.kind, s.innermost(at, 3)...)
+		s.add(e, g)
+	}
+}
+
+// useAcross returns the first access soon after a sleep to an object that the episode used just before it, and
+// that is freed later. An object that the context both allocates and frees is its own. It returns none if there is none.
+func (s *survey) useAcross(e *episode, sleep, woken int) int {
+	const nearby = 50
+	used := map[int]bool{} // by the seq of the free
+	for _, seq := range e.seqs[max(0, sleep-nearby):woken] {
+		if s.Trace[seq].Kind == trace.Access {
+			used[s.Object(int(seq)).Free] = true
 		}
 	}
+	for _, seq := range e.seqs[woken:min(len(e.seqs), woken+nearby)] {
+		r := &s.Trace[seq]
+		if r.Kind != trace.Access {
+			continue
+		}
+		o := s.Object(int(seq))
+		if o.Free > int(seq) && used[o.Free] &&
+			(o.Alloc == none || s.Trace[o.Alloc].Context != r.Context || s.Trace[o.Free].Context != r.Context) {
+			return int(seq)
+		}
+	}
+	return none
 }
 
 // wakes returns where in an episode the sleep ends that it prepares for at a record, or none if it does not sleep.

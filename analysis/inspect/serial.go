@@ -81,11 +81,13 @@ func (in *inspection) resultsOf(c call) (results []value) {
 func (in *inspection) judgeResult(c call) verdict {
 	got, allowed := value{number: resultOf(c, c.Observed)}, in.resultsOf(c)
 	anyRefusal := slices.ContainsFunc(append(allowed, got), c.isRefusal)
+	usesIt := func(user call) bool { return slices.Contains(user.Uses, c.index) }
+	hasConsequences := c.changes() || slices.ContainsFunc(in.calls, usesIt)
 	switch {
 	case slices.Contains(allowed, got):
 		return verdict{}
-	case anyRefusal && !c.changes(), !c.Has(effect.Exact) && !c.changes():
-		return verdict{} // nothing follows from it
+	case !hasConsequences && (anyRefusal || !c.Has(effect.Exact)):
+		return verdict{}
 	case anyRefusal, in.isShortOfSpace():
 		return verdict{exception: refused}
 	case !c.Has(effect.Exact):

@@ -289,6 +289,17 @@ func TestTheDashboardIsLiveFromAnEmptyFolderOn(t *testing.T) {
 	f.run("fuzz", "--fs", "tmpfs", "--runs", "4")
 	runs := f.run("sql", "SELECT count() FROM runs WHERE fs = 'tmpfs'")
 	eventually(t, "the page has the runs of the resumed campaign", func() bool { return b.texts("#runs")[0] == runs })
+
+	// A real worker comes and goes, and the runs of a served campaign are all its own.
+	b.do(chromedp.Navigate(b.site))
+	serve := start(t, f.words("serve", "--fs", "tmpfs", "--profile", "small", "--listen", "127.0.0.1:0")...)
+	worker := start(t, append(strings.Fields(serve.await(`workers join with: (.*)`)), "--vms", "1")...)
+	await("#workers tbody tr", 1)
+	await("#campaigns .running", 1)
+	worker.stop()
+	await("#workers tbody tr", 0)
+	await("#campaigns .paused", 1)
+	serve.stop()
 	web.stop()
 	await("#stale:not([hidden])", 1)
 }

@@ -12,19 +12,20 @@ import (
 
 // How likely each kind of gap is to hide a bug, by how much a trace has shown of it. These are guesses.
 var gapWeights = map[messages.GapKind]float64{
-	messages.GapKind_GAP_KIND_FOCUS:      0.4,
-	messages.GapKind_GAP_KIND_LOCK:       0.6,
-	messages.GapKind_GAP_KIND_BOUNDARY:   1,
-	messages.GapKind_GAP_KIND_WAKE_UP:    2,
-	messages.GapKind_GAP_KIND_CONTENTION: 5,
-	messages.GapKind_GAP_KIND_NESTING:    3,
-	messages.GapKind_GAP_KIND_READ_BACK:  12,
-	messages.GapKind_GAP_KIND_GLANCE:     3,
-	messages.GapKind_GAP_KIND_TRANSIENT:  5,
-	messages.GapKind_GAP_KIND_REREAD:     5,
-	messages.GapKind_GAP_KIND_RETAKE:     6,
-	messages.GapKind_GAP_KIND_INVERSION:  12,
-	messages.GapKind_GAP_KIND_TEARDOWN:   24,
+	messages.GapKind_GAP_KIND_FOCUS:         0.4,
+	messages.GapKind_GAP_KIND_LOCK:          0.6,
+	messages.GapKind_GAP_KIND_BOUNDARY:      1,
+	messages.GapKind_GAP_KIND_WAKE_UP:       2,
+	messages.GapKind_GAP_KIND_CONTENTION:    5,
+	messages.GapKind_GAP_KIND_NESTING:       3,
+	messages.GapKind_GAP_KIND_READ_BACK:     12,
+	messages.GapKind_GAP_KIND_GLANCE:        3,
+	messages.GapKind_GAP_KIND_TRANSIENT:     5,
+	messages.GapKind_GAP_KIND_REREAD:        5,
+	messages.GapKind_GAP_KIND_RETAKE:        6,
+	messages.GapKind_GAP_KIND_INVERSION:     12,
+	messages.GapKind_GAP_KIND_TEARDOWN:      24,
+	messages.GapKind_GAP_KIND_STALE_POINTER: 24,
 }
 
 const (

@@ -7,6 +7,9 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
+// One program has few scouts, and so each can have all the cuts that a short program has room for.
+const cutsOfAScout = 16
+
 // A Reordering forces the orders of one program of a user's. It changes
 // only the main list, and so adds no call and leaves each thread's order as it is.
 type Reordering struct {
@@ -37,6 +40,7 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 		p := r.scouts[0]
 		r.scouts, r.flights[run] = r.scouts[1:], true
 		schedule := &messages.Schedule{InTurn: true, DiskLatencyUs: slowDiskUS, Inspection: thoroughly(run)}
+		schedule.Inspection.Cuts = cutsOfAScout
 		return &messages.RunRequested{Goal: messages.Goal_GOAL_SCOUT, Program: p.Message(), Schedule: schedule}
 	}
 	if len(r.flights) > 0 && len(r.gaps.tries) == 0 {

@@ -21,6 +21,7 @@ type campaignRow struct {
 	MountOptions  string    `ch:"mount_options"`
 	StartedAt     time.Time `ch:"started_at"`
 	Profile       string    `ch:"profile"`
+	Extras        []string  `ch:"extras"`
 }
 
 // findingColumns are those that race_log and finding_log both have.
@@ -112,7 +113,7 @@ func (p *Projection) Add(campaign string, event *messages.Event) {
 	switch change := event.Change.(type) {
 	case *messages.Event_CampaignStarted:
 		c := change.CampaignStarted
-		row := campaignRow{campaign, c.Fs, c.Kernel, c.KernelRelease, c.Mkfs, c.MountOptions, at, c.Profile}
+		row := campaignRow{campaign, c.Fs, c.Kernel, c.KernelRelease, c.Mkfs, c.MountOptions, at, c.Profile, c.Extras}
 		p.campaigns = append(p.campaigns, row)
 	case *messages.Event_SeedAdded:
 		p.addSeed(campaign, change.SeedAdded, at)

@@ -116,7 +116,7 @@ func signature(b *messages.Breach, program *messages.Program) string {
 	case b.Aspect == messages.AspectImage:
 		return fmt.Sprintf("damaged image %s: %s", occasions[b.Witness], complaint(b.Output))
 	case b.Aspect == messages.AspectMount && b.Number < 0 && strings.TrimSpace(b.Output) != "":
-		said := strings.TrimSpace(b.Output)
+		said := strings.TrimSpace(furtherDisk.ReplaceAllString(lastWord.ReplaceAllString(b.Output, ""), "fsrace"))
 		return fmt.Sprintf("failed mount %s: %s", occasions[b.Witness], complaint(said[strings.LastIndex(said, "\n")+1:]))
 	case b.Aspect == messages.AspectMount:
 		return "failed mount " + occasions[b.Witness]
@@ -138,6 +138,9 @@ var (
 	chatter = regexp.MustCompile(`(?i)^$|^(\S+: exit status|e2fsck \d|pass \d|phase \d|\[\d/\d\]|- |info:|` +
 		`opening|checking|uuid:|cache and super|cannot get host|repair may fail|the image and the host|` +
 		`\[fsck\].*(\[ok\.\.\]|%|check \d))`)
+	// btrfs ends every failed mount so, and goes by the name of whichever disk it saw last.
+	lastWord    = regexp.MustCompile(`(?m)\n.*: open_ctree failed.*`)
+	furtherDisk = regexp.MustCompile(`fsrace\d`)
 	particulars = regexp.MustCompile(`'[^']*'|"[^"]*"|\B/\S*|\b(0x)?[0-9a-f]*[0-9][0-9a-f]*\b`)
 )
 
