@@ -149,7 +149,7 @@ func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at 
 
 // addUsualIntruders adds those that no trace is needed for: the victim's twin, a write and other calls on its file,
 // one that comes to the focus, reclaim and writeback. The twin comes first, while all is as the victim found it.
-// A commit comes last: one that waits for the victim holds up later calls.
+// A call that waits for all who share a lock with the victim comes last, and so does a commit. Both hold up later calls.
 func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
 		in.Common, in.Write, in.Reclaim,
@@ -174,6 +174,9 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 	}
 	for _, add := range slices.Insert(usual, g.IntN(len(usual)+1), writeBack) {
 		add()
+	}
+	if g.IntN(3) > 0 {
+		in.Call(e.gaps.orders.excluder(g.Rand, at.SharedLocks))
 	}
 	if len(at.Aims) == 0 || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
 		in.Call(spec.Find("sync"))

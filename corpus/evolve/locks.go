@@ -103,3 +103,19 @@ func (ts takers) draw(random *rand.Rand, made calls) (chosen *spec.Syscall) {
 	}
 	return chosen
 }
+
+// excluder returns a call that takes one of some classes for itself alone, and so has to wait for those who share it.
+// The rarer a call is the likelier, since the common ones intrude anyway. It returns nil if there is none.
+func (l lockOrders) excluder(random *rand.Rand, shared []uint32) (chosen *spec.Syscall) {
+	total := 0.0
+	for _, class := range shared {
+		for _, t := range l.writers[class] {
+			weight := 1 / float64(t.call.Weight)
+			total += weight
+			if random.Float64()*total < weight {
+				chosen = t.call
+			}
+		}
+	}
+	return chosen
+}
