@@ -15,9 +15,10 @@ func compile(t *testing.T, ageing, program *messages.Program) (binary string) {
 	return compileFinding(t, ageing, &messages.Finding{Program: program})
 }
 
-func compileFinding(t *testing.T, ageing *messages.Program, found *messages.Finding) (binary string) {
+func compileFinding(t *testing.T, ageing *messages.Program, found *messages.Finding, extras ...string) (binary string) {
 	var source strings.Builder
-	if err := corpus.WriteC(&source, []string{"a title */ that must stay a comment"}, &messages.Campaign{Ageing: ageing}, found); err != nil {
+	campaign := &messages.Campaign{Ageing: ageing, Extras: extras}
+	if err := corpus.WriteC(&source, []string{"a title */ that must stay a comment"}, campaign, found); err != nil {
 		t.Fatal(err)
 	}
 	binary = filepath.Join(t.TempDir(), "repro")
@@ -48,6 +49,17 @@ func TestEveryShippedSeedCompilesAsC(t *testing.T) {
 	}
 	compile(t, corpus.Ageing("btrfs"), all)
 	compile(t, nil, &messages.Program{})
+}
+
+func TestAReproducerCompilesWithEachExtra(t *testing.T) {
+	found := &messages.Finding{
+		Program: mustParse(t, `1: mkdir("d", 0755)`),
+		Breach:  &messages.Breach{Witness: messages.ByRemount, Aspect: messages.AspectLinks, Path: "d"},
+	}
+	for _, extra := range []string{messages.ExtraEncrypt, messages.ExtraCasefold, messages.ExtraOverlay} {
+		compileFinding(t, nil, found, extra)
+	}
+	compileFinding(t, nil, &messages.Finding{Program: found.Program}, messages.Extras()...)
 }
 
 func fits(program *messages.Program) bool {
