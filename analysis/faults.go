@@ -21,7 +21,7 @@ func faultOf(f *messages.Finding) []*messages.Frame {
 
 // addFault tells harm's report which allocation was made to fail before it.
 func addFault(run *index.Run, f *messages.Finding) {
-	if !f.Harmful() || !f.Confirmed || faultOf(f) != nil {
+	if faultOf(f) != nil {
 		return
 	}
 	if stack := oops.FailedAllocation(run.Sites, run.Console); len(stack) > 0 {

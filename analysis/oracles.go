@@ -44,10 +44,17 @@ func Check(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) 
 		findings = slices.Concat(findings, o.Witness(run, wanted), o.Predict(run, wanted))
 	}
 	for _, f := range findings {
+		addForced(run, f)
+	}
+	return findings
+}
+
+// addForced tells the report of harm that has happened what the run did to bring it about.
+func addForced(run *index.Run, f *messages.Finding) {
+	if f.Harmful() && f.Confirmed {
 		addParks(run, f)
 		addFault(run, f)
 	}
-	return findings
 }
 
 // Plan returns the schedules to try for a candidate, the most promising first.

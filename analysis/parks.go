@@ -13,7 +13,7 @@ import (
 func addParks(run *index.Run, f *messages.Finding) {
 	const parked, held, fewHolds = "is parked", "is held", 4
 	isOurs := func(m *messages.Moment) bool { return m.Text == parked || m.Text == held }
-	if !f.Harmful() || !f.Confirmed || f.Breach.GetUnforced() || slices.ContainsFunc(f.Interleaving, isOurs) {
+	if f.Breach.GetUnforced() || slices.ContainsFunc(f.Interleaving, isOurs) {
 		return
 	}
 	add := func(seq int, text string, frame *messages.Frame) {

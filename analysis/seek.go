@@ -42,8 +42,7 @@ func Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 		sighting.Reached = nil // it is not known what the run did, so it must not count as one that was spared
 	}
 	if sighting.Finding != nil {
-		addParks(run, sighting.Finding)
-		addFault(run, sighting.Finding)
+		addForced(run, sighting.Finding)
 	} else if len(sighting.Reached) == 1 {
 		isForced := len(run.Request.GetSchedule().Parks()) == 0 || len(run.Parks()) > 0
 		sighting.Reached[0] = sighting.Reached[0] && isForced && failsTheSame(run, quarry)

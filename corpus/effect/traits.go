@@ -66,11 +66,10 @@ var traitsByName = byName(map[Traits]string{
 		btrfs_send_changes btrfs_encoded_read btrfs_balance_data btrfs_balance_metadata btrfs_scrub btrfs_sync
 		btrfs_start_sync btrfs_wait_sync btrfs_search btrfs_inode_lookup btrfs_inode_paths btrfs_extent_owners
 		btrfs_space_info btrfs_fs_info btrfs_device_info btrfs_device_stats btrfs_quota_rescan btrfs_cancel_balance
-		btrfs_balance_plain
-		btrfs_cancel_scrub btrfs_cancel_replace btrfs_add_device btrfs_remove_device btrfs_replace_device
-		btrfs_balance_data_across btrfs_balance_metadata_across xfs_get_parents xfs_grow_realtime xfs_scrub_inode
-		xfs_scrub_group xfs_scrub_all xfs_rebuild_inode xfs_rebuild_group xfs_rebuild_all compact_memory key_status
-		get_policy get_nonce verity_measure verity_metadata`,
+		btrfs_balance_plain btrfs_cancel_scrub btrfs_cancel_replace btrfs_add_device btrfs_remove_device
+		btrfs_replace_device btrfs_balance_data_across btrfs_balance_metadata_across xfs_get_parents xfs_grow_realtime
+		xfs_scrub_inode xfs_scrub_group xfs_scrub_all xfs_rebuild_inode xfs_rebuild_group xfs_rebuild_all
+		compact_memory key_status get_policy get_nonce verity_measure verity_metadata`,
 	Idle | Cached: `fadvise readahead btrfs_defrag btrfs_defrag_range`,
 
 	Looks | Exact:                             `opendir dup access listxattr flistxattr`,

@@ -139,7 +139,7 @@ var (
 		`opening|checking|uuid:|cache and super|cannot get host|repair may fail|the image and the host|` +
 		`\[fsck\].*(\[ok\.\.\]|%|check \d))`)
 	// btrfs ends every failed mount so, and goes by the name of whichever disk it saw last.
-	lastWord    = regexp.MustCompile(`(?m)\n.*: open_ctree failed.*`)
+	lastWord    = regexp.MustCompile(`\n.*: open_ctree failed.*`)
 	furtherDisk = regexp.MustCompile(`fsrace\d`)
 	particulars = regexp.MustCompile(`'[^']*'|"[^"]*"|\B/\S*|\b(0x)?[0-9a-f]*[0-9][0-9a-f]*\b`)
 )

@@ -97,6 +97,13 @@ func opening(label string, path Param, flags int64) Step {
 
 func closing(label string) Step { return finally(sys(unix.SYS_CLOSE, earlier(label))) }
 
+// setting writes the first bytes of a value to one of the kernel's files.
+func setting(path string, value, size Param) []Step {
+	return []Step{
+		opening("knob", literal(path), unix.O_WRONLY), sys(unix.SYS_WRITE, earlier("knob"), value, size), closing("knob"),
+	}
+}
+
 // linger gives the other threads time to meet a state that the call then undoes.
 var linger = sys(unix.SYS_NANOSLEEP, record(16, u64(8, fixed(500_000))))
 

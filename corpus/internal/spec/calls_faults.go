@@ -8,10 +8,10 @@ const toRuntime, failIO = 0x66737263, 11
 // Faults are the calls that make a later one fail.
 var Faults = []*Syscall{
 	// The kernel reads the number from text. It counts the calling thread's allocations from slabs.
-	call("fail_alloc", 6, opening("knob", literal("/proc/thread-self/fail-nth"), unix.O_WRONLY),
-		sys(unix.SYS_WRITE, earlier("knob"), record(256, chars(0, text("nth", "1", "1", "2", "2", "3", "3", "4", "4",
-			"5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "16", "18", "21", "25", "30", "40", "60"))), fixed(16)),
-		closing("knob")),
+	call("fail_alloc", 6, setting("/proc/thread-self/fail-nth",
+		record(256, chars(0, text("nth", "1", "1", "2", "2", "3", "3", "4", "4",
+			"5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "16", "18", "21", "25", "30", "40", "60"))),
+		fixed(16))...),
 	// The disks count the requests of every context.
 	call("fail_io", 4, sys(unix.SYS_PRCTL, fixed(toRuntime), fixed(failIO),
 		oneOf("request", c("READ", 0), c("READ", 0), c("WRITE", 1), c("WRITE", 1), c("WRITE", 1), c("FLUSH", 2)),

@@ -38,8 +38,7 @@ var mappingCalls = []*Syscall{
 
 var memoryCalls = []*Syscall{
 	// This has the file systems migrate their folios.
-	call("compact_memory", 1, opening("knob", literal("/proc/sys/vm/compact_memory"), unix.O_WRONLY),
-		sys(unix.SYS_WRITE, earlier("knob"), literal("1"), fixed(1)), closing("knob")),
+	call("compact_memory", 1, setting("/proc/sys/vm/compact_memory", literal("1"), fixed(1))...),
 	// A file's first 16 pages become swap space for a while. Its name in /proc holds through a rename.
 	call("swap_file", 2, sys(unix.SYS_FCNTL, file.on("aged/in-place"), fixed(unix.F_DUPFD), fixed(1000)).as("file"),
 		move(record(24).as("name"), literal("/proc/self/fd/"), fixed(14)), digits(within("name", 14), earlier("file")),

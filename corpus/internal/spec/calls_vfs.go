@@ -126,8 +126,7 @@ var mountCalls = []*Syscall{
 	// It succeeds only while no file is open for writing.
 	call("remount_read_only", 1, remount(fixed(unix.MS_REMOUNT|unix.MS_RDONLY), null), linger,
 		remount(fixed(unix.MS_REMOUNT), null)).needsFilesClosed(),
-	call("drop_caches", 4, opening("knob", literal("/proc/sys/vm/drop_caches"), unix.O_WRONLY),
-		sys(unix.SYS_WRITE, earlier("knob"), text("which", "1", "2", "3", "3"), fixed(1)), closing("knob")),
+	call("drop_caches", 4, setting("/proc/sys/vm/drop_caches", text("which", "1", "2", "3", "3"), fixed(1))...),
 	call("fitrim", 2, ioctl(anyFD, iowr('X', 121, 24), record(24, u64(0, number("start", anywhere, 0, 0, 8*mib)),
 		u64(8, number("length", anywhere, mib, anywhere)), u64(16, length.as("least"))))),
 	call("getfsmap", 1, ioctl(anyFD, iowr('X', 59, 192), wholeDisk)),
