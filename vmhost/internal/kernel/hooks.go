@@ -69,6 +69,9 @@ var runtimeHooks = []hook{
 	}},
 	// XFS asks for them only to be faster. They patch the text, and so would cost the guest its plain copy.
 	{"doing without jump labels", ifPresent(replace{"fs/xfs/Kconfig", `select JUMP_LABEL if \w+`, ""})},
+	// When idle processors wake at the same instant, the host's timing decides which of them QEMU runs first.
+	{"timers that never fire together", replace{"arch/x86/kernel/apic/apic.c",
+		`(apic_write\(APIC_TMICT, delta)\);`, "$1 + 2 * smp_processor_id());"}},
 	// Without these, one context's accesses and values would be taken for another's.
 	{"new tasks", all{
 		onEntry(sched, "wake_up_new_task", "fsrace_fork(p);"),
