@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 
+	"github.com/fsrace/fsrace/analysis/gap"
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/analysis/internal/oops"
 	"github.com/fsrace/fsrace/analysis/oracle/crash"
@@ -48,6 +49,9 @@ func Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 		sighting.Reached[0] = sighting.Reached[0] && isForced && failsTheSame(run, quarry)
 	}
 	sighting.Pcs, sighting.Nearby = locate(run, quarry.Places)
+	if run.Request.GetGoal() == messages.Goal_GOAL_SCOUT && run.Outcome == messages.Outcome_OUTCOME_COMPLETE {
+		sighting.Gaps = gap.Find(run, nil).Gaps
+	}
 	return sighting
 }
 

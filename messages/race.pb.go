@@ -2008,6 +2008,7 @@ type Sighting struct {
 	Failure       string                 `protobuf:"bytes,7,opt,name=failure,proto3" json:"failure,omitempty"`                                                                       // the title of a failure of the kernel that is not the quarry
 	Pcs           map[uint32]uint32      `protobuf:"bytes,8,rep,name=pcs,proto3" json:"pcs,omitempty" protobuf_key:"fixed32,1,opt,name=key" protobuf_val:"fixed32,2,opt,name=value"` // this build's sites, for those of the quarry's places that the run came to
 	Nearby        []*Hold                `protobuf:"bytes,9,rep,name=nearby,proto3" json:"nearby,omitempty"`                                                                         // other ways to hold in the function of each place, whose pc is their partner
+	Gaps          []*Gap                 `protobuf:"bytes,10,rep,name=gaps,proto3" json:"gaps,omitempty"`                                                                            // if the run is a scout
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2101,6 +2102,13 @@ func (x *Sighting) GetPcs() map[uint32]uint32 {
 func (x *Sighting) GetNearby() []*Hold {
 	if x != nil {
 		return x.Nearby
+	}
+	return nil
+}
+
+func (x *Sighting) GetGaps() []*Gap {
+	if x != nil {
+		return x.Gaps
 	}
 	return nil
 }
@@ -2256,7 +2264,7 @@ var File_race_proto protoreflect.FileDescriptor
 const file_race_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"race.proto\x12\tfsrace.v1\x1a\rprogram.proto\x1a\vsites.proto\"\xa3\x05\n" +
+	"race.proto\x12\tfsrace.v1\x1a\tgap.proto\x1a\rprogram.proto\x1a\vsites.proto\"\xa3\x05\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x0e\n" +
@@ -2445,7 +2453,7 @@ const file_race_proto_rawDesc = "" +
 	"knownLines\x12\x12\n" +
 	"\x04call\x18\x05 \x01(\tR\x04call\x12\x0e\n" +
 	"\x02pc\x18\x06 \x01(\aR\x02pc\x12\x18\n" +
-	"\acallers\x18\a \x03(\tR\acallers\"\x99\x03\n" +
+	"\acallers\x18\a \x03(\tR\acallers\"\xbd\x03\n" +
 	"\bSighting\x12-\n" +
 	"\tcollision\x18\x01 \x01(\v2\x0f.fsrace.v1.RaceR\tcollision\x12#\n" +
 	"\x04lead\x18\x02 \x01(\v2\x0f.fsrace.v1.RaceR\x04lead\x12\x1c\n" +
@@ -2455,7 +2463,9 @@ const file_race_proto_rawDesc = "" +
 	"\afinding\x18\x06 \x01(\v2\x12.fsrace.v1.FindingR\afinding\x12\x18\n" +
 	"\afailure\x18\a \x01(\tR\afailure\x12.\n" +
 	"\x03pcs\x18\b \x03(\v2\x1c.fsrace.v1.Sighting.PcsEntryR\x03pcs\x12'\n" +
-	"\x06nearby\x18\t \x03(\v2\x0f.fsrace.v1.HoldR\x06nearby\x1a6\n" +
+	"\x06nearby\x18\t \x03(\v2\x0f.fsrace.v1.HoldR\x06nearby\x12\"\n" +
+	"\x04gaps\x18\n" +
+	" \x03(\v2\x0e.fsrace.v1.GapR\x04gaps\x1a6\n" +
 	"\bPcsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\aR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\aR\x05value:\x028\x01\"/\n" +
@@ -2515,6 +2525,7 @@ var file_race_proto_goTypes = []any{
 	(*Frame)(nil),       // 27: fsrace.v1.Frame
 	(*Hold)(nil),        // 28: fsrace.v1.Hold
 	(*Declaration)(nil), // 29: fsrace.v1.Declaration
+	(*Gap)(nil),         // 30: fsrace.v1.Gap
 }
 var file_race_proto_depIdxs = []int32{
 	25, // 0: fsrace.v1.Finding.program:type_name -> fsrace.v1.Program
@@ -2560,13 +2571,14 @@ var file_race_proto_depIdxs = []int32{
 	0,  // 40: fsrace.v1.Sighting.finding:type_name -> fsrace.v1.Finding
 	24, // 41: fsrace.v1.Sighting.pcs:type_name -> fsrace.v1.Sighting.PcsEntry
 	28, // 42: fsrace.v1.Sighting.nearby:type_name -> fsrace.v1.Hold
-	4,  // 43: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
-	0,  // 44: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	30, // 43: fsrace.v1.Sighting.gaps:type_name -> fsrace.v1.Gap
+	4,  // 44: fsrace.v1.Minimised.race:type_name -> fsrace.v1.Race
+	0,  // 45: fsrace.v1.Minimised.finding:type_name -> fsrace.v1.Finding
+	46, // [46:46] is the sub-list for method output_type
+	46, // [46:46] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_race_proto_init() }
@@ -2574,6 +2586,7 @@ func file_race_proto_init() {
 	if File_race_proto != nil {
 		return
 	}
+	file_gap_proto_init()
 	file_program_proto_init()
 	file_sites_proto_init()
 	file_race_proto_msgTypes[1].OneofWrappers = []any{}

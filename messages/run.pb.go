@@ -152,139 +152,6 @@ func (Origin) EnumDescriptor() ([]byte, []int) {
 	return file_run_proto_rawDescGZIP(), []int{1}
 }
 
-// A Nearness is what a gap has to do with the focus.
-type Nearness int32
-
-const (
-	Nearness_NEARNESS_FAR       Nearness = 0
-	Nearness_NEARNESS_SAME_CALL Nearness = 1 // its context comes to code in focus, before or after
-	Nearness_NEARNESS_WITHIN    Nearness = 2 // it is in that code, or in what that calls
-)
-
-// Enum value maps for Nearness.
-var (
-	Nearness_name = map[int32]string{
-		0: "NEARNESS_FAR",
-		1: "NEARNESS_SAME_CALL",
-		2: "NEARNESS_WITHIN",
-	}
-	Nearness_value = map[string]int32{
-		"NEARNESS_FAR":       0,
-		"NEARNESS_SAME_CALL": 1,
-		"NEARNESS_WITHIN":    2,
-	}
-)
-
-func (x Nearness) Enum() *Nearness {
-	p := new(Nearness)
-	*p = x
-	return p
-}
-
-func (x Nearness) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (Nearness) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[2].Descriptor()
-}
-
-func (Nearness) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[2]
-}
-
-func (x Nearness) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use Nearness.Descriptor instead.
-func (Nearness) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{2}
-}
-
-// A GapKind is why a gap is suspect. docs/design/intrusions.md explains them.
-type GapKind int32
-
-const (
-	GapKind_GAP_KIND_BOUNDARY      GapKind = 0
-	GapKind_GAP_KIND_REREAD        GapKind = 1
-	GapKind_GAP_KIND_TEARDOWN      GapKind = 2
-	GapKind_GAP_KIND_CONTENTION    GapKind = 3
-	GapKind_GAP_KIND_INVERSION     GapKind = 4
-	GapKind_GAP_KIND_WAKE_UP       GapKind = 5
-	GapKind_GAP_KIND_LOCK          GapKind = 6
-	GapKind_GAP_KIND_FOCUS         GapKind = 7
-	GapKind_GAP_KIND_NESTING       GapKind = 8
-	GapKind_GAP_KIND_READ_BACK     GapKind = 9
-	GapKind_GAP_KIND_TRANSIENT     GapKind = 10
-	GapKind_GAP_KIND_GLANCE        GapKind = 11
-	GapKind_GAP_KIND_RETAKE        GapKind = 12
-	GapKind_GAP_KIND_STALE_POINTER GapKind = 13
-)
-
-// Enum value maps for GapKind.
-var (
-	GapKind_name = map[int32]string{
-		0:  "GAP_KIND_BOUNDARY",
-		1:  "GAP_KIND_REREAD",
-		2:  "GAP_KIND_TEARDOWN",
-		3:  "GAP_KIND_CONTENTION",
-		4:  "GAP_KIND_INVERSION",
-		5:  "GAP_KIND_WAKE_UP",
-		6:  "GAP_KIND_LOCK",
-		7:  "GAP_KIND_FOCUS",
-		8:  "GAP_KIND_NESTING",
-		9:  "GAP_KIND_READ_BACK",
-		10: "GAP_KIND_TRANSIENT",
-		11: "GAP_KIND_GLANCE",
-		12: "GAP_KIND_RETAKE",
-		13: "GAP_KIND_STALE_POINTER",
-	}
-	GapKind_value = map[string]int32{
-		"GAP_KIND_BOUNDARY":      0,
-		"GAP_KIND_REREAD":        1,
-		"GAP_KIND_TEARDOWN":      2,
-		"GAP_KIND_CONTENTION":    3,
-		"GAP_KIND_INVERSION":     4,
-		"GAP_KIND_WAKE_UP":       5,
-		"GAP_KIND_LOCK":          6,
-		"GAP_KIND_FOCUS":         7,
-		"GAP_KIND_NESTING":       8,
-		"GAP_KIND_READ_BACK":     9,
-		"GAP_KIND_TRANSIENT":     10,
-		"GAP_KIND_GLANCE":        11,
-		"GAP_KIND_RETAKE":        12,
-		"GAP_KIND_STALE_POINTER": 13,
-	}
-)
-
-func (x GapKind) Enum() *GapKind {
-	p := new(GapKind)
-	*p = x
-	return p
-}
-
-func (x GapKind) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (GapKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[3].Descriptor()
-}
-
-func (GapKind) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[3]
-}
-
-func (x GapKind) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use GapKind.Descriptor instead.
-func (GapKind) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{3}
-}
-
 type Outcome int32
 
 const (
@@ -327,11 +194,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_run_proto_enumTypes[4].Descriptor()
+	return file_run_proto_enumTypes[2].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_run_proto_enumTypes[4]
+	return &file_run_proto_enumTypes[2]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -340,7 +207,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{4}
+	return file_run_proto_rawDescGZIP(), []int{2}
 }
 
 type RunRequested struct {
@@ -743,232 +610,6 @@ func (x *Leads) GetBreached() bool {
 	return false
 }
 
-// A Nesting is the taking of one lock under another, by their classes. A class is the same in every run of a kernel.
-type Nesting struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Outer         uint32                 `protobuf:"fixed32,1,opt,name=outer,proto3" json:"outer,omitempty"` // 0 stands for any, or none
-	Inner         uint32                 `protobuf:"fixed32,2,opt,name=inner,proto3" json:"inner,omitempty"`
-	OuterShared   bool                   `protobuf:"varint,3,opt,name=outer_shared,json=outerShared,proto3" json:"outer_shared,omitempty"`
-	InnerShared   bool                   `protobuf:"varint,4,opt,name=inner_shared,json=innerShared,proto3" json:"inner_shared,omitempty"`
-	Call          uint32                 `protobuf:"varint,5,opt,name=call,proto3" json:"call,omitempty"`
-	First         bool                   `protobuf:"varint,6,opt,name=first,proto3" json:"first,omitempty"` // the call's thread has had no sleeping lock to itself before; only if outer is 0
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Nesting) Reset() {
-	*x = Nesting{}
-	mi := &file_run_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Nesting) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Nesting) ProtoMessage() {}
-
-func (x *Nesting) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Nesting.ProtoReflect.Descriptor instead.
-func (*Nesting) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Nesting) GetOuter() uint32 {
-	if x != nil {
-		return x.Outer
-	}
-	return 0
-}
-
-func (x *Nesting) GetInner() uint32 {
-	if x != nil {
-		return x.Inner
-	}
-	return 0
-}
-
-func (x *Nesting) GetOuterShared() bool {
-	if x != nil {
-		return x.OuterShared
-	}
-	return false
-}
-
-func (x *Nesting) GetInnerShared() bool {
-	if x != nil {
-		return x.InnerShared
-	}
-	return false
-}
-
-func (x *Nesting) GetCall() uint32 {
-	if x != nil {
-		return x.Call
-	}
-	return 0
-}
-
-func (x *Nesting) GetFirst() bool {
-	if x != nil {
-		return x.First
-	}
-	return false
-}
-
-// A Gap is a point of a run in turn at which another call might do harm, if it came there.
-type Gap struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          GapKind                `protobuf:"varint,1,opt,name=kind,proto3,enum=fsrace.v1.GapKind" json:"kind,omitempty"`
-	Park          *Hold                  `protobuf:"bytes,2,opt,name=park,proto3" json:"park,omitempty"`                   // that stops the run there; it has no until
-	Intruders     []uint32               `protobuf:"varint,3,rep,packed,name=intruders,proto3" json:"intruders,omitempty"` // calls of the same program, in the order in which they should come
-	Id            uint32                 `protobuf:"fixed32,4,opt,name=id,proto3" json:"id,omitempty"`                     // the same in every run of the kernel
-	Nearness      Nearness               `protobuf:"varint,5,opt,name=nearness,proto3,enum=fsrace.v1.Nearness" json:"nearness,omitempty"`
-	Aims          []uint32               `protobuf:"fixed32,6,rep,packed,name=aims,proto3" json:"aims,omitempty"`                                   // the sites at which the intruders are to meet the parked context
-	Victim        uint32                 `protobuf:"varint,7,opt,name=victim,proto3" json:"victim,omitempty"`                                       // the call that the parked context works for
-	Nesting       *Nesting               `protobuf:"bytes,8,opt,name=nesting,proto3" json:"nesting,omitempty"`                                      // if it is before a lock under another
-	InNewCode     bool                   `protobuf:"varint,9,opt,name=in_new_code,json=inNewCode,proto3" json:"in_new_code,omitempty"`              // its context takes a branch near it that no scout has had
-	OwnLocks      []uint32               `protobuf:"fixed32,11,rep,packed,name=own_locks,json=ownLocks,proto3" json:"own_locks,omitempty"`          // the classes of the sleeping locks that its context has to itself there
-	SharedLocks   []uint32               `protobuf:"fixed32,12,rep,packed,name=shared_locks,json=sharedLocks,proto3" json:"shared_locks,omitempty"` // and of those that it shares
-	OfFile        bool                   `protobuf:"varint,13,opt,name=of_file,json=ofFile,proto3" json:"of_file,omitempty"`                        // the lock or the word that makes it a gap belongs to one file
-	Place         uint32                 `protobuf:"fixed32,14,opt,name=place,proto3" json:"place,omitempty"`                                       // the same for all gaps whose park is at one site under one outermost lock, or between the same two locks
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Gap) Reset() {
-	*x = Gap{}
-	mi := &file_run_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Gap) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Gap) ProtoMessage() {}
-
-func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Gap.ProtoReflect.Descriptor instead.
-func (*Gap) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *Gap) GetKind() GapKind {
-	if x != nil {
-		return x.Kind
-	}
-	return GapKind_GAP_KIND_BOUNDARY
-}
-
-func (x *Gap) GetPark() *Hold {
-	if x != nil {
-		return x.Park
-	}
-	return nil
-}
-
-func (x *Gap) GetIntruders() []uint32 {
-	if x != nil {
-		return x.Intruders
-	}
-	return nil
-}
-
-func (x *Gap) GetId() uint32 {
-	if x != nil {
-		return x.Id
-	}
-	return 0
-}
-
-func (x *Gap) GetNearness() Nearness {
-	if x != nil {
-		return x.Nearness
-	}
-	return Nearness_NEARNESS_FAR
-}
-
-func (x *Gap) GetAims() []uint32 {
-	if x != nil {
-		return x.Aims
-	}
-	return nil
-}
-
-func (x *Gap) GetVictim() uint32 {
-	if x != nil {
-		return x.Victim
-	}
-	return 0
-}
-
-func (x *Gap) GetNesting() *Nesting {
-	if x != nil {
-		return x.Nesting
-	}
-	return nil
-}
-
-func (x *Gap) GetInNewCode() bool {
-	if x != nil {
-		return x.InNewCode
-	}
-	return false
-}
-
-func (x *Gap) GetOwnLocks() []uint32 {
-	if x != nil {
-		return x.OwnLocks
-	}
-	return nil
-}
-
-func (x *Gap) GetSharedLocks() []uint32 {
-	if x != nil {
-		return x.SharedLocks
-	}
-	return nil
-}
-
-func (x *Gap) GetOfFile() bool {
-	if x != nil {
-		return x.OfFile
-	}
-	return false
-}
-
-func (x *Gap) GetPlace() uint32 {
-	if x != nil {
-		return x.Place
-	}
-	return 0
-}
-
 type RunFinished struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       *RunRequested          `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -989,7 +630,7 @@ type RunFinished struct {
 
 func (x *RunFinished) Reset() {
 	*x = RunFinished{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +642,7 @@ func (x *RunFinished) String() string {
 func (*RunFinished) ProtoMessage() {}
 
 func (x *RunFinished) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +655,7 @@ func (x *RunFinished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunFinished.ProtoReflect.Descriptor instead.
 func (*RunFinished) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RunFinished) GetRequest() *RunRequested {
@@ -1115,7 +756,7 @@ type Inspected struct {
 
 func (x *Inspected) Reset() {
 	*x = Inspected{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +768,7 @@ func (x *Inspected) String() string {
 func (*Inspected) ProtoMessage() {}
 
 func (x *Inspected) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +781,7 @@ func (x *Inspected) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspected.ProtoReflect.Descriptor instead.
 func (*Inspected) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Inspected) GetBreaches() []*Breach {
@@ -1192,7 +833,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1204,7 +845,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1217,7 +858,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Window) GetContinues() bool {
@@ -1275,7 +916,7 @@ type RunAnalysed struct {
 
 func (x *RunAnalysed) Reset() {
 	*x = RunAnalysed{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +928,7 @@ func (x *RunAnalysed) String() string {
 func (*RunAnalysed) ProtoMessage() {}
 
 func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +941,7 @@ func (x *RunAnalysed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunAnalysed.ProtoReflect.Descriptor instead.
 func (*RunAnalysed) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunAnalysed) GetRun() *RunFinished {
@@ -1394,7 +1035,7 @@ type Chance struct {
 
 func (x *Chance) Reset() {
 	*x = Chance{}
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +1047,7 @@ func (x *Chance) String() string {
 func (*Chance) ProtoMessage() {}
 
 func (x *Chance) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +1060,7 @@ func (x *Chance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chance.ProtoReflect.Descriptor instead.
 func (*Chance) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{11}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Chance) GetRace() string {
@@ -1477,7 +1118,7 @@ type RunJudged struct {
 
 func (x *RunJudged) Reset() {
 	*x = RunJudged{}
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +1130,7 @@ func (x *RunJudged) String() string {
 func (*RunJudged) ProtoMessage() {}
 
 func (x *RunJudged) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +1143,7 @@ func (x *RunJudged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunJudged.ProtoReflect.Descriptor instead.
 func (*RunJudged) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{12}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunJudged) GetRequest() *RunRequested {
@@ -1601,7 +1242,7 @@ type Coverage struct {
 
 func (x *Coverage) Reset() {
 	*x = Coverage{}
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1254,7 @@ func (x *Coverage) String() string {
 func (*Coverage) ProtoMessage() {}
 
 func (x *Coverage) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1267,7 @@ func (x *Coverage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
 func (*Coverage) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{13}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Coverage) GetBranches() []uint64 {
@@ -1667,7 +1308,7 @@ type Crash struct {
 
 func (x *Crash) Reset() {
 	*x = Crash{}
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1679,7 +1320,7 @@ func (x *Crash) String() string {
 func (*Crash) ProtoMessage() {}
 
 func (x *Crash) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1692,7 +1333,7 @@ func (x *Crash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Crash.ProtoReflect.Descriptor instead.
 func (*Crash) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{14}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Crash) GetId() string {
@@ -1755,7 +1396,7 @@ var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
 	"\n" +
-	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\rprogram.proto\x1a\n" +
+	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\tgap.proto\x1a\rprogram.proto\x1a\n" +
 	"race.proto\x1a\vsites.proto\"\xd5\x02\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
@@ -1788,28 +1429,7 @@ const file_run_proto_rawDesc = "" +
 	"\bintruded\x18\x06 \x03(\aR\bintruded\x12!\n" +
 	"\fcall_records\x18\a \x03(\rR\vcallRecords\x12.\n" +
 	"\bnestings\x18\b \x03(\v2\x12.fsrace.v1.NestingR\bnestings\x12\x1a\n" +
-	"\bbreached\x18\t \x01(\bR\bbreached\"\xa5\x01\n" +
-	"\aNesting\x12\x14\n" +
-	"\x05outer\x18\x01 \x01(\aR\x05outer\x12\x14\n" +
-	"\x05inner\x18\x02 \x01(\aR\x05inner\x12!\n" +
-	"\fouter_shared\x18\x03 \x01(\bR\vouterShared\x12!\n" +
-	"\finner_shared\x18\x04 \x01(\bR\vinnerShared\x12\x12\n" +
-	"\x04call\x18\x05 \x01(\rR\x04call\x12\x14\n" +
-	"\x05first\x18\x06 \x01(\bR\x05first\"\x9a\x03\n" +
-	"\x03Gap\x12&\n" +
-	"\x04kind\x18\x01 \x01(\x0e2\x12.fsrace.v1.GapKindR\x04kind\x12#\n" +
-	"\x04park\x18\x02 \x01(\v2\x0f.fsrace.v1.HoldR\x04park\x12\x1c\n" +
-	"\tintruders\x18\x03 \x03(\rR\tintruders\x12\x0e\n" +
-	"\x02id\x18\x04 \x01(\aR\x02id\x12/\n" +
-	"\bnearness\x18\x05 \x01(\x0e2\x13.fsrace.v1.NearnessR\bnearness\x12\x12\n" +
-	"\x04aims\x18\x06 \x03(\aR\x04aims\x12\x16\n" +
-	"\x06victim\x18\a \x01(\rR\x06victim\x12,\n" +
-	"\anesting\x18\b \x01(\v2\x12.fsrace.v1.NestingR\anesting\x12\x1e\n" +
-	"\vin_new_code\x18\t \x01(\bR\tinNewCode\x12\x1b\n" +
-	"\town_locks\x18\v \x03(\aR\bownLocks\x12!\n" +
-	"\fshared_locks\x18\f \x03(\aR\vsharedLocks\x12\x17\n" +
-	"\aof_file\x18\r \x01(\bR\x06ofFile\x12\x14\n" +
-	"\x05place\x18\x0e \x01(\aR\x05place\"\xdd\x03\n" +
+	"\bbreached\x18\t \x01(\bR\bbreached\"\xdd\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1908,27 +1528,7 @@ const file_run_proto_rawDesc = "" +
 	"\rORIGIN_REPEAT\x10\x05\x12\x12\n" +
 	"\x0eORIGIN_REVERSE\x10\x06\x12\x0f\n" +
 	"\vORIGIN_PAIR\x10\a\x12\x13\n" +
-	"\x0fORIGIN_OVERTAKE\x10\b*I\n" +
-	"\bNearness\x12\x10\n" +
-	"\fNEARNESS_FAR\x10\x00\x12\x16\n" +
-	"\x12NEARNESS_SAME_CALL\x10\x01\x12\x13\n" +
-	"\x0fNEARNESS_WITHIN\x10\x02*\xc6\x02\n" +
-	"\aGapKind\x12\x15\n" +
-	"\x11GAP_KIND_BOUNDARY\x10\x00\x12\x13\n" +
-	"\x0fGAP_KIND_REREAD\x10\x01\x12\x15\n" +
-	"\x11GAP_KIND_TEARDOWN\x10\x02\x12\x17\n" +
-	"\x13GAP_KIND_CONTENTION\x10\x03\x12\x16\n" +
-	"\x12GAP_KIND_INVERSION\x10\x04\x12\x14\n" +
-	"\x10GAP_KIND_WAKE_UP\x10\x05\x12\x11\n" +
-	"\rGAP_KIND_LOCK\x10\x06\x12\x12\n" +
-	"\x0eGAP_KIND_FOCUS\x10\a\x12\x14\n" +
-	"\x10GAP_KIND_NESTING\x10\b\x12\x16\n" +
-	"\x12GAP_KIND_READ_BACK\x10\t\x12\x16\n" +
-	"\x12GAP_KIND_TRANSIENT\x10\n" +
-	"\x12\x13\n" +
-	"\x0fGAP_KIND_GLANCE\x10\v\x12\x13\n" +
-	"\x0fGAP_KIND_RETAKE\x10\f\x12\x1a\n" +
-	"\x16GAP_KIND_STALE_POINTER\x10\r*\x8b\x01\n" +
+	"\x0fORIGIN_OVERTAKE\x10\b*\x8b\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_COMPLETE\x10\x01\x12\x13\n" +
@@ -1949,95 +1549,89 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_run_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_run_proto_goTypes = []any{
 	(Goal)(0),                     // 0: fsrace.v1.Goal
 	(Origin)(0),                   // 1: fsrace.v1.Origin
-	(Nearness)(0),                 // 2: fsrace.v1.Nearness
-	(GapKind)(0),                  // 3: fsrace.v1.GapKind
-	(Outcome)(0),                  // 4: fsrace.v1.Outcome
-	(*RunRequested)(nil),          // 5: fsrace.v1.RunRequested
-	(*Reversal)(nil),              // 6: fsrace.v1.Reversal
-	(*Touch)(nil),                 // 7: fsrace.v1.Touch
-	(*Credit)(nil),                // 8: fsrace.v1.Credit
-	(*Leads)(nil),                 // 9: fsrace.v1.Leads
-	(*Nesting)(nil),               // 10: fsrace.v1.Nesting
-	(*Gap)(nil),                   // 11: fsrace.v1.Gap
-	(*RunFinished)(nil),           // 12: fsrace.v1.RunFinished
-	(*Inspected)(nil),             // 13: fsrace.v1.Inspected
-	(*Window)(nil),                // 14: fsrace.v1.Window
-	(*RunAnalysed)(nil),           // 15: fsrace.v1.RunAnalysed
-	(*Chance)(nil),                // 16: fsrace.v1.Chance
-	(*RunJudged)(nil),             // 17: fsrace.v1.RunJudged
-	(*Coverage)(nil),              // 18: fsrace.v1.Coverage
-	(*Crash)(nil),                 // 19: fsrace.v1.Crash
-	(*Program)(nil),               // 20: fsrace.v1.Program
-	(*Schedule)(nil),              // 21: fsrace.v1.Schedule
-	(*Trial)(nil),                 // 22: fsrace.v1.Trial
-	(*Quarry)(nil),                // 23: fsrace.v1.Quarry
-	(*Hold)(nil),                  // 24: fsrace.v1.Hold
-	(*SiteStat)(nil),              // 25: fsrace.v1.SiteStat
-	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
-	(*Fsck)(nil),                  // 27: fsrace.v1.Fsck
-	(*Breach)(nil),                // 28: fsrace.v1.Breach
-	(*Race)(nil),                  // 29: fsrace.v1.Race
-	(*Sighting)(nil),              // 30: fsrace.v1.Sighting
-	(*Finding)(nil),               // 31: fsrace.v1.Finding
-	(*Backtrace)(nil),             // 32: fsrace.v1.Backtrace
-	(*Frame)(nil),                 // 33: fsrace.v1.Frame
-	(*Moment)(nil),                // 34: fsrace.v1.Moment
+	(Outcome)(0),                  // 2: fsrace.v1.Outcome
+	(*RunRequested)(nil),          // 3: fsrace.v1.RunRequested
+	(*Reversal)(nil),              // 4: fsrace.v1.Reversal
+	(*Touch)(nil),                 // 5: fsrace.v1.Touch
+	(*Credit)(nil),                // 6: fsrace.v1.Credit
+	(*Leads)(nil),                 // 7: fsrace.v1.Leads
+	(*RunFinished)(nil),           // 8: fsrace.v1.RunFinished
+	(*Inspected)(nil),             // 9: fsrace.v1.Inspected
+	(*Window)(nil),                // 10: fsrace.v1.Window
+	(*RunAnalysed)(nil),           // 11: fsrace.v1.RunAnalysed
+	(*Chance)(nil),                // 12: fsrace.v1.Chance
+	(*RunJudged)(nil),             // 13: fsrace.v1.RunJudged
+	(*Coverage)(nil),              // 14: fsrace.v1.Coverage
+	(*Crash)(nil),                 // 15: fsrace.v1.Crash
+	(*Program)(nil),               // 16: fsrace.v1.Program
+	(*Schedule)(nil),              // 17: fsrace.v1.Schedule
+	(*Trial)(nil),                 // 18: fsrace.v1.Trial
+	(*Quarry)(nil),                // 19: fsrace.v1.Quarry
+	(*Hold)(nil),                  // 20: fsrace.v1.Hold
+	(*SiteStat)(nil),              // 21: fsrace.v1.SiteStat
+	(*Gap)(nil),                   // 22: fsrace.v1.Gap
+	(*Nesting)(nil),               // 23: fsrace.v1.Nesting
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(*Fsck)(nil),                  // 25: fsrace.v1.Fsck
+	(*Breach)(nil),                // 26: fsrace.v1.Breach
+	(*Race)(nil),                  // 27: fsrace.v1.Race
+	(*Sighting)(nil),              // 28: fsrace.v1.Sighting
+	(*Finding)(nil),               // 29: fsrace.v1.Finding
+	(*Backtrace)(nil),             // 30: fsrace.v1.Backtrace
+	(*Frame)(nil),                 // 31: fsrace.v1.Frame
+	(*Moment)(nil),                // 32: fsrace.v1.Moment
 }
 var file_run_proto_depIdxs = []int32{
-	20, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
-	21, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
-	22, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
+	16, // 0: fsrace.v1.RunRequested.program:type_name -> fsrace.v1.Program
+	17, // 1: fsrace.v1.RunRequested.schedule:type_name -> fsrace.v1.Schedule
+	18, // 2: fsrace.v1.RunRequested.trial:type_name -> fsrace.v1.Trial
 	1,  // 3: fsrace.v1.RunRequested.origin:type_name -> fsrace.v1.Origin
-	23, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
+	19, // 4: fsrace.v1.RunRequested.quarry:type_name -> fsrace.v1.Quarry
 	0,  // 5: fsrace.v1.RunRequested.goal:type_name -> fsrace.v1.Goal
-	24, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
-	25, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
-	8,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
-	7,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
-	6,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
-	11, // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
-	10, // 12: fsrace.v1.Leads.nestings:type_name -> fsrace.v1.Nesting
-	3,  // 13: fsrace.v1.Gap.kind:type_name -> fsrace.v1.GapKind
-	24, // 14: fsrace.v1.Gap.park:type_name -> fsrace.v1.Hold
-	2,  // 15: fsrace.v1.Gap.nearness:type_name -> fsrace.v1.Nearness
-	10, // 16: fsrace.v1.Gap.nesting:type_name -> fsrace.v1.Nesting
-	5,  // 17: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
-	4,  // 18: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
-	26, // 19: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
-	27, // 20: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
-	14, // 21: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
-	13, // 22: fsrace.v1.RunFinished.inspected:type_name -> fsrace.v1.Inspected
-	28, // 23: fsrace.v1.Inspected.breaches:type_name -> fsrace.v1.Breach
-	12, // 24: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
-	18, // 25: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
-	29, // 26: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
-	19, // 27: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
-	22, // 28: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
-	9,  // 29: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
-	30, // 30: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
-	16, // 31: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
-	31, // 32: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
-	24, // 33: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
-	5,  // 34: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
-	4,  // 35: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
-	9,  // 36: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
-	30, // 37: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
-	14, // 38: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
-	16, // 39: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
-	5,  // 40: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
-	32, // 41: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
-	33, // 42: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
-	34, // 43: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	20, // 6: fsrace.v1.Reversal.holds:type_name -> fsrace.v1.Hold
+	21, // 7: fsrace.v1.Touch.site:type_name -> fsrace.v1.SiteStat
+	6,  // 8: fsrace.v1.Leads.credits:type_name -> fsrace.v1.Credit
+	5,  // 9: fsrace.v1.Leads.touches:type_name -> fsrace.v1.Touch
+	4,  // 10: fsrace.v1.Leads.reversals:type_name -> fsrace.v1.Reversal
+	22, // 11: fsrace.v1.Leads.gaps:type_name -> fsrace.v1.Gap
+	23, // 12: fsrace.v1.Leads.nestings:type_name -> fsrace.v1.Nesting
+	3,  // 13: fsrace.v1.RunFinished.request:type_name -> fsrace.v1.RunRequested
+	2,  // 14: fsrace.v1.RunFinished.outcome:type_name -> fsrace.v1.Outcome
+	24, // 15: fsrace.v1.RunFinished.finished_at:type_name -> google.protobuf.Timestamp
+	25, // 16: fsrace.v1.RunFinished.fsck:type_name -> fsrace.v1.Fsck
+	10, // 17: fsrace.v1.RunFinished.window:type_name -> fsrace.v1.Window
+	9,  // 18: fsrace.v1.RunFinished.inspected:type_name -> fsrace.v1.Inspected
+	26, // 19: fsrace.v1.Inspected.breaches:type_name -> fsrace.v1.Breach
+	8,  // 20: fsrace.v1.RunAnalysed.run:type_name -> fsrace.v1.RunFinished
+	14, // 21: fsrace.v1.RunAnalysed.coverage:type_name -> fsrace.v1.Coverage
+	27, // 22: fsrace.v1.RunAnalysed.races:type_name -> fsrace.v1.Race
+	15, // 23: fsrace.v1.RunAnalysed.crash:type_name -> fsrace.v1.Crash
+	18, // 24: fsrace.v1.RunAnalysed.trial:type_name -> fsrace.v1.Trial
+	7,  // 25: fsrace.v1.RunAnalysed.leads:type_name -> fsrace.v1.Leads
+	28, // 26: fsrace.v1.RunAnalysed.sighting:type_name -> fsrace.v1.Sighting
+	12, // 27: fsrace.v1.RunAnalysed.chances:type_name -> fsrace.v1.Chance
+	29, // 28: fsrace.v1.RunAnalysed.findings:type_name -> fsrace.v1.Finding
+	20, // 29: fsrace.v1.Chance.hold:type_name -> fsrace.v1.Hold
+	3,  // 30: fsrace.v1.RunJudged.request:type_name -> fsrace.v1.RunRequested
+	2,  // 31: fsrace.v1.RunJudged.outcome:type_name -> fsrace.v1.Outcome
+	7,  // 32: fsrace.v1.RunJudged.leads:type_name -> fsrace.v1.Leads
+	28, // 33: fsrace.v1.RunJudged.sighting:type_name -> fsrace.v1.Sighting
+	10, // 34: fsrace.v1.RunJudged.window:type_name -> fsrace.v1.Window
+	12, // 35: fsrace.v1.RunJudged.chances:type_name -> fsrace.v1.Chance
+	3,  // 36: fsrace.v1.Crash.request:type_name -> fsrace.v1.RunRequested
+	30, // 37: fsrace.v1.Crash.backtraces:type_name -> fsrace.v1.Backtrace
+	31, // 38: fsrace.v1.Crash.sites:type_name -> fsrace.v1.Frame
+	32, // 39: fsrace.v1.Crash.interleaving:type_name -> fsrace.v1.Moment
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -2045,6 +1639,7 @@ func file_run_proto_init() {
 	if File_run_proto != nil {
 		return
 	}
+	file_gap_proto_init()
 	file_program_proto_init()
 	file_race_proto_init()
 	file_sites_proto_init()
@@ -2053,8 +1648,8 @@ func file_run_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
-			NumEnums:      5,
-			NumMessages:   15,
+			NumEnums:      3,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -132,7 +132,7 @@ func (s *survey) gaps() (gaps []*messages.Gap) {
 			Kind: g.kind, Id: g.id, Park: s.ParkAt(g.at, visits), Victim: uint32(g.of.turn), Nearness: s.nearness(g),
 			Intruders: g.intruders, Aims: g.aims, Nesting: g.nesting, InNewCode: g.inNewCode,
 			OwnLocks: own, SharedLocks: shared, OfFile: g.ofFile,
-			Place: s.placeOf(g),
+			Place: s.placeOf(g), InBackground: g.of.inBackground,
 		})
 	}
 	return gaps

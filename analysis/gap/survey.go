@@ -34,8 +34,9 @@ type survey struct {
 
 // An episode is what one context did for one call: as that call's thread, or in the background during its turn.
 type episode struct {
-	turn int
-	seqs []int32
+	turn         int
+	inBackground bool
+	seqs         []int32
 
 	entersFocus bool
 }
@@ -71,7 +72,7 @@ func newSurvey(run *index.Run) *survey {
 				continue
 			}
 			if now.episode == nil || now.turn != turn && !now.inCall {
-				now.episode = &episode{turn: turn}
+				now.episode = &episode{turn: turn, inBackground: !now.inCall}
 				s.episodes = append(s.episodes, now.episode)
 			}
 			now.seqs = append(now.seqs, int32(seq))

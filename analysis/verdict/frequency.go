@@ -43,10 +43,14 @@ func (s *samples) add(sighting *messages.Sighting) {
 	}
 }
 
-// Measure is Minimise without making anything smaller: it only learns how often a finding happens.
-// Its result has no CallsBefore, which is how a report tells the two apart.
+// Measure learns how often harm happens, and minimises it only if it is rare. Otherwise
+// its result has no CallsBefore, which is how a report tells the two apart.
 func Measure(run Runner, found *messages.Finding, sites *messages.SiteTable) *messages.Minimised {
-	return newPursuit(run, analysis.DescribeExactly(found, sites), randomFor(found)).measure(found)
+	m := newPursuit(run, analysis.DescribeExactly(found, sites), randomFor(found)).measure(found)
+	if m != nil && !rulesOut(maxSparedRuns, m.Hits, m.Runs) {
+		return Minimise(run, found, sites)
+	}
+	return m
 }
 
 // measure takes harm that chance seldom brings about under the hold that its oracle proposes, if that works.
@@ -55,12 +59,16 @@ func (p *pursuit) measure(found *messages.Finding) *messages.Minimised {
 	if m == nil || m.Hits == m.Runs || !found.Harmful() || found.Hold == nil {
 		return m
 	}
-	held := p.try(found.Program, analysis.Plan(found)[0]).Recurrence()
-	if held == nil {
+	return p.likelier(m, p.try(found.Program, analysis.Plan(found)[0]).Recurrence())
+}
+
+// likelier returns the frequency of another form of a finding, if there is one and it happens more often.
+func (p *pursuit) likelier(m *messages.Minimised, other *messages.Finding) *messages.Minimised {
+	if other == nil {
 		return m
 	}
-	if other := p.frequency(held); other == nil || other.Hits*m.Runs > m.Hits*other.Runs {
-		return other
+	if its := p.frequency(other); its == nil || its.Hits*m.Runs > m.Hits*its.Runs {
+		return its
 	}
 	return m
 }

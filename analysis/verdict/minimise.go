@@ -41,6 +41,9 @@ func Minimise(run Runner, found *messages.Finding, sites *messages.SiteTable) *m
 	}
 	m.dropDelays()
 	result := m.pursuit().measure(m.best)
+	if result != nil && needsLuck(result) {
+		result = m.pursuit().likelier(result, m.parked(result.Smallest().Program))
+	}
 	if result != nil {
 		result.CallsBefore = uint32(len(found.Program.GetCalls()))
 	}
@@ -53,7 +56,9 @@ func (m *minimiser) run(request *messages.RunRequested) *messages.Sighting {
 	if m.stopped {
 		return nil
 	}
-	request.Goal = messages.Goal_GOAL_MINIMISE
+	if request.Goal != messages.Goal_GOAL_SCOUT {
+		request.Goal = messages.Goal_GOAL_MINIMISE
+	}
 	sighting := m.runner(request)
 	m.runs++
 	m.stopped = sighting == nil
@@ -92,6 +97,18 @@ func (m *minimiser) minimiseHarm() {
 			return
 		}
 	}
+}
+
+// parked returns the smallest form of the harm under a park, or nil if no park brings it about.
+func (m *minimiser) parked(program *messages.Program) *messages.Finding {
+	found := m.pursuit().park(program)
+	if found == nil {
+		return nil
+	}
+	m.best, m.runs = found, 0
+	m.minimiseHarm()
+	m.traceHead()
+	return m.best
 }
 
 // traceHead gives a report the stacks of what the head allocates. But a traced

@@ -38,7 +38,11 @@ func randomFor(found *messages.Finding) *rand.Rand { return rand.New(rand.NewPCG
 
 // try makes one run, and adds what it shows to the trail.
 func (p *pursuit) try(program *messages.Program, schedule *messages.Schedule) *messages.Sighting {
-	request := &messages.RunRequested{Program: program, Schedule: schedule, Quarry: p.quarry}
+	return p.ask(&messages.RunRequested{Program: program, Schedule: schedule})
+}
+
+func (p *pursuit) ask(request *messages.RunRequested) *messages.Sighting {
+	request.Quarry = p.quarry
 	sighting := p.run(request)
 	if sighting == nil {
 		return nil

@@ -52,8 +52,8 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 	}
 	r.flights[run] = true
 	schedule, park := next.scheduleFor(next.program)
-	reordered, free := next.program.OthersFirst(int(park.Call))
-	park.Until, park.PatienceUs = uint32(free), lingerUS
+	reordered, until := next.scene.around(next.Gap)
+	park.Until, park.PatienceUs = uint32(until), lingerUS
 	schedule.Inspection = thoroughly(run)
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: reordered.Message(), Schedule: schedule}
 }
@@ -70,13 +70,23 @@ func (r *Reordering) Learn(judged *messages.RunJudged) {
 	}
 	scene := newScene(judged)
 	for _, seen := range judged.Leads.GetGaps() {
-		_, end := scene.program.OthersFirst(int(seen.Park.Call))
+		_, end := scene.around(seen)
 		// A nesting's lock has a gap of another kind too.
 		if free := end - int(seen.Park.Call) - 1; free > r.free[seen.Id] && seen.Kind != messages.GapKind_GAP_KIND_NESTING {
 			r.free[seen.Id] = free
 			r.gaps.put(newSighting(seen, scene), true)
 		}
 	}
+}
+
+// around returns the program with all the calls that can come during a gap right after its victim, and where those end.
+// A call may return and leave work in the background, and its own thread can then intrude on that.
+func (s *scene) around(g *messages.Gap) (reordered prog.Prog, until int) {
+	reordered, until = s.program.OthersFirst(int(g.Park.Call))
+	if g.InBackground {
+		until = len(reordered)
+	}
+	return reordered, until
 }
 
 // Forget takes a run out of flight that will not be judged.
