@@ -222,12 +222,13 @@ func (x *Finding) GetBreach() *Breach {
 // A Breach is something that a file system returned or held, against what it promises.
 type Breach struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
-	Kind      string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`            // of finding
-	Witness   string                 `protobuf:"bytes,2,opt,name=witness,proto3" json:"witness,omitempty"`      // provenance, errors, serial-orders, remount, power-cut or fsck
-	Aspect    string                 `protobuf:"bytes,3,opt,name=aspect,proto3" json:"aspect,omitempty"`        // what is wrong: result, contents, size, name, mode…
-	Text      string                 `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`            // a sentence on what was promised and what was seen
-	Unforced  bool                   `protobuf:"varint,5,opt,name=unforced,proto3" json:"unforced,omitempty"`   // it needs none of the run's parks
-	Intruders []string               `protobuf:"bytes,15,rep,name=intruders,proto3" json:"intruders,omitempty"` // if it does, the last call of each thread that it cannot do without meanwhile
+	Kind      string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`                             // of finding
+	Witness   string                 `protobuf:"bytes,2,opt,name=witness,proto3" json:"witness,omitempty"`                       // provenance, errors, serial-orders, remount, power-cut or fsck
+	Aspect    string                 `protobuf:"bytes,3,opt,name=aspect,proto3" json:"aspect,omitempty"`                         // what is wrong: result, contents, size, name, mode…
+	Text      string                 `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`                             // a sentence on what was promised and what was seen
+	Unforced  bool                   `protobuf:"varint,5,opt,name=unforced,proto3" json:"unforced,omitempty"`                    // it needs none of the run's parks
+	Intruders []string               `protobuf:"bytes,15,rep,name=intruders,proto3" json:"intruders,omitempty"`                  // if it does, the calls that it cannot do without during the last
+	RareCalls []string               `protobuf:"bytes,16,rep,name=rare_calls,json=rareCalls,proto3" json:"rare_calls,omitempty"` // if it does not, those of the program's rare calls that it cannot do without
 	// Where it was seen.
 	Call   *uint32 `protobuf:"varint,6,opt,name=call,proto3,oneof" json:"call,omitempty"` // that returned it, if one did
 	Path   string  `protobuf:"bytes,7,opt,name=path,proto3" json:"path,omitempty"`
@@ -311,6 +312,13 @@ func (x *Breach) GetUnforced() bool {
 func (x *Breach) GetIntruders() []string {
 	if x != nil {
 		return x.Intruders
+	}
+	return nil
+}
+
+func (x *Breach) GetRareCalls() []string {
+	if x != nil {
+		return x.RareCalls
 	}
 	return nil
 }
@@ -2288,14 +2296,16 @@ const file_race_proto_rawDesc = "" +
 	"\x04race\x18\x11 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x125\n" +
 	"\finterleaving\x18\x12 \x03(\v2\x11.fsrace.v1.MomentR\finterleaving\x12#\n" +
 	"\x04hold\x18\x13 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\x12)\n" +
-	"\x06breach\x18\x14 \x01(\v2\x11.fsrace.v1.BreachR\x06breach\"\x88\x03\n" +
+	"\x06breach\x18\x14 \x01(\v2\x11.fsrace.v1.BreachR\x06breach\"\xa7\x03\n" +
 	"\x06Breach\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x18\n" +
 	"\awitness\x18\x02 \x01(\tR\awitness\x12\x16\n" +
 	"\x06aspect\x18\x03 \x01(\tR\x06aspect\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x1a\n" +
 	"\bunforced\x18\x05 \x01(\bR\bunforced\x12\x1c\n" +
-	"\tintruders\x18\x0f \x03(\tR\tintruders\x12\x17\n" +
+	"\tintruders\x18\x0f \x03(\tR\tintruders\x12\x1d\n" +
+	"\n" +
+	"rare_calls\x18\x10 \x03(\tR\trareCalls\x12\x17\n" +
 	"\x04call\x18\x06 \x01(\rH\x00R\x04call\x88\x01\x01\x12\x12\n" +
 	"\x04path\x18\a \x01(\tR\x04path\x12\x12\n" +
 	"\x04name\x18\b \x01(\tR\x04name\x12\x16\n" +

@@ -80,6 +80,19 @@ func TestPlantedBreachesAreFound(t *testing.T) {
 	}
 }
 
+func TestABreachThatNeedsNoParkIsNamedByItsRareCall(t *testing.T) {
+	b := benchOn(t, plantedFS)
+	found := b.search(t, parse(`
+		1: fd = open("stale racy", O_RDWR, 0)
+		1: fchmod(fd, 0600)
+		1: zero_range(fd, 100, 1)
+		1: futimens(fd, 1)
+		1: pread(fd, 100, 0)`))
+	if got := found.GetTitle(); got != "free space shown from read, with zero_range" {
+		t.Errorf("found %q", got)
+	}
+}
+
 func TestABreachIsMinimisedAndReplayed(t *testing.T) {
 	b := benchOn(t, plantedFS)
 	program := plantedBreach("append", "racy")

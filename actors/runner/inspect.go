@@ -43,9 +43,9 @@ func (in *inspector) judge(request *messages.RunRequested, program *effect.Progr
 		wanted = seeking(request.Quarry.Witness, wanted)
 	}
 	inspected := inspect.Run(in, targetOf(in.vm), program, wanted, in.result.Log)
-	if request.Quarry == nil && len(request.Schedule.Parks()) > 0 {
+	if request.Quarry == nil && request.Schedule.InTurn {
 		for _, breach := range inspected.Breaches {
-			in.attribute(breach, request)
+			in.attribute(breach, request, program)
 		}
 	}
 	inspected.Reruns, inspected.RealUs = in.reruns, uint32(time.Since(began).Microseconds())

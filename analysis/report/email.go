@@ -84,7 +84,7 @@ func (r Report) raceInEmail(p *page, program []string) {
 func (r Report) harmInEmail(p *page, program []string) {
 	smallest := r.Smallest()
 	r.breach(p)
-	p.fault(smallest.Breach != nil, smallest.Sites)
+	p.fault(smallest)
 	r.callsInEmail(p, program)
 	if r.isMinimised() {
 		p.line()

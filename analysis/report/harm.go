@@ -13,7 +13,7 @@ import (
 // harm writes the body of the report for every kind but a data race.
 func (r Report) harm(p *page, programs programs) {
 	r.breach(p)
-	p.fault(r.Smallest().Breach != nil, r.Sites)
+	p.fault(r.Smallest())
 	if r.isMinimised() {
 		p.program("Minimised:", programs.smallest)
 		p.line("  # ", r.Minimised.Summary())
@@ -49,9 +49,9 @@ func (r Report) breach(p *page) {
 }
 
 // fault leaves out the sites whose line is not known.
-func (p *page) fault(isSwitch bool, sites []*messages.Frame) {
-	known := slices.DeleteFunc(slices.Clone(sites), func(site *messages.Frame) bool { return site.Line == 0 })
-	if len(known) > 0 && isSwitch {
+func (p *page) fault(f *messages.Finding) {
+	known := slices.DeleteFunc(slices.Clone(f.Sites), func(site *messages.Frame) bool { return site.Line == 0 })
+	if len(known) > 0 && f.Breach != nil {
 		p.heading("The switch that brings it about is at:")
 	} else if len(known) > 0 {
 		p.heading("At fault:")

@@ -23,7 +23,8 @@ type minimiser struct {
 	quarry    *messages.Quarry
 	random    *rand.Rand
 	best      *messages.Finding
-	needsPark bool // it is a breach that its run has been seen not to have without one
+	needsPark bool     // it is a breach that its run has been seen not to have without one
+	rareCalls []string // likewise, without any one of these
 	runs      int
 	stopped   bool
 }
@@ -33,6 +34,7 @@ type minimiser struct {
 func Minimise(run Runner, found *messages.Finding, sites *messages.SiteTable) *messages.Minimised {
 	m := &minimiser{runner: run, quarry: analysis.DescribeExactly(found, sites), random: randomFor(found), best: found}
 	m.needsPark = found.Breach != nil && !found.Breach.Unforced && len(found.Schedule.Parks()) > 0
+	m.rareCalls = found.Breach.GetRareCalls()
 	if found.Harmful() {
 		m.minimiseHarm()
 		m.traceHead()
@@ -145,7 +147,13 @@ func (m *minimiser) dropCalls() {
 		essential = append(essential, int(park.Call))
 	}
 	corpus.Minimise(m.best.Program, essential, func(smaller *messages.Program, kept []uint32) bool {
-		return m.runs < maxRuns && m.happens(smaller, renumbered(whole, kept), schedulesATry)
+		return m.runs < maxRuns && m.hasRareCalls(smaller) && m.happens(smaller, renumbered(whole, kept), schedulesATry)
+	})
+}
+
+func (m *minimiser) hasRareCalls(program *messages.Program) bool {
+	return !slices.ContainsFunc(m.rareCalls, func(name string) bool {
+		return !slices.ContainsFunc(program.Calls, func(call *messages.Call) bool { return call.Name == name })
 	})
 }
 

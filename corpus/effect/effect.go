@@ -17,6 +17,9 @@ import (
 // Unknown stands for a number that the program does not give.
 const Unknown = -1
 
+// Some thirty calls have this weight or more.
+const commonWeight = 5
+
 // A Scope is what a call has made durable once it returns.
 type Scope int
 
@@ -34,6 +37,7 @@ type Call struct {
 	Traits
 	Name, Text string
 	Syncs      Scope
+	IsRare     bool // few programs make it, and it is no mere form of a common call
 
 	Offset, Count int64 // of the bytes in a file that it works on, or Unknown
 	NewSize       int64 // that it truncates to, or Unknown
@@ -91,6 +95,8 @@ func newCall(c *prog.Call, indexes map[*prog.Call]uint32) Call {
 	if opener := openerOf(c); opener != c {
 		call.Opener = int(indexes[opener])
 	}
+	isPlain := call.Has(Reads|Writes|Looks|Opens) || call.Closes || call.Syncs != Nothing || call.Name == "drop_caches"
+	call.IsRare = c.Syscall.Weight < commonWeight && !isPlain
 	if strings.HasSuffix(call.Name, "truncate") {
 		call.NewSize = number(c, "length")
 	}

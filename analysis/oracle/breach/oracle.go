@@ -68,9 +68,14 @@ func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
 	f := &messages.Finding{
 		Kind: b.Kind, Fs: run.FS, Title: signature(b, run.Request.GetProgram()), Confirmed: true, Breach: b,
 	}
+	if len(b.RareCalls) > 0 {
+		f.Title += ", with " + listOf(b.RareCalls)
+	}
 	if parks := run.Parks(); len(parks) > 0 && !b.Unforced {
-		calls, first := run.Request.Program.Calls, run.Request.Schedule.Parks()[0]
-		f.Title += ", if " + family(calls[first.Call].Name) + " is parked" + during(b.Intruders)
+		f.Title += ", if " + family(victimAt(run, parks[len(parks)-1])) + " is parked"
+		if len(b.Intruders) > 0 {
+			f.Title += " for " + listOf(b.Intruders)
+		}
 		for _, park := range parks {
 			site := messages.CallerFrame(run.Stack(park))
 			f.Sites, f.Functions = append(f.Sites, site), append(f.Functions, site.Function)
@@ -80,6 +85,16 @@ func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
 	f.Group = f.Id
 	f.SetRun(run.Request)
 	return f
+}
+
+// victimAt returns the name of the call that a Park record is in, or else of the one in whose turn it was armed.
+func victimAt(run *index.Run, park int) string {
+	calls, call := run.Request.Program.Calls, run.Context(park).Call
+	if call == nil || int(*call) >= len(calls) {
+		parks := run.Request.Schedule.Parks()
+		call = &parks[min(int(run.Trace[park].Size), len(parks)-1)].Call
+	}
+	return calls[*call].Name
 }
 
 // families has the calls that are forms of another.
@@ -92,15 +107,12 @@ var families = map[string]string{
 
 func family(call string) string { return cmp.Or(families[call], call) }
 
-func during(intruders []string) string {
+func listOf(calls []string) string {
 	var names []string
-	for _, name := range intruders {
+	for _, name := range calls {
 		names = append(names, family(name))
 	}
-	if len(names) == 0 {
-		return ""
-	}
-	return " for " + prose.List(slices.Compact(slices.Sorted(slices.Values(names))))
+	return prose.List(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
 var occasions = map[string]string{
