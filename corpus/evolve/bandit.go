@@ -43,12 +43,12 @@ func (b *bandit) learn(run uint64, move messages.Origin, worth int, records uint
 	return yield
 }
 
-func (b *bandit) choose(random *rand.Rand, moves []messages.Origin) (chosen messages.Origin) {
+func (b *bandit) choose(random *rand.Rand, moves []messages.Origin) messages.Origin {
 	best := 1.0
 	for _, move := range moves {
 		best = max(best, b.yields[move])
 	}
-	total := 0.0
+	var all weighted[messages.Origin]
 	for _, move := range moves {
 		share := 1.0
 		if yield, tried := b.yields[move]; tried {
@@ -58,10 +58,7 @@ func (b *bandit) choose(random *rand.Rand, moves []messages.Origin) (chosen mess
 		if move == messages.Origin_ORIGIN_PAIR {
 			share = max(share, pairFloor)
 		}
-		total += share
-		if random.Float64()*total < share {
-			chosen = move
-		}
+		all.offer(random, move, share)
 	}
-	return chosen
+	return all.chosen
 }

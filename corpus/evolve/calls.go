@@ -90,18 +90,14 @@ func (c calls) spare(target *prog.Target) {
 
 // draw chooses a call by how many gaps it has and how often it has brought new code, against its cost. So a rare
 // call is as likely as a common one at first, and one that does little soon gives way to those that do much.
-func (c calls) draw(random *rand.Rand, from []*spec.Syscall) (chosen *spec.Syscall) {
+func (c calls) draw(random *rand.Rand, from []*spec.Syscall) *spec.Syscall {
 	const supposedGaps = 20 // of a call that has not been made
-	total := 0.0
+	var all weighted[*spec.Syscall]
 	for _, s := range from {
 		count := c[s.Name]
 		tries := float64(count.GetScouted() + 1)
 		yield, gaps := float64(count.GetFruitful()+1)/tries, float64(count.GetGaps()+supposedGaps)/tries
-		weight := yield * math.Sqrt(gaps/(overhead+float64(count.GetRecords())/tries))
-		total += weight
-		if random.Float64()*total < weight {
-			chosen = s
-		}
+		all.offer(random, s, yield*math.Sqrt(gaps/(overhead+float64(count.GetRecords())/tries)))
 	}
-	return chosen
+	return all.chosen
 }

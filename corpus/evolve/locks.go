@@ -92,30 +92,23 @@ func (ts takers) with(call *spec.Syscall) takers {
 }
 
 // draw prefers a call that takes the locks whenever it is made. It returns nil if there is none.
-func (ts takers) draw(random *rand.Rand, made calls) (chosen *spec.Syscall) {
-	total := 0.0
+func (ts takers) draw(random *rand.Rand, made calls) *spec.Syscall {
+	var all weighted[*spec.Syscall]
 	for _, t := range ts {
 		share := min(1, float64(t.times)/float64(made[t.call.Name].GetScouted()+1))
-		total += share * share
-		if random.Float64()*total < share*share {
-			chosen = t.call
-		}
+		all.offer(random, t.call, share*share)
 	}
-	return chosen
+	return all.chosen
 }
 
 // excluder returns a call that takes one of some classes for itself alone, and so has to wait for those who share it.
 // The rarer a call is the likelier, since the common ones intrude anyway. It returns nil if there is none.
-func (l lockOrders) excluder(random *rand.Rand, shared []uint32) (chosen *spec.Syscall) {
-	total := 0.0
+func (l lockOrders) excluder(random *rand.Rand, shared []uint32) *spec.Syscall {
+	var all weighted[*spec.Syscall]
 	for _, class := range shared {
 		for _, t := range l.writers[class] {
-			weight := 1 / float64(t.call.Weight)
-			total += weight
-			if random.Float64()*total < weight {
-				chosen = t.call
-			}
+			all.offer(random, t.call, 1/float64(t.call.Weight))
 		}
 	}
-	return chosen
+	return all.chosen
 }
