@@ -40,12 +40,13 @@ type exporter struct {
 	indexes map[*prog.Call]uint32
 	names   map[*prog.Call]string
 	named   int
+	failNth map[int]string // by thread: which allocation of its next call is to fail
 }
 
 // Export has threads and delays as comments, since syzkaller has neither. That does not
 // wait for the calls of threads other than the first, unless a later call needs them.
 func Export(p prog.Prog, schedule *messages.Schedule) Exported {
-	x := &exporter{program: p, indexes: p.Indexes(), names: map[*prog.Call]string{}}
+	x := &exporter{program: p, indexes: p.Indexes(), names: map[*prog.Call]string{}, failNth: map[int]string{}}
 	x.Lines = []string{options}
 	if schedule != nil {
 		// The library varies its spacing on purpose.
@@ -70,12 +71,15 @@ func (x *exporter) newName() string {
 // add writes a call as one of syzkaller's if there is one like it. Otherwise it has the call as a comment, and then
 // its steps, which Import passes over.
 func (x *exporter) add(call *prog.Call, async bool) {
+	if call.Syscall.Name == "fail_alloc" {
+		x.failNth[call.Thread] = call.Args[0].Text
+		x.Lines = append(x.Lines, "# fsrace "+text.FormatCall(call, x.names))
+		return
+	}
 	if i := slices.IndexFunc(exported, func(t template) bool { return t.syscall == call.Syscall }); i >= 0 {
-		line := x.fill(exported[i].text, call)
+		line := x.fill(exported[i].text, call) + x.properties(call, async)
 		if x.names[call] != "" {
 			line = x.names[call] + " = " + line
-		} else if async {
-			line += " (async)"
 		}
 		x.Lines = append(x.Lines, fmt.Sprintf("# fsrace %d:", call.Thread+1), line)
 		x.Calls++
@@ -90,15 +94,31 @@ func (x *exporter) add(call *prog.Call, async bool) {
 	} else if inexact {
 		x.Inexact = append(x.Inexact, call.Syscall.Name)
 	}
-	// A later step would overtake one that is not waited for.
-	if async && len(lines) == 1 && !strings.Contains(lines[0], " = ") {
-		lines[0] += " (async)"
+	if len(lines) > 0 {
+		// A later step would overtake one that is not waited for.
+		lines[0] += x.properties(call, async && len(lines) == 1 && !strings.Contains(lines[0], " = "))
 	}
 	x.Lines = append(x.Lines, "# fsrace "+text.FormatCall(call, x.names))
 	for _, line := range lines {
 		x.Lines = append(x.Lines, line+" "+stepComment)
 	}
 	x.Calls += len(lines)
+}
+
+// properties returns what follows the first line of a call.
+func (x *exporter) properties(call *prog.Call, async bool) string {
+	var all []string
+	if nth := x.failNth[call.Thread]; nth != "" {
+		all = append(all, "fail_nth: "+nth)
+		delete(x.failNth, call.Thread)
+	}
+	if async {
+		all = append(all, "async")
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(all, ", ") + ")"
 }
 
 // A sequence has its own results, from $a on.
@@ -146,6 +166,8 @@ func fill(placeholder string, call *prog.Call, names map[*prog.Call]string) stri
 		return fmt.Sprintf(`&AUTO=""/%d`, arg.Number)
 	case role == "name":
 		return "&AUTO=@random={" + strings.Join(quoteName(arg.Text), ", ") + "}"
+	case role == "path":
+		return "&AUTO=" + quote("./"+arg.From.Path()+"\x00")
 	case arg.Kind == spec.Descriptor:
 		return names[arg.From]
 	case arg.IsPath() && arg.Text != ".":

@@ -126,9 +126,9 @@ func (im *importer) call(l line) error {
 	return err
 }
 
-// add puts a call after the fault that its line asks for.
+// add puts a call after the fault that its line asks for. An export of ours has that as a comment too.
 func (im *importer) add(call *prog.Call, l line) error {
-	if l.failNth != "" {
+	if l.failNth != "" && im.thread == 0 {
 		fail := spec.Find("fail_alloc")
 		nth := prog.Arg{Param: fail.Arguments[0], Text: l.failNth}
 		if err := im.reader.Add(&prog.Call{Thread: call.Thread, Syscall: fail, Args: []prog.Arg{nth}}, ""); err != nil {

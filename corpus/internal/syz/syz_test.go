@@ -89,7 +89,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 func TestACallWithNoCounterpartIsWrittenStepByStep(t *testing.T) {
 	programs, err := text.Parse("p", []string{
 		`1: f = open("a", O_RDWR, 0)`, "1: m = mmap(MAP_SHARED, f, 0)", "1: store(m, 100, 8)", "1: write_many(f, 4096, 2)",
-		"1: dedupe(f, 0, 4096, f, 8192)",
+		"1: dedupe(f, 0, 4096, f, 8192)", "1: swap_file(f)",
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -100,10 +100,26 @@ func TestACallWithNoCounterpartIsWrittenStepByStep(t *testing.T) {
 		"pwrite64(r0, &(0x7f0000600000)=\"\", 0x1000, 0x3000) # fsrace step",
 		`&(0x7f0000700000)="000000000000000000100000000000000100000000000000` + `00000000000000000020"/56`,
 		"&(0x7f0000700018)=[r0]", `ioctl(r0, 0xc0189436, &(0x7f0000700000)="")`,
+		`swapon(&AUTO='./a\x00', 0x0)`,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%s is not in\n%s", want, got)
 		}
+	}
+}
+
+func TestAFailedAllocationIsAPropertyOfItsThreadsNextCall(t *testing.T) {
+	want := []string{"1: sync()", `2: fail_alloc("3")`, "1: sync()", "2: sync()"}
+	programs, err := text.Parse("p", want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := syz.Export(programs[0], nil).Lines
+	if got := strings.Join(lines, "\n"); !strings.HasSuffix(got, "sync() (fail_nth: 3, async)") || strings.Count(got, "fail_nth") != 1 {
+		t.Errorf("got\n%s", got)
+	}
+	if back, err := syz.Import("p", lines); err != nil || !slices.Equal(text.Format(back.Prog), want) {
+		t.Errorf("it comes back as %v: %v", back, err)
 	}
 }
 

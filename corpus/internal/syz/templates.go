@@ -180,9 +180,14 @@ var sequences = map[string]string{
 	"splice_read": piped("splice($0, &AUTO=$1, $b, 0x0, $2, 0x0)"),
 	"splice_write": piped(`write($b, &AUTO=""/65536, 0x10000)
 		splice($a, 0x0, $0, &AUTO=$1, $2, 0x0)`),
-	"drop_caches": `$a = openat$sysctl($at, &AUTO='/proc/sys/vm/drop_caches\x00', 0x1, 0x0)
-		write($a, $0, 0x1)
-		close($a)`,
+	"drop_caches":          sysctl("drop_caches", "$0"),
+	"compact_memory":       sysctl("compact_memory", "&AUTO='1'"),
+	"btrfs_cancel_balance": "ioctl$BTRFS_IOC_BALANCE_CTL($0, 0x40049421, 0x2)",
+	"swap_file": `pwrite64($0, &AUTO=""/65536, 0x10000, 0x0)
+		pwrite64($0, &AUTO="010000000f000000"/16, 0x10, 0x400)
+		pwrite64($0, &AUTO='SWAPSPACE2', 0xa, 0xff6)
+		swapon($path0, 0x0)
+		swapoff($path0)`,
 
 	"aio":        aio("$4, $1, 0x0, $0, $in2, $2, $3"),
 	"aio_direct": directly(aio("$4, $1, 0x0, $e, $in2, $2, $3")),
@@ -196,6 +201,12 @@ var sequences = map[string]string{
 }
 
 const transfer = "&(0x7f0000600000)=[], $2}"
+
+func sysctl(name, digit string) string {
+	return `$a = openat$sysctl($at, &AUTO='/proc/sys/vm/` + name + `\x00', 0x1, 0x0)
+		write($a, ` + digit + `, 0x1)
+		close($a)`
+}
 
 func piped(steps string) string {
 	return "pipe2(&AUTO={<$a=>0x0, <$b=>0x0}, 0x800)\n" + steps + "\nclose($a)\nclose($b)"
