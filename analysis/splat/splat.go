@@ -1,5 +1,5 @@
-// Package splat reads what a kernel prints when it fails: a report of KASAN or lockdep, a hung
-// task, a warning, an oops or a BUG. It also says whether a finding is the same failure.
+// Package splat reads what a kernel prints when it fails: a report of KASAN or lockdep, a hung task, a
+// lockup, a warning, an oops or a BUG. It also says whether a finding is the same failure.
 package splat
 
 import (
@@ -16,6 +16,7 @@ const (
 	KASAN    = "KASAN report"
 	Lockdep  = "lockdep report"
 	HungTask = "hung task"
+	Lockup   = "lockup"
 	Warning  = "warning"
 	Oops     = "oops"
 	Bug      = "BUG"
@@ -33,34 +34,40 @@ type opening struct {
 	*regexp.Regexp
 }
 
-// An opening with a group is a title of syzbot's, which names a function and needs no stack.
+// Of two openings at one place, the earlier here counts. One with a
+// group is a title of syzbot's, which names a function and needs no stack.
 var openings = []opening{
 	{KASAN, regexp.MustCompile(`BUG: KASAN: `)},
-	{Lockdep, regexp.MustCompile(`WARNING: (?:possible [a-z ]+ detected|inconsistent lock state)`)},
+	{Lockdep, regexp.MustCompile(`WARNING: (?:(?:possible [a-z ]+|\S+ -> \S+ lock order) detected|inconsistent lock state)`)},
 	{HungTask, regexp.MustCompile(`INFO: task .{1,40}? blocked (?:in I/O wait )?for more than`)},
-	{Warning, regexp.MustCompile(`WARNING: (?:CPU: \d+ PID: \d+ at |at )?[\w./-]+:\d+`)},
-	{Bug, regexp.MustCompile(`kernel BUG at |BUG: (?:sleeping function|scheduling while atomic)`)},
-	{Oops, regexp.MustCompile(`BUG: (?:kernel NULL pointer|unable to handle)|general protection fault[,:]`)},
+	{Lockup, regexp.MustCompile(`BUG: soft lockup|INFO: rcu_\w+ (?:self-)?detected (?:expedited )?stall`)},
+	{Oops, regexp.MustCompile(`BUG: (?:kernel NULL pointer|unable to handle|(?:\w+ )?stack guard page)|` +
+		`general protection fault(?:[,:]| for)|divide[ _]error: `)},
+	{Warning, regexp.MustCompile(`WARNING: (?:(?:CPU: \d+ PID: \d+ at |at )?[\w./-]+:\d+|[a-z])|UBSAN: `)},
+	{Bug, regexp.MustCompile(`kernel BUG at |\bBUG: (?:[a-z]|Bad )`)},
 
 	{KASAN, regexp.MustCompile(`KASAN: [\w-]+ (?:Read|Write) in (\w+)`)},
 	{Lockdep, regexp.MustCompile(`possible deadlock in (\w+)`)},
 	{HungTask, regexp.MustCompile(`INFO: task hung in (\w+)`)},
-	{Warning, regexp.MustCompile(`WARNING in (\w+)`)},
-	{Bug, regexp.MustCompile(`kernel BUG in (\w+)`)},
-	{Oops, regexp.MustCompile(`(?:general protection fault|pointer dereference|paging request) in (\w+)`)},
+	{Lockup, regexp.MustCompile(`(?:soft lockup|rcu detected stall) in (\w+)`)},
+	{Oops, regexp.MustCompile(`(?:general protection fault|pointer dereference|paging request|divide error) in (\w+)`)},
+	{Warning, regexp.MustCompile(`(?:WARNING|UBSAN)(?:: [\w -]{1,40}?)? in (\w+)`)},
+	{Bug, regexp.MustCompile(`(?:kernel BUG|BUG: [a-z ]{1,50}?) in (\w+)`)},
 }
 
 var (
 	nextStack = regexp.MustCompile(`INFO: task |Freed by task|-> #\d+ |stack backtrace:`)
 	// What follows these is of no account, up to the next stack.
-	aside = regexp.MustCompile(`Allocated by task|(?i:last potentially related)|Showing all locks|NMI backtrace|` +
-		`other info that might|The buggy address|page last (?:allocated|free)|irq event stamp|---\[ end trace|Kernel panic`)
+	aside = regexp.MustCompile(`Allocated by task|(?i:last potentially related)|Showing all locks|Sending NMI|` +
+		`other info that might|The buggy address|page last (?:allocated|free)|---\[ end trace`)
+	irqStamps = regexp.MustCompile(`(?:hard|soft)irqs last \w+ at \(\d+\): (?:\[<\w+>\] )?\S+(?: \S+:\d+)?`)
 )
 
 // Parse returns the distinct reports in some lines. A title alone counts only if no report has a stack.
 func Parse(lines []string) (reports []Report) {
 	text := dmesg.Words(lines)
 	var titles []Report
+	titled := map[string]bool{}
 	type start struct {
 		at   int
 		sort string
@@ -70,14 +77,16 @@ func Parse(lines []string) (reports []Report) {
 		for _, match := range o.FindAllStringSubmatchIndex(text, -1) {
 			if len(match) == 2 {
 				starts = append(starts, start{match[0], o.sort})
-			} else {
-				stack := []*messages.Frame{{Function: text[match[2]:match[3]]}}
-				titles = withReport(titles, Report{o.sort, [][]*messages.Frame{stack}, text})
+			} else if function := text[match[2]:match[3]]; !titled[function] {
+				titled[function] = true
+				titles = append(titles, Report{o.sort, [][]*messages.Frame{{{Function: function}}}, text})
 			}
 		}
 	}
-	slices.SortFunc(starts, func(a, b start) int { return a.at - b.at })
-	starts = slices.CompactFunc(starts, func(a, b start) bool { return a.sort == HungTask && b.sort == HungTask })
+	slices.SortStableFunc(starts, func(a, b start) int { return a.at - b.at })
+	starts = slices.CompactFunc(starts, func(a, b start) bool {
+		return a.at == b.at || a.sort == HungTask && b.sort == HungTask
+	})
 	starts = append(starts, start{at: len(text)})
 	for i, s := range starts[:len(starts)-1] {
 		own := text[s.at:starts[i+1].at]
@@ -91,7 +100,12 @@ func Parse(lines []string) (reports []Report) {
 
 func stacksIn(text string) (stacks [][]*messages.Frame) {
 	for _, part := range nextStack.Split(text, -1) {
-		if stack := dmesg.Frames(aside.Split(part, 2)[0]); len(stack) > 0 {
+		part = aside.Split(irqStamps.ReplaceAllString(part, ""), 2)[0]
+		// With panic_on_warn, the panic's stack may be the only one.
+		if before, _, _ := strings.Cut(part, "Kernel panic"); strings.Contains(before, "Call Trace:") {
+			part = before
+		}
+		if stack := dmesg.Frames(part); len(stack) > 0 {
 			stacks = append(stacks, stack)
 		}
 	}

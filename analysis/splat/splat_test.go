@@ -54,11 +54,25 @@ ffff888000001000 (&a){+.+.}-{3:3}, at: demo_put+0x10/0x40
 other info that might help us debug this:
  #0: ffff888000002000 (&b){+.+.}-{3:3}, at: demo_make+0x10/0x40`,
 
-	"warning [iput] []":     "WARNING: CPU: 1 PID: 10 at fs/inode.c:5 iput+0x10/0x40\nCall Trace:\n kthread+0x1/0x2",
-	"warning [demo_put] []": "WARNING: fs/demo/inode.c:5 at demo_put+0x10/0x40, CPU#1: a/10",
-	"BUG [demo_drop] []":    "kernel BUG at fs/demo/inode.c:7!\nRIP: 0010:demo_drop+0x10/0x40",
-	"oops [demo_sync] []":   "BUG: kernel NULL pointer dereference, address: 0000000000000008\nRIP: 0010:demo_sync+0x10/0x40",
-	"hung task [iput] []":   "Subject: [syzbot] [demo?] INFO: task hung in iput (3)",
+	"warning [demo_sync] [fsync]": `
+WARNING: CPU: 1 PID: 10 at lib/refcount.c:28 refcount_warn_saturate+0x10/0x40
+Kernel panic - not syncing: panic_on_warn set ...
+irq event stamp: 7
+hardirqs last  enabled at (7): [<ffffffff81000010>] demo_make+0x10/0x40
+Call Trace:
+ panic+0x10/0x40
+ demo_sync+0x10/0x40
+ __x64_sys_fsync+0x10/0x40`,
+
+	"lockup [demo_put] []":   "watchdog: BUG: soft lockup - CPU#0 stuck for 26s! [a:10]\nRIP: 0010:demo_put+0x10/0x40",
+	"warning [demo_make] []": "UBSAN: shift-out-of-bounds in fs/demo/inode.c:3:9\nCall Trace:\n demo_make+0x10/0x40",
+	"BUG [demo_put] []":      "BUG: spinlock bad magic on CPU#1, a/10\nCall Trace:\n demo_put+0x10/0x40",
+	"warning [demo_drop] []": "Subject: [syzbot] [demo?] WARNING: refcount bug in demo_drop",
+	"warning [iput] []":      "WARNING: CPU: 1 PID: 10 at fs/inode.c:5 iput+0x10/0x40\nCall Trace:\n kthread+0x1/0x2",
+	"warning [demo_put] []":  "WARNING: fs/demo/inode.c:5 at demo_put+0x10/0x40, CPU#1: a/10",
+	"BUG [demo_drop] []":     "kernel BUG at fs/demo/inode.c:7!\nRIP: 0010:demo_drop+0x10/0x40",
+	"oops [demo_sync] []":    "BUG: kernel NULL pointer dereference, address: 0000000000000008\nRIP: 0010:demo_sync+0x10/0x40",
+	"hung task [iput] []":    "Subject: [syzbot] [demo?] INFO: task hung in iput (3)",
 }
 
 func TestEachSortIsReadInAnyWrapping(t *testing.T) {
