@@ -77,10 +77,11 @@ void fsrace_interrupt(void)
 {
 	*fsrace_current() = (struct fsrace_context){};
 	/*
-	 * If the task is preempted, the scheduler's hooks must leave its pending access
-	 * alone: it may not be made yet, or the task may be in the midst of settling it.
+	 * On the way out, the timers' and the scheduler's hooks run as the task or the softirq that was interrupted.
+	 * They must leave its pending access alone: that may not be made yet, or be half noted, or half settled.
 	 */
 	current->kcsan_ctx.fsrace.pending.prompt = false;
+	raw_cpu_ptr(&fsrace_interrupts[0])->pending.prompt = false;
 }
 
 /* Called by the parent, before the child can run with its copy of the parent's state. */
