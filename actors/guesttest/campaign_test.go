@@ -95,7 +95,7 @@ func TestAKernelFailureIsAFindingAndTheCampaignGoesOn(t *testing.T) {
 	for request, want := range map[string]struct{ outcome, title string }{
 		"crash": {"crashed", "WARNING: at kernel/kcsan/planted.c"},
 		"hang":  {"hung", "deadlock in run_side"},
-		"spin":  {"hung", "hang"},
+		"spin":  {"hung", "hang: endless loop in run_side"},
 	} {
 		t.Run(request, func(t *testing.T) {
 			o := options(t, "planted", parse(`1: getxattr(".", "`+request+`")`))

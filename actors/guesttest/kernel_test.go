@@ -60,6 +60,34 @@ func TestAHoldFindsAVisitPastSixteenBits(t *testing.T) {
 	}
 }
 
+func TestAPlantedSoftirqKeepsItsWritesThroughInterrupts(t *testing.T) {
+	writes, interrupts := 0, 0
+	for _, r := range newBench(t, "planted").trace(t, parse(`1: getxattr(".", "interrupted")`), nil) {
+		if r.Kind == trace.Begin {
+			interrupts++
+		}
+		if r.Kind == trace.Access && r.Changes() && r.CPU.Level() == 1 {
+			writes++
+		}
+	}
+	if writes != 70_000 || interrupts < 1000 {
+		t.Errorf("%d writes are known to have changed their word, with %d interrupts", writes, interrupts)
+	}
+}
+
+func TestAPlantedSpinBehindOurOwnParkEnds(t *testing.T) {
+	b, program := newBench(t, "planted"), parse("1: getxattr(\".\", \"busy\")\n2: getxattr(\".\", \"poll\")")
+	var park *messages.Hold
+	for _, r := range b.trace(t, program, &messages.Schedule{InTurn: true}) {
+		if r.Kind == trace.Access && sites().Function(uint32(r.PC)) == "be_busy" {
+			park = &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: uint32(r.PC), Until: 2}
+		}
+	}
+	if run := parkedRun(t, b, program, park); run.Outcome.IsKernelFailure() || len(run.Trace) < 100_000 {
+		t.Errorf("the run is %s, with %d records", run.Outcome.Word(), len(run.Trace))
+	}
+}
+
 func TestTheConsoleIsWholeWhenARunEnds(t *testing.T) {
 	fs := fileSystem("tmpfs")
 	fs.MountOptions = "nonsense"

@@ -106,7 +106,7 @@ func (r Report) interleaving(p *page) {
 func (r Report) console(p *page) {
 	if len(r.Backtraces) == 0 {
 		if r.Console != "" {
-			p.quote("Console:", r.Console)
+			p.quote("Console:", strings.Join(slices.Compact(strings.Split(r.Console, "\n")), "\n"))
 		}
 	} else if message := oops.Message(r.Console); len(message) > 0 {
 		p.quote("The kernel said:", strings.Join(message, "\n"))

@@ -51,6 +51,12 @@ func Crash(sites *messages.SiteTable, console string) (title string, stack []*me
 	return title, stack
 }
 
+// Stopped reports whether the kernel had begun to fail by itself, before the NMI with which the host ends a hang.
+func Stopped(console string) bool {
+	own, _, _ := strings.Cut(console, "NMI received for unknown reason")
+	return headline.MatchString(own) && !strings.Contains(headline.FindString(own), "NMI")
+}
+
 // summary returns the lasting part of a headline, and the function that it names.
 func summary(headline string) (text, function string) {
 	if match := warning.FindStringSubmatch(headline); match != nil {

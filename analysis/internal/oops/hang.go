@@ -12,6 +12,7 @@ import (
 
 const (
 	hang, deadlock = "hang", "deadlock"
+	loop           = "hang: endless loop"
 	in, separator  = " in ", " / "
 )
 
@@ -27,6 +28,9 @@ func DeadlockTitle(functions []string) string { return titleOf(deadlock, functio
 // HangTitle returns the title of a hang that is a crash. Only those of earlier releases have functions.
 func HangTitle(functions []string) string { return titleOf(hang, functions) }
 
+// LoopTitle returns the title of a hang in which a function goes round and round.
+func LoopTitle(function string) string { return loop + in + function }
+
 func titleOf(kind string, functions []string) string {
 	if len(functions) == 0 {
 		return kind
@@ -34,13 +38,13 @@ func titleOf(kind string, functions []string) string {
 	return kind + in + strings.Join(slices.Compact(slices.Sorted(slices.Values(functions))), separator)
 }
 
-// Waiters returns the functions that a title names, and whether it is that of a hang or a deadlock.
+// Waiters returns the sleepers' functions that a title names, and whether it is that of a hang or a deadlock.
 func Waiters(title string) (functions []string, isHang bool) {
 	kind, list, named := strings.Cut(title, in)
 	if isHang = kind == hang || kind == deadlock; isHang && named {
 		functions = strings.Split(list, separator)
 	}
-	return functions, isHang
+	return functions, isHang || kind == loop
 }
 
 // Sleepers returns the stacks of the tasks that sleep uninterruptibly as a run hangs.

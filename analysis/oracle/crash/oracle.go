@@ -42,16 +42,18 @@ func complaintOf(run *index.Run) *messages.Finding {
 
 // stopOf leaves a hang in which tasks sleep to the oracle of deadlocks.
 func stopOf(run *index.Run) *messages.Finding {
+	hung := run.Outcome == messages.Outcome_OUTCOME_HUNG
 	switch {
-	case run.Outcome == messages.Outcome_OUTCOME_CRASHED:
+	case run.Outcome == messages.Outcome_OUTCOME_CRASHED, hung && oops.Stopped(run.Console): // an oops may hang
 		title, stack := oops.Crash(run.Sites, run.Console)
 		return newFinding(run, title, stack)
-	case run.Outcome == messages.Outcome_OUTCOME_HUNG && len(oops.Sleepers(run)) == 0:
-		// A spinning guest is interrupted at no fixed place, so that makes no title.
-		return newFinding(run, oops.HangTitle(nil), nil)
-	default:
+	case !hung || len(oops.Sleepers(run)) > 0:
 		return nil
 	}
+	if stack := loopOf(run); len(stack) > 0 {
+		return newFinding(run, oops.LoopTitle(oops.Enclosing(stack)), stack)
+	}
+	return newFinding(run, oops.HangTitle(nil), nil)
 }
 
 func newFinding(run *index.Run, title string, stack []*messages.Frame) *messages.Finding {

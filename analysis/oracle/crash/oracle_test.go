@@ -108,6 +108,10 @@ func TestOnlyAHangWithNoSleeperIsACrash(t *testing.T) {
 	if got := crashOf(messages.Outcome_OUTCOME_HUNG, spins).GetTitle(); got != "hang" {
 		t.Errorf("a spin is %q", got)
 	}
+	fails := "BUG: kernel NULL pointer dereference, address: 0" + stack("demo_get") + "\n" + spins
+	if got := crashOf(messages.Outcome_OUTCOME_HUNG, fails).GetTitle(); got != "BUG: kernel NULL pointer dereference in demo_get" {
+		t.Errorf("an oops that hangs is %q", got)
+	}
 	sleeps := "task:thread 1 state:D stack:0     pid:1     tgid:1" + stack("schedule", "demo_get")
 	if got := crashOf(messages.Outcome_OUTCOME_HUNG, sleeps); got != nil {
 		t.Errorf("a sleep is %q", got.Title)

@@ -75,6 +75,9 @@ func (Oracle) Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 // isQuarry lets one assertion stand for another of its function only if an edit has turned the one into the other.
 func isQuarry(seen Signature, quarry *messages.Quarry, sites *messages.SiteTable) bool {
 	sought := Signature(quarry.Signature)
+	if _, isHang := oops.Waiters(string(seen)); isHang && quarry.Signature == oops.HangTitle(nil) {
+		return true // that title says nothing of where
+	}
 	isAnother := sought.hasLine() && seen.isAtOneOf(quarry.KnownLines)
 	return seen == sought || sought.Covers(seen, sites) && !isAnother
 }

@@ -523,6 +523,39 @@ static noinline void write_often(struct planted *p)
 		WRITE_ONCE(p->with.result, i);
 }
 
+/* Another call polls until this one is done. */
+static noinline void be_busy(struct planted *p)
+{
+	WRITE_ONCE(p->with.result, 1);
+	WRITE_ONCE(p->with.result, 0);
+}
+
+static enum hrtimer_restart tick_again(struct hrtimer *timer)
+{
+	hrtimer_forward_now(timer, 5003);
+	return HRTIMER_RESTART;
+}
+
+static void count_up(struct tasklet_struct *tasklet)
+{
+	write_often(planted_of(tasklet, tasklet));
+}
+
+/* A softirq that is interrupted at every instruction of its hooks, sooner or later. */
+static noinline void write_under_interrupts(struct planted *p)
+{
+	static struct hrtimer timer;
+
+	compat_hrtimer_setup(&timer, tick_again, HRTIMER_MODE_REL_PINNED_HARD);
+	tasklet_setup(&p->with.tasklet, count_up);
+	WRITE_ONCE(p->with.result, -1);
+	local_bh_disable();
+	hrtimer_start(&timer, 0, HRTIMER_MODE_REL_PINNED_HARD);
+	tasklet_schedule(&p->with.tasklet);
+	local_bh_enable();
+	hrtimer_cancel(&timer);
+}
+
 static int run_case(struct planted *p, const char *text)
 {
 	struct planted_request request;
@@ -560,8 +593,14 @@ static int run_side(const struct xattr_handler *handler, struct dentry *dentry, 
 		queue_behind(p);
 	if (!strcmp(request, "often"))
 		write_often(p);
+	if (!strcmp(request, "interrupted"))
+		write_under_interrupts(p);
 	if (!strcmp(request, "hang"))
 		wait_for_completion(&p->with.completion);
+	if (!strcmp(request, "busy"))
+		be_busy(p);
+	while (!strcmp(request, "poll") && READ_ONCE(p->with.result))
+		;
 	while (!strcmp(request, "spin"))
 		keep(0);
 	return run_case(p, request);

@@ -17,9 +17,9 @@
 /* A call may sleep and go on by itself, as for a grace period, which takes up to six ticks. */
 #define PATIENCE_MS 40
 
-/* The guest is looked at this often, and no more times than it takes for a large commit. */
+/* The guest is looked at this often, and for no longer than a large commit takes. */
 #define LOOK_US 250
-#define MAX_LOOKS 400
+#define LOOKING_MS 200
 
 #define LINGER_STEP_US 200000U
 
@@ -112,7 +112,10 @@ static void doze(u32 us)
 /* Returns whether the guest has fallen idle. It does not if something spins until a park ends. */
 bool fsrace_await_idle(void)
 {
-	for (int looks = 0; looks < MAX_LOOKS; looks++) {
+	/* A count of looks would not do: each takes many ticks if another processor never yields. */
+	unsigned long deadline = jiffies + msecs_to_jiffies(LOOKING_MS);
+
+	while (time_before(jiffies, deadline)) {
 		doze(LOOK_US);
 		if (nr_running() == 1 && !fsrace_disks_are_busy())
 			return true;
