@@ -90,7 +90,7 @@ func parseBugs(name string, r io.Reader) (bugs []Bug, err error) {
 func cellsOf(line string) []string {
 	cells := strings.Split(line, "\t")
 	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
+		cells[i] = strings.Trim(strings.TrimSpace(cells[i]), `"`) // as a spreadsheet may save it
 	}
 	return cells
 }

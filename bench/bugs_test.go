@@ -30,7 +30,7 @@ func bugFolder(t *testing.T, table string) string {
 
 func TestATableIsReadByItsHeaderFromAnyEditor(t *testing.T) {
 	dir := bugFolder(t, "\ufeffKind\tnote\tprofile\tfs\tid\r\n"+
-		"deadlock\t\tdefault\tEXT4\tA\r\n\r\nassertion\tx\tdefault\txfs\tB\r\nleft out\t\tnone\tnone\tC\r\n")
+		"deadlock\t\tdefault\tEXT4\tA\r\n\r\n\"assertion\"\tx\tdefault\txfs\t\"B\"\r\nleft out\t\tnone\tnone\tC\r\n")
 	got, err := readBugs(dir, []string{"B", "A"}, vmhost.Builtin())
 	want := []Bug{
 		{"A", "ext4", "default", "deadlock", vmhost.Diff{Name: filepath.Join(dir, "A.patch"), Text: "a\nb\n"}},
