@@ -88,6 +88,7 @@ func (g Generator) extend(p *Prog, syscall *spec.Syscall, thread int) *Call {
 	}
 	g.ensurePath(call, *p)
 	g.fitSource(call, *p)
+	g.replaceSubject(call, *p)
 	*p = append(*p, call)
 	return call
 }
@@ -103,6 +104,16 @@ func (g Generator) fitSource(call *Call, earlier Prog) {
 			write.Args[1].Number < offset.Number+max(1, count.Number) && !g.oneIn(8) {
 			offset.Number, count.Number = 0, 0
 		}
+	}
+}
+
+// replaceSubject turns half the renames round that would put the subject in the place of another file.
+func (g Generator) replaceSubject(call *Call, earlier Prog) {
+	if call.Syscall.Name != "rename" || call.Args[0].Text != g.subject {
+		return
+	}
+	if from, to := &call.Args[0].Text, &call.Args[1].Text; g.Image.After(earlier).Has(*to) && g.oneIn(2) {
+		*from, *to = *to, *from
 	}
 }
 
@@ -156,7 +167,7 @@ func (g Generator) argument(p *Prog, param spec.Param, call *Call) Arg {
 	case param.Kind == spec.Descriptor:
 		arg.From = g.descriptor(p, param, call)
 	case param.Kind == spec.OldPath:
-		arg.Text = g.oldPath(p, param)
+		arg.Text = g.oldPath(p, param, call)
 	case param.Kind == spec.NewPath && call.Syscall.CreatesIf != 0 && g.wantsOpen(*p):
 		arg.Text = g.subject
 	case param.Kind == spec.NewPath:
@@ -251,8 +262,9 @@ func (g Generator) fill(p *Prog, opened *Call, thread int) {
 }
 
 // existing prefers what the program has named already, so that its threads meet.
-func (g Generator) existing(p Prog, param spec.Param) (name string, exists bool) {
+func (g Generator) existing(p Prog, param spec.Param, beside []Arg) (name string, exists bool) {
 	named, others := g.Image.After(p).suiting(param)
+	named, others = apartFrom(beside, named), apartFrom(beside, others)
 	for _, name := range []string{g.subject, path.Dir(g.subject)} {
 		if g.subject != "" && (slices.Contains(named, name) || slices.Contains(others, name)) && !g.oneIn(6) {
 			return name, true
@@ -266,8 +278,17 @@ func (g Generator) existing(p Prog, param spec.Param) (name string, exists bool)
 	return "", false
 }
 
-func (g Generator) oldPath(p *Prog, param spec.Param) string {
-	if name, exists := g.existing(*p, param); exists {
+// apartFrom leaves out the paths of some arguments, and those above and below them. A call on two such does nothing.
+func apartFrom(args []Arg, names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(args, func(a Arg) bool {
+			return a.IsPath() && (within(name, a.Text) || within(a.Text, name) || name == ".")
+		})
+	})
+}
+
+func (g Generator) oldPath(p *Prog, param spec.Param, call *Call) string {
+	if name, exists := g.existing(*p, param, call.Args); exists {
 		return name
 	}
 	args := g.supply(p, param.Object, creators).Args
@@ -287,10 +308,11 @@ var names = map[spec.Object][]string{
 
 func (g Generator) newPath(p Prog, param spec.Param, call *Call) string {
 	const maxDepth = 3
-	if _, aged := g.Image.After(p).suiting(param); param.Object == spec.File && len(aged) > 0 && g.oneIn(3) {
+	_, aged := g.Image.After(p).suiting(param)
+	if aged = apartFrom(call.Args, aged); param.Object == spec.File && len(aged) > 0 && g.oneIn(3) {
 		return pick(g, aged)
 	}
-	folder, _ := g.existing(p, spec.Param{Object: spec.Dir})
+	folder, _ := g.existing(p, spec.Param{Object: spec.Dir}, nil)
 	intoItself := len(call.Args) > 0 && call.Args[0].Removes && within(folder, call.Args[0].Text)
 	if param.AtTop || intoItself || strings.Count(folder, "/") >= maxDepth {
 		folder = "."

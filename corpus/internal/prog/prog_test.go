@@ -248,3 +248,13 @@ func TestThreadsShareTheirFiles(t *testing.T) {
 		t.Errorf("only %d of %d calls work on a path that another thread does", meeting, calls)
 	}
 }
+
+func TestACallOnTwoPathsHasTwo(t *testing.T) {
+	forAll(t, func(t *testing.T, g prog.Generator) {
+		p := g.Scout(nil, []*spec.Syscall{spec.Find("exchange")})
+		exchange := p[slices.IndexFunc(p, func(c *prog.Call) bool { return c.Syscall.Name == "exchange" })]
+		if exchange.Args[0].Text == exchange.Args[1].Text {
+			t.Errorf("got\n%s", show(p))
+		}
+	})
+}
