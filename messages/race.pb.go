@@ -239,6 +239,7 @@ type Breach struct {
 	Sample           []byte   `protobuf:"bytes,11,opt,name=sample,proto3" json:"sample,omitempty"`                                                // the start of wrong contents, or of an attribute's value
 	Output           string   `protobuf:"bytes,12,opt,name=output,proto3" json:"output,omitempty"`                                                // of fsck, or of a kernel that did not recover
 	Fsck             []string `protobuf:"bytes,13,rep,name=fsck,proto3" json:"fsck,omitempty"`                                                    // its command line, less the image
+	Reordered        bool     `protobuf:"varint,17,opt,name=reordered,proto3" json:"reordered,omitempty"`                                         // its power cut kept some requests that were not durable, which is by chance
 	NeedsSmallFolios bool     `protobuf:"varint,14,opt,name=needs_small_folios,json=needsSmallFolios,proto3" json:"needs_small_folios,omitempty"` // it is none if the page cache has large ones, which only the trace can tell
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
@@ -377,6 +378,13 @@ func (x *Breach) GetFsck() []string {
 		return x.Fsck
 	}
 	return nil
+}
+
+func (x *Breach) GetReordered() bool {
+	if x != nil {
+		return x.Reordered
+	}
+	return false
 }
 
 func (x *Breach) GetNeedsSmallFolios() bool {
@@ -2296,7 +2304,7 @@ const file_race_proto_rawDesc = "" +
 	"\x04race\x18\x11 \x01(\v2\x0f.fsrace.v1.RaceR\x04race\x125\n" +
 	"\finterleaving\x18\x12 \x03(\v2\x11.fsrace.v1.MomentR\finterleaving\x12#\n" +
 	"\x04hold\x18\x13 \x01(\v2\x0f.fsrace.v1.HoldR\x04hold\x12)\n" +
-	"\x06breach\x18\x14 \x01(\v2\x11.fsrace.v1.BreachR\x06breach\"\xa7\x03\n" +
+	"\x06breach\x18\x14 \x01(\v2\x11.fsrace.v1.BreachR\x06breach\"\xc5\x03\n" +
 	"\x06Breach\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x18\n" +
 	"\awitness\x18\x02 \x01(\tR\awitness\x12\x16\n" +
@@ -2314,7 +2322,8 @@ const file_race_proto_rawDesc = "" +
 	" \x01(\x03R\x06number\x12\x16\n" +
 	"\x06sample\x18\v \x01(\fR\x06sample\x12\x16\n" +
 	"\x06output\x18\f \x01(\tR\x06output\x12\x12\n" +
-	"\x04fsck\x18\r \x03(\tR\x04fsck\x12,\n" +
+	"\x04fsck\x18\r \x03(\tR\x04fsck\x12\x1c\n" +
+	"\treordered\x18\x11 \x01(\bR\treordered\x12,\n" +
 	"\x12needs_small_folios\x18\x0e \x01(\bR\x10needsSmallFoliosB\a\n" +
 	"\x05_call\"u\n" +
 	"\tBacktrace\x12\x12\n" +

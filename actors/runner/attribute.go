@@ -88,6 +88,9 @@ func (in *inspector) recurs(b *messages.Breach, request *messages.RunRequested) 
 	}
 	in.result, in.err = in.vm.Observe(in.ctx, instructions, request.Schedule)
 	wanted := seeking(b.Witness, request.Schedule.Inspection)
+	if b.Reordered {
+		wanted.Cuts = cutsWhenReordered
+	}
 	again := inspect.Run(in, targetOf(in.vm), effects, wanted, in.result.Log)
 	return slices.ContainsFunc(again.Breaches, func(other *messages.Breach) bool {
 		return other.Witness == b.Witness && other.Aspect == b.Aspect

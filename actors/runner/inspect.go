@@ -13,8 +13,12 @@ import (
 	"github.com/fsrace/fsrace/vmhost"
 )
 
-// A smaller program or another kernel has its flushes elsewhere, so a known loss is sought at this many.
-const cutsWhenSought = 4
+const (
+	// A smaller program or another kernel has its flushes elsewhere, so a known loss is sought at this many.
+	cutsWhenSought = 4
+	// It takes many more to keep the same requests by chance.
+	cutsWhenReordered = 24
+)
 
 // An inspector is the VM as an inspection uses it. After its first error it does nothing.
 type inspector struct {

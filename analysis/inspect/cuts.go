@@ -41,6 +41,7 @@ func (in *inspection) plansCuts() bool {
 type cut struct {
 	at    observed.Time
 	keeps bool // some of the requests that are not durable by then, and not none
+	round int  // each keeps others
 
 	isLikely bool
 }
@@ -90,7 +91,7 @@ func (in *inspection) kept(c cut) (kept []observed.Request) {
 			flushes = append(flushes, r)
 		}
 	}
-	random := rand.New(rand.NewPCG(in.wanted.CutSeed, uint64(c.at)))
+	random := rand.New(rand.NewPCG(in.wanted.CutSeed+uint64(c.round), uint64(c.at)))
 	for _, r := range in.log.Requests {
 		flushesIt := func(flush observed.Request) bool { return flush.Flushes(r) }
 		isDurable := slices.ContainsFunc(flushes, flushesIt) || r.Forced && r.Completed < c.at
@@ -114,10 +115,17 @@ func (in *inspection) powerCuts() verdict {
 	if e := cmp.Or(onlyIf(in.OwnImage, ownImage), onlyIf(!in.terms().known, noPromise)); e != "" {
 		return verdict{exception: e}
 	}
-	cuts := in.cuts()
-	for _, c := range cuts[:min(len(cuts), int(in.wanted.Cuts))] {
+	// A cut that keeps requests by chance comes again, for as long as more are wanted.
+	for made, cuts := 0, in.cuts(); made < min(len(cuts), int(in.wanted.Cuts)); made++ {
+		c := cuts[made]
 		if v := in.powerCut(c); v != (verdict{}) {
+			if v.breach != nil {
+				v.breach.Reordered = c.keeps
+			}
 			return v
+		}
+		if c.round++; c.keeps {
+			cuts = append(cuts, c)
 		}
 	}
 	return verdict{}
