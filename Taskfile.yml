@@ -43,7 +43,7 @@ tasks:
       - CGO_ENABLED=1 go test -race -p 1 {{.CLI_ARGS}} $(go list ./actors/... ./storage/... | grep -v guesttest)
       - CGO_ENABLED=1 go test -race -run TestACampaignResumes {{.CLI_ARGS}} ./actors/guesttest
       # What depends most on the kernel is tested on the newest too.
-      - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|RunsRepeat|Console' {{.CLI_ARGS}} ./actors/guesttest -kernel /usr/src/linux-source-7.3.tar.xz
+      - CGO_ENABLED=0 go test -timeout 60m -run 'Planted|EveryHook|EveryProfile|LargeFolios|NewerCalls|RunsRepeat|Console' {{.CLI_ARGS}} ./actors/guesttest -kernel /usr/src/linux-source-7.3.tar.xz
 
   lint:
     desc: Run go vet, golangci-lint and the type checker of the dashboard's script, and check that the .proto files break nothing and that generated code is current

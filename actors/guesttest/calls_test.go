@@ -40,7 +40,8 @@ func TestEveryCallSucceedsInTheGuest(t *testing.T) {
 	var names []string
 	for _, usage := range corpus.Calls() {
 		name, _, _ := strings.Cut(usage, "(")
-		if !strings.HasPrefix(name, "btrfs_cancel") { // these need another call to be under way
+		// The first need another call to be under way. Both have tests of their own.
+		if !strings.HasPrefix(name, "btrfs_cancel") && newerCalls[name].fs == "" {
 			names = append(names, name)
 		}
 	}
@@ -80,6 +81,26 @@ func TestEveryCallSucceedsInTheGuest(t *testing.T) {
 	for _, name := range names {
 		if !succeeded[name] {
 			t.Errorf("%s never succeeded: %q", name, slices.Compact(slices.Sorted(slices.Values(failures[name]))))
+		}
+	}
+}
+
+// Each is there if the kernel has a function.
+var newerCalls = map[string]struct{ fs, arguments, function string }{
+	"ext4_get_tuning":     {"ext4", "", "ext4_ioctl_get_tune_sb"},
+	"ext4_set_tuning":     {"ext4", ", EXT4_TUNE_FL_EDIT_FEATURES, EXT4_FEATURE_INCOMPAT_EA_INODE", "ext4_ioctl_set_tune_sb"},
+	"btrfs_get_checksums": {"btrfs", ", 0", "btrfs_ioctl_get_csums"},
+}
+
+func TestNewerCallsSucceedWhereTheKernelHasThem(t *testing.T) {
+	for name, c := range newerCalls {
+		program := parse("1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n1: write(fd, 8192)\n1: " + name + "(fd" + c.arguments + ")")
+		want := -int64(syscall.ENOTTY)
+		if slices.Contains(sites().Names, c.function) {
+			want = 0
+		}
+		if got := newBench(t, c.fs).trace(t, program, nil).Results(3)[2]; got != want {
+			t.Errorf("%s returns %d, and not %d", name, got, want)
 		}
 	}
 }

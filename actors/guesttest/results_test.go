@@ -57,7 +57,7 @@ var plantedBreaches = map[string]struct{ calls, title, text string }{
 	"stale": {
 		"1: fallocate(fd, 0, 100, 1)\n1: pread(fd, 100, 0)",
 		"free space shown from read",
-		"bytes 0 to 99 are from the disk's free space",
+		"bytes 0 to 99 are what the disk's free space held",
 	},
 }
 

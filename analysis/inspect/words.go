@@ -41,7 +41,7 @@ func (in *inspection) origin(data []byte) string {
 	case data[0] == 0:
 		return "zeros"
 	case data[0] == observed.Poison:
-		return "from the disk's free space"
+		return "what the disk's free space held"
 	case isStamped && writer == unnumbered:
 		return "what the image had"
 	case isStamped:

@@ -69,7 +69,8 @@ var traitsByName = byName(map[Traits]string{
 		btrfs_balance_plain btrfs_cancel_scrub btrfs_cancel_replace btrfs_add_device btrfs_remove_device
 		btrfs_replace_device btrfs_balance_data_across btrfs_balance_metadata_across xfs_get_parents xfs_grow_realtime
 		xfs_scrub_inode xfs_scrub_group xfs_scrub_all xfs_rebuild_inode xfs_rebuild_group xfs_rebuild_all
-		compact_memory key_status get_policy get_nonce verity_measure verity_metadata`,
+		compact_memory key_status get_policy get_nonce verity_measure verity_metadata list_mounts ext4_get_tuning
+		btrfs_get_checksums`,
 	Idle | Cached: `fadvise readahead btrfs_defrag btrfs_defrag_range`,
 
 	Looks | Exact:                             `opendir dup access listxattr flistxattr`,

@@ -83,6 +83,8 @@ var btrfsCalls = []*Syscall{
 		onFolder(oldPath(Snapshot).as("parent"), iowr(btrfs, 18, 4096), record(4096, u64(8, fixed(256))).as("lookup")),
 		load(within("lookup", 0), 8).as("root")), send(earlier("root"))...)...),
 
+	call("btrfs_get_checksums", 2, ioctl(fullFile, iowr(btrfs, 66, 32), // which Linux 6.12 lacks
+		record(4096, u64(0, wholeOffset), u64(8, fixed(Window)), u64(16, fixed(4000))))),
 	call("btrfs_defrag", 1, ioctl(anyFD, iow(btrfs, 2, 4096), null)),
 	call("btrfs_defrag_range", 4, ioctl(fullFile, iow(btrfs, 16, 48), record(48, u64(0, wholeOffset), u64(8, all),
 		u64(16, anyOf("flags", c("BTRFS_DEFRAG_RANGE_COMPRESS", 1), c("BTRFS_DEFRAG_RANGE_START_IO", 2))),

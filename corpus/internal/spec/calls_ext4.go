@@ -22,4 +22,11 @@ var ext4Calls = []*Syscall{
 		ioctl(anyFD, iow('f', 43, 4), pointer(oneOf("flags", none, none, c("EXT4_IOC_CHECKPOINT_FLAG_DISCARD", 1))))),
 	call("ext4_get_uuid", 1, ioctl(anyFD, ior('f', 44, 8), record(24, u32(0, fixed(16))))),
 	call("ext4_set_uuid", 1, ioctl(anyFD, iow('f', 44, 8), record(24, u32(0, fixed(16)), u64(8, fixed(1))))),
+	// Linux 6.12 lacks these two.
+	call("ext4_get_tuning", 1, ioctl(anyFD, ior('f', 45, 232), buffer)),
+	call("ext4_set_tuning", 2, ioctl(anyFD, iow('f', 46, 232), record(232,
+		u32(0, oneOf("flags", c("EXT4_TUNE_FL_MNT_COUNT", 2), c("EXT4_TUNE_FL_RESERVED_BLOCKS", 0x20),
+			c("EXT4_TUNE_FL_RAID_STRIDE", 0x400), c("EXT4_TUNE_FL_EDIT_FEATURES", 0x4000))),
+		u32(80, oneOf("features", c("EXT4_FEATURE_INCOMPAT_EXTENTS", 0x40), c("EXT4_FEATURE_INCOMPAT_EA_INODE", 0x400),
+			c("EXT4_FEATURE_INCOMPAT_LARGEDIR", 0x4000)))))),
 }

@@ -123,6 +123,8 @@ var mountCalls = []*Syscall{
 		opening("root", literal("."), unix.O_DIRECTORY), ioctl(earlier("root"), iowr('X', 120, 4), null),
 		closing("root")),
 	call("remount", 4, add(fixed(unix.MS_REMOUNT), mountFlags).as("flags"), remount(earlier("flags"), text("options"))),
+	call("list_mounts", 1, opening("list", literal("/proc/self/mounts"), unix.O_RDONLY),
+		sys(unix.SYS_READ, earlier("list"), buffer, fixed(4096)), closing("list")),
 	// It succeeds only while no file is open for writing.
 	call("remount_read_only", 1, remount(fixed(unix.MS_REMOUNT|unix.MS_RDONLY), null), linger,
 		remount(fixed(unix.MS_REMOUNT), null)).needsFilesClosed(),

@@ -183,6 +183,9 @@ var sequences = map[string]string{
 	"drop_caches":          sysctl("drop_caches", "$0"),
 	"compact_memory":       sysctl("compact_memory", "&AUTO='1'"),
 	"btrfs_cancel_balance": "ioctl$BTRFS_IOC_BALANCE_CTL($0, 0x40049421, 0x2)",
+	"list_mounts": `$a = syz_open_procfs(0x0, &AUTO='mounts\x00')
+		read($a, $out, $page)
+		close($a)`,
 	"swap_file": `pwrite64($0, &AUTO=""/65536, 0x10000, 0x0)
 		pwrite64($0, &AUTO="010000000f000000"/16, 0x10, 0x400)
 		pwrite64($0, &AUTO='SWAPSPACE2', 0xa, 0xff6)
