@@ -98,6 +98,8 @@ func (t Trail) judgeHarm(before *messages.Minimised, now samples, sameKernel boo
 		return t.judged(Inconclusive, "it did not happen, but it is not minimised, so nothing says how rare it is")
 	case now.unheld:
 		return t.judged(Inconclusive, "it did not happen, but it needs a hold at code that no run came to")
+	case now.missesPlace():
+		return t.judged(Inconclusive, "it did not happen, but the minimised program no longer comes to its place")
 	case !rulesOut(now.cleared, before.Hits, before.Runs):
 		return t.judged(Inconclusive, "it did not happen, but that may be chance: "+frequency)
 	default:

@@ -73,7 +73,8 @@ func (m *minimiser) happens(program *messages.Program, schedule *messages.Schedu
 	if !p.chase(program, schedule, tries) || p.Recurrence.HiddenBy != "" && m.quarry.HiddenBy == "" {
 		return false
 	}
-	if m.needsPark && !m.isForced(p.Recurrence) {
+	isOtherLoss := m.best.Kind == messages.KindDataLoss && p.Recurrence.Breach.GetReordered() != m.best.Breach.GetReordered()
+	if isOtherLoss || m.needsPark && !m.isForced(p.Recurrence) {
 		return false
 	}
 	m.best = p.Recurrence

@@ -9,6 +9,9 @@ import (
 // A kernel that fails in another way in so many first runs will not come as far as the finding.
 const maxOtherFailures = 6
 
+// Nor will a program that has missed the finding's place in so many.
+const maxMisses = 24
+
 // ReplayOptions say how hard to try.
 type ReplayOptions struct {
 	SameKernel bool // it is the very build in which the finding was found
@@ -98,12 +101,14 @@ func (p *pursuit) ruleOut(before *messages.Minimised) (s samples) {
 	return s
 }
 
+func (s samples) missesPlace() bool { return s.survived >= maxMisses && s.cleared == 0 }
+
 func (p *pursuit) mayTellMore(before *messages.Minimised, s samples) bool {
 	left := maxSparedRuns - s.runs
 	switch {
 	case left == 0, s.failures >= maxOtherFailures && s.survived == 0:
 		return false
-	case p.Reached[0] && rulesOut(s.cleared+left, before.Hits, before.Runs):
+	case p.Reached[0] && !s.missesPlace() && rulesOut(s.cleared+left, before.Hits, before.Runs):
 		return !rulesOut(s.cleared, before.Hits, before.Runs)
 	default:
 		// Harm that is too rare to rule out may yet happen.

@@ -49,6 +49,21 @@ func TestARaceIsReplayed(t *testing.T) {
 	})
 }
 
+func TestAProgramThatMissesItsPlaceIsSoonGivenUp(t *testing.T) {
+	own, other := warning(0, withBothCalls), warning(2, never)
+	reaches := other.does
+	other.does = func(r *messages.RunRequested) (int, []string) {
+		if len(r.Program.Calls) == 2 {
+			return 0, []string{"a syscall"}
+		}
+		return reaches(r)
+	}
+	got := replay(t, verdict.FileOf(own.find(t), own.sites), other, false)
+	if got.Verdict != verdict.Inconclusive || !strings.Contains(got.Reason, "no longer comes") || got.Runs > 40 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestHarmIsReplayed(t *testing.T) {
 	own := warning(0, whenHeld)
 	rewritten := warning(0, never)

@@ -70,6 +70,8 @@ func newFinding(run *index.Run, b *messages.Breach) *messages.Finding {
 	}
 	if len(b.RareCalls) > 0 {
 		f.Title += ", with " + listOf(b.RareCalls)
+	} else if b.Reordered && b.Kind == messages.KindDataLoss {
+		f.Title += ", with reordered writes"
 	}
 	if parks := run.Parks(); len(parks) > 0 && !b.Unforced {
 		f.Title += ", if " + family(victimAt(run, parks[len(parks)-1])) + " is parked"
