@@ -137,7 +137,8 @@ func (h history) anyFrom(made int, matches func(call) bool) bool {
 func (h history) standard(sync call, path string, from int, states []*observed.Node) standard {
 	excused := h.storedPastEnd()
 	changes := slices.ContainsFunc(states, func(n *observed.Node) bool { return !n.Contents.Equal(states[0].Contents) })
-	if e := h.unsettled(sync, from); changes && e != "" {
+	e := onlyIf(changes, h.unsettled(sync, from))
+	if e != "" {
 		h.pass(messages.ByPowerCut, e)
 		excused = []span{everywhere}
 	}
@@ -150,10 +151,12 @@ func (h history) standard(sync call, path string, from int, states []*observed.N
 		between: true, orZeroed: true,
 		excuses: func(at int64) bool { return isStored(at) || !own.has(at) },
 		skips: func(f fact) bool {
-			switch sync.Syncs {
-			case effect.OwnBytes:
+			switch {
+			case e == discarded && f.aspect == messages.AspectSize: // which may have come of a page that is dropped
+				return true
+			case sync.Syncs == effect.OwnBytes:
 				return f.aspect != messages.AspectError
-			case effect.Data:
+			case sync.Syncs == effect.Data:
 				return f.aspect != messages.AspectError && f.aspect != messages.AspectSize
 			default:
 				return f.aspect == messages.AspectLinks && states[0].Type() == unix.S_IFDIR

@@ -28,6 +28,7 @@ const (
 	noPromise   exception = "mount option"
 	shifts      exception = "moved data"
 	discarded   exception = "discarded in a sync"
+	halfSet     exception = "half-set attribute"
 	injected    exception = "injected fault"
 )
 

@@ -91,6 +91,28 @@ func TestASyncAnswersForDataUnlessItIsDiscardedMeanwhile(t *testing.T) {
 	}
 }
 
+func TestASizeMayGoWithAPageThatIsDiscardedInItsSync(t *testing.T) {
+	states := []*observed.Node{{Contents: observed.ContentsOf([]byte("ab"))}, {Contents: observed.ContentsOf([]byte("a"))}}
+	for other, want := range map[string]bool{"ftruncate(fd, 1)": true, "write(fd, 1)": false} {
+		in := inspectionOf(t, opened+"1: fsync(fd)\n2: "+other, 0, 1, 3, 4, 2, 5)
+		s := history{in, &reference{order: []int{0, 2}}, 2}.standard(in.calls[1], "a", 1, states)
+		if s.skips(fact{aspect: messages.AspectSize}) != want || s.skips(fact{aspect: messages.AspectMode}) {
+			t.Errorf("during %s, the wrong facts are passed over", other)
+		}
+	}
+}
+
+func TestAHalfSetAttributeIsNoDamageAfterARecovery(t *testing.T) {
+	in := inspectionOf(t, opened, 0, 1)
+	fsck := &messages.Fsck{Complaint: "Phase 3\nattribute entry #0 in attr block 0, inode 141 is INCOMPLETE\nwould clear"}
+	if in.judgeRecovered("", fsck).exception != halfSet || in.judgeImage("", fsck).breach == nil {
+		t.Error("it counts after a recovery, or does not after a clean unmount")
+	}
+	if in.judgeRecovered("", &messages.Fsck{Complaint: "bad nblocks"}).breach == nil {
+		t.Error("other damage does not count")
+	}
+}
+
 func TestEachByteMayBeOfAnotherOrder(t *testing.T) {
 	of := func(text string) observed.Contents { return observed.ContentsOf([]byte(text)) }
 	allowed := []observed.Contents{of("aaaa"), of("bbbbbb")}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,7 +64,11 @@ func (in *inspection) fsck() verdict {
 	if !in.log.Call(trace.Unmount).Succeeded() {
 		return verdict{exception: unfinished}
 	}
-	return in.judgeImage("After an unmount", in.machine.Check())
+	fsck := in.machine.Check()
+	if in.log.Call(trace.Recover).Began != observed.Never {
+		return in.judgeRecovered("After an unmount", fsck)
+	}
+	return in.judgeImage("After an unmount", fsck)
 }
 
 // excusesImage is for the programs that end in a recovery of their own, if the mount does not promise one.
@@ -72,6 +77,16 @@ func (in *inspection) excusesImage() exception {
 	return cmp.Or(
 		onlyIf(in.OwnImage, ownImage),
 		onlyIf(recovers && in.terms().needsFsck || in.hasOption("checkpoint=disable"), noPromise))
+}
+
+// xfs_repair objects to what XFS leaves on purpose of an attribute that was being set as the power failed.
+var incompleteAttribute = regexp.MustCompile(`(?m)^attribute entry .* is INCOMPLETE$`)
+
+func (in *inspection) judgeRecovered(when string, fsck *messages.Fsck) verdict {
+	if incompleteAttribute.MatchString(fsck.GetComplaint()) {
+		return verdict{exception: halfSet}
+	}
+	return in.judgeImage(when, fsck)
 }
 
 func (in *inspection) judgeImage(when string, fsck *messages.Fsck) verdict {
