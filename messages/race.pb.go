@@ -1733,6 +1733,7 @@ type Quarry struct {
 	Places           []*Place `protobuf:"bytes,10,rep,name=places,proto3" json:"places,omitempty"`                                             // of its schedule's holds
 	Witness          string   `protobuf:"bytes,11,opt,name=witness,proto3" json:"witness,omitempty"`                                           // of a breach
 	FailedAllocation []string `protobuf:"bytes,12,rep,name=failed_allocation,json=failedAllocation,proto3" json:"failed_allocation,omitempty"` // the innermost functions of one that was made to fail, if any was
+	Reordered        bool     `protobuf:"varint,13,opt,name=reordered,proto3" json:"reordered,omitempty"`                                      // as a breach is
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -1849,6 +1850,13 @@ func (x *Quarry) GetFailedAllocation() []string {
 		return x.FailedAllocation
 	}
 	return nil
+}
+
+func (x *Quarry) GetReordered() bool {
+	if x != nil {
+		return x.Reordered
+	}
+	return false
 }
 
 // A Place describes a site by its source, so that it can be found in another build.
@@ -2442,7 +2450,7 @@ const file_race_proto_rawDesc = "" +
 	"\bHeldLock\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06shared\x18\x02 \x01(\bR\x06shared\x12+\n" +
-	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"\xf4\x02\n" +
+	"\btaken_at\x18\x03 \x01(\v2\x10.fsrace.v1.FrameR\atakenAt\"\x92\x03\n" +
 	"\x06Quarry\x12\x12\n" +
 	"\x04race\x18\x01 \x01(\tR\x04race\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x1b\n" +
@@ -2457,7 +2465,8 @@ const file_race_proto_rawDesc = "" +
 	"\x06places\x18\n" +
 	" \x03(\v2\x10.fsrace.v1.PlaceR\x06places\x12\x18\n" +
 	"\awitness\x18\v \x01(\tR\awitness\x12+\n" +
-	"\x11failed_allocation\x18\f \x03(\tR\x10failedAllocation\"a\n" +
+	"\x11failed_allocation\x18\f \x03(\tR\x10failedAllocation\x12\x1c\n" +
+	"\treordered\x18\r \x01(\bR\treordered\"a\n" +
 	"\x05Place\x12\x0e\n" +
 	"\x02pc\x18\x01 \x01(\aR\x02pc\x12\x1a\n" +
 	"\bfunction\x18\x02 \x01(\tR\bfunction\x12\x14\n" +

@@ -87,10 +87,7 @@ func (in *inspector) recurs(b *messages.Breach, request *messages.RunRequested) 
 		return false
 	}
 	in.result, in.err = in.vm.Observe(in.ctx, instructions, request.Schedule)
-	wanted := seeking(b.Witness, request.Schedule.Inspection)
-	if b.Reordered {
-		wanted.Cuts = cutsWhenReordered
-	}
+	wanted := seeking(b.Witness, b.Reordered, request.Schedule.Inspection)
 	again := inspect.Run(in, targetOf(in.vm), effects, wanted, in.result.Log)
 	return slices.ContainsFunc(again.Breaches, func(other *messages.Breach) bool {
 		return other.Witness == b.Witness && other.Aspect == b.Aspect

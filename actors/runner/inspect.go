@@ -44,7 +44,7 @@ func (in *inspector) judge(request *messages.RunRequested, program *effect.Progr
 		if request.Quarry.Witness == "" {
 			return nil
 		}
-		wanted = seeking(request.Quarry.Witness, wanted)
+		wanted = seeking(request.Quarry.Witness, request.Quarry.Reordered, wanted)
 	}
 	inspected := inspect.Run(in, targetOf(in.vm), program, wanted, in.result.Log)
 	if request.Quarry == nil && request.Schedule.InTurn {
@@ -56,8 +56,12 @@ func (in *inspector) judge(request *messages.RunRequested, program *effect.Progr
 	return inspected
 }
 
-func seeking(witness string, as *messages.Inspection) *messages.Inspection {
-	return &messages.Inspection{Thorough: as.Thorough, Cuts: cutsWhenSought, CutSeed: as.CutSeed, Only: witness}
+func seeking(witness string, reordered bool, as *messages.Inspection) *messages.Inspection {
+	wanted := &messages.Inspection{Thorough: as.Thorough, Cuts: cutsWhenSought, CutSeed: as.CutSeed, Only: witness}
+	if reordered {
+		wanted.Cuts = cutsWhenReordered
+	}
+	return wanted
 }
 
 func (in *inspector) Rerun(program []*messages.Instruction) *observed.Log {

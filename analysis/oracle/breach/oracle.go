@@ -175,7 +175,7 @@ func complaint(output string) string {
 func (Oracle) Describe(found *messages.Finding, _ *messages.SiteTable) *messages.Quarry {
 	return &messages.Quarry{
 		Race: found.Id, Title: found.Title, Signature: signature(found.Breach, found.Program),
-		Witness: found.Breach.GetWitness(),
+		Witness: found.Breach.GetWitness(), Reordered: found.Breach.GetReordered(),
 	}
 }
 
