@@ -29,6 +29,9 @@ func addFault(run *index.Run, f *messages.Finding) {
 	}
 }
 
+// FailedAllocation names the one that was made to fail before some harm, if any was.
+func FailedAllocation(found *messages.Finding) []string { return innermost(faultOf(found)) }
+
 // innermost names an allocation in any build. Its own function may be a helper that many use.
 func innermost(stack []*messages.Frame) (functions []string) {
 	const enough = 3

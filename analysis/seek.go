@@ -16,7 +16,7 @@ func Describe(found *messages.Finding, sites *messages.SiteTable) *messages.Quar
 	quarry := oracleOf(found.Kind).Describe(found, sites)
 	if found.Harmful() {
 		quarry.Kind = found.Kind // which leads Seek back to the oracle
-		quarry.FailedAllocation = innermost(faultOf(found))
+		quarry.FailedAllocation = FailedAllocation(found)
 	}
 	return quarry
 }

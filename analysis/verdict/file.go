@@ -12,6 +12,8 @@ func FileOf(entry finding.Entry, sites *messages.SiteTable) *messages.RaceFile {
 	quarry := analysis.Describe(entry.Finding, sites)
 	if !hasLeads(quarry) {
 		quarry.Places = analysis.PlacesOf(sites, entry.Schedule, entry.Smallest().Schedule)
+		// The whole program may have had other faults, and it is the smallest that has to clear a kernel.
+		quarry.FailedAllocation = analysis.FailedAllocation(entry.Smallest())
 	}
 	file := &messages.RaceFile{Campaign: entry.Campaign, Minimised: entry.Minimised, Quarry: quarry}
 	file.SetFound(entry.Finding)

@@ -125,3 +125,16 @@ func TestAMovedHoldWaitsForNoAddressOfTheOldBuild(t *testing.T) {
 		t.Errorf("got %+v", got.Judgement)
 	}
 }
+
+func TestAFileHasTheFaultOfItsSmallestProgram(t *testing.T) {
+	own := warning(0, withBothCalls)
+	entry := own.find(t)
+	for f, function := range map[*messages.Finding]string{entry.Finding: "getname", entry.Smallest(): "add_ref"} {
+		f.Backtraces = append(f.Backtraces, &messages.Backtrace{
+			Heading: "The allocation that was made to fail", Frames: []*messages.Frame{{Function: function}},
+		})
+	}
+	if got := verdict.FileOf(entry, own.sites).Quarry.FailedAllocation; len(got) != 1 || got[0] != "add_ref" {
+		t.Errorf("got %q", got)
+	}
+}
