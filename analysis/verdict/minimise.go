@@ -37,7 +37,7 @@ func Minimise(run Runner, found *messages.Finding, sites *messages.SiteTable) *m
 	m.rareCalls = found.Breach.GetRareCalls()
 	if found.Harmful() {
 		m.minimiseHarm()
-		m.traceHead()
+		m.traceAll()
 	} else {
 		m.dropCalls()
 	}
@@ -110,15 +110,19 @@ func (m *minimiser) parked(program *messages.Program) *messages.Finding {
 	}
 	m.best, m.runs = found, 0
 	m.minimiseHarm()
-	m.traceHead()
+	m.traceAll()
 	return m.best
 }
 
-// traceHead gives a report the stacks of what the head allocates. But a traced
-// head takes more of the guest's time, and some findings do not survive that.
-func (m *minimiser) traceHead() {
+// traceAll gives a report the stacks of what the head allocates, and lets a replay see a run come to a place in the
+// unmount. But what is traced takes more of the guest's time, and some findings do not survive that.
+func (m *minimiser) traceAll() {
 	if whole := toTheEnd(m.best.Schedule); whole.TracedFrom() > 0 {
 		whole.SkipsHead = false
+		m.happens(m.best.Program, whole, 1)
+	}
+	if whole := toTheEnd(m.best.Schedule); whole.SkipsUnmount && m.best.Breach == nil {
+		whole.SkipsUnmount = false
 		m.happens(m.best.Program, whole, 1)
 	}
 }

@@ -64,6 +64,15 @@ func TestAHeadIsTracedOnlyIfTheFindingSurvivesThat(t *testing.T) {
 	}
 }
 
+func TestACrashHasItsUnmountTraced(t *testing.T) {
+	g := warning(0, withBothCalls)
+	found := g.find(t).Finding
+	found.Schedule = &messages.Schedule{InTurn: true, SkipsUnmount: true, Inspection: &messages.Inspection{Thorough: true}}
+	if m := verdict.Minimise(g.runner(t), found, g.sites); m.Smallest().Schedule.SkipsUnmount {
+		t.Errorf("got %v", m)
+	}
+}
+
 func TestALossThatNeedsAParkIsNotMinimisedIntoOneThatNeedsNone(t *testing.T) {
 	park := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: fixture.At(1), Call: 2, Until: 4}
 	found := &messages.Finding{
