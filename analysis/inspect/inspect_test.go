@@ -48,6 +48,7 @@ func TestExceptionsNeedAnOverlap(t *testing.T) {
 		"1: write_many(fd, 0, 2)\n2: write(fd, 1)":            stepwise,
 		"1: write_many(fd, 0, 2)\n2: fsync(fd)":               "",
 		"1: truncate(\"a\", 0)\n2: rename(\"b\", \"a\")":      rebound,
+		"1: link(\"a\", \"b\")\n2: rename(\"a\", \"b\")":      rebound,
 		"1: pread(fd, 1, 0)\n2: direct_write(\"a\", 4096, 0)": mixedIO,
 		"1: write(fd, 1)\n2: close(fd)":                       closed,
 	} {

@@ -100,7 +100,8 @@ var traitsByName = byName(map[Traits]string{
 	Moves:                                      `xfs_exchange_range`,
 	Cached:                                     `madvise dedupe`,
 
-	Exact | Names:                      `mkdir mknod link linkfd symlink`,
+	Exact | Names:                      `mkdir mknod linkfd symlink`,
+	Exact | Names | ByPath:             `link`,
 	Exact | Names | Unbinds:            `rmdir unlink`,
 	Exact | Names | Unbinds | Rebinds:  `rename renamedir renameat2 exchange`,
 	Exact | Names | Stepwise:           `create_many mkdir_many link_many`,
