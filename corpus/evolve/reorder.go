@@ -52,7 +52,7 @@ func (r *Reordering) Next(run uint64) *messages.RunRequested {
 	}
 	r.flights[run] = true
 	schedule, park := next.scheduleFor(next.program)
-	reordered, until := next.scene.around(next.Gap)
+	reordered, until := next.around(next.Gap)
 	park.Until, park.PatienceUs = uint32(until), lingerUS
 	schedule.Inspection = thoroughly(run)
 	return &messages.RunRequested{Goal: messages.Goal_GOAL_INTRUDE, Program: reordered.Message(), Schedule: schedule}
