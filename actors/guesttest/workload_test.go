@@ -66,6 +66,14 @@ func TestAWorkloadComesInWindowsThatRepeatAndConfirm(t *testing.T) {
 	}
 }
 
+func TestAWorkloadDoesNotWaitForEntropy(t *testing.T) {
+	workload := vmhost.Workload{Command: []string{"head", "-c", "8", "/dev/random"}}
+	b := benchOn(t, must(host.WithWorkload(t.Context(), fileSystem("tmpfs"), workload)))
+	if window := must(b.Run(t.Context(), must(corpus.Flatten(corpus.Workload())), nil)).Window; len(window.Output) != 8 {
+		t.Errorf("its first window is %v", window)
+	}
+}
+
 func TestAWorkloadGetsTheCommandsThatItLooksFor(t *testing.T) {
 	workload := vmhost.Workload{Command: []string{"sh", "-c", `name=ta; echo ab | ${name}c; test -e /etc/hostname || echo none`}}
 	program := must(corpus.Flatten(corpus.Workload()))

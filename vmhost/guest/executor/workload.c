@@ -3,6 +3,7 @@
 
 #include <linux/errno.h>
 #include <linux/fcntl.h>
+#include <linux/random.h>
 #include <linux/signal.h>
 #include <linux/stat.h>
 #include <linux/wait.h>
@@ -37,6 +38,15 @@ static long link_to(const char *target, const char *name)
 	return SYSCALL(symlink, (long)target, (long)name);
 }
 
+/* The guest has no source of entropy. Without this, the first getrandom() would spin for seconds to make some. */
+static long pretend_entropy(void)
+{
+	static const int bits = 256;
+	long device = SYSCALL(open, (long)"/dev/random", O_RDONLY);
+
+	return SYSCALL(ioctl, device, RNDADDTOENTCNT, (long)&bits) ?: SYSCALL(close, device);
+}
+
 /* What scripts and libraries expect of a system. A guest with no workload gets none of it. */
 long prepare_workload(void)
 {
@@ -45,7 +55,7 @@ long prepare_workload(void)
 	if (file < 0)
 		return 0;
 	parse(SYSCALL(read, file, (long)text, sizeof(text)));
-	return SYSCALL(close, file) ?:
+	return SYSCALL(close, file) ?: pretend_entropy() ?:
 	       SYSCALL(mount, (long)"sysfs", (long)"/sys", (long)"sysfs") ?:
 	       SYSCALL(mkdir, (long)"/dev/shm", 01777) ?:
 	       SYSCALL(mount, (long)"ramfs", (long)"/dev/shm", (long)"ramfs") ?:
