@@ -14,9 +14,12 @@ import (
 // A member of a lock's own struct says nothing of which lock it is.
 var withinLock = regexp.MustCompile(`_map$|^(raw_)?spinlock\.`)
 
+// Nor does a field's name fit one of an array, or the spinlock with which a mutex or a semaphore guards its waiters.
+var partOfField = regexp.MustCompile(`\[]|\w\.wait_lock\b`)
+
 // LockName names the lock that a record takes, by the field that it is. Lockdep's
 // own name is that of a class, such as &sb->s_type->i_lock_key, and is the better
-// only for its pseudo-locks and for one of an array.
+// only for its pseudo-locks and for a part of a field.
 func (r *Run) LockName(seq int) string {
 	taken, field := &r.Trace[seq], r.Field(seq).Outer
 	switch lock := lockset.LockOf(taken); {
@@ -28,7 +31,7 @@ func (r *Run) LockName(seq int) string {
 		return "a sequence count"
 	case lock.Kind == trace.SeqLock:
 		return field
-	case field != "" && !withinLock.MatchString(field) && !strings.Contains(r.Field(seq).Name, "[]"):
+	case field != "" && !withinLock.MatchString(field) && !partOfField.MatchString(r.Field(seq).Name):
 		return field
 	}
 	if class := strings.TrimPrefix(r.Sites.Text(taken.Size), "&"); class != "" {

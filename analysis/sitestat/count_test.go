@@ -53,6 +53,19 @@ func TestASharedHelperDoesNotNameEveryBitLockAfterItsFirst(t *testing.T) {
 	}
 }
 
+func TestTheSpinlockWithinASemaphoreIsNotNamedAsThat(t *testing.T) {
+	lines := []string{"a alloc x", "a write x", "a write x +4", "a write x +8", "a lock x +4", "a lock x +8"}
+	sites := fixture.Lines(len(lines))
+	copy(sites.LineText[2:], []string{"n->mode = 0;", "n->rwsem.count = 0;", "n->rwsem.wait_lock = 0;"})
+	sites.Structs = []*messages.Struct{{}, {Name: "node", Size: 12, Members: []*messages.Member{
+		{Name: "mode", Size: 4}, {Name: "rwsem", Offset: 4, Size: 8, Type: 2},
+	}}, {Size: 8, Members: []*messages.Member{{Name: "count", Size: 4}, {Name: "wait_lock", Offset: 4, Size: 4}}}}
+	run := fixture.Run(t, sites, lines...)
+	if got := []string{run.LockName(5), run.LockName(6)}; !slices.Equal(got, []string{"node.rwsem", "a lock"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAccessesAreCountedBySiteAndLocks(t *testing.T) {
 	run := fixture.Run(t, fixture.Build("grow: x = 1;"),
 		"a write x @1", "a lock m shared", "a write x @1", "a write y @1", "a unlock m", "b write x @1")
