@@ -162,7 +162,8 @@ func testCrash(f folder, tree gitTree) {
 	}
 	report := f.run("show", id)
 	expect("the report", report, `\Akernel BUG at .*\ncrash \w+\n\nAt fault:\n  mm/shmem.c:\d+, in shmem_statfs\n +BUG_ON`+
-		`.*\n\nMinimised:\n(  1: .*\n){1,2}  # happens with no delays`, `^One thread is enough\.$`, `^Replay: `)
+		`.*\n\nMinimised:\n(  1: mkdir.*\n)*(  1: .*\n){1,2}  # happens with no delays`,
+		`^One thread is enough\.$`, `^Replay: `)
 	if strings.Count(report, "Stack:") != 1 || regexp.MustCompile(`__tsan|kcsan|Call Trace`).MatchString(report) {
 		f.t.Errorf("the report has not one clean stack:\n%s", report)
 	}
