@@ -157,9 +157,12 @@ func (m *minimiser) dropCalls() {
 }
 
 func (m *minimiser) hasRareCalls(program *messages.Program) bool {
-	return !slices.ContainsFunc(m.rareCalls, func(name string) bool {
-		return !slices.ContainsFunc(program.Calls, func(call *messages.Call) bool { return call.Name == name })
-	})
+	for _, name := range m.rareCalls {
+		if !slices.ContainsFunc(program.Calls, func(call *messages.Call) bool { return call.Name == name }) {
+			return false
+		}
+	}
+	return true
 }
 
 // renumbered returns a schedule for the program that has only the calls of some indexes.

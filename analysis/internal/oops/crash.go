@@ -54,7 +54,8 @@ func Crash(sites *messages.SiteTable, console string) (title string, stack []*me
 // Stopped reports whether the kernel had begun to fail by itself, before the NMI with which the host ends a hang.
 func Stopped(console string) bool {
 	own, _, _ := strings.Cut(console, "NMI received for unknown reason")
-	return headline.MatchString(own) && !strings.Contains(headline.FindString(own), "NMI")
+	first := headline.FindString(own)
+	return first != "" && !strings.Contains(first, "NMI")
 }
 
 // summary returns the lasting part of a headline, and the function that it names.
