@@ -140,7 +140,7 @@ func (c *bugCampaign) judgeNews(ctx context.Context) error {
 }
 
 func (c *bugCampaign) judge(ctx context.Context, entry finding.Entry) error {
-	file, err := c.plan.MinimisedFile(ctx, c.store, entry)
+	file, err := c.fileOf(ctx, entry)
 	if err != nil {
 		return err
 	}
@@ -168,6 +168,18 @@ func (c *bugCampaign) judge(ctx context.Context, entry finding.Entry) error {
 		}
 	}
 	return nil
+}
+
+// fileOf minimises a finding unless the unpatched kernel has it too, as it has most.
+func (c *bugCampaign) fileOf(ctx context.Context, entry finding.Entry) (*messages.RaceFile, error) {
+	file, err := c.plan.File(entry)
+	if err != nil {
+		return nil, err
+	}
+	if base, err := c.Env.Judge(ctx, file, c.base, 0); err != nil || base.Verdict.Recurs() {
+		return file, err
+	}
+	return c.plan.MinimisedFile(ctx, c.store, entry)
 }
 
 // replay does so in the kernel that has some bugs.

@@ -485,6 +485,7 @@ type Schedule struct {
 	DiskLatencyUs uint32                 `protobuf:"varint,13,opt,name=disk_latency_us,json=diskLatencyUs,proto3" json:"disk_latency_us,omitempty"` // if not 0, in place of the usual 20
 	Inspection    *Inspection            `protobuf:"bytes,14,opt,name=inspection,proto3" json:"inspection,omitempty"`                               // if set, what the calls write is stamped, and what they return is judged
 	SkipsHead     bool                   `protobuf:"varint,15,opt,name=skips_head,json=skipsHead,proto3" json:"skips_head,omitempty"`               // the calls before that of its first park have only their locks, orderings and allocations traced
+	PassesOver    bool                   `protobuf:"varint,16,opt,name=passes_over,json=passesOver,proto3" json:"passes_over,omitempty"`            // a call that cannot begin during a park lets later ones go first, where it would end the park
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -620,6 +621,13 @@ func (x *Schedule) GetInspection() *Inspection {
 func (x *Schedule) GetSkipsHead() bool {
 	if x != nil {
 		return x.SkipsHead
+	}
+	return false
+}
+
+func (x *Schedule) GetPassesOver() bool {
+	if x != nil {
+		return x.PassesOver
 	}
 	return false
 }
@@ -1129,7 +1137,7 @@ const file_program_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"\xf0\x03\n" +
+	"\x05value\"\x91\x04\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
@@ -1149,7 +1157,9 @@ const file_program_proto_rawDesc = "" +
 	"inspection\x18\x0e \x01(\v2\x15.fsrace.v1.InspectionR\n" +
 	"inspection\x12\x1d\n" +
 	"\n" +
-	"skips_head\x18\x0f \x01(\bR\tskipsHead\"k\n" +
+	"skips_head\x18\x0f \x01(\bR\tskipsHead\x12\x1f\n" +
+	"\vpasses_over\x18\x10 \x01(\bR\n" +
+	"passesOver\"k\n" +
 	"\n" +
 	"Inspection\x12\x1a\n" +
 	"\bthorough\x18\x01 \x01(\bR\bthorough\x12\x12\n" +

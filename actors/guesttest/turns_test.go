@@ -67,3 +67,36 @@ func TestZerosInALargeFolioAreExcusedThoughItsHeadIsSkipped(t *testing.T) {
 		}
 	}
 }
+
+func TestACallThatCannotBeginLetsLaterOnesIntrude(t *testing.T) {
+	const victim = 1
+	b, program := newBench(t, "ext4"), parse(`
+1: fd = open("a", O_RDWR|O_CREAT, 0644)
+1: pwrite(fd, 100, 0)
+2: ftruncate(fd, 10)
+2: fstat(fd)
+3: mkdir("b", 0755)`)
+	gaps := gap.Find(b.run(t, program, &messages.Schedule{InTurn: true}), nil).Gaps
+	at := slices.IndexFunc(gaps, func(g *messages.Gap) bool { return g.Victim == victim && g.OfFile && len(g.OwnLocks) > 0 })
+	if at < 0 {
+		t.Fatal("a write has no gap under its inode's lock")
+	}
+	for passesOver, want := range map[bool][]int{false: {0, 1, 2, 3, 4}, true: {0, 1, 2, 4, 3}} {
+		run := b.run(t, program, &messages.Schedule{
+			InTurn: true, PassesOver: passesOver, Holds: []*messages.Hold{gaps[at].Park},
+			Inspection: &messages.Inspection{Thorough: true},
+		})
+		var turns []int
+		for seq, r := range run.Trace {
+			if r.Kind == trace.Syscall && r.Size < trace.Mount {
+				turns = append(turns, run.Turn(seq))
+			}
+		}
+		if last := run.Turn(run.Trace.Resumes(run.Parks()[0])); !slices.Equal(turns, want) || (last == 4) != passesOver {
+			t.Errorf("the turns are %v, and the park ends in that of call %d", turns, last)
+		}
+		if got := run.Inspected; len(got.Breaches) > 0 || !slices.Contains(got.Judged, messages.BySerialOrders) {
+			t.Errorf("its inspection gives %v", got)
+		}
+	}
+}

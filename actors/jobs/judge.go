@@ -23,6 +23,11 @@ func (p *Plan) MinimisedFile(
 	if err := p.env.minimise(ctx, store, &entry); err != nil {
 		return nil, err
 	}
+	return p.File(entry)
+}
+
+// File returns the race file of one of the plan's findings as it stands.
+func (p *Plan) File(entry finding.Entry) (*messages.RaceFile, error) {
 	file := verdict.FileOf(entry, p.Sites)
 	return file, p.env.host().Pack(file)
 }

@@ -59,8 +59,8 @@ type share struct {
 	flights map[uint64]bool
 }
 
-// A reset and a mount take as long as this many records.
-const overhead = 100_000
+// What a run costs besides its records, in records. A serial order or a recovery costs about the same.
+const overhead = 55_000
 
 func newShare(w weights, sources ...source) *share {
 	return &share{weights: w, sources: sources, cost: 4 * overhead, flights: map[uint64]bool{}}

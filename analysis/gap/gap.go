@@ -56,7 +56,7 @@ func identity(kind messages.GapKind, sites ...trace.PC) uint32 {
 }
 
 // Find returns what a run in turn says of gaps, with each once. In one that had a park, it looks
-// only at the contexts that had to wait, since the rest is better seen in a run that nothing disturbed.
+// only at the wake-ups after that, since the rest is better seen in a run that nothing disturbed.
 // The new branches are those that no such run has had, in order.
 func Find(run *index.Run, newBranches []uint64) *messages.Leads {
 	s := newSurvey(run)

@@ -114,6 +114,10 @@ func TestEachKindOfGap(t *testing.T) {
 		"a wake-up": {
 			messages.GapKind_GAP_KIND_WAKE_UP, []string{"sleep wait q; acquire wake-up me; read x"}, []string{"3 []"},
 		},
+		"a task that tests its condition again is still on the queue": {
+			messages.GapKind_GAP_KIND_WAKE_UP,
+			[]string{"sleep wait q; acquire wake-up me; sleep wait q; read x; call; read y ^1"}, []string{"5 []"},
+		},
 		"an object is used across a sleep, and a later call frees it": {
 			messages.GapKind_GAP_KIND_STALE_POINTER,
 			[]string{"alloc o", "read o; sleep wait q; acquire wake-up me; read o", "free o"}, []string{"5 [2]"},
@@ -184,5 +188,23 @@ func TestAGapKnowsWhatItsContextHolds(t *testing.T) {
 	}
 	if !slices.Equal(valleys, []string{"[8] [9] true", "[] [9] false"}) || !slices.Equal(firsts, []string{"9", "8"}) {
 		t.Errorf("the valleys are %q, and the first locks %q", valleys, firsts)
+	}
+}
+
+func TestAHeadThatIsSkippedHasNoGaps(t *testing.T) {
+	const valley = "lock m; unlock m; lock n; unlock n"
+	run := inTurn(t, nil, valley, valley)
+	run.Request.Schedule.SkipsHead = true
+	run.Request.Schedule.Holds = []*messages.Hold{{Mode: messages.HoldMode_HOLD_MODE_PARK, Call: 1}}
+	if got := gapsOf(run, messages.GapKind_GAP_KIND_BOUNDARY); !slices.Equal(got, []string{"7 []"}) {
+		t.Errorf("the gaps are %q", got)
+	}
+}
+
+func TestASecondParkComesAfterTheFirst(t *testing.T) {
+	const wakes = "sleep wait q; acquire wake-up me; read x"
+	run := inTurn(t, nil, wakes+"; park; "+wakes)
+	if got := gapsOf(run, messages.GapKind_GAP_KIND_WAKE_UP); !slices.Equal(got, []string{"7 []"}) {
+		t.Errorf("the gaps are %q", got)
 	}
 }

@@ -61,7 +61,7 @@ func (s *survey) wakeUps(e *episode) {
 			continue
 		}
 		woken := s.wakes(e, i)
-		if woken == none {
+		if parks := s.Parks(); woken == none || len(parks) > 0 && int(e.seqs[woken]) < parks[0] {
 			continue
 		}
 		at := s.pointAfter(e, woken)
@@ -69,7 +69,7 @@ func (s *survey) wakeUps(e *episode) {
 			continue
 		}
 		g := gap{kind: messages.GapKind_GAP_KIND_WAKE_UP, at: at}
-		if use := s.useAcross(e, i, woken); use >= at {
+		if use := s.useAcross(e, i, woken, at); use != none {
 			g.kind = messages.GapKind_GAP_KIND_STALE_POINTER
 			if turn := s.Turn(s.Object(use).Free); turn >= 0 {
 				g.aimAt(turn, s.Trace[use].PC)
@@ -80,9 +80,9 @@ func (s *survey) wakeUps(e *episode) {
 	}
 }
 
-// useAcross returns the first access soon after a sleep to an object that the episode used just before it, and
-// that is freed later. An object that the context both allocates and frees is its own. It returns none if there is none.
-func (s *survey) useAcross(e *episode, sleep, woken int) int {
+// useAcross returns the first access soon after a sleep, from a park on, to an object that the episode used just before
+// it, and that is freed later. One that the context both allocates and frees is its own. It returns none if there is none.
+func (s *survey) useAcross(e *episode, sleep, woken, park int) int {
 	const nearby = 50
 	used := map[int]bool{} // by the seq of the free
 	for _, seq := range e.seqs[max(0, sleep-nearby):woken] {
@@ -92,7 +92,7 @@ func (s *survey) useAcross(e *episode, sleep, woken int) int {
 	}
 	for _, seq := range e.seqs[woken:min(len(e.seqs), woken+nearby)] {
 		r := &s.Trace[seq]
-		if r.Kind != trace.Access {
+		if r.Kind != trace.Access || int(seq) < park {
 			continue
 		}
 		o := s.Object(int(seq))

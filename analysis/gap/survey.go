@@ -54,7 +54,8 @@ func newSurvey(run *index.Run) *survey {
 		inCall bool
 	}
 	var states []state // by context
-	turn := index.NoTurn
+	// An untraced head has its locks and no stacks, so its gaps would pass for new ones.
+	turn, tracedFrom := index.NoTurn, int(run.Request.Schedule.TracedFrom())
 	for seq := range run.Trace {
 		r := &run.Trace[seq]
 		for int(r.Context) >= len(states) {
@@ -68,7 +69,7 @@ func newSurvey(run *index.Run) *survey {
 		case trace.Return:
 			*now = state{}
 		case trace.Access, trace.Call, trace.Lock, trace.Unlock, trace.Sleep, trace.Acquire, trace.Release:
-			if turn == index.NoTurn || r.Kind != trace.Access && !s.matters(r) {
+			if turn == index.NoTurn || r.Kind != trace.Access && !s.matters(r) || turn < tracedFrom {
 				continue
 			}
 			if now.episode == nil || now.turn != turn && !now.inCall {
@@ -144,10 +145,14 @@ func (s *survey) entryBetween(e *episode, previous, next, depth int) int {
 	return none
 }
 
-// pointAfter returns the first record of an episode after its record i at which it can be parked, or none.
+// pointAfter returns the first record of an episode after its record i at which it can be parked, or none. A task
+// that has prepared to wait cannot be until it has finished with that, which only a lock or a call shows.
 func (s *survey) pointAfter(e *episode, i int) int {
+	waits := false
 	for _, seq := range e.seqs[i+1:] {
-		if s.CanPark(int(seq)) {
+		r := &s.Trace[seq]
+		waits = waits || r.Kind == trace.Sleep
+		if s.CanPark(int(seq)) && (!waits || r.Kind != trace.Access) {
 			return int(seq)
 		}
 	}

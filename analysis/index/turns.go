@@ -1,7 +1,7 @@
 package index
 
 import (
-	"slices"
+	"sort"
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
@@ -10,38 +10,43 @@ import (
 // NoTurn stands for the mount, the unmount, and all of a run whose calls are not in turn.
 const NoTurn = -1
 
-// turnStarts has the seq at which each call of a run in turn begins, and then that at which the last turn ends.
-var turnStarts = PerRun(func(r *Run) (starts []int) {
+// A turn lasts from where its call begins to where another does.
+type turn struct{ call, start int }
+
+// turns has those of a run in turn as they came, and last that of NoTurn.
+var turns = PerRun(func(r *Run) (all []turn) {
 	if !r.Request.GetSchedule().GetInTurn() {
 		return nil
 	}
 	for seq := range r.Trace {
 		switch record := &r.Trace[seq]; {
 		case record.Kind != trace.Syscall:
-		case int(record.Size) == len(starts):
-			starts = append(starts, seq)
+		case int(record.Size) < len(r.Request.Program.GetCalls()):
+			all = append(all, turn{int(record.Size), seq})
 		case record.Size == trace.Unmount:
-			return append(starts, seq)
+			return append(all, turn{NoTurn, seq})
 		}
 	}
-	return append(starts, len(r.Trace))
+	return append(all, turn{NoTurn, len(r.Trace)})
 })
 
-// Turn returns the index of the call that began last before a record, or NoTurn.
-func (r *Run) Turn(seq int) int {
-	starts := turnStarts(r)
-	begun, _ := slices.BinarySearch(starts, seq+1)
-	if begun == len(starts) {
-		return NoTurn
+func (r *Run) turnAt(seq int) turn {
+	all := turns(r)
+	begun := sort.Search(len(all), func(i int) bool { return all[i].start > seq })
+	if begun == 0 {
+		return turn{call: NoTurn}
 	}
-	return begun - 1
+	return all[begun-1]
 }
 
-// TurnLengths returns how many records each turn has.
-func (r *Run) TurnLengths() (lengths []uint32) {
-	starts := turnStarts(r)
-	for i := 1; i < len(starts); i++ {
-		lengths = append(lengths, uint32(starts[i]-starts[i-1]))
+// Turn returns the index of the call that began last before a record, or NoTurn.
+func (r *Run) Turn(seq int) int { return r.turnAt(seq).call }
+
+// TurnLengths returns how many records the turn of each call has.
+func (r *Run) TurnLengths() []uint32 {
+	all, lengths := turns(r), make([]uint32, len(r.Request.Program.GetCalls()))
+	for i := 1; i < len(all); i++ {
+		lengths[all[i-1].call] = uint32(all[i].start - all[i-1].start)
 	}
 	return lengths
 }
@@ -63,10 +68,10 @@ func (r *Run) CanPark(seq int) bool { return r.MaySleep(seq) && r.Turn(seq) != N
 
 // ParkAt returns the park that stops this run just before a record, until the end of its program.
 func (r *Run) ParkAt(seq int, visits Visits) *messages.Hold {
-	pc, turn := r.Trace[seq].PC, r.Turn(seq)
+	pc, turn := r.Trace[seq].PC, r.turnAt(seq)
 	return &messages.Hold{
-		Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: uint32(pc), Call: uint32(turn),
-		Skip:  visits.Before(seq, pc) - visits.Before(turnStarts(r)[turn], pc),
+		Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: uint32(pc), Call: uint32(turn.call),
+		Skip:  visits.Before(seq, pc) - visits.Before(turn.start, pc),
 		Until: uint32(len(r.Request.GetProgram().GetCalls())),
 	}
 }

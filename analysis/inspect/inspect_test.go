@@ -43,6 +43,15 @@ func TestOrdersMoveOnlyTheCallsThatOverlap(t *testing.T) {
 	}
 }
 
+func TestOrdersGoByWhenTheCallsBeganAndNotByTheirList(t *testing.T) {
+	// The two that only look came the other way round, and the write may lie anywhere among them.
+	in := inspectionOf(t, opened+"1: write(fd, 1)\n2: fstat(fd)\n3: pread(fd, 1, 0)", 0, 1, 2, 9, 5, 6, 3, 4)
+	want := [][]int{{0, 3, 2, 1}, {0, 1, 3, 2}, {0, 3, 1, 2}}
+	if got := slices.Collect(in.orders()); !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestExceptionsNeedAnOverlap(t *testing.T) {
 	for calls, want := range map[string]exception{
 		"1: write_many(fd, 0, 2)\n2: write(fd, 1)":            stepwise,

@@ -14,6 +14,7 @@ import (
 // it began. Idle calls are left out. The likeliest come first, and of those that must end alike mostly just one.
 func (in *inspection) orders() iter.Seq[[]int] {
 	calls := slices.DeleteFunc(slices.Clone(in.calls), func(c call) bool { return c.Has(effect.Idle) })
+	slices.SortStableFunc(calls, func(a, b call) int { return cmp.Compare(a.Observed.Began, b.Observed.Began) })
 	return func(yield func([]int) bool) {
 		var seen [][]int
 		once := func(order []call) bool {
@@ -34,14 +35,15 @@ func (in *inspection) orders() iter.Seq[[]int] {
 	}
 }
 
-// extend passes over an order in which two neighbours could change places and bring it nearer the main list.
+// extend passes over an order in which two neighbours could change places and so stand as they began.
 func extend(head, rest []call, yield func([]call) bool) bool {
 	if len(rest) == 0 {
 		return yield(head)
 	}
 	for i, next := range rest {
 		isTooEarly := slices.ContainsFunc(rest, func(c call) bool { return c.Observed.Precedes(next.Observed) })
-		isRedundant := len(head) > 0 && head[len(head)-1].index > next.index && commute(head[len(head)-1], next)
+		isRedundant := len(head) > 0 && head[len(head)-1].Observed.Began > next.Observed.Began &&
+			commute(head[len(head)-1], next)
 		if isTooEarly || isRedundant {
 			continue
 		}

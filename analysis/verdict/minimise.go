@@ -37,7 +37,6 @@ func Minimise(run Runner, found *messages.Finding, sites *messages.SiteTable) *m
 	m.rareCalls = found.Breach.GetRareCalls()
 	if found.Harmful() {
 		m.minimiseHarm()
-		m.traceAll()
 	} else {
 		m.dropCalls()
 	}
@@ -91,14 +90,21 @@ func (m *minimiser) isForced(found *messages.Finding) bool {
 
 // minimiseHarm goes round while that pays: without one call, another may no longer be needed, nor a second thread.
 func (m *minimiser) minimiseHarm() {
-	for {
-		calls := len(m.best.Program.GetCalls())
+	for calls := -1; calls != len(m.best.Program.GetCalls()); {
+		calls = len(m.best.Program.GetCalls())
 		m.dropConcurrency()
 		m.dropHolds()
 		m.dropCalls()
-		if len(m.best.Program.GetCalls()) == calls {
-			return
-		}
+	}
+	m.keepListedOrder()
+	m.traceAll()
+}
+
+// keepListedOrder tries to have the calls begin as a report lists them, and as a C reproducer makes them.
+func (m *minimiser) keepListedOrder() {
+	if listed := proto.CloneOf(m.best.Schedule); listed.GetPassesOver() {
+		listed.PassesOver = false
+		m.happens(m.best.Program, listed, 1)
 	}
 }
 
@@ -110,7 +116,6 @@ func (m *minimiser) parked(program *messages.Program) *messages.Finding {
 	}
 	m.best, m.runs = found, 0
 	m.minimiseHarm()
-	m.traceAll()
 	return m.best
 }
 

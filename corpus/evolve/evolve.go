@@ -34,7 +34,7 @@ type Evolution struct {
 	calls      calls
 	unmade     []*spec.Syscall // if there is a focus, the calls that no scout has had
 	gaps       gaps
-	intrusions map[uint64]*messages.Gap // in flight, by run
+	intrusions map[uint64]attempt // in flight, by run
 	variations variations
 	variants   map[uint64]variant // likewise
 }
@@ -67,7 +67,7 @@ func New(policy Policy) (*Evolution, error) {
 		calls:      calls{},
 		unmade:     unmade,
 		gaps:       newGaps(),
-		intrusions: map[uint64]*messages.Gap{},
+		intrusions: map[uint64]attempt{},
 		variations: newVariations(),
 		variants:   map[uint64]variant{},
 	}, nil

@@ -39,17 +39,28 @@ const (
 
 // A scene is a run in turn that has shown gaps.
 type scene struct {
-	program  prog.Prog // which nothing may change
-	schedule *messages.Schedule
-	records  []uint32 // by call
-	groups   prog.Groups
-	results  []int64
+	program       prog.Prog // which nothing may change
+	parks         []*messages.Hold
+	diskLatencyUS uint32
+	records       []uint32 // by call
+	groups        prog.Groups
+	results       []int64
 }
 
+// newScene takes an intrusion that has missed its park for a scout, since nothing has disturbed it.
 func newScene(judged *messages.RunJudged) *scene {
 	p, _ := prog.Unpack(judged.Request.Program) // it has run
-	return &scene{p, judged.Request.Schedule, judged.Leads.GetCallRecords(), p.Groups(), judged.Results}
+	s := &scene{
+		program: p, diskLatencyUS: judged.Request.Schedule.DiskLatencyUs,
+		records: judged.Leads.GetCallRecords(), groups: p.Groups(), results: judged.Results,
+	}
+	if hasParked(judged) {
+		s.parks = judged.Request.Schedule.Parks()
+	}
+	return s
 }
+
+func hasParked(judged *messages.RunJudged) bool { return len(judged.Leads.GetIntruded()) > 0 }
 
 // A sighting is a gap as one run had it.
 type sighting struct {
@@ -69,9 +80,9 @@ func newSighting(seen *messages.Gap, in *scene) sighting {
 // head returns the calls that lead to the gap. With all, it leaves out none that came before it.
 func (s sighting) head(all bool) prog.Prog {
 	victim, end := s.program[s.Victim], s.Park.Call+1
-	if parks := s.schedule.Parks(); len(parks) > 0 {
+	if len(s.parks) > 0 {
 		// If the victim was one of the intruders, the others are of no account.
-		first, indexes := parks[0], s.program.Indexes()
+		first, indexes := s.parks[0], s.program.Indexes()
 		return s.program[:max(end, first.Until)].Keep(func(c *prog.Call) bool {
 			return all || indexes[c] <= first.Call || c.Thread == victim.Thread || s.Victim <= first.Call
 		})
@@ -90,8 +101,8 @@ func (s sighting) scheduleFor(head prog.Prog) (*messages.Schedule, *messages.Hol
 	keptBefore := func(call uint32) uint32 {
 		return uint32(len(s.program[:call].Keep(func(c *prog.Call) bool { return slices.Contains(head, c) })))
 	}
-	schedule := &messages.Schedule{InTurn: true, SkipsHead: true, DiskLatencyUs: s.schedule.DiskLatencyUs}
-	for _, earlier := range append(s.schedule.Parks(), s.Park) {
+	schedule := &messages.Schedule{InTurn: true, SkipsHead: true, PassesOver: true, DiskLatencyUs: s.diskLatencyUS}
+	for _, earlier := range append(slices.Clip(s.parks), s.Park) {
 		park := proto.CloneOf(earlier)
 		park.Call, park.Until = keptBefore(park.Call+1)-1, keptBefore(park.Until)
 		schedule.Holds = append(schedule.Holds, park)
@@ -116,11 +127,11 @@ func (s sighting) estimate(head prog.Prog) (records float64) {
 // A gap is all that is known of one, with the sighting that its next try starts from.
 type gap struct {
 	sighting
-	seen     int
-	isStale  bool     // its sighting has had a try
-	needsAll bool     // of the calls before it, and not only those on its files
-	met      []uint32 // the aims at which an intruder has come, so that none is tried twice
-	bound    float64  // on its promise, which only news of the gap itself raises; 0 stands for none
+	seen    int
+	isStale bool // its sighting has had a try
+	route
+	met   []uint32 // the aims at which an intruder has come, so that none is tried twice
+	bound float64  // on its promise, which only news of the gap itself raises; 0 stands for none
 }
 
 // A place is a site in one kind of call. Many gaps may be there, such as one for each outer lock.
@@ -253,8 +264,14 @@ func (gs *gaps) take(limit uint32, focus role) (best *gap) {
 	return best
 }
 
-// learn takes what came of a try at a gap.
-func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
+// An attempt is one try at a gap.
+type attempt struct {
+	*messages.Gap
+	isPrepared bool
+}
+
+// learn takes what came of one.
+func (gs *gaps) learn(tried attempt, judged *messages.RunJudged) {
 	g, intruded := gs.byID[tried.Id], judged.Leads.GetIntruded()
 	g.bound = 0
 	if judged.Leads.GetBreached() {
@@ -263,8 +280,8 @@ func (gs *gaps) learn(tried *messages.Gap, judged *messages.RunJudged) {
 	switch {
 	case didHarm(judged):
 		gs.tries[tried.Id] += failedTries
-	case len(intruded) == 0 && !g.needsAll && gs.tries[tried.Id] == 1:
-		g.needsAll, g.isStale, g.cost = true, false, g.estimate(g.head(true))
+	case !hasParked(judged) && gs.tries[tried.Id] == 1 && g.divert(tried.isPrepared):
+		g.isStale, g.cost = false, g.estimate(g.head(g.needsAll))
 		gs.tries[tried.Id]--
 	}
 	for _, aim := range tried.Aims {

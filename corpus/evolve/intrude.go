@@ -41,72 +41,91 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	if next == nil {
 		return nil
 	}
-	e.intrusions[run] = next.Gap
-	return e.intrusion(random, next.sighting, next.needsAll, func(g prog.Generator, in *prog.Intrusion) {
-		if in.MayGrow {
-			e.varyState(random, in, next)
-		}
-		next.isStale = true
-		if random.IntN(3) > 0 {
-			in.Bystander()
-		}
-		if focus == asIntruder {
-			in.Call(e.gaps.callInFocus(random))
-		}
-		e.addAimedIntruders(random, in, next.sighting)
-		e.addUsualIntruders(g, in, next.Gap)
-	})
+	in := e.newIntrusion(random, next.sighting, next.take())
+	if in.MayGrow && !in.StaysPlain {
+		e.varyState(random, in.Intrusion, next)
+	}
+	next.isStale = true
+	if random.IntN(3) > 0 {
+		in.Bystander()
+	}
+	if focus == asIntruder {
+		in.Call(e.gaps.callInFocus(random))
+	}
+	e.addAimedIntruders(random, in.Intrusion, next.sighting)
+	e.addUsualIntruders(random, in.Intrusion, next.Gap)
+	e.intrusions[run] = attempt{next.Gap, in.IsPrepared}
+	return e.request(random, in)
 }
 
-// Vary is Intrude for the most promising variation at a gap of a common call.
+// Vary is Intrude for the most promising variation at a gap of a common call. One that has no intruders costs no run.
 func (e *Evolution) Vary(random *rand.Rand, run uint64) *messages.RunRequested {
+	const draws = 20
 	if e.searches() {
 		return nil
 	}
 	focus := e.gaps.drawRole(random)
-	next, found := e.variations.take(random, focus, func(v prog.Variation) bool {
-		return focus != asIntruder || len(e.gaps.nearFocus[v.First]) > 0
-	})
-	if !found {
+	for range draws {
+		next, found := e.variations.take(random, focus, func(v prog.Variation) bool {
+			return focus != asIntruder || len(e.gaps.nearFocus[v.First]) > 0
+		})
+		if !found {
+			break
+		}
+		if request := e.vary(random, run, next); request != nil {
+			return request
+		}
+	}
+	return nil
+}
+
+func (e *Evolution) vary(random *rand.Rand, run uint64, next variant) *messages.RunRequested {
+	in, variation := e.newIntrusion(random, next.from.sighting, next.route().take()), prog.Variations[next.variation]
+	if in.MayGrow && next.isChanged {
+		changeState(random, in.Intrusion)
+	}
+	in.Bystander()
+	if !in.Vary(variation) {
 		return nil
 	}
+	next.isPrepared = in.IsPrepared
 	e.variants[run] = next
-	variation := prog.Variations[next.variation]
-	request := e.intrusion(random, next.from.sighting, next.from.needsAll, func(_ prog.Generator, in *prog.Intrusion) {
-		if in.MayGrow && next.isChanged {
-			changeState(random, in)
-		}
-		in.Bystander()
-		in.Vary(variation)
-	})
+	request := e.request(random, in)
 	if variation.Aim == prog.Lost {
 		request.Schedule.Inspection.Cuts = 2 // one for each sync
 	}
 	return request
 }
 
-// intrusion returns a run that parks a sighting's victim for the intruders that are added.
-func (e *Evolution) intrusion(
-	random *rand.Rand, at sighting, needsAll bool, add func(prog.Generator, *prog.Intrusion),
-) *messages.RunRequested {
-	head := at.head(needsAll)
-	schedule, park := at.scheduleFor(head)
-	g := prog.Generator{Rand: random, Target: e.target, Threads: e.threads}
-	in := g.Intrusion(head, at.program[at.Victim])
-	in.MayGrow = len(schedule.Holds) == 1 && at.Victim == at.Park.Call
-	add(g, in)
+// An intrusion is a program in the making, with its schedule and the last park of that.
+type intrusion struct {
+	*prog.Intrusion
+	schedule *messages.Schedule
+	park     *messages.Hold
+}
+
+func (e *Evolution) newIntrusion(random *rand.Rand, at sighting, by route) (in intrusion) {
+	head := at.head(by.needsAll)
+	in.schedule, in.park = at.scheduleFor(head)
+	in.Intrusion = prog.Generator{Rand: random, Target: e.target, Threads: e.threads}.Intrusion(head, at.program[at.Victim])
+	in.MayGrow, in.StaysPlain = len(at.parks) == 0 && at.Victim == at.Park.Call, by.staysPlain
+	return in
+}
+
+// request returns the run that parks an intrusion's victim for the intruders that have been added.
+func (e *Evolution) request(random *rand.Rand, in intrusion) *messages.RunRequested {
 	if in.MayGrow {
-		park.Call = uint32(in.Victim())
+		in.park.Call = uint32(in.Victim())
 	}
-	park.Until = uint32(in.Until())
+	in.park.Until = uint32(in.Until())
 	if random.IntN(8) == 0 {
-		park.PatienceUs = lingerUS
+		in.park.PatienceUs = lingerUS
 	}
-	schedule.SkipsUnmount, schedule.Inspection = random.IntN(16) > 0, thoroughly(random.Uint64())
+	in.schedule.SkipsUnmount, in.schedule.Inspection = random.IntN(16) > 0, thoroughly(random.Uint64())
 	if !in.IsInSync() && random.IntN(6) > 0 {
-		schedule.Inspection.Cuts = 0 // a recovery and its fsck take as long as the run
+		in.schedule.Inspection.Cuts = 0 // a recovery and its fsck take as long as the run
 	}
-	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, schedule)
+	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, in.schedule)
 }
 
 func changeState(random *rand.Rand, in *prog.Intrusion) {
@@ -150,33 +169,33 @@ func (e *Evolution) addAimedIntruders(random *rand.Rand, in *prog.Intrusion, at 
 // addUsualIntruders adds those that no trace is needed for: the victim's twin, a write and other calls on its file,
 // one that comes to the focus, reclaim and writeback. The twin comes first, while all is as the victim found it.
 // A call that waits for all who share a lock with the victim comes last, and so does a commit. Both hold up later calls.
-func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *messages.Gap) {
+func (e *Evolution) addUsualIntruders(random *rand.Rand, in *prog.Intrusion, at *messages.Gap) {
 	usual := []func(){
 		in.Common, in.Write, in.Reclaim,
-		func() { in.Call(e.calls.draw(g.Rand, e.target.Calls)) },
+		func() { in.Call(e.calls.draw(random, e.target.Calls)) },
 	}
 	if len(e.gaps.nearFocus) > 0 {
-		usual[0] = func() { in.Call(e.gaps.callInFocus(g.Rand)) }
+		usual[0] = func() { in.Call(e.gaps.callInFocus(random)) }
 	}
-	g.Rand.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
+	random.Shuffle(len(usual), func(i, j int) { usual[i], usual[j] = usual[j], usual[i] })
 	if len(at.Intruders) > 0 || at.Nesting != nil {
 		usual = usual[:1]
 	}
-	if !slices.Contains(at.Intruders, at.Victim) && g.IntN(3) > 0 {
+	if !slices.Contains(at.Intruders, at.Victim) && random.IntN(3) > 0 {
 		in.Twin()
 	}
-	if g.IntN(2) == 0 {
+	if random.IntN(2) == 0 {
 		in.Counterpart()
 	}
 	writeBack := func() { in.Call(spec.Find("fsync")) }
-	if g.IntN(2) == 0 {
+	if random.IntN(2) == 0 {
 		writeBack = in.Evict
 	}
-	for _, add := range slices.Insert(usual, g.IntN(len(usual)+1), writeBack) {
+	for _, add := range slices.Insert(usual, random.IntN(len(usual)+1), writeBack) {
 		add()
 	}
-	if g.IntN(3) > 0 {
-		in.Call(e.gaps.orders.excluder(g.Rand, at.SharedLocks))
+	if random.IntN(3) > 0 {
+		in.Call(e.gaps.orders.excluder(random, at.SharedLocks))
 	}
 	if len(at.Aims) == 0 || at.Kind == messages.GapKind_GAP_KIND_CONTENTION {
 		in.Call(spec.Find("sync"))
@@ -186,7 +205,7 @@ func (e *Evolution) addUsualIntruders(g prog.Generator, in *prog.Intrusion, at *
 // learnGaps takes what a scout or an intrusion has shown.
 func (e *Evolution) learnGaps(judged *messages.RunJudged) {
 	request := judged.Request
-	if tried := e.intrusions[request.RunId]; tried != nil {
+	if tried, is := e.intrusions[request.RunId]; is {
 		e.gaps.learn(tried, judged)
 	}
 	if tried, is := e.variants[request.RunId]; is {

@@ -58,8 +58,8 @@ type tries [len(prog.Variations)]uint32
 // A start is a sighting that tries start from.
 type start struct {
 	sighting
-	needsAll bool // of the calls before it
-	tried    [len(prog.Variations)]bool
+	routes [len(prog.Variations)]route
+	tried  [len(prog.Variations)]bool
 }
 
 // A spot is a place at which each of prog.Variations is to be tried.

@@ -20,10 +20,13 @@ const (
 // A variant is one try of a variation at a spot.
 type variant struct {
 	*spot
-	variation int
-	from      *start
-	isChanged bool // its file is to be in another state than it was there
+	variation  int
+	from       *start
+	isChanged  bool // its file is to be in another state than it was there
+	isPrepared bool // by that, or by the variation
 }
+
+func (v variant) route() *route { return &v.from.routes[v.variation] }
 
 // A pairing is a variation at any gap of one kind of call.
 type pairing struct {
@@ -131,8 +134,8 @@ func (vs *variations) learn(tried variant, judged *messages.RunJudged) {
 	case didHarm(judged):
 		tried.tries[tried.variation] += failedTries
 		vs.harmful[pairing{tried.from.call(), tried.variation}]++
-	case len(judged.Leads.GetIntruded()) == 0 && !tried.from.needsAll && !tried.isChanged:
-		tried.from.needsAll, tried.from.tried[tried.variation] = true, false
+	case !hasParked(judged) && !tried.isChanged && tried.route().divert(tried.isPrepared):
+		tried.from.tried[tried.variation] = false
 		tried.tries[tried.variation]--
 	}
 }

@@ -1,6 +1,7 @@
 package evolve_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -151,5 +152,49 @@ func TestCodeInFocusIsTheIntruderToo(t *testing.T) {
 	focused := having(far, "ftruncate") + having(far, "punch_hole")
 	if len(far) < 10 || len(far) > 30 || 2*focused <= len(far) || focused == len(far) {
 		t.Errorf("far from the focus, the intruders are %q", far)
+	}
+}
+
+func TestAVariationThatMissesItsGapDropsItsOwnStateBeforeItTakesAllCalls(t *testing.T) {
+	const program = `1: mkdir("other", 0755)
+1: fd1 = open("aged/data", O_RDWR, 0644)
+1: pread(fd1, 4096, 0)`
+	f := newFuzzer(t, evolve.Policy{Target: corpus.Target{FS: "ext4", Ageing: corpus.Ageing("ext4")}})
+	f.Learn(scouted(mustParse(t, program), spotIn(2, 7)))
+	var heads []string
+	for run := uint64(1); len(heads) < 3 && run < 200; run++ {
+		request := f.Vary(f.random, run)
+		request.RunId = run
+		f.Learn(&messages.RunJudged{Request: request, Outcome: messages.Outcome_OUTCOME_COMPLETE})
+		if head, rest, _ := strings.Cut(format(t, request.Program), "1: pread"); strings.Contains(rest, "fsync(fd1)\n2: drop_caches") {
+			heads = append(heads, fmt.Sprint(strings.Contains(head, "pwrite"), strings.Contains(head, "other")))
+		}
+	}
+	if want := []string{"true false", "false false", "false true"}; !slices.Equal(heads, want) {
+		t.Errorf("whether the tries write first, and have all calls: %q", heads)
+	}
+}
+
+func TestNoVariationRunsWithoutAnIntruder(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{})
+	f.Learn(scouted(mustParse(t, onOnePage), spotIn(0, 7))) // most intruders need the file that this call makes
+	_, tries := f.vary(t, 40, nil)
+	for _, intruders := range tries {
+		if strings.TrimSpace(strings.ReplaceAll(intruders, `2: stat("z")`, "")) == "" {
+			t.Fatalf("the tries are %q", tries)
+		}
+	}
+}
+
+func TestAParkThatWasMissedIsNotKeptForTheGapsOfItsRun(t *testing.T) {
+	for parks, intruded := range map[int][]uint32{1: nil, 2: {9}} {
+		f := newFuzzer(t, evolve.Policy{})
+		judged := scouted(mustParse(t, onOnePage), gapIn(3, 7, messages.GapKind_GAP_KIND_WAKE_UP))
+		judged.Request.Schedule.Holds = []*messages.Hold{{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: 9, Call: 2, Until: 5}}
+		judged.Leads.Intruded = intruded
+		f.Learn(judged)
+		if got := f.Intrude(f.random, 1).Schedule.Parks(); len(got) != parks {
+			t.Errorf("after a run that came to %v, the parks are %v", intruded, got)
+		}
 	}
 }

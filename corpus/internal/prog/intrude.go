@@ -12,10 +12,12 @@ type Intrusion struct {
 	Prog
 	// MayGrow says that calls may be put before the victim.
 	MayGrow bool
+	// StaysPlain says that none of those may change the state that the victim finds, and IsPrepared that some do.
+	StaysPlain, IsPrepared bool
 
 	g      Generator
 	victim *Call
-	idle   []int // the threads that no intruder has had yet
+	idle   []int // the threads for intruders, in the order in which they get one
 	after  *Call // if set, the last call, which comes once the park has ended
 }
 
@@ -34,7 +36,8 @@ func (g Generator) Intrusion(p Prog, victim *Call) *Intrusion {
 	return in
 }
 
-// add puts one intruder's calls on a thread of their own. If an earlier intruder waits for the victim, they still run.
+// add puts one intruder's calls on a thread of their own, while there are
+// enough. If an earlier intruder waits for the victim, they then still run.
 func (in *Intrusion) add(calls Prog) {
 	larger := slices.Concat(in.Prog, calls)
 	if len(in.idle) == 0 || len(calls) == 0 || larger.CheckSize() != nil {
@@ -46,7 +49,7 @@ func (in *Intrusion) add(calls Prog) {
 	// One that needs what the victim makes would wait for it, and so end its park.
 	after := larger.dependencies()
 	if !slices.ContainsFunc(calls, func(c *Call) bool { return slices.Contains(after[c], in.victim) }) {
-		in.Prog, in.idle = larger, in.idle[1:]
+		in.Prog, in.idle = larger, append(in.idle[1:], in.idle[0])
 		in.openAhead(calls[:len(calls)-1])
 	}
 }
@@ -129,8 +132,12 @@ func (in *Intrusion) beforeVictim(add func(head *Prog)) {
 	for _, call := range head[at:] {
 		call.Thread = in.victim.Thread
 	}
-	if larger := slices.Concat(head, in.Prog[at:]); larger.CheckSize() == nil {
-		in.Prog = larger
+	// An open changes only what another open would find cached.
+	prepares := slices.ContainsFunc(head[at:], func(c *Call) bool {
+		return c.Syscall.Returns == 0 || c.Syscall == in.victim.Syscall
+	})
+	if larger := slices.Concat(head, in.Prog[at:]); larger.CheckSize() == nil && (!prepares || !in.StaysPlain) {
+		in.Prog, in.IsPrepared = larger, in.IsPrepared || prepares
 	}
 }
 

@@ -98,14 +98,19 @@ func (v Variation) IsLike(call *spec.Syscall) bool {
 	return first == nil || sortOf(first) == sortOf(call) || sortOf(first) == syncs && call.Name == "drop_caches"
 }
 
-// Vary adds a variation's intruders.
-func (in *Intrusion) Vary(v Variation) {
+// Vary adds a variation's intruders, and reports whether it has any. Those that need what the victim makes are left out.
+func (in *Intrusion) Vary(v Variation) bool {
+	before := in.Prog[len(in.Prog)-1]
 	v.add(in)
+	last := in.Prog[len(in.Prog)-1]
+	if last == before {
+		return false
+	}
 	// A sync that meets another may take a safer path than one that follows it.
-	if last := in.Prog[len(in.Prog)-1]; v.Aim == Lost && last.Syscall.Name == "fsync" &&
-		last.Thread != in.victim.Thread && in.g.oneIn(2) {
+	if v.Aim == Lost && last.Syscall.Name == "fsync" && in.g.oneIn(2) {
 		in.after = last
 	}
+	return true
 }
 
 // onFile adds some calls on the victim's file, if it has one. That is opened ahead, since an open may wait for the victim.

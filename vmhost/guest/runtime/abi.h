@@ -343,6 +343,7 @@ struct fsrace_shared {
 	__u32 traced_from;	/* in turn, the calls before this one have only their synchronisation traced */
 	__u64 awaits_after_mount; /* the host is to take a snapshot there */
 	__u64 more_pages[FSRACE_MORE_DISKS];	/* of the further disks, which lie where the scratch disk would */
+	__u64 passes_over;	/* a call that cannot begin during a park lets later ones go first */
 };
 
 _Static_assert(sizeof(struct fsrace_record) == 24, "records are packed");

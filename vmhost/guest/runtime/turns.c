@@ -29,10 +29,11 @@ static DECLARE_WAIT_QUEUE_HEAD(for_turn);
 static DECLARE_WAIT_QUEUE_HEAD(for_progress);
 static DECLARE_WAIT_QUEUE_HEAD(for_release);
 
-static u32 begun;				/* the calls before this one may run */
-static atomic_t returned;			/* how many have */
+static u32 begun;				/* how many calls have had their turn */
+static atomic_t returned;			/* and have returned */
 static atomic_t events;				/* returns and parks */
 static bool ready[FSRACE_MAX_INSTRUCTIONS];	/* its thread has come to it */
+static bool may_begin[FSRACE_MAX_INSTRUCTIONS];
 static enum state states[FSRACE_MAX_PARKS];
 static u32 visits[FSRACE_MAX_PARKS];
 
@@ -64,7 +65,7 @@ void fsrace_await_turn(u32 call)
 	fsrace_mute();
 	WRITE_ONCE(ready[call], true);
 	wake_up(&for_progress);
-	wait_event_idle(for_turn, READ_ONCE(begun) > call);
+	wait_event_idle(for_turn, READ_ONCE(may_begin[call]));
 	fsrace_unmute();
 }
 
@@ -195,11 +196,29 @@ static void give_turn(u32 call)
 			move(i, UNUSED, ARMED);
 	}
 	events_before = atomic_read(&events);
-	WRITE_ONCE(begun, call + 1);
+	begun++;
+	WRITE_ONCE(may_begin[call], true);
 	wake_up_all(&for_turn);
 	wait_event_idle_timeout(for_progress, atomic_read(&events) != events_before, msecs_to_jiffies(PATIENCE_MS));
 	if (!fsrace_await_idle())
 		end_first_park();
+}
+
+/* Returns the call that is to begin, from the first that has not. Waiting for that one might end a park. */
+static u32 next_call(u32 first, u32 calls)
+{
+	if (!fsrace_shared->passes_over)
+		return first;
+	for_each_park(i) {
+		if (READ_ONCE(states[i]) != PARKED)
+			continue;
+		for (u32 call = first; call < min(park_of(i)->until, calls); call++) {
+			if (!may_begin[call] && READ_ONCE(ready[call]))
+				return call;
+		}
+		break;
+	}
+	return first;
 }
 
 /* Returns once all calls have, or at once if they do not take turns. */
@@ -212,7 +231,8 @@ void fsrace_give_turns(u32 calls)
 	for (u32 call = 0; call < calls; call++) {
 		if (call == fsrace_shared->traced_from)
 			fsrace_trace(FSRACE_EVERYTHING);
-		give_turn(call);
+		while (!may_begin[call])
+			give_turn(next_call(call, calls));
 	}
 	await(all_have_returned() && !parked());
 	for_each_park(i)

@@ -92,6 +92,7 @@ type shared struct {
 	tracedFrom       uint32
 	awaitsAfterMount uint64
 	morePages        [MaxMoreDisks]uint64
+	passesOver       uint64
 }
 
 type log struct {

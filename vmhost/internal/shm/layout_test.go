@@ -33,7 +33,8 @@ func TestLayoutMatchesTheGuest(t *testing.T) {
 		"program":     {&program{}, "fs mount_flags mount_options nr_instructions data_size instructions data"},
 		"shared": {(*shared)(nil), "status go nr_records disk_pages holds delays program disk_present edges " +
 			"countdown records pace stream scratch_pages pause_at output_size output scratch_present untraced " +
-			"deadline countdown_high turns disk_latency_us log plain_text_end traced_from awaits_after_mount"},
+			"deadline countdown_high turns disk_latency_us log plain_text_end traced_from awaits_after_mount " +
+			"more_pages passes_over"},
 		"log":    {(*log)(nil), "on has_disk size bytes"},
 		"entry":  {observed.Entry{}, "kind detail value size"},
 		"turns":  {turns{}, "on skips_unmount parks"},

@@ -140,6 +140,10 @@ func (m Memory) SetSchedule(schedule *messages.Schedule) error {
 	}
 	s.diskLatencyUS = uint64(schedule.GetDiskLatencyUs())
 	s.tracedFrom = schedule.TracedFrom()
+	s.passesOver = 0
+	if schedule.GetPassesOver() {
+		s.passesOver = 1
+	}
 	for i, h := range schedule.GetHolds() {
 		if h.IsPark() {
 			continue
