@@ -184,8 +184,10 @@ func (e *Evolution) addUsualIntruders(random *rand.Rand, in *prog.Intrusion, at 
 	if !slices.Contains(at.Intruders, at.Victim) && random.IntN(3) > 0 {
 		in.Twin()
 	}
-	if random.IntN(2) == 0 {
-		in.Counterpart()
+	if at.InBackground { // work that outlasts its call is what those have to wait for, or to stop
+		in.Counterparts(prog.MaxThreads / 2)
+	} else {
+		in.Counterparts(random.IntN(2))
 	}
 	writeBack := func() { in.Call(spec.Find("fsync")) }
 	if random.IntN(2) == 0 {

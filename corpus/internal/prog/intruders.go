@@ -78,14 +78,14 @@ func (in *Intrusion) sequence(names ...string) {
 // Common adds a call that is chosen as in any program.
 func (in *Intrusion) Common() { in.Call(in.g.Syscall()) }
 
-// Counterpart adds a call that cuts the victim short, that mostly follows it, or that it follows, if there is one.
-func (in *Intrusion) Counterpart() {
+// Counterparts adds up to some of the calls that cut the victim short, that mostly follow it, or that it follows.
+func (in *Intrusion) Counterparts(most int) {
 	victim := in.victim.Syscall
 	counterparts := slices.DeleteFunc(slices.Clone(in.g.Calls), func(s *spec.Syscall) bool {
 		stops := s.Stops != "" && strings.HasPrefix(victim.Name, s.Stops)
 		return !stops && s.Follows != victim.Name && s.Name != victim.Follows
 	})
-	if len(counterparts) > 0 {
-		in.Call(pick(in.g, counterparts))
+	for _, i := range in.g.Perm(len(counterparts))[:min(most, len(counterparts))] {
+		in.Call(counterparts[i])
 	}
 }
