@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,6 +23,7 @@ var partOfField = regexp.MustCompile(`\[]|\w\.wait_lock\b`)
 // only for its pseudo-locks and for a part of a field.
 func (r *Run) LockName(seq int) string {
 	taken, field := &r.Trace[seq], r.Field(seq).Outer
+	class := strings.TrimPrefix(r.Sites.Text(taken.Size), "&")
 	switch lock := lockset.LockOf(taken); {
 	case lock.Kind == trace.BitLock && field != "":
 		return fmt.Sprintf("%s bit %d", field, lock.Bit)
@@ -31,13 +33,13 @@ func (r *Run) LockName(seq int) string {
 		return "a sequence count"
 	case lock.Kind == trace.SeqLock:
 		return field
+	case strings.HasPrefix(class, "("): // a work item or a timer, whose map is copied to a stack while it runs
+		return class
 	case field != "" && !withinLock.MatchString(field) && !partOfField.MatchString(r.Field(seq).Name):
 		return field
+	default:
+		return cmp.Or(class, "a lock")
 	}
-	if class := strings.TrimPrefix(r.Sites.Text(taken.Size), "&"); class != "" {
-		return class
-	}
-	return "a lock"
 }
 
 // LockNameAt is LockName for all the locks that pass through one place, of which the record takes one. A shared

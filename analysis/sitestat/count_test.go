@@ -66,6 +66,20 @@ func TestTheSpinlockWithinASemaphoreIsNotNamedAsThat(t *testing.T) {
 	}
 }
 
+func TestAWorkItemsPseudoLockIsNotNamedAfterWhatLayAtItsAddress(t *testing.T) {
+	lines := []string{"a alloc x", "a write x", "a write x +4", "a write x +8", "a lock x +4 #1", "a lock x +4 #8"}
+	sites := fixture.Lines(len(lines))
+	copy(sites.LineText[2:], []string{"n->mode = 0;", "n->guard = 0;", "n->owner = 0;"})
+	sites.Structs = []*messages.Struct{{}, {Name: "node", Size: 12, Members: []*messages.Member{
+		{Name: "mode", Size: 4}, {Name: "guard", Offset: 4, Size: 4}, {Name: "owner", Offset: 8, Size: 4},
+	}}}
+	sites.RodataStart, sites.Rodata = 1, []byte("&class\x00(work_completion)(&w)\x00")
+	run := fixture.Run(t, sites, lines...)
+	if got := []string{run.LockName(5), run.LockName(6)}; !slices.Equal(got, []string{"node.guard", "(work_completion)(&w)"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAccessesAreCountedBySiteAndLocks(t *testing.T) {
 	run := fixture.Run(t, fixture.Build("grow: x = 1;"),
 		"a write x @1", "a lock m shared", "a write x @1", "a write y @1", "a unlock m", "b write x @1")
