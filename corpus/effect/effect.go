@@ -95,7 +95,7 @@ func newCall(c *prog.Call, indexes map[*prog.Call]uint32) Call {
 	if opener := openerOf(c); opener != c {
 		call.Opener = int(indexes[opener])
 	}
-	isPlain := call.Has(Reads|Writes|Looks|Opens) || call.Closes || call.Syncs != Nothing || call.Name == "drop_caches"
+	isPlain := call.Has(Reads|Writes|Looks|Opens|Reclaims) || call.Closes || call.Syncs != Nothing
 	call.IsRare = c.Syscall.Weight < commonWeight && !isPlain
 	if strings.HasSuffix(call.Name, "truncate") {
 		call.NewSize = number(c, "length")

@@ -49,6 +49,8 @@ const (
 	Opens
 	// Fails makes an allocation or a request fail, after which nothing is promised.
 	Fails
+	// Reclaims does on request what the kernel may do at any time.
+	Reclaims
 )
 
 // Has reports whether there is any of some traits.
@@ -56,7 +58,7 @@ func (t Traits) Has(some Traits) bool { return t&some != 0 }
 
 // The traits that follow from a call's arguments are added by Of.
 var traitsByName = byName(map[Traits]string{
-	Idle: `fsync fdatasync sync_file_range syncfs sync sleep usleep aio_fsync uring_fsync msync mincore drop_caches
+	Idle: `fsync fdatasync sync_file_range syncfs sync sleep usleep aio_fsync uring_fsync msync mincore
 		fitrim getfsmap getlabel statfs fiemap fibmap fsgetxattr getversion open_by_handle watch flock lock lock_wait
 		set_rw_hint freeze stat_many power_cut quota_sync quota_getinfo quota_get quota_next quota_state
 		ext4_alloc_delayed ext4_precache ext4_clear_extent_cache ext4_get_state ext4_get_extent_cache ext4_checkpoint
@@ -71,7 +73,8 @@ var traitsByName = byName(map[Traits]string{
 		xfs_scrub_inode xfs_scrub_group xfs_scrub_all xfs_rebuild_inode xfs_rebuild_group xfs_rebuild_all
 		compact_memory key_status get_policy get_nonce verity_measure verity_metadata list_mounts ext4_get_tuning
 		btrfs_get_checksums`,
-	Idle | Cached: `fadvise readahead btrfs_defrag btrfs_defrag_range`,
+	Idle | Reclaims: `drop_caches`,
+	Idle | Cached:   `fadvise readahead btrfs_defrag btrfs_defrag_range`,
 
 	Looks | Exact:                             `opendir dup access listxattr flistxattr`,
 	Looks | Exact | Cached:                    `mmap preadv2 splice_read`,

@@ -71,7 +71,7 @@ func (x *exporter) newName() string {
 // add writes a call as one of syzkaller's if there is one like it. Otherwise it has the call as a comment, and then
 // its steps, which Import passes over.
 func (x *exporter) add(call *prog.Call, async bool) {
-	if call.Syscall.Name == "fail_alloc" {
+	if call.Syscall == spec.FailAlloc {
 		x.failNth[call.Thread] = call.Args[0].Text
 		x.Lines = append(x.Lines, "# fsrace "+text.FormatCall(call, x.names))
 		return

@@ -129,9 +129,9 @@ func (im *importer) call(l line) error {
 // add puts a call after the fault that its line asks for. An export of ours has that as a comment too.
 func (im *importer) add(call *prog.Call, l line) error {
 	if l.failNth != "" && im.thread == 0 {
-		fail := spec.Find("fail_alloc")
-		nth := prog.Arg{Param: fail.Arguments[0], Text: l.failNth}
-		if err := im.reader.Add(&prog.Call{Thread: call.Thread, Syscall: fail, Args: []prog.Arg{nth}}, ""); err != nil {
+		nth := prog.Arg{Param: spec.FailAlloc.Arguments[0], Text: l.failNth}
+		fail := &prog.Call{Thread: call.Thread, Syscall: spec.FailAlloc, Args: []prog.Arg{nth}}
+		if err := im.reader.Add(fail, ""); err != nil {
 			return err
 		}
 	}
