@@ -214,3 +214,15 @@ func TestWhatFsckSaysCountsOnlyIfTheUnpatchedKernelIsSparedIt(t *testing.T) {
 		t.Errorf("got %q", table)
 	}
 }
+
+func TestAStockKernelSpendsNoTimeAsleep(t *testing.T) {
+	imported, err := corpus.Import("p", strings.NewReader("1: mkdir(\"a\", 0755)\n2: sleep(301)"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	program, _ := imported.One("p")
+	replaceSleeps(program)
+	if lines, err := corpus.Format(program); err != nil || !slices.Equal(lines, []string{`1: mkdir("a", 0755)`, "2: sync()"}) {
+		t.Errorf("got %q, %v", lines, err)
+	}
+}

@@ -57,10 +57,10 @@ func describeThreads(parallel bool) string {
 
 // machine is a large one, for KASAN's shadow and for the freed memory that it keeps out of use.
 func (k KASAN) machine() (qemu.Config, time.Duration) {
-	// A sound task may sleep until a journal's timer of 30 s, and a lease may hold a call up for 45 s.
+	// A sound task may sleep until a journal's timer of 30 s. A lease would hold a call up for 45 s of real time.
 	const stuckSeconds, limit = 40, 90 * time.Second
 	parameters := fmt.Sprintf("hung_task_panic=1 sysctl.kernel.hung_task_check_interval_secs=2 "+
-		"sysctl.kernel.hung_task_timeout_secs=%d", stuckSeconds)
+		"sysctl.kernel.hung_task_timeout_secs=%d sysctl.fs.lease-break-time=1", stuckSeconds)
 	return qemu.Config{Large: true, Parallel: k.Parallel, Parameters: parameters}, limit
 }
 
