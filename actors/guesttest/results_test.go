@@ -146,6 +146,14 @@ func TestSoundFileSystemsPassEveryWitness(t *testing.T) {
 	}
 }
 
+func TestACompressedClusterAfterALargeHoleIsNoDamage(t *testing.T) {
+	program := parse("1: fd = open(\"a\", O_RDWR|O_CREAT, 0644)\n1: pwrite(fd, 65536, 5368709120)")
+	got := benchOn(t, aged("f2fs", "compression").FileSystem).run(t, program, inspected(0)).Inspected
+	if len(got.Breaches) > 0 || !slices.Contains(got.Judged, messages.ByRemount) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestAWorkersMachineHasEveryWitnessToo(t *testing.T) {
 	ctx, target := t.Context(), aged("ext4", "default")
 	spec, files, err := must(guest().Machine(ctx, target.FileSystem)).Spec()

@@ -15,6 +15,9 @@ func TestAComplaintIsItsFirstLineWithoutParticulars(t *testing.T) {
 			"Counts for qgroup id: 0/5 are different": "Counts for qgroup id: N/N are different",
 		"xfs_repair: exit status 1\nPhase 1 - find and verify superblock...\n        - zero log...\n" +
 			"bad nblocks 3 for inode 0x83": "bad nblocks N for inode N",
+		"fsck.f2fs: exit status 1\nInfo: MKFS version\n  \"Linux version 6.1\"\nInfo: FSCK version\n" +
+			"  from \"Linux version 6.1\"\n    to \"Linux version 6.1\"\n" +
+			"[ASSERT] (sanity_check_nid: 42)  --> nid[0x66] is bad": "[ASSERT] (sanity_check_nid: N) --> nid[N] is bad",
 		"Block bitmap differences:  -7 -(8--9)": "Block bitmap differences",
 		"sh: exit status 4\n":                   "fsck fails",
 	} {

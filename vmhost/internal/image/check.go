@@ -26,8 +26,16 @@ const (
 var findsDamage = map[string]func(status int, output string) bool{
 	"btrfs":      prints(`error\(s\) found|(?:checksum|transid) verify failed|corrupt (?:leaf|node)|bad tree block`),
 	"xfs_repair": prints(`No modify flag set, skipping|Metadata (?:CRC error|corruption) detected`),
-	"fsck.f2fs":  prints(`\[FSCK\].*\[Fail\]|\[ASSERT\].* -->`),
+	"fsck.f2fs": func(status int, output string) bool {
+		return f2fsFails(status, output) && !misplacesCluster.MatchString(output)
+	},
 }
+
+var f2fsFails = prints(`\[FSCK\].*\[Fail\]|\[ASSERT\].* -->`)
+
+// fsck.f2fs 1.15 miscounts the pages of a hole under an indirect node of a compressed file. It then drops a sound
+// cluster as misaligned, with no assertion before, and objects to the counts that this leaves.
+var misplacesCluster = regexp.MustCompile(`\A(?:[^[\n].*\n|\n)*\[FIX\] \(fsck_chk_dnode_blk:`)
 
 // refusal matches how these and e2fsck answer an option or a feature that they do not know.
 // Some then guess at the image, and some exit with 0.
