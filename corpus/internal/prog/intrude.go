@@ -46,7 +46,7 @@ func (in *Intrusion) add(calls Prog) {
 	for _, call := range calls {
 		call.Thread = in.idle[0]
 	}
-	// One that needs what the victim makes would wait for it, and so end its park.
+	// One that needs what the victim makes could not begin during its park.
 	after := larger.dependencies()
 	if !slices.ContainsFunc(calls, func(c *Call) bool { return slices.Contains(after[c], in.victim) }) {
 		in.Prog, in.idle = larger, append(in.idle[1:], in.idle[0])
