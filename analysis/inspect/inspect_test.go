@@ -82,13 +82,17 @@ func TestALookByPathMaySeeWhatIsDoneUnderANewName(t *testing.T) {
 }
 
 func TestOnlyADirectReadMayFailBesideAStore(t *testing.T) {
-	const stores = opened + "1: map = mmap(MAP_SHARED, fd, 0)\n1: store(map, 0, 1)\n2: "
-	for read, want := range map[string]exception{`direct_read("a", 4096, 0)`: mixedIO, "pread(fd, 4096, 0)": ""} {
-		in := inspectionOf(t, stores+read, 0, 1, 2, 3, 5, 6, 4, 7)
+	const stores = opened + "1: raw = open(\"a\", O_RDWR|O_DIRECT, 0)\n1: map = mmap(MAP_SHARED, raw, 0)\n" +
+		"1: store(map, 0, 1)\n2: "
+	for read, want := range map[string]exception{
+		`direct_read("a", 4096, 0)`: mixedIO, "pread(raw, 4096, 0)": mixedIO,
+		"pread(fd, 4096, 0)": "", "load(map, 0, 1)": "", "readahead(raw, 0, 4096)": "",
+	} {
+		in := inspectionOf(t, stores+read, 0, 1, 2, 3, 4, 5, 7, 8, 6, 9)
 		if got := in.undefined(); got != "" {
 			t.Errorf("%s that succeeds gives %q", read, got)
 		}
-		if in.calls[3].Observed.Result = -int64(unix.EIO); in.undefined() != want {
+		if in.calls[4].Observed.Result = -int64(unix.EIO); in.undefined() != want {
 			t.Errorf("%s that fails gives %q", read, in.undefined())
 		}
 	}

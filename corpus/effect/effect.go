@@ -68,7 +68,8 @@ func Of(program *messages.Program) (*Program, error) {
 		if call.Has(Writes|Moves) && call.Has(Cached) && !call.Has(Stores) && slices.ContainsFunc(p[i].Args, isDirect) {
 			call.Traits |= Direct // and Cached still, since a file system may fall back on the cache
 		}
-		if call.Has(Reads) && !call.Has(Cached) || call.Has(Cached) && slices.ContainsFunc(p[i].Args, isDirect) {
+		transfersOut := call.Has(Cached) && call.Has(Reads|Looks|Moves) && !call.Has(Opens) && !takesMapping(p[i])
+		if call.Has(Reads) && !call.Has(Cached) || transfersOut && slices.ContainsFunc(p[i].Args, isDirect) {
 			call.Traits |= DirectRead
 		}
 		if setsNonblock && strings.HasPrefix(call.Name, "uring") {
@@ -165,7 +166,7 @@ func scopeOf(c *prog.Call) Scope {
 
 func offsetOf(c *prog.Call) int64 {
 	switch traits := traitsOf(c); {
-	case len(c.Args) > 0 && c.Args[0].Object == spec.Mapping:
+	case takesMapping(c):
 		return number(c.Args[0].From, "offset") + max(0, number(c, "start"))
 	case traits.Has(Stepwise), c.Syscall.Name == "pwritev2", // which writes its buffer twice
 		traits.Has(Writes) && (hasRWFlag(c, unix.RWF_APPEND) || isOpenWith(c, unix.O_APPEND)):
@@ -174,6 +175,8 @@ func offsetOf(c *prog.Call) int64 {
 		return number(c, "offset")
 	}
 }
+
+func takesMapping(c *prog.Call) bool { return len(c.Args) > 0 && c.Args[0].Object == spec.Mapping }
 
 func countOf(c *prog.Call) int64 {
 	switch c.Syscall.Name {
