@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/vmhost"
@@ -85,6 +87,25 @@ func TestAPlantedSpinBehindOurOwnParkEnds(t *testing.T) {
 	}
 	if run := parkedRun(t, b, program, park); run.Outcome.IsKernelFailure() || len(run.Trace) < 100_000 {
 		t.Errorf("the run is %s, with %d records", run.Outcome.Word(), len(run.Trace))
+	}
+}
+
+func TestAPlantedLoopIsWaitedOutOnlyOnce(t *testing.T) {
+	machine := must(guest().Machine(t.Context(), fileSystem("planted")))
+	machine.RunLimit = 15 * time.Second
+	vm := must(machine.Start(t.Context()))
+	defer vm.Close()
+	b, spin := bench{vm, index.NewKernel("planted", sites())}, parse(`1: getxattr(".", "spin")`)
+	var took time.Duration
+	for range 2 {
+		began := time.Now()
+		run := must(b.session().Run(t.Context(), &messages.RunRequested{Program: spin}))
+		if took = time.Since(began); run.Outcome != messages.Outcome_OUTCOME_HUNG {
+			t.Fatalf("the run is %s", run.Outcome.Word())
+		}
+	}
+	if took >= machine.RunLimit {
+		t.Errorf("the second run took %s", took)
 	}
 }
 

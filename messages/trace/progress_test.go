@@ -1,6 +1,7 @@
 package trace_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/fsrace/fsrace/messages/trace"
@@ -18,5 +19,20 @@ func TestASlowRunProgressesAndASpinDoesNot(t *testing.T) {
 	returning[len(returning)/2].Kind = trace.Return
 	if spin.Progresses() || !over(1<<20).Progresses() || !returning.Progresses() {
 		t.Error("a spin is taken for progress, or progress for a spin")
+	}
+}
+
+func TestALoopHasOneSiteWhereverItsTraceEnds(t *testing.T) {
+	round := trace.Trace{
+		{Kind: trace.Access, PC: 9, Depth: 2}, {Kind: trace.Call, PC: 7, Depth: 2}, {Kind: trace.Access, PC: 1, Depth: 3},
+	}
+	looping := slices.Repeat(round, 1<<17)
+	for cut := range round {
+		if seq, loops := looping[:len(looping)-cut].Loop(); !loops || looping[seq].PC != 7 {
+			t.Errorf("less %d records, it gives %v and %v", cut, looping[seq], loops)
+		}
+	}
+	if _, loops := round.Loop(); loops {
+		t.Error("one round is taken for a loop")
 	}
 }

@@ -51,8 +51,10 @@ func stopOf(run *index.Run) *messages.Finding {
 	case !hung || len(oops.Sleepers(run)) > 0 || slices.ContainsFunc(run.Parks(), neverEnds):
 		return nil
 	}
-	if stack := loopOf(run); len(stack) > 0 {
-		return newFinding(run, oops.LoopTitle(oops.Enclosing(stack)), stack)
+	if seq, loops := run.Trace.Loop(); loops { // the NMI finds a loop at no fixed place
+		if stack := run.Stack(seq); len(stack) > 0 {
+			return newFinding(run, oops.LoopTitle(oops.Enclosing(stack)), stack)
+		}
 	}
 	return newFinding(run, oops.HangTitle(nil), nil)
 }

@@ -2,10 +2,13 @@ package vm
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/fsrace/fsrace/messages"
 )
 
 // ErrKernelFailed marks a kernel that fails before any program can run, as opposed to a fault of this machine.
@@ -35,12 +38,17 @@ func (f *failures) has(result Result) bool {
 // stackFrame does not match what the unwinder only guesses, which has a question mark before it.
 var stackFrame = regexp.MustCompile(`(?m)^(?:RIP: 0010:| )[\w.]+\+0x[0-9a-f]+`)
 
-// keyOf tells failures apart by the tops of the stacks on the console, whichever tasks have them. It is
-// empty for a run that did not fail or that printed no stack.
+// keyOf tells loops apart by their sites, and other failures by the tops of the stacks on the console, whichever
+// tasks have them. It is empty for a run that did not fail or that printed no stack.
 func keyOf(result Result) string {
 	const depth = 8 // past the scheduler's frames and a lock's, or those of a panic
 	if !result.Outcome.IsKernelFailure() {
 		return ""
+	}
+	if result.Outcome == messages.Outcome_OUTCOME_HUNG {
+		if seq, loops := result.Trace.Loop(); loops {
+			return fmt.Sprint("loop at ", result.Trace[seq].PC)
+		}
 	}
 	own, _, _ := strings.Cut(result.Console, "Sending NMI") // what the other processors were doing is chance
 	var stacks []string

@@ -147,6 +147,7 @@ func (in *instance) execute(ctx context.Context, job Job) (Result, error) {
 
 // await waits for the guest to stop, or for its time to be up. A guest that has filled its trace and still gets
 // somewhere is slow, and does not hang. With its calls in turn it is given up at once, since no gap would be seen.
+// So is a guest in a loop that has outlasted its time before.
 func (in *instance) await(ctx context.Context, job Job) (stopped, isSlow bool, err error) {
 	const look = 500 * time.Millisecond
 	judged := job.KeepDisk && !job.LogDisk // the image of a trial, or an aged one, is of use only at the end
@@ -157,6 +158,9 @@ func (in *instance) await(ctx context.Context, job Job) (stopped, isSlow bool, e
 		if !judged && in.shared.Claimed() > trace.MaxRecords+shm.Lag {
 			full, _ := in.shared.Trace()
 			judged, isSlow = true, full.Progresses()
+			if !isSlow && in.snapshot.confirmed.has(Result{Outcome: messages.Outcome_OUTCOME_HUNG, Trace: full}) {
+				break
+			}
 		}
 		if isSlow && job.Schedule.GetInTurn() {
 			break

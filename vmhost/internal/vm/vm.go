@@ -47,8 +47,12 @@ func (v *VM) Fast() bool { return v.instance.reset == fastReset }
 // Run runs a job from the snapshot. After an error other than ErrBadJob, close the VM.
 func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
 	result, err := v.instance.run(ctx, job)
-	if err != nil || !v.Fast() || !result.Outcome.IsKernelFailure() {
+	if err != nil || !result.Outcome.IsKernelFailure() {
 		return result, err
+	}
+	if !v.Fast() {
+		v.instance.snapshot.confirmed.add(result)
+		return result, nil
 	}
 	if err := v.keepOrReplace(ctx); err != nil {
 		return Result{}, err
@@ -65,11 +69,7 @@ func (v *VM) Run(ctx context.Context, job Job) (Result, error) {
 		return Result{}, err
 	}
 	defer plain.Close()
-	result, err = plain.Run(ctx, job)
-	if err == nil {
-		v.instance.snapshot.confirmed.add(result)
-	}
-	return result, err
+	return plain.Run(ctx, job)
 }
 
 // keepOrReplace replaces the VM unless it still repeats. A dying kernel may have changed
