@@ -7,8 +7,8 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// A Cause is one entry of a listing: a group, and after it those on other fields of its struct that only repeat it.
-// It has no id, since which groups it joins changes as a campaign goes on.
+// A Cause is one entry of a listing: a group, and after it those that only repeat it. Those are races on other fields
+// of its struct, or breaches that came about alike. It has no id, since what it joins changes as a campaign goes on.
 type Cause []Group
 
 // ByCause joins each group to the first before it that it repeats, and otherwise keeps their order.
@@ -20,12 +20,11 @@ func ByCause(groups []Group) (causes []Cause) {
 	}
 	heads := map[object][]head{}
 	for _, group := range groups {
-		name, _, isMember := strings.Cut(group[0].Field, ".")
-		if !isMember || slices.ContainsFunc(group, func(e Entry) bool { return e.Race == nil || !e.Shown() }) {
+		of := object{group[0].Fs, subjectOf(group[0])}
+		if of.name == "" || slices.ContainsFunc(group, func(e Entry) bool { return !e.Shown() }) {
 			causes = append(causes, Cause{group})
 			continue
 		}
-		of := object{group[0].Fs, name}
 		if i := slices.IndexFunc(heads[of], func(h head) bool { return group.repeats(h.marks) }); i >= 0 {
 			joined := &causes[heads[of][i].index]
 			*joined = append(*joined, group)
@@ -37,10 +36,34 @@ func ByCause(groups []Group) (causes []Cause) {
 	return causes
 }
 
-// A mark is what two races with one cause share: both functions, or a writer with its locks.
-type mark struct{ functions, writer, locks string }
+// subjectOf returns the struct of a race or the kind of a breach. No other finding is ever joined.
+func subjectOf(e Entry) string {
+	if name, _, isMember := strings.Cut(e.Field, "."); isMember && e.Race != nil {
+		return name
+	}
+	return e.Breach.GetKind()
+}
 
-func marksOf(race *messages.Race) []mark {
+// A mark is what two findings with one cause share. For races that is both functions, or a writer with its locks.
+// For breaches it is the calls that met, or what was said of the image.
+type mark struct{ functions, writer, locks, calls, complaint string }
+
+func marksOf(e Entry) []mark {
+	if e.Race != nil {
+		return marksOfRace(e.Race)
+	}
+	seen, calls, _ := strings.Cut(e.Title, ", if ")
+	switch {
+	case e.Kind == messages.KindDamagedImage:
+		return []mark{{complaint: seen}}
+	case len(e.Breach.Intruders) > 0:
+		return []mark{{calls: e.Breach.Witness + ": " + strings.TrimPrefix(calls, "the I/O of ")}}
+	default:
+		return nil
+	}
+}
+
+func marksOfRace(race *messages.Race) []mark {
 	marks := []mark{{functions: strings.Join(race.Functions, " ")}}
 	for _, side := range []*messages.Side{race.First, race.Second} {
 		if side != nil && side.Writes() && side.Function() != "" {
@@ -54,17 +77,17 @@ func marksOf(race *messages.Race) []mark {
 func (g Group) marks() map[mark]bool {
 	marks := map[mark]bool{}
 	for _, entry := range g {
-		for _, m := range marksOf(entry.Race) {
+		for _, m := range marksOf(entry) {
 			marks[m] = true
 		}
 	}
 	return marks
 }
 
-// repeats reports whether each of the group's races has one of some marks, so that joining it hides no other
-// cause. A race that somebody has judged keeps its own line.
+// repeats reports whether each of the group's findings has one of some marks, so that joining it hides no other
+// cause. One that somebody has judged keeps its own line.
 func (g Group) repeats(marks map[mark]bool) bool {
 	return !slices.ContainsFunc(g, func(e Entry) bool {
-		return e.isJudged() || !slices.ContainsFunc(marksOf(e.Race), func(m mark) bool { return marks[m] })
+		return e.isJudged() || !slices.ContainsFunc(marksOf(e), func(m mark) bool { return marks[m] })
 	})
 }

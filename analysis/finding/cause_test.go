@@ -59,3 +59,37 @@ func TestOnlyFieldsOfOneStructWithOneCauseAreJoined(t *testing.T) {
 		}
 	}
 }
+
+func TestBreachesThatCameAboutAlikeAreJoined(t *testing.T) {
+	const loss, damage = messages.KindDataLoss, messages.KindDamagedImage
+	var entries []finding.Entry
+	add := func(id, kind, witness, title string) {
+		b := &messages.Breach{Kind: kind, Witness: witness}
+		if _, intruder, found := strings.Cut(title, " for "); found {
+			b.Intruders = []string{intruder}
+		}
+		entries = append(entries, finding.Entry{Finding: &messages.Finding{
+			Id: id, Group: id, Fs: "ext4", Kind: kind, Title: id[:1] + title, Confirmed: true, Breach: b,
+		}})
+	}
+	add("a1", damage, messages.ByFsck, " bad bitmap, if write is parked for fsync")
+	add("a2", damage, messages.ByFsck, " bad bitmap, if read is parked for sync")
+	add("b", damage, messages.ByFsck, " bad count, if write is parked for fsync")
+	add("c1", loss, messages.ByPowerCut, " wrong name, if the I/O of write is parked for fsync")
+	add("c2", loss, messages.ByPowerCut, " wrong size, if write is parked for fsync")
+	add("d", loss, messages.ByRemount, " wrong size, if write is parked for fsync")
+	add("e", loss, messages.ByPowerCut, " wrong size, if write is parked for sync")
+	add("f", loss, messages.ByPowerCut, " wrong size")
+	add("g", loss, messages.ByPowerCut, " wrong name")
+	var causes []string
+	for _, cause := range finding.ByCause(finding.Grouped(entries)) {
+		var ids []string
+		for _, group := range cause {
+			ids = append(ids, group[0].Id)
+		}
+		causes = append(causes, strings.Join(ids, "+"))
+	}
+	if got := strings.Join(causes, " "); got != "a2+a1 b c1+c2 d e f g" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -75,11 +75,18 @@ func groupLines(group finding.Group) []string {
 func causeLines(cause finding.Cause) []string {
 	lines := groupLines(cause[0])
 	for _, group := range cause[1:] {
-		head := group[0]
-		lines = append(lines, fmt.Sprintf("    %s  likewise %s, in %s%s",
-			head.Group, head.Field, prose.Plural(len(group), "race"), remarks(finding.Telling(head.Evidence))))
+		lines = append(lines, likewiseLine(group))
 	}
 	return lines
+}
+
+func likewiseLine(group finding.Group) string {
+	head := group[0]
+	if head.Harmful() {
+		return fmt.Sprintf("    %s  likewise %s", head.Id, jobs.Printable(head.Title))
+	}
+	return fmt.Sprintf("    %s  likewise %s, in %s%s",
+		head.Group, head.Field, prose.Plural(len(group), "race"), remarks(finding.Telling(head.Evidence)))
 }
 
 func fieldLine(group finding.Group) string {

@@ -156,6 +156,7 @@ var (
 	// What the four tools print of a sound image too.
 	chatter = regexp.MustCompile(`(?i)^$|^(\S+: exit status|e2fsck \d|pass \d|phase \d|\[\d/\d\]|- |info:|` +
 		`opening|checking|uuid:|cache and super|cannot get host|repair may fail|the image and the host|` +
+		`inode \d+ extent tree .* could be (shorter|narrower)|` +
 		`(from |to )?"linux version|\[fsck\].*(\[ok\.\.\]|%|check \d))`)
 	// btrfs ends every failed mount so, and goes by the name of whichever disk it saw last.
 	lastWord    = regexp.MustCompile(`\n.*: open_ctree failed.*`)

@@ -19,8 +19,9 @@ func TestAComplaintIsItsFirstLineWithoutParticulars(t *testing.T) {
 		"fsck.f2fs: exit status 1\nInfo: MKFS version\n  \"Linux version 6.1\"\nInfo: FSCK version\n" +
 			"  from \"Linux version 6.1\"\n    to \"Linux version 6.1\"\n" +
 			"[ASSERT] (sanity_check_nid: 42)  --> nid[0x66] is bad": "[ASSERT] (sanity_check_nid: N) --> nid[N] is bad",
-		"Block bitmap differences:  -7 -(8--9)": "Block bitmap differences",
-		"sh: exit status 4\n":                   "fsck fails",
+		"Inode 15 extent tree (at level 1) could be shorter.  Optimize? no\n\n" +
+			"Block bitmap differences:  -7 -(8--9)": "Block bitmap differences",
+		"sh: exit status 4\n": "fsck fails",
 	} {
 		if got := complaint(output); got != want {
 			t.Errorf("got %q, and not %q", got, want)
