@@ -75,6 +75,12 @@ func (s *Schedule) Parks() []*Hold {
 	return slices.DeleteFunc(slices.Clone(s.GetHolds()), func(h *Hold) bool { return !h.IsPark() })
 }
 
+// MaxHolds is how many the guest has room for in a run, and MaxParks how many of them may be parks.
+const MaxHolds, MaxParks = 16, 4
+
+// HasRoom reports whether the guest could take one more hold of any mode.
+func (s *Schedule) HasRoom() bool { return len(s.GetHolds()) < MaxHolds && len(s.Parks()) < MaxParks }
+
 // TracedFrom returns the index of the first call whose accesses are traced.
 func (s *Schedule) TracedFrom() uint32 {
 	parks := s.Parks()

@@ -89,9 +89,9 @@ type Point struct {
 	past *clock
 }
 
-// Follows reports whether an access happens before p.
+// Follows reports whether an access happens before p. Every point follows a context that has made none.
 func (p Point) Follows(e Epoch) bool {
-	return e.Slot == p.Slot || e.Time <= p.past.at(e.Slot).synchronised
+	return e.Slot == p.Slot || e.Slot == noSlot || e.Time <= p.past.at(e.Slot).synchronised
 }
 
 // InfluencedBy is Follows in the wider order.

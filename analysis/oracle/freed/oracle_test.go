@@ -1,6 +1,7 @@
 package freed_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,10 +53,27 @@ func TestPredict(t *testing.T) {
 		"a alloc o; a lock m; a unlock m; a read o; b lock m; b unlock m; b free o": "" +
 			"use after free in line 4, of memory freed in line 7",
 
+		"a alloc o; a lock m; a read o; a unlock m; c read p; c lock m; c unlock m; c release work p; " +
+			"b acquire work p; b free o": "",
+		"a alloc o; a lock m; a read o; a unlock m; c read p; c lock m; c unlock m; b free o": "" +
+			"use after free in line 3, of memory freed in line 8",
+		"a alloc o; a lock m; a read o; a unlock m; b read p; c lock m; c unlock m; b free o": "", // no clock for c
+
 		"a alloc o; a lock r reader; a read o; a unlock r reader; b acquire rcu r; b free o": "",
 		"a alloc o; a read o; a lock r reader; a read p; a unlock r reader; b acquire rcu r; b free o": "" +
 			"use after free in line 2, of memory freed in line 7",
 	})
+}
+
+func TestARunWithHoldsPredictsWhileItHasRoom(t *testing.T) {
+	for holds, want := range map[int]int{messages.MaxHolds - 1: 1, messages.MaxHolds: 0} {
+		run := fixture.Plain(t, "a alloc o", "a read o", "b free o")
+		schedule := &messages.Schedule{Holds: slices.Repeat([]*messages.Hold{{}}, holds)}
+		run.Request = &messages.RunRequested{Schedule: schedule}
+		if got := len(freed.Oracle{}.Predict(run, oracle.Everything)); got != want {
+			t.Errorf("with %d holds, it predicts %d", holds, got)
+		}
+	}
 }
 
 func TestAUseRecursWhoeverHasFreed(t *testing.T) {

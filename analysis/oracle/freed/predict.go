@@ -14,24 +14,20 @@ import (
 	"github.com/fsrace/fsrace/messages/trace"
 )
 
-const (
-	// Long enough for the journals' and the flusher's timers, which costs no real time.
-	patienceUS = 35_000_000
-	// The run that predicts must leave room for one more hold or park.
-	maxInherited = 3
-)
+// Long enough for the journals' and the flusher's timers, which costs no real time.
+const patienceUS = 35_000_000
 
 // Predict returns the frees that nothing keeps from overtaking another context's last use of the object.
 func (Oracle) Predict(run *index.Run, wanted oracle.Filter) (findings []*messages.Finding) {
 	// An intrusion mostly repeats the frees of its scout.
-	if len(run.Request.GetSchedule().GetHolds()) > maxInherited || run.Request.GetGoal() == messages.Goal_GOAL_INTRUDE {
+	if !run.Request.GetSchedule().HasRoom() || run.Request.GetGoal() == messages.Goal_GOAL_INTRUDE {
 		return nil
 	}
-	sites := map[[2]trace.PC]bool{}
-	for _, p := range unorderedFrees(run) {
+	sites, seen := map[[2]trace.PC]bool{}, orderOf(run)
+	for _, p := range seen.unordered {
 		p.use = wayIn(run, p.use)
 		both := [2]trace.PC{run.Trace[p.use].PC, run.Trace[p.free].PC}
-		if sites[both] || isInTheWay(run, p) || run.Trace[p.use].Kind == trace.Lock && !run.CanPark(p.use) {
+		if sites[both] || seen.isInTheWay(run, p) || run.Trace[p.use].Kind == trace.Lock && !run.CanPark(p.use) {
 			continue
 		}
 		sites[both] = true
@@ -49,11 +45,22 @@ type lastUse struct {
 	order.Epoch
 }
 
-func unorderedFrees(run *index.Run) (pairs []pair) {
+// An ordering is what happens-before says of a run's frees.
+type ordering struct {
+	unordered []pair
+	frees     map[int]order.Point // of those, by their seq
+	locks     map[int]order.Epoch // by their seq: the last access of the context that takes one
+}
+
+func orderOf(run *index.Run) ordering {
 	var clocks order.Order
+	seen := ordering{frees: map[int]order.Point{}, locks: map[int]order.Epoch{}}
 	uses := map[int][]lastUse{} // by the seq of the free
 	for seq := range run.Trace {
 		r := &run.Trace[seq]
+		if r.Kind == trace.Lock && !r.Flags.Has(trace.RCULock) {
+			seen.locks[seq] = clocks.Now(r.Context).Epoch
+		}
 		switch {
 		case r.Kind == trace.Access, r.Kind == trace.Lock && r.Flags.Has(trace.Counted):
 			now, object := clocks.Access(seq, r.Context), run.Object(seq)
@@ -63,8 +70,8 @@ func unorderedFrees(run *index.Run) (pairs []pair) {
 			}
 		case r.Kind == trace.Free:
 			for _, use := range uses[seq] {
-				if !clocks.Now(r.Context).Follows(use.Epoch) {
-					pairs = append(pairs, pair{use.Time.Seq(), seq})
+				if now := clocks.Now(r.Context); !now.Follows(use.Epoch) {
+					seen.unordered, seen.frees[seq] = append(seen.unordered, pair{use.Time.Seq(), seq}), now
 				}
 			}
 		case r.Kind == trace.Unlock && r.Flags.Has(trace.RCULock):
@@ -73,7 +80,7 @@ func unorderedFrees(run *index.Run) (pairs []pair) {
 			clocks.Apply(r)
 		}
 	}
-	return pairs
+	return seen
 }
 
 func noted(uses []lastUse, use lastUse) []lastUse {
@@ -101,8 +108,8 @@ func wayIn(run *index.Run, use int) int {
 }
 
 // isInTheWay reports whether a hold at the use would keep the free from coming. It would if the use is
-// what lets go of the object, is in a read section, or is under a lock that another takes before the free.
-func isInTheWay(run *index.Run, p pair) bool {
+// what lets go of the object, is in a read section, or is under a lock that is taken on the way to the free.
+func (o ordering) isInTheWay(run *index.Run, p pair) bool {
 	use, held := &run.Trace[p.use], run.Locks.At(p.use)
 	if use.Kind == trace.Lock && held != nil {
 		held = held.Below()
@@ -115,7 +122,8 @@ func isInTheWay(run *index.Run, p pair) bool {
 	return held != nil && slices.ContainsFunc(run.Locks.Taken(p.use, p.free), func(seq int32) bool {
 		taken := &run.Trace[seq]
 		return taken.Context != use.Context &&
-			held.Blocks(lockset.Held{Lock: lockset.LockOf(taken), Shared: taken.Flags.Has(trace.Shared)})
+			held.Blocks(lockset.Held{Lock: lockset.LockOf(taken), Shared: taken.Flags.Has(trace.Shared)}) &&
+			o.frees[p.free].Follows(o.locks[int(seq)])
 	})
 }
 

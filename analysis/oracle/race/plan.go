@@ -22,8 +22,7 @@ const (
 	// to the end anyway. This many records are a few calls, in which the sides go on.
 	recordsAfterHold = 15_000
 
-	// The guest has room for 16 holds, and takes a run of 600 s for hung.
-	maxHolds       = 16
+	// The guest takes a run of 600 s for hung.
 	maxInheritedUS = 300_000_000
 )
 
@@ -140,7 +139,7 @@ func extended(schedule *messages.Schedule, holds ...*messages.Hold) *messages.Sc
 	for _, h := range kept {
 		waitUS += uint64(h.Tries) * uint64(h.PatienceUs)
 	}
-	if len(kept)+len(holds) > maxHolds || waitUS > maxInheritedUS {
+	if len(kept)+len(holds) > messages.MaxHolds || waitUS > maxInheritedUS {
 		kept = nil
 	}
 	schedule.Holds = slices.Concat(kept, holds)
@@ -149,7 +148,7 @@ func extended(schedule *messages.Schedule, holds ...*messages.Hold) *messages.Sc
 }
 
 func roomIn(schedule *messages.Schedule) int {
-	return max(minTogether, min(maxTogether, maxHolds-len(schedule.GetHolds())))
+	return max(minTogether, min(maxTogether, messages.MaxHolds-len(schedule.GetHolds())))
 }
 
 // together returns the races that get a hold, and all that those serve. A site has room for

@@ -1,7 +1,10 @@
 // Package shm is the host's side of the memory that it shares with a guest.
 package shm
 
-import "github.com/fsrace/fsrace/messages/trace"
+import (
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
+)
 
 // These mirror guest/runtime/abi.h, and a test holds them to it.
 const (
@@ -11,8 +14,8 @@ const (
 	maxActions      = 32
 	dataSize        = 64 << 10
 	frameSize       = 16 << 10
-	maxHolds        = 16
-	maxParks        = 4
+	maxHolds        = messages.MaxHolds
+	maxParks        = messages.MaxParks
 	delayRing       = 4096
 	edgeSlots       = 1 << 16
 	siteSlots       = 1 << 22
