@@ -159,6 +159,19 @@ func TestACompressedClusterAfterALargeHoleIsNoDamage(t *testing.T) {
 	}
 }
 
+func TestASurveyLeavesAUserItsCredentials(t *testing.T) {
+	program := parse(`1: chmod(".", 0777)
+		1: seteuid(70000)
+		1: fd = tmpfile(".", 0600)
+		1: pwrite(fd, 100, 0)
+		1: linkfd(fd, "a")
+		1: fsync(fd)`)
+	got := benchOn(t, aged("ext4", "default").FileSystem).run(t, program, inspected(1)).Inspected
+	if len(got.Breaches) > 0 || !slices.Equal(got.Judged, everyWitness) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestAWorkersMachineHasEveryWitnessToo(t *testing.T) {
 	ctx, target := t.Context(), aged("ext4", "default")
 	spec, files, err := must(guest().Machine(ctx, target.FileSystem)).Spec()

@@ -16,7 +16,6 @@
 #include "executor.h"
 
 #define MOUNT_POINT	"/mnt"
-#define STACK_SIZE	(16 << 10)
 
 /* The first processor is left to this thread and to the kernel's own. */
 #define PROGRAM_CPUS	3
@@ -90,8 +89,9 @@ static void make_calls(struct thread *self)
 	}
 }
 
-static void run_thread(struct thread *self)
+static void run_thread(void *thread)
 {
+	struct thread *self = thread;
 	__u32 number = self - threads;
 	char name[] = { 't', 'h', 'r', 'e', 'a', 'd', ' ', '1' + number, 0 };
 
@@ -108,17 +108,22 @@ static void run_thread(struct thread *self)
 	}
 }
 
-static void spawn(struct thread *thread)
+void start_thread(void (*run)(void *), void *argument, char *stack_end, long flags)
 {
-	long flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
 	long result = __NR_clone;
 
+	flags |= CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
 	/* The child has a new stack, so it must not come back into this function. */
-	asm volatile("syscall; test %%rax, %%rax; jnz 1f; mov %[thread], %%rdi; call *%[run]; 1:"
+	asm volatile("syscall; test %%rax, %%rax; jnz 1f; mov %[argument], %%rdi; call *%[run]; 1:"
 		     : "+a"(result)
-		     : "D"(flags), "S"(thread->stack + STACK_SIZE), [thread] "r"(thread), [run] "r"(run_thread)
+		     : "D"(flags), "S"(stack_end), [argument] "r"(argument), [run] "r"(run)
 		     : "rcx", "r11", "memory");
 	must(result);
+}
+
+static void spawn(struct thread *thread)
+{
+	start_thread(run_thread, thread, thread->stack + STACK_SIZE, 0);
 	await(&thread->parked);
 }
 

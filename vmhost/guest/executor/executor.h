@@ -6,6 +6,8 @@
 
 #include "../runtime/abi.h"
 
+#define STACK_SIZE	(16 << 10)
+
 /* One thread's memory for its calls. Direct I/O needs the buffer to start a page. */
 struct scratch {
 	char buffer[FSRACE_BUFFER_SIZE];
@@ -40,6 +42,7 @@ static inline void note(enum fsrace_entry_kind kind, __u32 detail, long value, c
 /* executor.c */
 extern struct fsrace_program program;
 extern long results[FSRACE_MAX_INSTRUCTIONS];
+void start_thread(void (*run)(void *), void *argument, char *stack_end, long flags);
 long unmount_when_idle(const char *path);
 
 /* extras.c */

@@ -6,6 +6,7 @@
 #include <linux/fcntl.h>
 #include <linux/fs.h>
 #include <linux/limits.h>
+#include <linux/sched.h>
 #include <linux/stat.h>
 
 #include "executor.h"
@@ -119,18 +120,33 @@ static void survey_path(const char *path)
 	SYSCALL(close, fd);
 }
 
-/* The thread may have become another user. */
+static void survey_all(void)
+{
+	for (const char *path = surveyed_paths; *path; path += length(path) + 1)
+		survey_path(path);
+}
+
+static void survey_as_root(void *unused __attribute__((unused)))
+{
+	SYSCALL(setresuid, -1, 0, -1);
+	survey_all();
+	SYSCALL(exit, 0);
+}
+
+/*
+ * A thread that has become another user leaves it to a new one. If it went to root and back, it would have
+ * new credentials, and linkat would no longer take it for the opener of its files.
+ */
 long survey(__u32 label)
 {
-	long user;
+	static char stack[STACK_SIZE] __attribute__((aligned(16)));
 
 	if (!surveyed_paths)
 		return 0;
-	user = SYSCALL(geteuid, 0);
-	SYSCALL(setresuid, -1, 0, -1);
 	note(FSRACE_SURVEYED, label, 0, 0, 0);
-	for (const char *path = surveyed_paths; *path; path += length(path) + 1)
-		survey_path(path);
-	SYSCALL(setresuid, -1, user, -1);
+	if (SYSCALL(geteuid, 0))
+		start_thread(survey_as_root, 0, stack + STACK_SIZE, CLONE_VFORK);
+	else
+		survey_all();
 	return 0;
 }
