@@ -83,9 +83,12 @@ func (s *Schedule) HasRoom() bool { return len(s.GetHolds()) < MaxHolds && len(s
 
 // TracedFrom returns the index of the first call whose accesses are traced.
 func (s *Schedule) TracedFrom() uint32 {
-	parks := s.Parks()
-	if !s.GetSkipsHead() || len(parks) == 0 {
+	if !s.GetSkipsHead() {
 		return 0
+	}
+	parks := s.Parks()
+	if len(parks) == 0 {
+		return s.Head
 	}
 	return slices.MinFunc(parks, func(a, b *Hold) int { return cmp.Compare(a.Call, b.Call) }).Call
 }
@@ -109,4 +112,12 @@ func (s *Schedule) NextWindow() *Schedule {
 	next := proto.CloneOf(cmp.Or(s, &Schedule{}))
 	next.Window++
 	return next
+}
+
+// Unheld returns a copy that has no holds, and traces the same calls. Tracing takes
+// guest time, so a run with a traced head would differ in more than its holds.
+func (s *Schedule) Unheld() *Schedule {
+	unheld := proto.CloneOf(s)
+	unheld.Holds, unheld.Head = nil, s.TracedFrom()
+	return unheld
 }

@@ -15,7 +15,7 @@ import (
 func (in *inspector) attribute(b *messages.Breach, request *messages.RunRequested, program *effect.Program) {
 	if len(request.Schedule.Parks()) > 0 {
 		unheld := proto.CloneOf(request)
-		unheld.Schedule.Holds = nil
+		unheld.Schedule = request.Schedule.Unheld()
 		if b.Unforced = in.recurs(b, unheld); !b.Unforced {
 			b.Intruders = in.needed(b, request, intrudersOf(request))
 			return

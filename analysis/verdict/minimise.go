@@ -83,9 +83,7 @@ func (m *minimiser) happens(program *messages.Program, schedule *messages.Schedu
 // isForced reports whether a finding needs its parks. Many bugs lose data in the same
 // way, and one that needs no park would else take the place of the one that is minimised.
 func (m *minimiser) isForced(found *messages.Finding) bool {
-	unheld := proto.CloneOf(found.Schedule)
-	unheld.Holds = nil
-	return len(found.Schedule.Parks()) > 0 && m.pursuit().try(found.Program, unheld).Recurrence() == nil
+	return len(found.Schedule.Parks()) > 0 && m.pursuit().try(found.Program, found.Schedule.Unheld()).Recurrence() == nil
 }
 
 // minimiseHarm goes round while that pays: without one call, another may no longer be needed, nor a second thread.
@@ -134,8 +132,7 @@ func (m *minimiser) traceAll() {
 
 // dropConcurrency tries the calls one after the other, and then at least without holds.
 func (m *minimiser) dropConcurrency() {
-	unheld := toTheEnd(m.best.Schedule)
-	unheld.Holds = nil
+	unheld := toTheEnd(m.best.Schedule).Unheld()
 	if m.best.Program.Threads() > 1 && m.happens(corpus.OnOneThread(m.best.Program), unheld, schedulesATry) {
 		return
 	}
@@ -177,6 +174,7 @@ func renumbered(schedule *messages.Schedule, kept []uint32) *messages.Schedule {
 		return uint32(i)
 	}
 	schedule = proto.CloneOf(schedule)
+	schedule.Head = place(schedule.Head)
 	for _, park := range schedule.Parks() {
 		park.Call, park.Until = place(park.Call), place(park.Until)
 	}

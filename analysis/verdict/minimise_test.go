@@ -64,6 +64,21 @@ func TestAHeadIsTracedOnlyIfTheFindingSurvivesThat(t *testing.T) {
 	}
 }
 
+func TestAParkIsNotKeptForTheSakeOfItsUntracedHead(t *testing.T) {
+	g := warning(0, func(r *messages.RunRequested, _ int) bool { return r.Schedule.TracedFrom() > 0 })
+	park := &messages.Hold{Mode: messages.HoldMode_HOLD_MODE_PARK, Pc: fixture.At(1), Call: 2, Until: 3}
+	request := &messages.RunRequested{
+		Program:  fixture.Program(t, `1: rmdir("a")`, `1: mkdir("a", 0755)`, `1: unlink("d")`),
+		Schedule: &messages.Schedule{InTurn: true, SkipsHead: true, Holds: []*messages.Hold{park}},
+	}
+	found := analysis.Check(g.index(t, request), oracle.Everything)[0]
+	found.SetRun(request)
+	m := verdict.Minimise(g.runner(t), found, g.sites)
+	if got := m.Smallest().Schedule; len(got.Holds) > 0 || got.Head != 1 || m.Hits != m.Runs {
+		t.Errorf("got %v", m)
+	}
+}
+
 func TestACrashHasItsUnmountTraced(t *testing.T) {
 	g := warning(0, withBothCalls)
 	found := g.find(t).Finding

@@ -155,7 +155,7 @@ func (p *pursuit) newDelays(old *messages.Schedule) *messages.Schedule {
 func withDelays(old, delays *messages.Schedule) *messages.Schedule {
 	delays.Window, delays.InTurn, delays.DiskLatencyUs = old.GetWindow(), old.GetInTurn(), old.GetDiskLatencyUs()
 	delays.Inspection, delays.SkipsUnmount = old.GetInspection(), isUntracedAtTheEnd(old)
-	delays.SkipsHead, delays.PassesOver = old.GetSkipsHead(), old.GetPassesOver()
+	delays.SkipsHead, delays.Head, delays.PassesOver = old.GetSkipsHead(), old.GetHead(), old.GetPassesOver()
 	return delays
 }
 
