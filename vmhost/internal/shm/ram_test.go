@@ -56,13 +56,16 @@ func TestMemoryThatOneRunHasFilledIsGivenBack(t *testing.T) {
 }
 
 func TestThePlainTextLacksOnlyItsCalls(t *testing.T) {
-	const call, last = pageSize - 2, 2<<20/pageSize - 1
+	const call, across, last = pageSize - 5, 2*pageSize - 4, 2<<20/pageSize - 1
 	m, ram := Memory{mapped(t, Size)}, Pages{0: pageOf("a"), 1: pageOf("b"), last: pageOf("c"), last + 1: pageOf("d")}
-	m.SetPlainText(ram, []uint32{call})
+	m.SetPlainText(ram, []uint32{call, across})
 	m.Clear()
 	text := m.Bytes[textOffset:]
 	if got := text[call-1 : call+6]; string(got) != "a"+string(nop)+"b" || ram[0][call] != 'a' {
 		t.Errorf("around the call it has %q, or the original has changed", got)
+	}
+	if got := text[across : across+4]; string(got) != "bbbb" {
+		t.Errorf("a call across two pages has become %q", got)
 	}
 	if end := m.shared().plainTextEnd; end != 2<<20 || text[end-1] != 'c' || text[end] != 0 {
 		t.Errorf("it does not end with its large page, but at %d", end)

@@ -17,7 +17,10 @@ func (m Memory) SetPlainText(ram Pages, calls []uint32) {
 		}
 	}
 	for _, call := range calls {
-		copy(text[call:], nop)
+		// While the guest changes copies, its TLB may have a page of each. A call across two would then be half of each.
+		if int(call%pageSize)+len(nop) <= pageSize {
+			copy(text[call:], nop)
+		}
 	}
 	m.shared().plainTextEnd = end
 }
