@@ -75,8 +75,11 @@ func (s *Schedule) Parks() []*Hold {
 	return slices.DeleteFunc(slices.Clone(s.GetHolds()), func(h *Hold) bool { return !h.IsPark() })
 }
 
-// MaxHolds is how many the guest has room for in a run, and MaxParks how many of them may be parks.
-const MaxHolds, MaxParks = 16, 4
+// The guest has room for so many holds in a run, and so many of those may be parks.
+const (
+	MaxHolds = 16
+	MaxParks = 4
+)
 
 // HasRoom reports whether the guest could take one more hold of any mode.
 func (s *Schedule) HasRoom() bool { return len(s.GetHolds()) < MaxHolds && len(s.Parks()) < MaxParks }
