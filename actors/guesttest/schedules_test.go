@@ -193,6 +193,17 @@ func TestAnOvertakeFindsARaceThatOrderingHides(t *testing.T) {
 	t.Error("no overtake made it collide")
 }
 
+// beginAlike passes over whether a write changed anything. Its record learns
+// that only once its context goes on, which may be after the two runs have parted.
+func beginAlike(a, b trace.Trace, records int) bool {
+	return slices.EqualFunc(a[:records], b[:records], func(x, y trace.Record) bool {
+		if x.Kind == trace.Access {
+			x.Flags, y.Flags = x.Flags|trace.Unchanged, y.Flags|trace.Unchanged
+		}
+		return x == y
+	})
+}
+
 func TestASweepRepeatsItsRunAndEndsAtItsDeadline(t *testing.T) {
 	b, program, schedule := newBench(t, "ext4"), parse(busyProgram), delays(1)
 	first := b.run(t, program, schedule)
@@ -205,7 +216,7 @@ func TestASweepRepeatsItsRunAndEndsAtItsDeadline(t *testing.T) {
 	second := b.run(t, program, plan.Schedule(schedule))
 	swept := second.Trace
 	firstHold := slices.IndexFunc(swept, func(r trace.Record) bool { return r.Kind == trace.Hold })
-	if firstHold < 0 || !slices.Equal(swept[:firstHold], whole[:firstHold]) {
+	if firstHold < 0 || !beginAlike(swept, whole, firstHold) {
 		t.Fatalf("the sweep strays before its first hold, at %d", firstHold)
 	}
 	collided := func(r *messages.Race) bool { return r.Confirmed && slices.Contains(plan.Races(), r.Id) }
@@ -216,7 +227,7 @@ func TestASweepRepeatsItsRunAndEndsAtItsDeadline(t *testing.T) {
 	half := len(whole) / 2
 	schedule.Deadline = uint32(half + 1)
 	cut := b.trace(t, program, schedule)
-	if !slices.Equal(cut[:half], whole[:half]) {
+	if !beginAlike(cut, whole, half) {
 		t.Error("a run strays before its deadline")
 	}
 	if returns := cut[half:].Count(trace.Return); returns != 1 || whole[half:].Count(trace.Return) < 2 {
