@@ -246,3 +246,44 @@ func TestTwoWritesThatReadTheSameAreToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatATruncationHasCutOffMustNotComeBack(t *testing.T) {
+	const written = opened + "1: pwrite(fd, 8192, 0)\n"
+	survey := observed.Survey{"a": {
+		Status:   observed.Status{Mode: unix.S_IFREG},
+		Contents: observed.ContentsOf([]byte(strings.Repeat("baaA0000", 512))),
+	}}
+	inTurn, overlapping := []observed.Time{0, 1, 2, 3, 4, 5, 6, 7}, []observed.Time{0, 1, 2, 5, 4, 6, 7, 8}
+	const breach = `After the calls, bytes 2048 to 4095 of "a" are what pwrite(fd1, 8192, 0) wrote. `
+	for _, c := range []struct {
+		calls string
+		times []observed.Time
+		want  string
+	}{
+		{"1: ftruncate(fd, 2048)\n1: fsync(fd)", inTurn, breach + "ftruncate(fd1, 2048) had cut those off."},
+		{"1: truncate(\"./a\", 2045)\n1: fsync(fd)", inTurn, breach + `truncate("./a", 2045) had cut those off.`},
+		{"2: ftruncate(fd, 2048)\n1: fsync(fd)", overlapping, ""},
+		{"1: ftruncate(fd, 4096)\n1: fsync(fd)", inTurn, ""},
+		{"1: truncate(\"b\", 0)\n1: fsync(fd)", inTurn, ""},
+		{"1: ftruncate(fd, 2048)\n1: rename(\"b\", \"a\")", inTurn, ""},
+		{"1: ftruncate(fd, 2048)\n1: insert_range(fd, 0, 4096)", inTurn, ""},
+	} {
+		if got := inspectionOf(t, written+c.calls, c.times...).cutOffIn(survey).GetText(); got != c.want {
+			t.Errorf("%q gives %q", c.calls, got)
+		}
+	}
+}
+
+func TestASerialOrderThatIsWrongItselfJudgesNothing(t *testing.T) {
+	in := inspectionOf(t, opened+"1: pwrite(fd, 64, 0)\n2: ftruncate(fd, 0)", 0, 1, 2, 5, 3, 4)
+	log := &observed.Log{
+		Calls: map[uint32]observed.Call{1: {Began: 0, Returned: 1}, 2: {Began: 2, Returned: 3}, 3: {Began: 4, Returned: 5}},
+		Surveys: map[uint32]observed.Survey{trace.Unmount: {"a": {
+			Status:   observed.Status{Mode: unix.S_IFREG},
+			Contents: observed.ContentsOf([]byte(strings.Repeat("baaA0000", 8))),
+		}}},
+	}
+	if in.isSound(&reference{[]int{0, 1, 2}, log}) || !in.isSound(&reference{[]int{0, 2, 1}, log}) {
+		t.Error("the write may outlast the truncation, if and only if it comes second")
+	}
+}

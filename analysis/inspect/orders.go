@@ -99,6 +99,16 @@ func (in *inspection) refer(order []int) *reference {
 	return &reference{order, log}
 }
 
+// isSound reports whether a reference leaves only bytes that belong in the files. A right run would differ from another.
+func (in *inspection) isSound(r *reference) bool {
+	serial := *in
+	serial.log, serial.calls = r.Log, slices.Clone(in.calls)
+	for _, i := range r.order {
+		serial.calls[i].Observed = r.made(i)
+	}
+	return serial.finalProvenance() == nil
+}
+
 func (r *reference) made(index int) observed.Call {
 	return r.Call(uint32(slices.Index(r.order, index) + 1))
 }

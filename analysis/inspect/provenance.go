@@ -19,6 +19,7 @@ import (
 // The executor's stamp() says what these mean.
 const (
 	stampSize  = 8
+	writerSize = 3
 	sectorSize = 512
 	unnumbered = 26*26*26 - 1
 )
@@ -33,6 +34,16 @@ func (in *inspection) writerOf(data []byte) (number int, found bool) {
 	}
 	number = int(stamp[0]-'a') + 26*int(stamp[1]-'a') + 26*26*int(stamp[2]-'a')
 	return number, number == unnumbered || number < len(in.calls)
+}
+
+// repeatedStamp returns the first whole stamp at the start of some bytes, or none
+// unless it comes twice. One by itself may be parts of two, where writes meet.
+func repeatedStamp(data []byte) (offset int, stamp []byte) {
+	place := stampForm.FindIndex(data[:min(len(data), sampleSize)])
+	if place == nil || !bytes.HasPrefix(data[place[1]:], data[place[0]:place[1]]) {
+		return 0, nil
+	}
+	return place[0], data[place[0]:place[1]]
 }
 
 func isOfStamp(b byte) bool {
@@ -62,18 +73,13 @@ func (in *inspection) misplaced(read call) (s span, found bool) {
 		return s, false
 	}
 	data := read.Observed.Shown
-	for at := 0; at+3*stampSize <= len(data); at += sectorSize {
-		place := stampForm.FindIndex(data[at:][:sampleSize])
-		if place == nil {
+	for at := 0; at < len(data); at += sectorSize {
+		offset, stamp := repeatedStamp(data[at:])
+		writer, isKnown := in.writerOf(stamp)
+		if !isKnown || writer == unnumbered || in.calls[writer].Offset == effect.Unknown {
 			continue
 		}
-		start := at + place[0]
-		stamp := data[start:][:stampSize]
-		writer, _ := in.writerOf(stamp)
-		isRepeated := bytes.HasPrefix(data[start+stampSize:], stamp) // or it may be parts of two, where writes meet
-		if !isRepeated || writer >= len(in.calls) || in.calls[writer].Offset == effect.Unknown {
-			continue
-		}
+		start := at + offset
 		sector, _ := strconv.Atoi(string(stamp[4:]))
 		from := read.Offset + int64(start) - in.calls[writer].Offset
 		if from%stampSize != 0 || from/sectorSize != int64(sector) {
@@ -99,7 +105,15 @@ func (in *inspection) provenance() verdict {
 			return verdict{breach: in.wrongBytes(c, s, "That call wrote them to another place.")}
 		}
 	}
-	return verdict{breach: in.foreignIn(in.final(), "After the calls, ")}
+	return verdict{breach: in.finalProvenance()}
+}
+
+func (in *inspection) finalProvenance() *messages.Breach {
+	breach := in.foreignIn(in.final(), "After the calls, ")
+	if breach == nil && !in.OwnImage {
+		return in.cutOffIn(in.final())
+	}
+	return breach
 }
 
 func (in *inspection) wrongBytes(c call, s span, because string) *messages.Breach {

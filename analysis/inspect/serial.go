@@ -26,7 +26,7 @@ func (in *inspection) serialOrders() verdict {
 			return verdict{exception: tooManyOrders}
 		}
 		r := in.refer(order)
-		if r == nil {
+		if r == nil || !in.isSound(r) {
 			return verdict{exception: noReference}
 		}
 		in.references = append(in.references, r)

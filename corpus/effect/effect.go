@@ -39,11 +39,12 @@ type Call struct {
 	Syncs      Scope
 	IsRare     bool // few programs make it, and it is no mere form of a common call
 
-	Offset, Count int64 // of the bytes in a file that it works on, or Unknown
-	NewSize       int64 // that it truncates to, or Unknown
-	Opener        int   // the call that opened its first file, or Unknown
-	Uses          []int // those that returned its descriptors and mappings
-	Closes        bool  // the one that it uses
+	Offset, Count int64  // of the bytes in a file that it works on, or Unknown
+	NewSize       int64  // that it truncates to, or Unknown
+	Opener        int    // the call that opened its first file, or Unknown
+	Uses          []int  // those that returned its descriptors and mappings
+	Closes        bool   // the one that it uses
+	Path          string // by which it, or else its opener, looks its first file up
 	Options       string
 }
 
@@ -96,8 +97,12 @@ func newCall(c *prog.Call, indexes map[*prog.Call]uint32) Call {
 			call.Options = arg.Text
 		}
 	}
-	if opener := openerOf(c); opener != c {
+	opener := openerOf(c)
+	if opener != c {
 		call.Opener = int(indexes[opener])
+	}
+	if i := slices.IndexFunc(opener.Args, prog.Arg.IsPath); i >= 0 {
+		call.Path = path.Clean(opener.Args[i].Text)
 	}
 	isPlain := call.Has(Reads|Writes|Looks|Opens|Reclaims) || call.Closes || call.Syncs != Nothing
 	call.IsRare = c.Syscall.Weight < commonWeight && !isPlain
