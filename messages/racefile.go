@@ -81,12 +81,14 @@ func (f *Finding) isWhole(kind string) bool {
 
 // Summary says how much timing the minimised program needs.
 func (m *Minimised) Summary() string {
-	verb := "happens"
-	delays := "no delays"
-	if m.Race != nil {
+	schedule, verb, delays := m.Smallest().GetSchedule(), "happens", "no delays"
+	switch {
+	case m.Race != nil:
 		verb = "collides"
+	case len(schedule.GetHolds()) > 0:
+		verb = "has a forced switch, and then happens"
 	}
-	if m.Smallest().GetSchedule().GetMeanGap() > 0 {
+	if schedule.GetMeanGap() > 0 {
 		delays = "its delays"
 	}
 	return fmt.Sprintf("%s with %s, and in %d of %d runs with random ones", verb, delays, m.Hits, m.Runs)

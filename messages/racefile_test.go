@@ -27,3 +27,15 @@ func TestEachBugThatWasFoundOpensAndIsInItsTable(t *testing.T) {
 		}
 	}
 }
+
+func TestASummaryDoesNotPassForcedHarmOffAsUnforced(t *testing.T) {
+	m := &messages.Minimised{Finding: &messages.Finding{Schedule: &messages.Schedule{}}, Hits: 7, Runs: 8}
+	const unforced = "happens with no delays, and in 7 of 8 runs with random ones"
+	if got := m.Summary(); got != unforced {
+		t.Errorf("with no hold: %s", got)
+	}
+	m.Finding.Schedule.Holds = []*messages.Hold{{}}
+	if got := m.Summary(); got != "has a forced switch, and then "+unforced {
+		t.Errorf("with a hold: %s", got)
+	}
+}
