@@ -42,6 +42,9 @@ var misplacesCluster = regexp.MustCompile(`\A(?:[^[\n].*\n|\n)*\[FIX\] \(fsck_ch
 var refusal = regexp.MustCompile(`(?im)^usage:|(?:unsupported|unknown) [\w/ -]*features?|` +
 	`newer (?:version of e2fsck|xfsprogs)`)
 
+// fsck.f2fs quotes this host's /proc/version, which names a user and a machine. Reports are sent to others.
+var hostVersion = regexp.MustCompile(`(?m)^Info: (?:MKFS|FSCK) version\n(?: +.*"Linux version .*\n)+`)
+
 func prints(pattern string) func(int, string) bool {
 	damage := regexp.MustCompile(pattern)
 	return func(_ int, output string) bool { return damage.MatchString(output) }
@@ -61,7 +64,7 @@ func Check(ctx context.Context, fsck []string, disk shm.Disk) (*messages.Fsck, e
 	var output string
 	err := withFiles(disk, func(files files) error {
 		out, err := files.run(limited, fsck...)
-		output = string(out)
+		output = hostVersion.ReplaceAllString(string(out), "")
 		return err
 	})
 	said := func(ending string) string {

@@ -90,6 +90,9 @@ func TestAFsckThatCannotJudgeFindsNoDamage(t *testing.T) {
 				if verdictOf(got) != want || want != "clean" && !strings.Contains(got.Output(), "\n") {
 					t.Errorf("the image is %s, want %s:\n%s", verdictOf(got), want, got.Output())
 				}
+				if strings.Contains(got.Output(), "Linux version") {
+					t.Errorf("it tells of this host:\n%s", got.Output())
+				}
 			}
 			expect("clean", "", nil)
 			expect("damaged", "", fs.damage)
