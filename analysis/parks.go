@@ -2,7 +2,9 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/messages"
@@ -46,7 +48,7 @@ func addParks(run *index.Run, f *messages.Finding) {
 			}
 		}
 		if end < len(run.Trace) {
-			add(end, ends, nil)
+			add(end, ends+lingering(run, park), nil)
 		}
 	}
 	// A run that confirms races has many holds, which are mostly beside the point.
@@ -62,4 +64,13 @@ func addParks(run *index.Run, f *messages.Finding) {
 	f.Interleaving = slices.CompactFunc(f.Interleaving, func(a, b *messages.Moment) bool {
 		return a.Seq == b.Seq && a.Text == b.Text
 	})
+}
+
+// lingering tells of a park that outlasts its intruders. The harm may need the commit or the writeback that comes then.
+func lingering(run *index.Run, park int) string {
+	parks, i := run.Request.GetSchedule().Parks(), int(run.Trace[park].Size)
+	if i >= len(parks) || parks[i].PatienceUs == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", after up to %v for the kernel's timers", time.Duration(parks[i].PatienceUs)*time.Microsecond)
 }

@@ -117,4 +117,11 @@ func TestAParkFollowsItsCallAsThatIsMinimised(t *testing.T) {
 	if park := smallest.Schedule.Parks()[0]; park.Call != 0 || park.Until != 2 || park.PatienceUs != 0 {
 		t.Errorf("the park is %v", park)
 	}
+	for patience, want := range map[uint32]string{0: "goes on", 2e6: "goes on, after up to 2s for the kernel's timers"} {
+		smallest.Schedule.Parks()[0].PatienceUs = patience
+		moments := harmOf(b.run(t, smallest.Program, smallest.Schedule))[0].Interleaving
+		if !slices.ContainsFunc(moments, func(m *messages.Moment) bool { return m.Text == want }) {
+			t.Errorf("nothing %s in %v", want, moments)
+		}
+	}
 }
