@@ -180,3 +180,14 @@ func TestOneRefusesSeveralPrograms(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTmpfsIsFilledOnlyOnRequest(t *testing.T) {
+	fills := func(target corpus.Target) bool {
+		names, _ := target.Offered()
+		return slices.Contains(names, "fill_disk")
+	}
+	asked := corpus.Target{FS: "tmpfs", Calls: []string{"fill_disk"}}
+	if fills(corpus.Target{FS: "tmpfs"}) || !fills(asked) || !fills(corpus.Target{FS: "ext4"}) {
+		t.Error("fill_disk is offered for the wrong targets")
+	}
+}

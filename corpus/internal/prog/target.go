@@ -61,6 +61,8 @@ func (d Description) isEquippedFor(s *spec.Syscall) bool {
 	switch {
 	case s.Name == "freeze": // a thaw that failed would look like a deadlock
 		return !slices.Contains(d.Extras, messages.ExtraFaults)
+	case s.Name == "fill_disk": // tmpfs allocates each page by itself, which fills a whole trace
+		return d.FS != "tmpfs"
 	case s.Needs == spec.MoreDisks:
 		return d.HasMoreDisks
 	default:
