@@ -64,6 +64,11 @@ var plantedBreaches = map[string]struct{ calls, title, text string }{
 		"free space shown from read",
 		"bytes 0 to 99 are what the disk's free space held",
 	},
+	"tail": {
+		"1: pwrite(fd, 96, 0)\n1: ftruncate(fd, 16)\n1: pwrite(fd, 1, 200)",
+		"wrong contents after the calls",
+		`bytes 16 to 95 of "tail racy" are what pwrite(fd1, 96, 0) wrote. ftruncate(fd1, 16) had cut those off.`,
+	},
 }
 
 func plantedBreach(name, form string) *messages.Program {

@@ -24,11 +24,12 @@ enum bug {
 	FLUSH,		/* fsync leaves its writes in the disk's cache */
 	STALE,		/* a file grows into a block that nobody has zeroed */
 	EARLY,		/* a write starts its own writeback, and fsync does not wait for that */
+	TAIL,		/* a truncation leaves the bytes that it cuts off */
 	BUGS,
 };
 
 static const char *const bug_names[BUGS] = {
-	"append", "shrink", "charge", "clean", "busy", "flush", "stale", "early",
+	"append", "shrink", "charge", "clean", "busy", "flush", "stale", "early", "tail",
 };
 
 struct planted_file {
@@ -111,12 +112,25 @@ static void resize(struct planted_file *f, u32 size)
 	f->dirty = true;
 }
 
+/* With no setattr, a truncation only sets the inode's size. */
+static void finish_truncation(struct planted_file *f)
+{
+	loff_t size = i_size_read(f->inode);
+
+	if (size >= f->head->size)
+		return;
+	if (!has(f, TAIL))
+		memset(page_address(f->data_page) + size, 0, PAGE_SIZE - size);
+	resize(f, size);
+}
+
 /* Takes the lock, and returns the size: from before that if the file has @bug. */
 static u32 lock_for_size(struct planted_file *f, enum bug bug)
 {
 	u32 early = READ_ONCE(f->head->size);
 
 	mutex_lock(&f->lock);
+	finish_truncation(f);
 	return has(f, bug) ? early : f->head->size;
 }
 
