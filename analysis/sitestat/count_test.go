@@ -98,6 +98,9 @@ func TestASiteIsTouchedAgainOnlyUnderFewerLocks(t *testing.T) {
 		{}, {Name: "inode", Size: 4, Members: []*messages.Member{{Name: "size", Size: 4}}},
 	}
 	kernel := index.NewKernel("test", sites)
+	if got := sitestat.Touches(kernel.Index(nil, fixture.Transcribe(t, "a write x @1"))); len(got) > 0 {
+		t.Errorf("a run with no call touches %v", got)
+	}
 	for i, c := range []struct {
 		before string
 		want   int

@@ -13,16 +13,14 @@ const maxTouches = 1500
 var fewestLocks = index.PerKernel(func(*index.Kernel) map[uint32]int { return map[uint32]int{} })
 
 // Touches returns the sites at which the calls use fields of shared objects. It leaves out those that
-// it has returned before, unless they now hold fewer locks, and those of the mount, which every run has.
+// it has returned before, unless they now hold fewer locks.
 func Touches(run *index.Run) (touches []*messages.Touch) {
 	fewest := fewestLocks(run.Kernel)
 	count(run, func(call uint32, _ bool, site *messages.SiteStat) {
 		locks, known := fewest[site.Pc]
-		if site.Field == "" || site.Initialising || known && locks <= len(site.Locks) || len(touches) == maxTouches {
-			return
-		}
-		fewest[site.Pc] = len(site.Locks)
-		if call != trace.NoCall {
+		isNews := !known || len(site.Locks) < locks
+		if isNews && call != trace.NoCall && site.Field != "" && !site.Initialising && len(touches) < maxTouches {
+			fewest[site.Pc] = len(site.Locks)
 			touches = append(touches, &messages.Touch{Call: call, Site: site})
 		}
 	})

@@ -77,12 +77,13 @@ func New(policy Policy) (*Evolution, error) {
 // Len is the number of seeds.
 func (e *Evolution) Len() int { return len(e.seeds.all) }
 
-// Add keeps a seed, less the calls that the file system lacks. It drops one that it has already.
+// Add keeps a seed, less the calls that the file system lacks. Of one that it has already, it keeps the touches.
 func (e *Evolution) Add(seed *messages.SeedAdded) {
 	// A seed that a newer fsrace stored may not unpack, and then counts as empty.
 	p, _ := prog.Unpack(seed.Program)
 	suited := p.Keep(func(c *prog.Call) bool { return e.target.Allows(c.Syscall) })
-	if e.seeds.add(suited) && len(suited) == len(p) {
+	e.seeds.add(suited)
+	if len(suited) == len(p) {
 		e.fields.add(suited, seed.Touches, e.policy.Focus)
 	}
 }

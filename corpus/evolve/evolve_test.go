@@ -203,10 +203,9 @@ func TestSeedsThatTouchAFieldArePairedUnlessALockPartsThem(t *testing.T) {
 		{"fsync(fd)", false, []string{"l" + messages.SharedSuffix}},
 	} {
 		site := &messages.SiteStat{Pc: uint32(pc), Field: "s.f", Writes: c.writes, Locks: c.locks}
-		f.Add(&messages.SeedAdded{
-			Program: mustParse(t, "1: fd = open(\"a\", O_CREAT, 0)\n1: "+c.call),
-			Touches: []*messages.Touch{{Call: 1, Site: site}},
-		})
+		seed := mustParse(t, "1: fd = open(\"a\", O_CREAT, 0)\n1: "+c.call)
+		f.Add(&messages.SeedAdded{Program: seed}) // as a shipped one, which comes with no touches
+		f.Add(&messages.SeedAdded{Program: seed, Touches: []*messages.Touch{{Call: 1, Site: site}}})
 	}
 	var aims [][2]uint32
 	for range 40 {

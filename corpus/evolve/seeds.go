@@ -33,17 +33,16 @@ func newSeeds() seeds { return seeds{known: map[fingerprint]bool{}, byUses: map[
 
 func (s *seeds) has(p prog.Prog) bool { return s.known[fingerprintOf(p)] }
 
-// add reports whether a program became a seed, which an empty or a known one does not.
-func (s *seeds) add(p prog.Prog) bool {
+// add passes over a program that is empty or known.
+func (s *seeds) add(p prog.Prog) {
 	hash := fingerprintOf(p)
 	if len(p) == 0 || s.known[hash] {
-		return false
+		return
 	}
 	added := seed{program: p, key: binary.BigEndian.Uint64(hash[:])}
 	s.known[hash] = true
 	s.all = append(s.all, added)
 	s.byUses[0] = append(s.byUses[0], added)
-	return true
 }
 
 // use returns a copy of one of the least-used seeds, of which there must be one.

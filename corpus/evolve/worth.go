@@ -69,8 +69,8 @@ func (e *Evolution) primitives(judged *messages.RunJudged, w worth) (seeds []*me
 			}
 			delete(touches, call)
 		}
-		// A site is reported once, so the seed that has it is the only way to it.
-		if (rank < maxPrimitives || len(seed.Touches) > 0) && !e.seeds.has(primitive) {
+		// A site is reported once, so the seed that has it is the only way to it, even if that seed is known.
+		if len(seed.Touches) > 0 || rank < maxPrimitives && !e.seeds.has(primitive) {
 			seeds = append(seeds, seed)
 		}
 	}
