@@ -18,7 +18,7 @@ import (
 func (in *inspection) cutOffIn(final observed.Survey) *messages.Breach {
 	for _, c := range in.calls {
 		node := final.At(c.Path)
-		if !c.truncates() || !c.Observed.Succeeded() || node.Type() != unix.S_IFREG || !in.isLastWord(c) {
+		if !c.truncates() || !c.Observed.Succeeded() || node.Type() != unix.S_IFREG || !in.staysTruncated(c) {
 			continue
 		}
 		if s, found := in.olderThan(c, node.Contents); found {
@@ -33,8 +33,8 @@ func (in *inspection) cutOffIn(final observed.Survey) *messages.Breach {
 	return nil
 }
 
-// isLastWord reports whether a truncation's path still names its file, and no call can have moved older data there.
-func (in *inspection) isLastWord(truncation call) bool {
+// staysTruncated reports whether a truncation's path still names its file, and no call can have moved older data there.
+func (in *inspection) staysTruncated(truncation call) bool {
 	lookup := truncation
 	if truncation.Opener != effect.Unknown {
 		lookup = in.calls[truncation.Opener]
@@ -45,16 +45,13 @@ func (in *inspection) isLastWord(truncation call) bool {
 	})
 }
 
-// olderThan returns the first bytes past a truncation's size that are from before it. It looks once in each
-// sector. A store does not count, since it may have gone past the end of a file that the truncation then grew.
+// olderThan returns the first bytes past a truncation's size that are from before it. It looks once a sector.
 func (in *inspection) olderThan(truncation call, contents observed.Contents) (s span, found bool) {
 	for _, number := range slices.Sorted(maps.Keys(contents.Pages)) {
 		page, start := contents.Pages[number][:], number*observed.PageSize
 		for at := max(0, truncation.NewSize-start); at < observed.PageSize; at += sectorSize - at%sectorSize {
 			offset, stamp := repeatedStamp(page[at:])
-			writer, isKnown := in.writerOf(stamp)
-			if !isKnown || writer != unnumbered &&
-				(in.calls[writer].Has(effect.Stores) || !in.calls[writer].Observed.Precedes(truncation.Observed)) {
+			if !in.predates(stamp, truncation) {
 				continue
 			}
 			end := at + int64(offset)
@@ -65,4 +62,15 @@ func (in *inspection) olderThan(truncation call, contents observed.Contents) (s 
 		}
 	}
 	return s, false
+}
+
+// predates reports whether a stamp was in its file before a truncation. That of a store
+// does not count, since it may have gone past the end of a file that the truncation then grew.
+func (in *inspection) predates(stamp []byte, truncation call) bool {
+	number, isKnown := in.writerOf(stamp)
+	if !isKnown || number == unnumbered {
+		return isKnown
+	}
+	writer := in.calls[number]
+	return !writer.Has(effect.Stores) && writer.Observed.Precedes(truncation.Observed)
 }
