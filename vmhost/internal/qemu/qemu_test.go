@@ -54,6 +54,12 @@ func TestKeepingTranslationsRefusesOtherStates(t *testing.T) {
 	}
 }
 
+func TestAnEmptyStateEndsBeforeItsFirstSection(t *testing.T) {
+	if got := State("QEVM head\x04\x00\x00\x00\x00\x05timer rest").Empty(); string(got) != "QEVM head\x00" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheRecipeHasAllThatAStateDependsOn(t *testing.T) {
 	plain := Config{}.Recipe()
 	for _, c := range []Config{{Large: true}, {Parallel: true}, {Parameters: "quiet"}} {

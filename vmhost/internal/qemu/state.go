@@ -22,6 +22,16 @@ func (s State) withoutROMs() State {
 	return slices.Concat(s[:from-sectionHead], s[to-sectionHead:])
 }
 
+// Empty returns a state of no device, whose loading only resets the machine.
+func (s State) Empty() State {
+	const endOfSections = 0
+	first := bytes.Index(s, []byte("\x05timer")) - sectionHead
+	if first < 0 {
+		return s
+	}
+	return append(slices.Clone(s[:first]), endOfSections)
+}
+
 // ErrNotQuiet says that a state was saved at a moment that KeepingTranslations cannot use.
 var ErrNotQuiet = errors.New("the processors are not as a reset leaves them")
 

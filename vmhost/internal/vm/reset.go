@@ -55,10 +55,10 @@ func (in *instance) load(state State) error {
 	if in.reset == fastReset && state.Fast != nil {
 		devices = state.Fast
 	}
-	qemu.StateFile(in.stateFile.Bytes).Put(devices)
-	// After a single load, about one run in twenty on a busy host starts with
-	// a stale interrupt flag, and crashes. A second load clears it.
-	for range 2 {
+	// A load begins by resetting the processors and then the devices, which can leave a processor with a stale
+	// interrupt from the last run. A second reset clears that, and costs little if nothing was loaded in between.
+	for _, load := range []qemu.State{devices.Empty(), devices} {
+		qemu.StateFile(in.stateFile.Bytes).Put(load)
 		if err := in.Load(); err != nil {
 			return err
 		}
