@@ -18,6 +18,7 @@ import (
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/storage"
+	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/vmhost"
 )
 
@@ -119,9 +120,8 @@ func (s *stopwatch) host(ctx context.Context, finished *messages.RunFinished, t 
 	total.checkBytes += allocated() - before
 	stats := sitestat.Count(run)
 	lap(&total.siteStats)
-	err = errors.Join(err,
-		s.store.DB.PutSiteStats(ctx, stopwatchCampaign, s.run, stats),
-		s.store.DB.ArchiveTrace(ctx, stopwatchCampaign, s.run, t, false))
+	_, storeErr := s.store.DB.PutTraces(ctx, stopwatchCampaign, db.Trace{Run: s.run, Records: t})
+	err = errors.Join(err, storeErr, s.store.DB.PutSiteStats(ctx, stopwatchCampaign, s.run, stats))
 	lap(&total.store)
 	return err
 }

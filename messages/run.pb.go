@@ -220,7 +220,8 @@ type RunRequested struct {
 	Survey        bool                   `protobuf:"varint,6,opt,name=survey,proto3" json:"survey,omitempty"`                       // its checker is to look for reversals
 	Quarry        *Quarry                `protobuf:"bytes,7,opt,name=quarry,proto3" json:"quarry,omitempty"`                        // set if the run seeks a known finding
 	Goal          Goal                   `protobuf:"varint,8,opt,name=goal,proto3,enum=fsrace.v1.Goal" json:"goal,omitempty"`
-	Focus         []uint32               `protobuf:"fixed32,9,rep,packed,name=focus,proto3" json:"focus,omitempty"` // of a run that seeks gaps: where code in focus starts and ends, by turns
+	Focus         []uint32               `protobuf:"fixed32,9,rep,packed,name=focus,proto3" json:"focus,omitempty"`             // of a run that seeks gaps: where code in focus starts and ends, by turns
+	CanWait       bool                   `protobuf:"varint,10,opt,name=can_wait,json=canWait,proto3" json:"can_wait,omitempty"` // its answer may come some seconds late, so that its trace is stored with others
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -316,6 +317,13 @@ func (x *RunRequested) GetFocus() []uint32 {
 		return x.Focus
 	}
 	return nil
+}
+
+func (x *RunRequested) GetCanWait() bool {
+	if x != nil {
+		return x.CanWait
+	}
+	return false
 }
 
 // A Reversal would repeat a run with two of its accesses in the other order.
@@ -628,10 +636,11 @@ type RunFinished struct {
 	GuestUs       uint32                 `protobuf:"varint,6,opt,name=guest_us,json=guestUs,proto3" json:"guest_us,omitempty"` // real time in the guest
 	ResetUs       uint32                 `protobuf:"varint,7,opt,name=reset_us,json=resetUs,proto3" json:"reset_us,omitempty"`
 	FinishedAt    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
-	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"`                                 // of the image that a trial left
-	Window        *Window                `protobuf:"bytes,10,opt,name=window,proto3" json:"window,omitempty"`                            // set if it ran a workload
-	SoundImage    bool                   `protobuf:"varint,11,opt,name=sound_image,json=soundImage,proto3" json:"sound_image,omitempty"` // mkfs made it, and no workload had the run of the disk
-	Inspected     *Inspected             `protobuf:"bytes,12,opt,name=inspected,proto3" json:"inspected,omitempty"`                      // set if its schedule has an inspection
+	Fsck          *Fsck                  `protobuf:"bytes,9,opt,name=fsck,proto3" json:"fsck,omitempty"`                                  // of the image that a trial left
+	Window        *Window                `protobuf:"bytes,10,opt,name=window,proto3" json:"window,omitempty"`                             // set if it ran a workload
+	SoundImage    bool                   `protobuf:"varint,11,opt,name=sound_image,json=soundImage,proto3" json:"sound_image,omitempty"`  // mkfs made it, and no workload had the run of the disk
+	Inspected     *Inspected             `protobuf:"bytes,12,opt,name=inspected,proto3" json:"inspected,omitempty"`                       // set if its schedule has an inspection
+	TraceBatch    uint64                 `protobuf:"fixed64,13,opt,name=trace_batch,json=traceBatch,proto3" json:"trace_batch,omitempty"` // the insert that has its trace, if the executor has stored that
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -748,6 +757,13 @@ func (x *RunFinished) GetInspected() *Inspected {
 		return x.Inspected
 	}
 	return nil
+}
+
+func (x *RunFinished) GetTraceBatch() uint64 {
+	if x != nil {
+		return x.TraceBatch
+	}
+	return 0
 }
 
 // Inspected is what came of an Inspection.
@@ -1405,7 +1421,7 @@ var File_run_proto protoreflect.FileDescriptor
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\tgap.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\vsites.proto\"\xd5\x02\n" +
+	"race.proto\x1a\vsites.proto\"\xf0\x02\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
@@ -1415,7 +1431,9 @@ const file_run_proto_rawDesc = "" +
 	"\x06survey\x18\x06 \x01(\bR\x06survey\x12)\n" +
 	"\x06quarry\x18\a \x01(\v2\x11.fsrace.v1.QuarryR\x06quarry\x12#\n" +
 	"\x04goal\x18\b \x01(\x0e2\x0f.fsrace.v1.GoalR\x04goal\x12\x14\n" +
-	"\x05focus\x18\t \x03(\aR\x05focus\"y\n" +
+	"\x05focus\x18\t \x03(\aR\x05focus\x12\x19\n" +
+	"\bcan_wait\x18\n" +
+	" \x01(\bR\acanWait\"y\n" +
 	"\bReversal\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\aR\x05first\x12\x16\n" +
 	"\x06second\x18\x02 \x01(\aR\x06second\x12%\n" +
@@ -1439,7 +1457,7 @@ const file_run_proto_rawDesc = "" +
 	"\bnestings\x18\b \x03(\v2\x12.fsrace.v1.NestingR\bnestings\x12\x1a\n" +
 	"\bbreached\x18\t \x01(\bR\bbreached\x12%\n" +
 	"\x0eintruders_used\x18\n" +
-	" \x03(\rR\rintrudersUsed\"\xdd\x03\n" +
+	" \x03(\rR\rintrudersUsed\"\xfe\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1455,7 +1473,9 @@ const file_run_proto_rawDesc = "" +
 	" \x01(\v2\x11.fsrace.v1.WindowR\x06window\x12\x1f\n" +
 	"\vsound_image\x18\v \x01(\bR\n" +
 	"soundImage\x122\n" +
-	"\tinspected\x18\f \x01(\v2\x14.fsrace.v1.InspectedR\tinspected\"\x9f\x01\n" +
+	"\tinspected\x18\f \x01(\v2\x14.fsrace.v1.InspectedR\tinspected\x12\x1f\n" +
+	"\vtrace_batch\x18\r \x01(\x06R\n" +
+	"traceBatch\"\x9f\x01\n" +
 	"\tInspected\x12-\n" +
 	"\bbreaches\x18\x01 \x03(\v2\x11.fsrace.v1.BreachR\bbreaches\x12\x16\n" +
 	"\x06judged\x18\x02 \x03(\tR\x06judged\x12\x1a\n" +

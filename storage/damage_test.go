@@ -14,7 +14,6 @@ import (
 
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
-	"github.com/fsrace/fsrace/storage/db"
 )
 
 func verdict(note string) *messages.Event {
@@ -65,10 +64,7 @@ func fillWithConsoles(t *testing.T, store *storage.Store, console string) {
 	}
 	check(t, scheduler.Append(ctx, reserved(512)))
 	judge(t, store, "first")
-	finished := &messages.RunFinished{Request: &messages.RunRequested{RunId: 1}}
-	run := db.Run{RunAnalysed: &messages.RunAnalysed{Run: finished}}
-	check(t, store.CatchUpProjections(ctx), store.DB.ArchiveTrace(ctx, campaign, 1, noise(1000), false))
-	check(t, store.DB.PutRuns(ctx, identity, []db.Run{run}))
+	check(t, store.CatchUpProjections(ctx), storeTrace(t, store, 1, noise(1000), false))
 }
 
 // parts returns the folders of those of a table that meet a condition.

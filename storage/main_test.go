@@ -22,6 +22,7 @@ var (
 	expectError   = storagetest.ExpectError
 	expectTraces  = storagetest.ExpectTraces
 	join          = storagetest.Join
+	storeTrace    = storagetest.StoreTrace
 	noise         = storagetest.Noise
 	open          = storagetest.Open
 	openWith      = storagetest.OpenWith

@@ -72,7 +72,7 @@ func TestWhatWasAcknowledgedSurvivesAPowerCut(t *testing.T) {
 	store := open(t, dir)
 	check(t, os.WriteFile(unsynced, []byte("lost"), 0o600))
 	fill(t, store)
-	check(t, store.DB.ArchiveTrace(ctx, campaign, 2, noise(1000), false))
+	check(t, storeTrace(t, store, 2, noise(1000), false))
 	writer := asWriter(t, store)
 	// Dropping a partition, even one that is not there, deletes the parts that were merged,
 	// as a while of running would.
@@ -83,7 +83,7 @@ func TestWhatWasAcknowledgedSurvivesAPowerCut(t *testing.T) {
 		check(t, writer.Exec(ctx, statement))
 	}
 	eventually(t, "only the merged part is left", func() bool { return len(parts(t, store, "traces", "true")) == 1 })
-	check(t, store.DB.ArchiveTrace(ctx, campaign, 3, noise(1000), false))
+	check(t, storeTrace(t, store, 3, noise(1000), false))
 	judge(t, store, "last")
 
 	pid := serverPID(t, dir)
@@ -101,5 +101,5 @@ func TestWhatWasAcknowledgedSurvivesAPowerCut(t *testing.T) {
 	store = openWith(t, o)
 	expectVerdicts(t, store, "first", "last")
 	expectTraces(t, store, 1000, 1, 2, 3)
-	expect(t, store, everything, whole)
+	expect(t, store, everything, "1\t20\t3")
 }

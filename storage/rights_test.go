@@ -21,6 +21,7 @@ import (
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/storage/access"
 	"github.com/fsrace/fsrace/storage/bus"
+	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/storage/internal/storagetest"
 	"github.com/fsrace/fsrace/storage/outage"
 )
@@ -237,7 +238,8 @@ func TestAWorkerMayOnlyAddTracesToClickHouse(t *testing.T) {
 	worker, err := storage.JoinDB(ctx, access.Service{URL: sql.HTTP, Credentials: sql.Worker})
 	check(t, err)
 	defer worker.Close()
-	check(t, worker.EnsureTrace(ctx, campaign, 1, noise(10), false))
+	batch, err := worker.PutTraces(ctx, campaign, db.Trace{Run: 1, Records: noise(10)})
+	check(t, err, storagetest.StoreRun(t, store, 1, batch))
 	if worker.Identity() != store.DB.Identity() {
 		t.Errorf("it takes the database for %q", worker.Identity())
 	}

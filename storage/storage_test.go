@@ -31,7 +31,7 @@ func TestTheBudgetTakesOldTracesAndNeverEvidence(t *testing.T) {
 	store := open(t, t.TempDir())
 	big := noise(500_000) // 12 MB that do not compress
 	for run := range uint64(4) {
-		check(t, store.DB.ArchiveTrace(t.Context(), campaign, 1000*run, big, run == 0))
+		check(t, storeTrace(t, store, 1000*run, big, run == 0))
 	}
 	const runs = "SELECT arraySort(groupUniqArray(run_id)) FROM records"
 	check(t, store.KeepWithin(t.Context(), 10*store.Usage()))

@@ -17,7 +17,7 @@ import (
 )
 
 // ClickHouse makes a part of each insert, so runs that come faster than this wait for each other.
-const interval = time.Second
+const interval = 3 * time.Second
 
 // Hurry tells an archiver that no more runs will come to wait for.
 type Hurry struct{}
@@ -53,7 +53,7 @@ func (a *archiver) Receive(c *mailbox.Context) error {
 		a.feed.Interval = interval
 		mailbox.Consume[*messages.RunAnalysed](c, a.feed)
 	case Hurry:
-		a.feed.Interval = 0
+		a.feed.Hurry()
 	case mailbox.Batch[*messages.RunAnalysed]:
 		return a.archive(c, message.Messages, message.Repeated)
 	}
@@ -63,6 +63,9 @@ func (a *archiver) Receive(c *mailbox.Context) error {
 // archive stores the runs' own rows last, so that one which has a row is whole. It asks
 // for those rows even if the messages are new: the bus forgets a run's first attempt in time.
 func (a *archiver) archive(c *mailbox.Context, runs []*messages.RunAnalysed, repeated bool) error {
+	if repeated { // what the last attempt has gathered is not stored
+		a.traces = NewTraceWriter(a.DB, a.Campaign.Id, a.Sites)
+	}
 	var ids []uint64
 	for _, analysed := range runs {
 		ids = append(ids, analysed.Run.Request.RunId)
@@ -81,7 +84,7 @@ func (a *archiver) archive(c *mailbox.Context, runs []*messages.RunAnalysed, rep
 		if err != nil {
 			return err
 		}
-		err = a.storeTrace(c, analysed, repeated)
+		err = a.takeTrace(c, analysed)
 		if errors.Is(err, errArchived) {
 			continue
 		}
@@ -89,6 +92,9 @@ func (a *archiver) archive(c *mailbox.Context, runs []*messages.RunAnalysed, rep
 			return err
 		}
 		rows = append(rows, db.Run{RunAnalysed: analysed, Program: program})
+	}
+	if err := a.traces.Write(c); err != nil {
+		return err
 	}
 	if err := a.DB.PutRuns(c, a.Campaign, rows); err != nil {
 		return err
@@ -110,7 +116,7 @@ func (a *archiver) dropTraces(c *mailbox.Context, runs []*messages.RunAnalysed) 
 
 var errArchived = errors.New("another archiver has stored the run meanwhile")
 
-func (a *archiver) storeTrace(c *mailbox.Context, analysed *messages.RunAnalysed, repeated bool) error {
+func (a *archiver) takeTrace(c *mailbox.Context, analysed *messages.RunAnalysed) error {
 	run, id := analysed.Run, analysed.Run.Request.RunId
 	if len(run.TraceBlocks) == 0 {
 		return nil
@@ -126,5 +132,9 @@ func (a *archiver) storeTrace(c *mailbox.Context, analysed *messages.RunAnalysed
 		return err
 	}
 	indexed := sync.OnceValue(func() *index.Run { return a.kernel.Index(run, t) })
-	return a.traces.Write(c, Checked{analysed, t, indexed}, repeated)
+	a.traces.Add(Checked{analysed, t, indexed})
+	if !a.traces.IsFull() {
+		return nil
+	}
+	return a.traces.Write(c)
 }

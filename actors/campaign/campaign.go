@@ -32,7 +32,6 @@ type Options struct {
 	VMs     int           // on this host; workers may lend more
 	Share   bool          // put the machine on the bus at once, and not only when a worker comes
 	For     time.Duration // 0 for no limit
-	MaxRuns int           // likewise; those in flight by then are finished too
 	MaxDisk uint64        // bytes
 
 	Report func(Status)              // called about once a second

@@ -3,24 +3,17 @@
 package executor
 
 import (
-	"context"
 	"errors"
-	"time"
 
 	"github.com/fsrace/fsrace/actors/archiver"
 	"github.com/fsrace/fsrace/actors/checker"
 	"github.com/fsrace/fsrace/actors/mailbox"
 	"github.com/fsrace/fsrace/actors/runner"
-	"github.com/fsrace/fsrace/analysis/index"
 	"github.com/fsrace/fsrace/messages"
-	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/storage/bus"
 	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/vmhost"
 )
-
-// An executor that is to stop waits no longer than this for a server that hangs.
-const grace = time.Minute
 
 // Ran tells the parent of each run.
 type Ran struct{}
@@ -44,18 +37,26 @@ type executor struct {
 	vm      *vmhost.VM
 	checker *checker.Checker
 	traces  *archiver.TraceWriter
+	pending []pending
 }
+
+type requestBatch = mailbox.Batch[*messages.RunRequested] // of one
 
 func (e *executor) Receive(c *mailbox.Context) error {
 	switch message := c.Message.(type) {
 	case mailbox.Started:
 		return e.start(c)
-	case mailbox.Batch[*messages.RunRequested]:
-		return e.execute(c, message.Messages[0], message.Repeated)
+	case requestBatch:
+		return e.execute(c, message)
+	case handInDue:
+		if len(e.pending) > 0 && e.pending[0].RunAnalysed == message.run {
+			return e.handIn(c)
+		}
 	case mailbox.Stopped:
 		if e.vm != nil {
 			e.vm.Close()
 		}
+		return e.handIn(c)
 	}
 	return nil
 }
@@ -75,11 +76,18 @@ func (e *executor) start(c *mailbox.Context) (err error) {
 	} else if !e.vm.FastReset() {
 		c.Warn("the fast reset failed its check with this QEMU, so runs use the plain one, which is slower")
 	}
-	mailbox.Consume[*messages.RunRequested](c, mailbox.OneByOne(e.Queue))
+	e.consume(c)
 	return nil
 }
 
-func (e *executor) execute(c *mailbox.Context, request *messages.RunRequested, repeated bool) error {
+func (e *executor) consume(c *mailbox.Context) {
+	feed := mailbox.OneByOne(e.Queue)
+	feed.Defers = true
+	mailbox.Consume[*messages.RunRequested](c, feed)
+}
+
+func (e *executor) execute(c *mailbox.Context, batch requestBatch) error {
+	request := batch.Messages[0]
 	finished, t, err := runner.Run(c, e.vm, request)
 	// An image that does not mount, or a user's one program that cannot run, is the end of the campaign.
 	if errors.Is(err, vmhost.ErrBadTarget) || errors.Is(err, vmhost.ErrBadRun) && e.Campaign.Program != nil {
@@ -92,55 +100,5 @@ func (e *executor) execute(c *mailbox.Context, request *messages.RunRequested, r
 		finished.Window.Output = nil
 	}
 	c.TellParent(Ran{})
-	return e.handIn(c, finished, t, repeated)
-}
-
-// handIn goes on for a while even if we are told to stop, since the run is paid for.
-func (e *executor) handIn(c *mailbox.Context, finished *messages.RunFinished, t trace.Trace, repeated bool) error {
-	anyway, giveUp := context.WithCancel(context.WithoutCancel(c))
-	defer giveUp()
-	defer context.AfterFunc(c, func() { time.AfterFunc(grace, giveUp) })()
-
-	var run archiver.Checked
-	err := c.Retry(func() (err error) {
-		run, err = e.check(anyway, finished, t)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	err = c.Retry(func() error {
-		err := e.store(anyway, run, repeated)
-		repeated = true
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return c.Retry(func() error { return e.publish(anyway, run.RunAnalysed) })
-}
-
-func (e *executor) check(ctx context.Context, finished *messages.RunFinished, t trace.Trace) (archiver.Checked, error) {
-	analysed, indexed, err := e.checker.Check(ctx, finished, t)
-	return archiver.Checked{RunAnalysed: analysed, Trace: t, Index: func() *index.Run { return indexed }}, err
-}
-
-// store leaves its blocks on the bus even if another attempt was first, since
-// after an outage that other one may be this one. They go with the winner's.
-func (e *executor) store(ctx context.Context, run archiver.Checked, repeated bool) (err error) {
-	if e.DB != nil {
-		return e.traces.Write(ctx, run, repeated)
-	}
-	run.Run.TraceBlocks, err = e.Bus.PutTrace(ctx, e.Campaign.Id, run.Run.Request.RunId, run.Trace)
-	return err
-}
-
-// publish announces the run's end for users alone. Our own actors read its analysis.
-func (e *executor) publish(ctx context.Context, analysed *messages.RunAnalysed) error {
-	id := analysed.Run.Request.RunId
-	if _, err := e.Bus.Publish(ctx, e.Campaign.Id, messages.Finished, id, analysed.Run); err != nil {
-		return err
-	}
-	_, err := e.Bus.Publish(ctx, e.Campaign.Id, messages.Analysed, id, analysed)
-	return err
+	return e.take(c, batch, finished, t)
 }

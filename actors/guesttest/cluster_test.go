@@ -100,7 +100,7 @@ func TestRecheckFindsWhatTheLedgerLacks(t *testing.T) {
 	runs := must(o.Store.DB.TracedRuns(ctx, id))
 	for _, run := range runs {
 		records := must(o.Store.DB.ArchivedTrace(ctx, id, run.Request.RunId))
-		actortest.Check(t, bare.DB.ArchiveTrace(ctx, id, run.Request.RunId, records, false))
+		run.TraceBatch = must(bare.DB.PutTraces(ctx, id, db.Trace{Run: run.Request.RunId, Records: records}))
 		actortest.Check(t, bare.DB.PutRuns(ctx, o.Campaign, []db.Run{{RunAnalysed: &messages.RunAnalysed{Run: run}}}))
 	}
 	first := must(envIn(dir).Recheck(ctx, ""))

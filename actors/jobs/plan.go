@@ -192,12 +192,12 @@ func (p *Plan) runOne(ctx context.Context, store *storage.Store, i int, length t
 	options := campaign.Options{
 		Settings: scheduler.Settings{
 			Campaign: identity, Sites: p.Sites, Policy: p.Policy(target), Focus: p.focus,
-			Repeats: p.Repeats, First: p.Schedule,
+			Repeats: p.Repeats, First: p.Schedule, MaxRuns: p.Runs,
 			Seed: p.Seed + uint64(i)<<32, // with one seed, each profile would begin with the same programs
 		},
 		Store: store, Machine: machine, Empty: p.Empty && i == 0,
 		Siblings: slices.Delete(messages.CampaignIDs(p.Campaigns), i, i+1),
-		VMs:      p.VMs, Share: p.Share, For: length, MaxRuns: p.Runs, MaxDisk: p.MaxDisk,
+		VMs:      p.VMs, Share: p.Share, For: length, MaxDisk: p.MaxDisk,
 		Warn:   p.env.Progress.Note,
 		Report: func(status campaign.Status) { p.report(target, status) },
 	}

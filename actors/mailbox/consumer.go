@@ -28,8 +28,19 @@ type Feed struct {
 	// Interval is the least time from one fetch to the next. Taking messages
 	// costs more than handling a few, so a busy actor lets some gather.
 	Interval time.Duration
+	// Defers leaves it to the actor to answer the messages that it has handled, and to hold them until then.
+	Defers bool
 
-	pack func(group bus.Deliveries, repeated bool) (any, error)
+	pause *time.Timer // until the next fetch
+	pack  func(group bus.Deliveries, repeated bool) (any, error)
+}
+
+// Hurry has the feed let no more messages gather. Only its actor may call this.
+func (f *Feed) Hurry() {
+	f.Interval = 0
+	if f.pause != nil && f.pause.Stop() {
+		f.pause.Reset(0)
+	}
 }
 
 // InBatches returns the feed of an actor that takes all that a campaign's runs bring.
@@ -40,7 +51,7 @@ func InBatches(queue *bus.Queue) *Feed {
 // OneByOne returns the feed of an actor that has peers. Work that it has not begun stays free for them.
 func OneByOne(queue *bus.Queue) *Feed { return &Feed{Queue: queue, Limit: 1} }
 
-// Consume has the actor get a Batch[M] whenever it has handled the last. It may change the feed's Interval later.
+// Consume has the actor get a Batch[M] whenever it has handled the last.
 func Consume[M proto.Message](c *Context, feed *Feed) {
 	feed.pack = func(group bus.Deliveries, repeated bool) (any, error) {
 		batch := Batch[M]{Deliveries: group, Repeated: repeated}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/asynkron/protoactor-go/scheduler"
-
 	"github.com/fsrace/fsrace/storage/bus"
 	"github.com/fsrace/fsrace/storage/outage"
 )
@@ -39,8 +37,8 @@ func (s *shell) deliver(c *Context, f fetched) error {
 			return err
 		}
 	}
-	pause := f.feed.Interval - time.Since(f.began)
-	scheduler.NewTimerScheduler(c.proto.ActorSystem().Root).SendOnce(pause, f.consumer, fetch{})
+	root := c.proto.ActorSystem().Root
+	f.feed.pause = time.AfterFunc(f.feed.Interval-time.Since(f.began), func() { root.Send(f.consumer, fetch{}) })
 	return nil
 }
 
@@ -64,6 +62,9 @@ func groups(deliveries bus.Deliveries) (groups []bus.Deliveries) {
 func (s *shell) deliverGroup(c *Context, feed *Feed, group bus.Deliveries) (failure error) {
 	err := group.Handle(func() error {
 		failure = s.handleGroup(c, feed, group)
+		if failure == nil && feed.Defers {
+			return bus.ErrDeferred
+		}
 		if !s.blames(group, failure) {
 			return failure
 		}

@@ -13,8 +13,12 @@ import (
 	"github.com/fsrace/fsrace/storage/bus"
 )
 
-// Storing a kernel's basic blocks takes a second, and the first race is not to wait for it.
-const blocksAfter = 5 * time.Second
+const (
+	// Storing a kernel's basic blocks takes a second, and the first race is not to wait for it.
+	blocksAfter = 5 * time.Second
+	// Each table that the events go to costs an insert and a share of a merge, however few they are.
+	interval = 4 * time.Second
+)
 
 // Config is what a projector is told as it starts.
 type Config struct {
@@ -45,7 +49,7 @@ func (p projector) Receive(c *mailbox.Context) error {
 	switch message := c.Message.(type) {
 	case mailbox.Started:
 		c.After(blocksAfter, blocksDue{})
-		feed := &mailbox.Feed{Queue: p.Queue, Limit: 4 * storage.ProjectionBatch, Interval: time.Second}
+		feed := &mailbox.Feed{Queue: p.Queue, Limit: 4 * storage.ProjectionBatch, Interval: interval}
 		mailbox.Consume[*messages.Event](c, feed)
 	case blocksDue:
 		return p.storeBlocks(context.WithoutCancel(c))

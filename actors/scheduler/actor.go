@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/fsrace/fsrace/actors/archiver"
 	"github.com/fsrace/fsrace/actors/lease"
 	"github.com/fsrace/fsrace/actors/mailbox"
 	"github.com/fsrace/fsrace/actors/queues"
@@ -13,13 +14,18 @@ import (
 )
 
 const (
-	// The ledger's news and the end of a cool-down come with no message, so the scheduler looks this often.
-	planInterval = 200 * time.Millisecond
+	// The start of a run, the ledger's news and the end of a cool-down come with no message. So it looks this often.
+	planInterval = 100 * time.Millisecond
+	readInterval = time.Second // for the other journals
 	// A kill loses no more than this of what has been learnt. Each save is up to half a megabyte, for good.
 	saveInterval = 5 * time.Minute
 
-	// Two runs are queued for each VM, beside the one that it is on.
-	runsAVM = 3
+	// For each VM, this many runs are queued. More would keep a minimiser waiting, and fewer could leave the VM idle.
+	queuedRuns = 3
+	// And this many may be in flight, with those that wait for the rest of their batch.
+	flyingRuns = queuedRuns + archiver.BatchRuns
+	// And this many may wait for the archiver.
+	unarchivedRuns = 128
 	// The first runs are asked for only once the ledger has all earlier ones' predictions. The user waits
 	// for a first race, whose confirmation would otherwise queue behind a window of exploring runs.
 	firstRuns = 4
@@ -73,7 +79,7 @@ type actor struct {
 }
 
 type (
-	planNow struct{}
+	readDue struct{}
 	planDue struct{}
 	saveDue struct{}
 )
@@ -87,10 +93,10 @@ func (a *actor) Receive(c *mailbox.Context) error {
 		return a.plan(c)
 	case mailbox.Batch[*messages.RunJudged]:
 		return a.learn(c, message.Messages)
-	case planNow:
-		return a.plan(c)
 	case planDue:
-		return errors.Join(a.readOthers(c), a.plan(c))
+		return a.plan(c)
+	case readDue:
+		return a.readOthers(c)
 	case saveDue:
 		return a.save(c)
 	case Finish:
@@ -118,6 +124,7 @@ func (a *actor) start(c *mailbox.Context) (err error) {
 	a.core.Resume(spent[a.Campaign.Id])
 	c.TellParent(Ready{})
 	c.Every(planInterval, planDue{})
+	c.Every(readInterval, readDue{})
 	c.Every(saveInterval, saveDue{})
 	mailbox.Consume[*messages.RunJudged](c, mailbox.InBatches(a.Queues[queues.Scheduler]))
 	return nil
@@ -166,7 +173,7 @@ func (a *actor) learn(c *mailbox.Context, runs []*messages.RunJudged) error {
 		}
 	}
 	// Not at once: if planning failed, these runs would come again and be blamed for it.
-	c.Send(c.Self(), planNow{})
+	c.Send(c.Self(), planDue{})
 	return nil
 }
 
@@ -221,12 +228,15 @@ func (a *actor) plan(c *mailbox.Context) error {
 // window is how many runs may be in flight. It makes the VMs wait for the archiver, which gives no answer to count.
 func (a *actor) window(c *mailbox.Context) (int, error) {
 	vms := int(a.capacity)
-	archive, err := a.Queues[queues.Archiver].Progress(c)
-	switch {
-	case err != nil || archive.Backlog > 4*runsAVM*vms:
+	archive, archiveErr := a.Queues[queues.Archiver].Progress(c)
+	requests, err := a.Queues[queues.Executor].Progress(c)
+	switch err = errors.Join(err, archiveErr); {
+	case err != nil || archive.Backlog > unarchivedRuns*vms:
 		return 0, err
+	case a.judged >= firstRuns && a.core.Gathers():
+		return min(a.core.InFlight()+max(queuedRuns*vms-requests.Waiting, 0), flyingRuns*vms), nil
 	case a.judged >= firstRuns:
-		return runsAVM * vms, nil
+		return queuedRuns * vms, nil
 	case a.Queues.Drained(c, queues.Ledger):
 		return vms, nil
 	default:

@@ -22,6 +22,9 @@ const (
 	// A request is durable, so one that goes unanswered for this long has met with a
 	// fault of ours, or waits for a worker. Its place is given to a new one.
 	abandonAfter = 5 * time.Minute
+
+	// The user waits for a campaign's first findings, so this many runs are answered one by one.
+	promptRuns = 32
 )
 
 // Settings say what a campaign explores.
@@ -31,6 +34,7 @@ type Settings struct {
 	Seed     uint64
 	Policy   evolve.Policy
 	Focus    *focus.Focus // if set, what it excludes is not confirmed, tried or minimised
+	MaxRuns  int          // after how many it ends, once those in flight are finished too; 0 for no limit
 
 	// For one program or a workload.
 	Repeats    int                // how many schedules to try it under
@@ -60,8 +64,9 @@ type Scheduler struct {
 
 	// Of this process only. Runs in flight from an earlier one are judged like
 	// any other, and the confirmations among them are at worst tried twice.
-	next    uint64
-	flights map[uint64]time.Time // when each was asked for
+	next     uint64
+	answered int
+	flights  map[uint64]time.Time // when each was asked for
 }
 
 // New returns a Scheduler that has seen no event.
@@ -288,7 +293,7 @@ func (s *Scheduler) Plan(window int, now time.Time) (requests []*messages.RunReq
 		if request == nil {
 			break
 		}
-		request.RunId = s.next
+		request.RunId, request.CanWait = s.next, s.Gathers() && request.Quarry == nil
 		requests = append(requests, request)
 		s.flights[s.next] = now
 		s.next++
@@ -296,9 +301,21 @@ func (s *Scheduler) Plan(window int, now time.Time) (requests []*messages.RunReq
 	return requests
 }
 
+// Gathers reports whether runs may wait for each other to be stored together. One program's runs follow from each
+// other's answers, as a minimiser's do, and many runs in flight would take a campaign far past its last.
+func (s *Scheduler) Gathers() bool {
+	campaign := s.settings.Campaign
+	nearsEnd := s.settings.MaxRuns > 0 && s.answered+2*len(s.flights) >= s.settings.MaxRuns
+	return campaign.Program == nil && campaign.Workload == "" && s.answered >= promptRuns && !nearsEnd
+}
+
+// InFlight returns how many runs are asked for and not answered.
+func (s *Scheduler) InFlight() int { return len(s.flights) }
+
 // Learn takes a run out of flight, and returns what came of it. It answers only once.
 func (s *Scheduler) Learn(judged *messages.RunJudged, now time.Time) (events []*messages.Event) {
 	delete(s.flights, judged.Request.RunId)
+	s.answered++
 	s.mix.land(judged.Request.RunId, judged.Records+judged.Reruns*overhead)
 	for _, source := range s.sources {
 		events = append(events, source.Learn(judged, now)...)

@@ -3,6 +3,7 @@ package bus
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -60,6 +61,9 @@ func (ds Deliveries) Hold() (release func()) {
 	return func() { close(done) }
 }
 
+// ErrDeferred is what the work of Handle returns if it will answer the messages itself, later.
+var ErrDeferred = errors.New("the answer is deferred")
+
 // Handle keeps the claim on the messages while work runs. It acknowledges them
 // if work succeeds, and hands them back if it fails or panics. If the server
 // hears of neither, they come again, which any reader has to bear anyway.
@@ -71,7 +75,10 @@ func (ds Deliveries) Handle(work func() error) error {
 		ds.each(settle)
 	}()
 	err := work()
-	if err == nil {
+	switch {
+	case errors.Is(err, ErrDeferred):
+		settle, err = jetstream.Msg.InProgress, nil
+	case err == nil:
 		settle = ds.acknowledge
 	}
 	return err

@@ -73,6 +73,7 @@ func openConsumer(
 // Progress is how far a queue's readers are.
 type Progress struct {
 	Backlog int    // messages that are not acknowledged yet
+	Waiting int    // those of them that no reader has taken
 	Done    uint64 // the place in the stream up to which all are
 }
 
@@ -87,7 +88,7 @@ func (q *Queue) Progress(ctx context.Context) (Progress, error) {
 		return Progress{}, outage.Mark(err)
 	}
 	info := fresh.CachedInfo()
-	return Progress{backlog(info), info.AckFloor.Stream}, nil
+	return Progress{backlog(info), int(info.NumPending), info.AckFloor.Stream}, nil
 }
 
 func backlog(info *jetstream.ConsumerInfo) int { return int(info.NumPending) + info.NumAckPending }

@@ -146,7 +146,7 @@ func (d *DB) prepare(ctx context.Context, endpoint access.Endpoint) error {
 // checkWorkersRights fails now, so that no run is made in vain.
 func (d *DB) checkWorkersRights(ctx context.Context, _ access.Endpoint) error {
 	for _, table := range []string{"traces", "sites", "lock_sites", "site_counts", "lock_order_log", "field_log"} {
-		err := d.conn.Exec(ctx, "INSERT INTO "+table+" (campaign) SELECT campaign FROM traces WHERE false")
+		err := d.conn.Exec(ctx, "INSERT INTO "+table+" (campaign) SELECT '' WHERE false")
 		if hasCode(err, unknownDatabase, unknownTable) {
 			return outage.Declare(err)
 		}

@@ -16,6 +16,7 @@ var (
 	expect        = storagetest.Expect
 	expectError   = storagetest.ExpectError
 	expectTraces  = storagetest.ExpectTraces
+	storeTrace    = storagetest.StoreTrace
 	noise         = storagetest.Noise
 	open          = storagetest.Open
 	openWith      = storagetest.OpenWith

@@ -6,7 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"strings"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -14,45 +15,25 @@ import (
 	"github.com/fsrace/fsrace/storage/outage"
 )
 
-// ArchiveTrace stores every record of a trace, whole or not at all. The disk budget
-// never takes evidence. Storing a trace again soon after, as a redelivery does,
-// changes nothing.
-func (d *DB) ArchiveTrace(ctx context.Context, campaign string, run uint64, t trace.Trace, evidence bool) error {
-	if len(t) == 0 {
-		return nil
-	}
-	return d.insertTrace(oncePerRun(ctx, campaign, run), campaign, run, t, evidence)
+// A Trace is that of one run. The disk budget never takes evidence.
+type Trace struct {
+	Run      uint64
+	Records  trace.Trace
+	Evidence bool
 }
 
-func (d *DB) insertTrace(ctx context.Context, campaign string, run uint64, t trace.Trace, evidence bool) error {
-	return d.write(ctx, "traces", func() error {
-		block := nativeBlock(campaign, run, evidence, t)
+// PutTraces stores every record of some traces, and returns the number of their batch. A trace counts only
+// once PutRuns has stored its run with that number. So it counts once, however often it is stored.
+func (d *DB) PutTraces(ctx context.Context, campaign string, traces ...Trace) (batch uint64, err error) {
+	traces = slices.DeleteFunc(slices.Clone(traces), func(t Trace) bool { return len(t.Records) == 0 })
+	if len(traces) == 0 {
+		return 0, nil
+	}
+	batch = rand.Uint64()
+	return batch, d.write(ctx, "traces", func() error {
+		block := nativeBlock(campaign, batch, traces)
 		return d.conn.InsertFormat(ctx, "Native", "INSERT INTO traces", bytes.NewReader(block))
 	})
-}
-
-// EnsureTrace is ArchiveTrace after an attempt that may have failed half way. ClickHouse
-// notes an insert's token before it keeps the rows, so if it is killed in between,
-// it drops every later insert with that token.
-func (d *DB) EnsureTrace(ctx context.Context, campaign string, run uint64, t trace.Trace, evidence bool) error {
-	if len(t) == 0 {
-		return nil
-	}
-	for attempt := 0; ; attempt++ {
-		stored, err := d.hasTrace(ctx, campaign, run)
-		if stored || err != nil {
-			return err
-		}
-		withToken := oncePerRun(ctx, campaign+strings.Repeat("+", attempt), run)
-		if err := d.insertTrace(withToken, campaign, run, t, evidence); err != nil {
-			return err
-		}
-	}
-}
-
-func (d *DB) hasTrace(ctx context.Context, campaign string, run uint64) (bool, error) {
-	rows, err := d.count(ctx, "SELECT count() FROM traced_runs WHERE campaign = ? AND run_id = ?", campaign, run)
-	return rows > 0, err
 }
 
 // oncePerRun has a table drop an insert that repeats one of its last ten thousand.

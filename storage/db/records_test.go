@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/db"
+	"github.com/fsrace/fsrace/storage/internal/storagetest"
 )
 
 func TestStoringTwiceStoresOnce(t *testing.T) {
@@ -15,7 +17,7 @@ func TestStoringTwiceStoresOnce(t *testing.T) {
 		{Pc: 2, Count: 1},
 	}
 	for _, run := range []uint64{1, 1, 2} {
-		check(t, store.DB.ArchiveTrace(t.Context(), campaign, run, noise(100), false),
+		check(t, storeTrace(t, store, run, noise(100), false),
 			store.DB.PutSiteStats(t.Context(), campaign, run, stats))
 	}
 	expect(t, store, "SELECT count() FROM records", "200")
@@ -31,21 +33,21 @@ func TestTracesThatWereStoredAsRowsStayWhole(t *testing.T) {
 	old := noise(1000)
 	t.Run("schema 5", func(t *testing.T) {
 		store := open(t, dir)
-		check(t, store.DB.ArchiveTrace(t.Context(), campaign, 1000, old, false),
-			store.DB.ArchiveTrace(t.Context(), campaign, 2000, old, true))
+		check(t, storeTrace(t, store, 1000, old, false),
+			storeTrace(t, store, 2000, old, true))
 		conn := asWriter(t, store)
 		for _, statement := range []string{
 			"INSERT INTO record_rows SELECT * FROM records",
 			"DROP VIEW records", "DROP VIEW traced_runs", "DROP TABLE traces",
 			"RENAME TABLE record_rows TO records",
+			"INSERT INTO run_log (campaign, run_id) SELECT campaign, run_id FROM run_log", // with no batch
 			"DELETE FROM goose_db_version WHERE version_id > 5",
 		} {
 			check(t, conn.Exec(t.Context(), statement))
 		}
 	})
 	store := open(t, dir)
-	check(t, store.DB.EnsureTrace(t.Context(), campaign, 1000, old, false),
-		store.DB.ArchiveTrace(t.Context(), campaign, 1, old, false))
+	check(t, storeTrace(t, store, 1, old, false))
 	for _, run := range []uint64{1, 1000, 2000} {
 		got, err := store.DB.ArchivedTrace(t.Context(), campaign, run)
 		if err != nil || !slices.Equal(got, old) {
@@ -61,24 +63,45 @@ func TestTracesThatWereStoredAsRowsStayWhole(t *testing.T) {
 	}
 }
 
-func TestATraceIsStoredOnceThoughItsTokenIsSpent(t *testing.T) {
+func TestOnlyTheBatchThatARunNamesCounts(t *testing.T) {
 	store := open(t, t.TempDir())
-	conn := asWriter(t, store)
-	// This leaves what a kill between the token and the rows would: the one without the other.
-	check(t, store.DB.ArchiveTrace(t.Context(), campaign, 1, noise(100), false),
-		conn.Exec(t.Context(), "DELETE FROM traces WHERE run_id = 1"),
-		store.DB.ArchiveTrace(t.Context(), campaign, 1, noise(100), false))
+	// The second batch is large enough for a wide part, and has two partitions.
+	lost, err := store.DB.PutTraces(t.Context(), campaign, db.Trace{Run: 1, Records: noise(7)})
+	check(t, err)
+	batch, err := store.DB.PutTraces(t.Context(), campaign,
+		db.Trace{Run: 3, Records: noise(400_000)}, db.Trace{Run: 4}, db.Trace{Run: 1, Records: noise(100)},
+		db.Trace{Run: 2, Records: noise(10), Evidence: true}, db.Trace{Run: 5, Records: noise(1)})
+	check(t, err)
 	expect(t, store, "SELECT count() FROM records", "0")
-	for range 2 {
-		check(t, store.DB.EnsureTrace(t.Context(), campaign, 1, noise(100), false))
+	for run := range uint64(4) {
+		check(t, storagetest.StoreRun(t, store, 1+run, batch))
 	}
-	expect(t, store, "SELECT count() FROM records", "100")
+	if lost == batch {
+		t.Error("two batches have one number")
+	}
+	for run, records := range map[uint64]int{1: 100, 2: 10, 3: 400_000, 4: 0, 5: 0} {
+		expectTraces(t, store, records, run)
+	}
+	expect(t, store, "SELECT run_id, evidence FROM traced_runs ORDER BY run_id", "1\tfalse\n2\ttrue\n3\tfalse")
+}
+
+func TestWhatTheTracesOfABatchShareIsStoredOnce(t *testing.T) {
+	const runs, records = 10, 100_000
+	store := open(t, t.TempDir())
+	check(t, storeTrace(t, store, 0, noise(records), false))
+	var traces []db.Trace
+	for run := range uint64(runs) {
+		traces = append(traces, db.Trace{Run: 1 + run, Records: noise(records)})
+	}
+	_, err := store.DB.PutTraces(t.Context(), campaign, traces...)
+	check(t, err)
+	expect(t, store, "SELECT max(bytes_on_disk) < 2 * min(bytes_on_disk) FROM system.parts WHERE table = 'traces'", "1")
 }
 
 func TestTheBudgetKeepsATraceThatBecameEvidence(t *testing.T) {
 	store := open(t, t.TempDir())
 	for _, run := range []uint64{0, 1000, 2000, 3000} {
-		check(t, store.DB.ArchiveTrace(t.Context(), campaign, run, noise(100), false))
+		check(t, storeTrace(t, store, run, noise(100), false))
 	}
 	race := &messages.Race{Id: "race", Confirmed: true, RunId: 1000}
 	shown := &messages.Finding{Id: "shown", Kind: "deadlock", Confirmed: true, RunId: 2000}
@@ -92,10 +115,10 @@ func TestTheBudgetKeepsATraceThatBecameEvidence(t *testing.T) {
 func TestAScanHoldsOneTraceAtATime(t *testing.T) {
 	store := open(t, t.TempDir())
 	for run := range uint64(20) {
-		check(t, store.DB.ArchiveTrace(t.Context(), campaign, run, noise(200_000), false))
+		check(t, storeTrace(t, store, run, noise(500_000), false))
 	}
 	check(t, asWriter(t, store).Exec(t.Context(), "OPTIMIZE TABLE traces FINAL"))
 	const scan = "SELECT countIf(addr + pc + size + context + seq >= 0) FROM records "
-	expect(t, store, scan+"SETTINGS max_threads = 1, max_memory_usage = 80000000", "4000000")
-	expect(t, store, scan+"WHERE run_id = 7 SETTINGS max_rows_to_read = 2", "200000")
+	expect(t, store, scan+"SETTINGS max_threads = 1, max_memory_usage = 200000000", "10000000")
+	expect(t, store, scan+"WHERE run_id = 7 SETTINGS max_bytes_to_read = 15000000", "500000")
 }

@@ -27,6 +27,7 @@ type runRow struct {
 	Request    string    `ch:"request"`
 	Judged     []string  `ch:"judged"`
 	Unjudged   []string  `ch:"unjudged"`
+	Batch      uint64    `ch:"batch"`
 }
 
 // A Run is what is stored of one, besides its trace.
@@ -50,7 +51,7 @@ func (d *DB) PutRuns(ctx context.Context, campaign *messages.Campaign, runs []Ru
 			Records: run.Records, Accesses: r.Accesses, ResetUS: run.ResetUs, GuestUS: run.GuestUs,
 			FinishedAt: run.FinishedAt.AsTime(),
 			Program:    strings.Join(r.Program, "\n"), Results: r.Results, Request: string(request),
-			Judged: run.Inspected.GetJudged(), Unjudged: run.Inspected.GetUnjudged(),
+			Judged: run.Inspected.GetJudged(), Unjudged: run.Inspected.GetUnjudged(), Batch: run.TraceBatch,
 		}
 	}
 	return insert(ctx, d, "run_log", rows)

@@ -92,9 +92,6 @@
         <query>GRANT INSERT ON fsrace.site_counts</query>
         <query>GRANT INSERT ON fsrace.lock_order_log</query>
         <query>GRANT INSERT ON fsrace.field_log</query>
-        <query>GRANT SELECT ON fsrace.traced_runs</query>
-        <query>GRANT SELECT(campaign, run_id, evidence) ON fsrace.traces</query>
-        <query>GRANT SELECT(campaign, run_id, evidence, seq) ON fsrace.record_rows</query>
       </grants>
     </worker>
   </users>

@@ -12,8 +12,11 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
+	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/storage/access"
+	"github.com/fsrace/fsrace/storage/db"
 	"github.com/fsrace/fsrace/storage/internal/embedded"
 )
 
@@ -53,6 +56,22 @@ func Expect(t *testing.T, store *storage.Store, query, want string) {
 	if strings.TrimSpace(out.String()) != want {
 		t.Errorf("%s gives %q, want %q", query, out.String(), want)
 	}
+}
+
+// StoreTrace stores a trace of Campaign, and the run that makes it count.
+func StoreTrace(t *testing.T, store *storage.Store, run uint64, records trace.Trace, evidence bool) error {
+	batch, err := store.DB.PutTraces(t.Context(), Campaign, db.Trace{Run: run, Records: records, Evidence: evidence})
+	if err != nil {
+		return err
+	}
+	return StoreRun(t, store, run, batch)
+}
+
+// StoreRun stores one of Campaign whose trace is in a batch.
+func StoreRun(t *testing.T, store *storage.Store, run, batch uint64) error {
+	finished := &messages.RunFinished{Request: &messages.RunRequested{RunId: run}, TraceBatch: batch}
+	row := db.Run{RunAnalysed: &messages.RunAnalysed{Run: finished}}
+	return store.DB.PutRuns(t.Context(), &messages.Campaign{Id: Campaign}, []db.Run{row})
 }
 
 // ExpectTraces checks that the stored trace of each run is Noise.
