@@ -13,6 +13,7 @@ import (
 	"github.com/fsrace/fsrace/actors/projector"
 	"github.com/fsrace/fsrace/actors/queues"
 	"github.com/fsrace/fsrace/actors/scheduler"
+	"github.com/fsrace/fsrace/actors/upkeep"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
 	"github.com/fsrace/fsrace/vmhost"
@@ -71,7 +72,7 @@ func run(interrupt context.Context, o Options) (Status, error) {
 	if err := c.projector.CatchUp(ctx); err != nil {
 		return c.status, err
 	}
-	c.sweepQueues(ctx)
+	c.tidy(ctx)
 	return c.status, nil
 }
 
@@ -91,8 +92,9 @@ func (c *coordinator) open(ctx context.Context) (err error) {
 	return begin(ctx, c.Store.Bus, c.Campaign, c.Empty)
 }
 
-// sweepQueues may fail, since the next campaign that ends sweeps for this one too.
-func (c *coordinator) sweepQueues(ctx context.Context) {
+// tidy may fail. A snapshot only saves time, and the next campaign that ends sweeps for this one too.
+func (c *coordinator) tidy(ctx context.Context) {
+	_ = upkeep.CompactorConfig{Campaign: c.Campaign.Id, Store: c.Store}.Finish(ctx)
 	err := errors.Join(
 		queues.Sweep(ctx, c.Store.Bus, c.lease.Entry()),
 		c.projector.Queue.SweepSiblings(ctx, time.Now().Add(-projectorLife)))

@@ -48,10 +48,10 @@ func (a *actor) start(c *mailbox.Context) (err error) {
 
 func (a *actor) record(c *mailbox.Context, runs []*messages.RunAnalysed) error {
 	for _, analysed := range runs {
-		if err := a.journal.Append(c, a.core.Decide(analysed)...); err != nil {
+		if err := a.journal.Write(c, a.core.Decide(analysed)...); err != nil {
 			return err
 		}
 	}
 	c.TellParent(a.core.Counts())
-	return nil
+	return a.journal.Sync(c)
 }

@@ -58,10 +58,13 @@ func (a *actor) start(c *mailbox.Context) (err error) {
 func (a *actor) merge(c *mailbox.Context, runs []*messages.RunAnalysed) error {
 	var judgements []bus.RunEvent
 	for _, analysed := range runs {
-		if err := a.journal.Append(c, a.core.Decide(analysed)...); err != nil {
+		if err := a.journal.Write(c, a.core.Decide(analysed)...); err != nil {
 			return err
 		}
 		judgements = append(judgements, bus.RunEvent{Run: analysed.Run.Request.RunId, Event: a.core.Judge(analysed)})
+	}
+	if err := a.journal.Sync(c); err != nil {
+		return err
 	}
 	first, err := a.Bus.PublishAll(c, a.Campaign, messages.Judged, judgements)
 	var outcomes []messages.Outcome

@@ -172,12 +172,15 @@ func (a *actor) learn(c *mailbox.Context, runs []*messages.RunJudged) error {
 			return err
 		}
 	}
+	if err := c.Retry(func() error { return a.journal.Sync(c) }); err != nil {
+		return err
+	}
 	// Not at once: if planning failed, these runs would come again and be blamed for it.
 	c.Send(c.Self(), planDue{})
 	return nil
 }
 
-// recordAll takes events that the core gives only once, so it is each append that waits out an outage.
+// recordAll takes events that the core gives only once, so it is each write that waits out an outage.
 func (a *actor) recordAll(c *mailbox.Context, events []*messages.Event) error {
 	for _, event := range events {
 		if err := c.Retry(func() error { return a.record(c, event) }); err != nil {
@@ -191,7 +194,7 @@ func (a *actor) record(c *mailbox.Context, event *messages.Event) error {
 	if event.GetRaceMinimised() != nil {
 		return a.Bus.Record(c, a.Campaign.Id, messages.MinimiserJournal, event)
 	}
-	return a.journal.Append(c, event)
+	return a.journal.Write(c, event)
 }
 
 func (a *actor) plan(c *mailbox.Context) error {

@@ -10,8 +10,9 @@ import (
 	"github.com/fsrace/fsrace/storage"
 )
 
-// Reading this many events one by one takes about a tenth of a second.
-const snapshotEvery = 1000
+// Reading 1,000 events one by one takes about a tenth of a second. Every command that lists
+// findings reads the ledger of each campaign, so one that ends leaves few to be read that way.
+const snapshotEvery, leftAtEnd = 1000, 50
 
 // CompactorConfig is what a compactor is told as it starts.
 type CompactorConfig struct {
@@ -38,15 +39,24 @@ func (k compactor) Receive(c *mailbox.Context) error {
 
 func (k compactor) snapshot(ctx context.Context) error {
 	for _, topic := range []messages.Topic{messages.SchedulerJournal, messages.MergerJournal, messages.LedgerJournal} {
-		behind, err := k.Store.Bus.SinceSnapshot(ctx, k.Campaign, topic)
-		if err == nil && behind >= snapshotEvery {
-			err = k.Store.Bus.Snapshot(ctx, k.Campaign, topic, Compact)
-		}
-		if err != nil {
+		if err := k.snapshotIfBehind(ctx, topic, snapshotEvery); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Finish is for the end of a campaign.
+func (config CompactorConfig) Finish(ctx context.Context) error {
+	return config.snapshotIfBehind(ctx, messages.LedgerJournal, leftAtEnd)
+}
+
+func (config CompactorConfig) snapshotIfBehind(ctx context.Context, topic messages.Topic, events uint64) error {
+	behind, err := config.Store.Bus.SinceSnapshot(ctx, config.Campaign, topic)
+	if free, _ := config.Store.FreeSpace(); err != nil || behind < events || free <= resumeAbove {
+		return err
+	}
+	return config.Store.Bus.Snapshot(ctx, config.Campaign, topic, Compact)
 }
 
 // sweepTraces drops what an attempt left on the bus after its run was archived.

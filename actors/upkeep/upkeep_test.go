@@ -3,6 +3,7 @@ package upkeep_test
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -68,6 +69,17 @@ func TestTheCompactorSnapshotsALongJournalAndSweepsStoredTraces(t *testing.T) {
 	actortest.Check(t, journal.Restore(ctx))
 	if len(restored) != 1 || restored[0].GetRunsReserved().GetLimit() != 999 {
 		t.Errorf("a restart reads %d events", len(restored))
+	}
+}
+
+func TestACampaignThatEndsLeavesASnapshotOfItsLedger(t *testing.T) {
+	ctx, store, id := t.Context(), actortest.Store(), actortest.NewCampaign().Id
+	for i := range 60 {
+		actortest.Record(t, store.Bus, id, messages.LedgerJournal, actortest.Leak(strconv.Itoa(i)).Event())
+	}
+	actortest.Check(t, upkeep.CompactorConfig{Campaign: id, Store: store}.Finish(ctx))
+	if behind := actortest.Must(store.Bus.SinceSnapshot(ctx, id, messages.LedgerJournal)); behind != 0 {
+		t.Errorf("%d events are left to be read one by one", behind)
 	}
 }
 

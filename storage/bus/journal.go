@@ -57,6 +57,14 @@ func (j *Journal) CatchUp(ctx context.Context) error {
 // holds what a restart would not find. When it returns, they are on the disk. After an outage
 // it is not known whether an event was stored, and if it was, the next Append may be overtaken by it.
 func (j *Journal) Append(ctx context.Context, events ...*messages.Event) error {
+	if err := j.Write(ctx, events...); err != nil {
+		return err
+	}
+	return j.Sync(ctx)
+}
+
+// Write is Append, less the wait for the disk. Sync has to follow before anything is answered.
+func (j *Journal) Write(ctx context.Context, events ...*messages.Event) error {
 	for _, event := range events {
 		sequence, err := j.bus.store(ctx, j.subject, event, jetstream.WithExpectLastSequencePerSubject(j.last))
 		if err != nil {
@@ -66,6 +74,11 @@ func (j *Journal) Append(ctx context.Context, events ...*messages.Event) error {
 		j.dirty = true
 		j.apply(event)
 	}
+	return nil
+}
+
+// Sync returns once all that was written is on the disk.
+func (j *Journal) Sync(ctx context.Context) error {
 	if !j.dirty {
 		return nil
 	}
