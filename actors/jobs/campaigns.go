@@ -25,6 +25,22 @@ func campaignsOn(ctx context.Context, store *storage.Store, fs string) ([]*messa
 	return campaigns, nil
 }
 
+// campaignsWith returns the stored campaigns of a profile, or all if none is named.
+func campaignsWith(ctx context.Context, store *storage.Store, profile string) ([]*messages.Campaign, error) {
+	campaigns, err := store.Bus.Campaigns(ctx)
+	if err != nil || profile == "" {
+		return campaigns, err
+	}
+	campaigns = slices.DeleteFunc(campaigns, func(c *messages.Campaign) bool {
+		return !strings.EqualFold(c.Profile, profile)
+	})
+	if len(campaigns) == 0 {
+		return nil, BadInputf("this work folder has no campaign with the profile %q: "+
+			"`fsrace sql 'SELECT DISTINCT fs, profile FROM campaigns'` lists those that it has", profile)
+	}
+	return campaigns, nil
+}
+
 // onNewestKernel takes at least one campaign, the oldest first.
 func onNewestKernel(campaigns []*messages.Campaign) []*messages.Campaign {
 	newest := campaigns[len(campaigns)-1].Kernel

@@ -34,6 +34,7 @@ type Env struct {
 	Cache   string
 
 	Suppressions string // a file; by default the work folder's, if it has one
+	Profile      string // if set, findings are read from its campaigns alone
 	Config       string // a file that adds file systems or profiles
 	Module       string // the folder of a file system from outside the tree
 
@@ -104,7 +105,7 @@ func (e *Env) UntilStopped(ctx context.Context, create bool, use func(context.Co
 	}
 }
 
-// WithFindings opens the work folder for as long as use takes, and reads the findings of all its campaigns.
+// WithFindings opens the work folder for as long as use takes, and reads the findings of its campaigns.
 func (e *Env) WithFindings(ctx context.Context, use func(*storage.Store, *query.Findings) error) error {
 	suppressions, err := e.ReadSuppressions()
 	if err != nil {
@@ -115,7 +116,7 @@ func (e *Env) WithFindings(ctx context.Context, use func(*storage.Store, *query.
 		return err
 	}
 	defer store.Close()
-	campaigns, err := store.Bus.Campaigns(ctx)
+	campaigns, err := campaignsWith(ctx, store, e.Profile)
 	if err != nil {
 		return err
 	}

@@ -162,6 +162,12 @@ func (f *Findings) Report(ctx context.Context, entry finding.Entry, replay strin
 	r = report.Report{Entry: entry, Replay: replay}
 	isOther := func(e finding.Entry) bool { return e.Id != entry.Id && e.Shown() }
 	r.Others = finding.Filter(f.Of(entry.Group), isOther)
+	for _, variant := range f.variants[entry.Id] {
+		if profile := variant.Campaign.Profile; entry.Harmful() && profile != entry.Campaign.Profile && profile != "" {
+			r.Profiles = append(r.Profiles, profile)
+		}
+	}
+	r.Profiles = slices.Compact(slices.Sorted(slices.Values(r.Profiles)))
 	if entry.Field != "" {
 		r.Stats, err = f.store.DB.SiteStats(ctx, entry.Campaign.Id, entry.Field)
 	}

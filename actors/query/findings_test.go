@@ -64,6 +64,19 @@ func TestHarmComesFirst(t *testing.T) {
 	}
 }
 
+func TestTheReportOfHarmNamesItsOtherProfiles(t *testing.T) {
+	var campaigns []*messages.Campaign
+	for _, profile := range []string{"quota", "default", "default", "ext3"} {
+		campaign := start(t, actortest.Leak("profiles"))
+		campaign.Profile, campaigns = profile, append(campaigns, campaign)
+	}
+	f := read(t, campaigns...)
+	r := actortest.Must(f.Report(t.Context(), f.Entries[0], ""))
+	if got := r.Campaign.Profile + ": " + strings.Join(r.Profiles, " "); got != "quota: default ext3" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAPrefixNamesOneFindingOfAnyKind(t *testing.T) {
 	f := read(t, start(t, everyKind("id")...))
 	for prefix, want := range map[string]string{

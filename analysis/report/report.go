@@ -14,9 +14,10 @@ import (
 // A Report is all that goes into the report of a finding.
 type Report struct {
 	finding.Entry
-	Others []finding.Entry      // the shown ones of its group
-	Stats  []*messages.SiteStat // of its field
-	Replay string               // the command that replays it
+	Others   []finding.Entry      // the shown ones of its group
+	Profiles []string             // the others in which harm of its title has happened
+	Stats    []*messages.SiteStat // of its field
+	Replay   string               // the command that replays it
 }
 
 // programs is the text of a finding's two programs, with a line for each call.
@@ -37,6 +38,9 @@ func (r Report) Write(w io.Writer) error {
 		r.harm(&p, programs{found, smallest})
 	}
 	p.footer(r.Campaign, r.RunId)
+	if len(r.Profiles) > 0 {
+		p.wrap("Also in:  ", strings.Join(r.Profiles, ", ")+", perhaps from another cause; choose one with --profile")
+	}
 	if r.Confirmed {
 		p.line("Replay:   ", r.Replay)
 	}

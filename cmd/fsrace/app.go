@@ -111,6 +111,9 @@ func (a *app) commandLine(words ...string) string {
 	if a.Suppressions != "" {
 		words = append(words, "--suppressions", a.Suppressions)
 	}
+	if a.Profile != "" {
+		words = append(words, "--profile", a.Profile)
+	}
 	if a.Config != "" {
 		words = append(words, "--config", a.Config)
 	}

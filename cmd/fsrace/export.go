@@ -47,6 +47,7 @@ func (a *app) exportCommand() *cobra.Command {
 			"C reproducer; for programs: our text form (the default for seeds) or syzkaller's; lcov for coverage; "+
 			"a baseline for nightly jobs")
 	flags.StringVar(&o.FS, "fs", "", "only this file system's campaigns, and the imported seeds")
+	a.profileFlag(command)
 	flags.StringVar(&older, "baseline", "",
 		"an older baseline `file`, whose findings and verdicts the new one is to keep")
 	flags.BoolVar(&o.AsFound, "as-found", false, "do not take the time to minimise a finding that has not been")
@@ -60,6 +61,8 @@ func (a *app) exportCommand() *cobra.Command {
 
 func (a *app) export(ctx context.Context, o jobs.ExportOptions, folder, older string) error {
 	switch ofCampaigns := o.Format == lcovFormat || o.Format == baselineFormat; {
+	case a.Profile != "" && o.ID == "" && !o.OfFindings():
+		return jobs.BadInputf("--profile chooses among findings, and --format %s writes none: leave it out", o.Format)
 	case ofCampaigns && o.ID+folder != "":
 		return jobs.BadInputf("a baseline or coverage is of whole campaigns, and goes to stdout: " +
 			"leave out the ID and --out")

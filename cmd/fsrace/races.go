@@ -37,12 +37,17 @@ func (a *app) racesCommand() *cobra.Command {
 	command.Flags().BoolVar(&confirmed, "confirmed", false, "also list the confirmed races with no seen effect")
 	command.Flags().BoolVar(&all, "all", false, "list each on a line of its own, also the hidden and the predicted")
 	command.Flags().BoolVar(&rules, "rules", false, "list the rules instead, with how many findings each hides")
+	a.profileFlag(command)
 	a.jsonFlag(command)
 	return command
 }
 
+func (a *app) profileFlag(command *cobra.Command) {
+	command.Flags().StringVar(&a.Profile, "profile", "", "only the findings of the profile of this `name`")
+}
+
 func (a *app) showCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "show ID",
 		Short: "Print the report of a finding",
 		Args:  cobra.ExactArgs(1),
@@ -60,6 +65,8 @@ func (a *app) showCommand() *cobra.Command {
 			})
 		},
 	}
+	a.profileFlag(command)
+	return command
 }
 
 func ruleLine(c query.RuleCount) string {

@@ -54,6 +54,7 @@ func (a *app) replayCommand() *cobra.Command {
 	flags := command.Flags()
 	buildFlags(flags, &o.Kernel)
 	junit.addFlag(flags)
+	a.profileFlag(command)
 	a.jsonFlag(command)
 	flags.Lookup("kernel").Usage = "a kernel `tree` or tarball to check"
 	flags.Var(count(&o.Times, 10, maxTries), "times", "how often to run a schedule that brings the finding about")
