@@ -76,6 +76,8 @@ type spot struct {
 
 	risk             risk // the highest of its gaps
 	chances, guesses [len(prog.Variations)]float64
+	nearness         messages.Nearness // of its sightings
+	bound            float64           // on the promise of its variations, which only news of the spot itself raises
 
 	tries     *tries
 	changes   tries  // of those, in another state than a sighting's
@@ -113,6 +115,7 @@ func (at *spot) see(s sighting) {
 	case at.latest == nil, s.Nearness > at.latest.Nearness, s.Nearness == at.latest.Nearness &&
 		s.commonness() >= 2*at.latest.commonness():
 		at.plainest, at.longest, at.latest = seen, seen, seen
+		at.nearness = s.Nearness
 	case s.Nearness < at.latest.Nearness, 2*s.commonness() <= at.latest.commonness():
 	case seen.calls < at.plainest.calls:
 		at.plainest = seen

@@ -114,6 +114,7 @@ func (vs *variations) add(at *spot) {
 // assess works out the chance of each variation at a spot.
 func (vs *variations) assess(at *spot) {
 	latest := at.latest
+	at.bound = math.Inf(1)
 	weight, keptOut := math.Sqrt(latest.commonness()/latest.cost), vs.orders.keptOut(latest.Gap, vs.calls)
 	if latest.Kind == messages.GapKind_GAP_KIND_NESTING && len(vs.orders.reversers(latest.Nesting)) == 0 {
 		weight = 0
@@ -143,23 +144,20 @@ func (vs *variations) take(random *rand.Rand, focus role, may func(prog.Variatio
 	// The guesses are too rough to let a few variations have all the tries.
 	var turns [len(prog.Variations)]float64
 	for i, made := range vs.made {
-		if may(prog.Variations[i]) {
-			turns[i] = 1 / math.Sqrt(float64(100+made))
-		}
+		turns[i] = 1 / math.Sqrt(float64(100+made))
 	}
 	most := 0.0
 	for _, at := range vs.all {
-		nearness := focus.weight(at.latest.Nearness)
-		for i := range at.chances {
-			// Most bugs need one state of several, so a first try that shows nothing says little.
-			promise := nearness * at.chance(i) * turns[i] / (1 + 0.6*float64(at.tries[i]))
-			if promise <= most {
-				continue
-			}
-			// What has done harm at one gap of a call mostly does the same at the next.
-			promise /= float64(1+vs.harmful[pairing{at.latest.call(), i}]) * at.crowding(i)
-			if promise > most {
-				best, most = variant{spot: at, variation: i}, promise
+		nearness := focus.weight(at.nearness)
+		if nearness*at.bound <= most {
+			continue
+		}
+		at.bound = 0
+		for i, turn := range turns {
+			promise := turn * vs.promise(at, i)
+			at.bound = max(at.bound, promise)
+			if nearness*promise > most && may(prog.Variations[i]) {
+				best, most = variant{spot: at, variation: i}, nearness*promise
 			}
 		}
 	}
@@ -168,6 +166,17 @@ func (vs *variations) take(random *rand.Rand, focus role, may func(prog.Variatio
 	}
 	vs.made[best.variation]++
 	return best.counted(random), true
+}
+
+// promise falls with each try. Most bugs need one state of several, so a first try that shows nothing says little.
+// What has done harm at one gap of a call mostly does the same at the next.
+func (vs *variations) promise(at *spot, variation int) float64 {
+	chance := at.chance(variation)
+	if chance == 0 {
+		return 0
+	}
+	harmful := vs.harmful[pairing{at.latest.call(), variation}]
+	return chance / ((1 + 0.6*float64(at.tries[variation])) * float64(1+harmful) * at.crowding(variation))
 }
 
 // counted starts from the first sighting that the variation has not had. A call
@@ -193,6 +202,7 @@ func (v variant) counted(random *rand.Rand) variant {
 
 // learn takes what came of a try.
 func (vs *variations) learn(tried variant, judged *messages.RunJudged) {
+	tried.bound = math.Inf(1)
 	if hasParked(judged) {
 		vs.footprints.add(pairing{tried.from.call(), tried.variation}, judged.Leads.IntrudersUsed)
 	}
