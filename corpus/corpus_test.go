@@ -175,6 +175,19 @@ func TestOnlyAProgramThatLooksForAgedFilesNeedsThem(t *testing.T) {
 	}
 }
 
+func TestAnImageForRepairsHasTheirFolderAndProgramsLeaveItAlone(t *testing.T) {
+	namesIt := func(p *messages.Program) bool { return strings.Contains(p.String(), "lost+found") }
+	if !namesIt(corpus.Preparation("xfs", messages.ExtraRepair)) || namesIt(corpus.Ageing("xfs")) {
+		t.Error("the wrong image has the folder")
+	}
+	target, random := corpus.Target{FS: "xfs", Ageing: corpus.Ageing("xfs", messages.ExtraRepair)}, rand.New(rand.NewPCG(1, 0))
+	for range 100 {
+		if program, err := target.Generate(random, 30); err != nil || namesIt(program) {
+			t.Fatalf("got %v, %v", program, err)
+		}
+	}
+}
+
 func TestOneRefusesSeveralPrograms(t *testing.T) {
 	if _, err := parse("1: sync()\n---\n1: sync()"); err == nil || !strings.Contains(err.Error(), "p: 2 programs") {
 		t.Errorf("got %v", err)

@@ -3,6 +3,7 @@ package corpus
 import (
 	"embed"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/corpus/internal/prog"
@@ -75,19 +76,22 @@ func shipped(name, programs string) []prog.Prog {
 
 // Ageing returns the program that gives a new image what no short program could:
 // large folders, fragmented and shared files, and all of it out of the caches.
-func Ageing(fs string) *messages.Program { return joined("common", fs, fs+"-always") }
+func Ageing(fs string, extras ...string) *messages.Program {
+	return joined(extras, "common", fs, fs+"-always")
+}
 
 // AgeingOfSeveralDisks is Ageing for an image that has those.
-func AgeingOfSeveralDisks(fs string) *messages.Program {
-	return joined(fs+"-disks", "common", fs, fs+"-always")
+func AgeingOfSeveralDisks(fs string, extras ...string) *messages.Program {
+	return joined(extras, fs+"-disks", "common", fs, fs+"-always")
 }
 
 // Preparation returns what is run even on an image that is to stay empty, or nil.
-func Preparation(fs string) *messages.Program { return joined(fs + "-always") }
+func Preparation(fs string, extras ...string) *messages.Program { return joined(extras, fs+"-always") }
 
-func joined(parts ...string) *messages.Program {
+// joined passes over the extras and the parts that have no program.
+func joined(extras []string, parts ...string) *messages.Program {
 	var p prog.Prog
-	for _, name := range parts {
+	for _, name := range slices.Concat(extras, parts) {
 		if part, err := ageing.ReadFile("ageing/" + name + ".prog"); err == nil {
 			p = append(p, shipped(name, string(part))[0]...)
 		}

@@ -155,11 +155,11 @@ func (o TargetOptions) ageing(fs vmhost.FileSystem, program *messages.Program) *
 	case len(fs.Mkfs) == 0:
 		return nil
 	case !o.Fresh && len(fs.MoreDisks) > 0:
-		return corpus.AgeingOfSeveralDisks(fs.Name)
+		return corpus.AgeingOfSeveralDisks(fs.Name, fs.Extras...)
 	case !o.Fresh && (program == nil || corpus.NeedsAgeing(program, fs.Name)):
-		return corpus.Ageing(fs.Name)
+		return corpus.Ageing(fs.Name, fs.Extras...)
 	default:
-		return corpus.Preparation(fs.Name)
+		return corpus.Preparation(fs.Name, fs.Extras...)
 	}
 }
 

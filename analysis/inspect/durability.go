@@ -148,7 +148,7 @@ func (h history) standard(sync call, path string, from int, states []*observed.N
 	}
 	isStored := within(excused)
 	return standard{
-		between: true, orZeroed: true,
+		between: true, rounded: e == shifts, orZeroed: true,
 		excuses: func(at int64) bool { return isStored(at) || !own.has(at) },
 		skips: func(f fact) bool {
 			switch {

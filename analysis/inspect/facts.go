@@ -79,6 +79,7 @@ func (f fact) of(n *observed.Node) value {
 // A standard is what some nodes are held to.
 type standard struct {
 	between  bool                    // a size or a link count may lie between those that are allowed
+	rounded  bool                    // and a size may be that of the whole pages
 	skips    func(f fact) bool       // if not nil, the facts that are not judged
 	excuses  func(offset int64) bool // likewise the bytes
 	orZeroed bool                    // a byte may be zero if a file was too short to have it
@@ -96,6 +97,9 @@ func (in *inspection) compare(
 		got, wanted := f.of(seen), valuesOf(f, allowed)
 		isCount := f.aspect == messages.AspectSize || f.aspect == messages.AspectLinks
 		isBetween := s.between && isCount && liesBetween(got, wanted)
+		if s.rounded && f.aspect == messages.AspectSize {
+			isBetween = isBetween || slices.ContainsFunc(wanted, func(v value) bool { return roundUp(v.number) == got.number })
+		}
 		if slices.Contains(wanted, got) || isBetween || s.skips != nil && s.skips(f) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -136,6 +137,27 @@ func TestASizeMayGoWithAPageThatIsDiscardedInItsSync(t *testing.T) {
 		s := history{in, &reference{order: []int{0, 2}}, 2}.standard(in.calls[1], "a", 1, states)
 		if s.skips(fact{aspect: messages.AspectSize}) != want || s.skips(fact{aspect: messages.AspectMode}) {
 			t.Errorf("during %s, the wrong facts are passed over", other)
+		}
+	}
+}
+
+func TestAShiftThatIsCutShortMayLeaveTheSizeOfWholePages(t *testing.T) {
+	file := func(size int) *observed.Node {
+		return &observed.Node{Contents: observed.ContentsOf(bytes.Repeat([]byte("a"), size))}
+	}
+	states := []*observed.Node{file(100), file(4196)}
+	for _, c := range []struct {
+		call    string
+		size    int
+		isWrong bool
+	}{
+		{"insert_range(fd, 0, 4096)", 8192, false}, {"insert_range(fd, 0, 4096)", 8000, true},
+		{"insert_range(fd, 0, 4096)", 50, true}, {"write(fd, 4196)", 8192, true},
+	} {
+		in := inspectionOf(t, opened+"1: fsync(fd)\n1: "+c.call, 0, 1, 2, 3, 4, 5)
+		s := history{in, &reference{order: []int{0, 2}}, 2}.standard(in.calls[1], "a", 1, states)
+		if breach := in.compare("a", file(c.size), states, s, ""); (breach.GetAspect() == messages.AspectSize) != c.isWrong {
+			t.Errorf("%+v gives %v", c, breach)
 		}
 	}
 }

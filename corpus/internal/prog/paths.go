@@ -138,7 +138,8 @@ func (t Tree) copied(from, to string) (copies Tree) {
 
 // Aged returns the tree as a later program finds it, which has named nothing in it yet.
 func (t Tree) Aged() Tree {
-	t = slices.Clone(t)
+	isForRepairs := func(e entry) bool { return e.name == "lost+found" } // and so not for programs to remove
+	t = slices.DeleteFunc(slices.Clone(t), isForRepairs)
 	for i := range t {
 		t[i].named = t[i].name == "."
 	}
