@@ -27,6 +27,17 @@ func TestTables(t *testing.T) {
 			}),
 			[]string{"reset\t1.73 (1-2.47)\tms", "memory\t1235 (1235-1235)\tMB"},
 		},
+		"speeds": {
+			bench.SpeedTable([]bench.Speed{
+				{This: bench.Pace{Runs: 6, Orders: 9, Bytes: 1e4}, Other: bench.Pace{Runs: 2, Bytes: 2e4}},
+				{This: bench.Pace{Runs: 4, Orders: 9, Bytes: 1e4}, Other: bench.Pace{Runs: 2, Bytes: 2e4}},
+			}),
+			[]string{
+				"runs a second\t5 (4-6)\t2 (2-2)\t2.5 (2-3)",
+				"forced orders a second\t9 (9-9)\t0 (0-0)\t-",
+				"stored MB an hour\t36 (36-36)\t72 (72-72)\t0.5 (0.5-0.5)",
+			},
+		},
 		"yields": {
 			bench.YieldTable([]bench.Yield{
 				{Without: "alias", Runs: 1, Blocks: 2, Branches: 3, Aliases: 4, Confirmed: 5, Collided: 6},

@@ -33,7 +33,7 @@ func (a *app) benchCommand() *cobra.Command {
 	kernelFlag(flags, &o.Kernel)
 	a.jsonFlag(command)
 	command.AddCommand(a.benchFuzzerCommand(), a.benchKCSANCommand(), a.benchBugsCommand(), a.benchCostsCommand(),
-		a.benchEnduranceCommand())
+		a.benchSpeedCommand(), a.benchEnduranceCommand())
 	return command
 }
 
@@ -128,6 +128,33 @@ func (a *app) benchCostsCommand() *cobra.Command {
 		}
 		return printTable(a, rows, bench.CostTable(rows))
 	}
+	return command
+}
+
+func (a *app) benchSpeedCommand() *cobra.Command {
+	b := &bench.Bench{Env: &a.Env}
+	var other string
+	command := &cobra.Command{
+		Use:   "speed --against FSRACE",
+		Short: "Compare the runs, forced orders and stored bytes of a core with those of another fsrace",
+		Long:  "For each seed, run a campaign of each program at the same time, each on one core.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			rows, err := b.Speeds(command.Context(), other)
+			if err != nil {
+				return err
+			}
+			return printTable(a, rows, bench.SpeedTable(rows))
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&other, "against", "", "the other `program`, such as an earlier release")
+	flags.StringVar(&b.Options.FS, "fs", "ext4", "the file system to run on")
+	flags.DurationVar(&b.Options.For, "for", 2*time.Minute, "how long each campaign lasts")
+	flags.Uint64Var(&b.Options.Seed, "seed", 1, "the first seed of the choice of programs and delays")
+	seedsFlag(command, b)
+	kernelFlag(flags, &b.Options.Kernel)
+	a.jsonFlag(command)
 	return command
 }
 
