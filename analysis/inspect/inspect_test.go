@@ -168,8 +168,11 @@ func TestAHalfSetAttributeIsNoDamageAfterARecovery(t *testing.T) {
 	if in.judgeRecovered("", fsck).exception != halfSet || in.judgeImage("", fsck).breach == nil {
 		t.Error("it counts after a recovery, or does not after a clean unmount")
 	}
-	if in.judgeRecovered("", &messages.Fsck{Complaint: "bad nblocks"}).breach == nil {
-		t.Error("other damage does not count")
+	const hashes = "attribute block hashvalue inconsistency, expected > 7 / saw "
+	for complaint, counts := range map[string]bool{"bad nblocks": true, hashes + "6": true, hashes + "7": false} {
+		if (in.judgeRecovered("", &messages.Fsck{Complaint: complaint}).breach != nil) != counts {
+			t.Errorf("%q counts: %v", complaint, !counts)
+		}
 	}
 }
 

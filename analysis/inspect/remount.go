@@ -81,10 +81,15 @@ func (in *inspection) excusesImage() exception {
 }
 
 // xfs_repair objects to what XFS leaves on purpose of an attribute that was being set as the power failed.
-var incompleteAttribute = regexp.MustCompile(`(?m)^attribute entry .* is INCOMPLETE$`)
+// That is its entry, or a new index with one leaf, whose hash older versions wrongly expect to exceed itself.
+var (
+	incompleteAttribute = regexp.MustCompile(`(?m)^attribute entry .* is INCOMPLETE$`)
+	attributeHashes     = regexp.MustCompile(`(?m)^attribute block hashvalue inconsistency, expected > (\d+) / saw (\d+)$`)
+)
 
 func (in *inspection) judgeRecovered(when string, fsck *messages.Fsck) verdict {
-	if incompleteAttribute.MatchString(fsck.GetComplaint()) {
+	hashes := attributeHashes.FindStringSubmatch(fsck.GetComplaint())
+	if incompleteAttribute.MatchString(fsck.GetComplaint()) || hashes != nil && hashes[1] == hashes[2] {
 		return verdict{exception: halfSet}
 	}
 	return in.judgeImage(when, fsck)
