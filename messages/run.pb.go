@@ -522,6 +522,7 @@ type Leads struct {
 	Nestings      []*Nesting             `protobuf:"bytes,8,rep,name=nestings,proto3" json:"nestings,omitempty"`                                         // likewise: each way in which each call took a sleeping lock
 	Breached      bool                   `protobuf:"varint,9,opt,name=breached,proto3" json:"breached,omitempty"`                                        // its parks brought about a wrong result, lost data or a damaged image
 	IntrudersUsed []uint32               `protobuf:"varint,10,rep,packed,name=intruders_used,json=intrudersUsed,proto3" json:"intruders_used,omitempty"` // each a FileUse, of the files of the context that was parked last
+	Packed        []byte                 `protobuf:"bytes,11,opt,name=packed,proto3" json:"packed,omitempty"`                                            // on the bus: Leads that have the gaps and the nestings of these
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -622,6 +623,13 @@ func (x *Leads) GetBreached() bool {
 func (x *Leads) GetIntrudersUsed() []uint32 {
 	if x != nil {
 		return x.IntrudersUsed
+	}
+	return nil
+}
+
+func (x *Leads) GetPacked() []byte {
+	if x != nil {
+		return x.Packed
 	}
 	return nil
 }
@@ -1445,7 +1453,7 @@ const file_run_proto_rawDesc = "" +
 	"\x06Credit\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\rR\x04call\x12\x1a\n" +
 	"\bbranches\x18\x02 \x01(\rR\bbranches\x12\x18\n" +
-	"\aaliases\x18\x03 \x01(\rR\aaliases\"\x86\x03\n" +
+	"\aaliases\x18\x03 \x01(\rR\aaliases\"\x9e\x03\n" +
 	"\x05Leads\x12+\n" +
 	"\acredits\x18\x01 \x03(\v2\x11.fsrace.v1.CreditR\acredits\x12*\n" +
 	"\atouches\x18\x02 \x03(\v2\x10.fsrace.v1.TouchR\atouches\x121\n" +
@@ -1457,7 +1465,8 @@ const file_run_proto_rawDesc = "" +
 	"\bnestings\x18\b \x03(\v2\x12.fsrace.v1.NestingR\bnestings\x12\x1a\n" +
 	"\bbreached\x18\t \x01(\bR\bbreached\x12%\n" +
 	"\x0eintruders_used\x18\n" +
-	" \x03(\rR\rintrudersUsed\"\xfe\x03\n" +
+	" \x03(\rR\rintrudersUsed\x12\x16\n" +
+	"\x06packed\x18\v \x01(\fR\x06packed\"\xfe\x03\n" +
 	"\vRunFinished\x121\n" +
 	"\arequest\x18\x01 \x01(\v2\x17.fsrace.v1.RunRequestedR\arequest\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.fsrace.v1.OutcomeR\aoutcome\x12\x18\n" +

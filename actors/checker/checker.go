@@ -60,7 +60,7 @@ func (j Journals) restore(ctx context.Context, into *Knowledge) ([]*bus.Journal,
 	return []*bus.Journal{merger, ledger}, errors.Join(mergerErr, ledgerErr)
 }
 
-// Check is Analyse, with all that the campaign knows by now.
+// Check is Analyse, with all that the campaign knows by now. Its answer is ready for the bus.
 func (k *Checker) Check(
 	ctx context.Context, finished *messages.RunFinished, t trace.Trace,
 ) (*messages.RunAnalysed, *index.Run, error) {
@@ -70,5 +70,5 @@ func (k *Checker) Check(
 		}
 	}
 	analysed, run := k.core.Analyse(finished, t)
-	return analysed, run, nil
+	return analysed, run, analysed.Leads.Pack()
 }

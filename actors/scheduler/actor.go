@@ -164,6 +164,9 @@ func (a *actor) readOthers(c *mailbox.Context) error {
 
 func (a *actor) learn(c *mailbox.Context, runs []*messages.RunJudged) error {
 	for _, judged := range runs {
+		if err := judged.Leads.Unpack(); err != nil {
+			return err
+		}
 		a.judged++
 		if a.core.ExploresWindow(judged.Request.RunId) {
 			c.TellParent(WindowExplored{judged})

@@ -123,7 +123,7 @@ func (s *simulation) answer(request *messages.RunRequested) *messages.RunAnalyse
 			RunId: request.RunId, Goal: asked.Goal, Program: asked.Program, Schedule: asked.Schedule,
 		}
 		answer.Results, answer.Leads = old.Results, &messages.Leads{
-			Gaps: leads.Gaps, Nestings: leads.Nestings, Intruded: leads.Intruded, CallRecords: leads.CallRecords,
+			Packed: leads.Packed, Intruded: leads.Intruded, CallRecords: leads.CallRecords,
 		}
 	}
 	return answer

@@ -258,11 +258,10 @@ func (e *Evolution) learnGaps(judged *messages.RunJudged) *messages.Scene {
 		e.gaps.orders.add(n, p[n.Call].Syscall, 1)
 	}
 	news := sceneOf(judged)
-	scene := newScene(p, news)
-	for _, seen := range judged.Leads.GetGaps() {
+	for s := range newScene(p, news).sightings(judged.Leads.GetGaps()) {
 		// An order that scouts have had is not forced, and has gaps of its own.
-		if (!isForced(seen) || e.gaps.orders.takers[pairOf(seen.Nesting)] == nil) && e.put(newSighting(seen, scene)) {
-			news.Gaps = append(news.Gaps, seen)
+		if (!isForced(s.Gap) || e.gaps.orders.takers[pairOf(s.Nesting)] == nil) && e.put(s) {
+			news.Gaps = append(news.Gaps, s.Gap)
 		}
 	}
 	if len(news.Gaps) == 0 {
@@ -283,9 +282,7 @@ func (e *Evolution) Recall(saved *messages.Scene) {
 	if p == nil {
 		return
 	}
-	scene := newScene(p, saved)
-	for _, seen := range saved.Gaps {
-		s := newSighting(seen, scene)
+	for s := range newScene(p, saved).sightings(saved.Gaps) {
 		if e.gaps.byID[s.Id] == nil {
 			e.gaps.put(s, false)
 		}

@@ -70,8 +70,8 @@ func (r *Reordering) Learn(judged *messages.RunJudged) {
 	}
 	p, _ := prog.Unpack(request.Program) // it has run
 	scene := newScene(p, sceneOf(judged))
-	for _, seen := range judged.Leads.GetGaps() {
-		_, end := scene.around(seen)
+	for seen := range scene.sightings(judged.Leads.GetGaps()) {
+		_, end := scene.around(seen.Gap)
 		free := end - int(seen.Park.Call) - 1
 		if seen.Park.IntoUnmount {
 			free = 1 // the unmount, and any other call may only wait for the victim
@@ -79,7 +79,7 @@ func (r *Reordering) Learn(judged *messages.RunJudged) {
 		// A nesting's lock has a gap of another kind too.
 		if free > r.free[seen.Id] && seen.Kind != messages.GapKind_GAP_KIND_NESTING {
 			r.free[seen.Id] = free
-			r.gaps.put(newSighting(seen, scene), true)
+			r.gaps.put(seen, true)
 		}
 	}
 }

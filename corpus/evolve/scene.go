@@ -1,6 +1,8 @@
 package evolve
 
 import (
+	"encoding/binary"
+	"iter"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -48,15 +50,35 @@ type sighting struct {
 	cost  float64 // of a try, in records
 }
 
-func newSighting(seen *messages.Gap, in *scene) sighting {
-	s := sighting{Gap: seen, scene: in}
-	if isForced(seen) { // its park takes the place of the scene's
-		unparked := *in
-		unparked.parks, s.scene = nil, &unparked
+// sightings yields each of some gaps of the scene. A call has hundreds, and most of those have one head.
+func (in *scene) sightings(gaps []*messages.Gap) iter.Seq[sighting] {
+	type lead struct {
+		victim, call uint32
+		isForced     bool
+		intruders    string
 	}
-	head := s.head(false)
-	s.calls, s.cost = len(head), s.estimate(head)
-	return s
+	unparked := *in // for a forced gap, whose park takes the place of the scene's
+	unparked.parks = nil
+	return func(yield func(sighting) bool) {
+		known := map[lead]sighting{}
+		for _, seen := range gaps {
+			intruders, _ := binary.Append(nil, binary.NativeEndian, seen.Intruders) // numbers always can be
+			key := lead{seen.Victim, seen.Park.Call, isForced(seen), string(intruders)}
+			s, isKnown := known[key]
+			s.Gap = seen
+			if !isKnown {
+				if s.scene = in; key.isForced {
+					s.scene = &unparked
+				}
+				head := s.head(false)
+				s.calls, s.cost = len(head), s.estimate(head)
+				known[key] = s
+			}
+			if !yield(s) {
+				return
+			}
+		}
+	}
 }
 
 // head returns the calls that lead to the gap. With all, it leaves out none that came before it.

@@ -110,19 +110,19 @@ func (at *spot) see(s sighting) {
 	for aim, risk := range s.risk() {
 		at.risk[aim] = max(at.risk[aim], risk)
 	}
-	seen := &start{sighting: s}
 	switch {
 	case at.latest == nil, s.Nearness > at.latest.Nearness, s.Nearness == at.latest.Nearness &&
 		s.commonness() >= 2*at.latest.commonness():
+		seen := &start{sighting: s}
 		at.plainest, at.longest, at.latest = seen, seen, seen
 		at.nearness = s.Nearness
 	case s.Nearness < at.latest.Nearness, 2*s.commonness() <= at.latest.commonness():
-	case seen.calls < at.plainest.calls:
-		at.plainest = seen
+	case s.calls < at.plainest.calls:
+		at.plainest = &start{sighting: s}
 	case s.length() > at.longest.length() && s.cost < dearest:
-		at.longest = seen
+		at.longest = &start{sighting: s}
 	case s.cost < 1.5*at.latest.cost:
-		at.latest = seen
+		at.latest = &start{sighting: s}
 	}
 }
 
