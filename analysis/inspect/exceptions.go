@@ -66,12 +66,18 @@ func (in *inspection) undefined() exception {
 // unordered returns the exception under which calls may overlap in ways that no order of them gives.
 func (in *inspection) unordered() exception {
 	isStepwise := func(a, b call) bool { return a.Has(effect.Stepwise) && !b.Has(effect.Idle) && !in.stoodStill(b, a) }
+	sharesPosition := func(a, b call) bool {
+		isShared := func(descriptor int) bool { return slices.Contains(b.Uses, descriptor) }
+		isDup := func(c call) bool { return c.Name == "dup" }
+		return a.Has(effect.Seeks) && !b.Has(effect.Idle) &&
+			(slices.ContainsFunc(a.Uses, isShared) || slices.ContainsFunc(in.calls, isDup))
+	}
 	isRebound := func(a, b call) bool { // one that only looks may see what a third call does under the new name
 		return a.Has(effect.Rebinds) && b.Has(effect.ByPath) && (b.changes() || len(in.during(b)) > 1)
 	}
 	movesFolder := func(a, b call) bool { return a.movesFolder() && !b.Has(effect.Idle) && b.Has(effect.Names) }
 	switch {
-	case in.anyOverlap(isStepwise):
+	case in.anyOverlap(isStepwise), in.anyOverlap(sharesPosition):
 		return stepwise
 	case in.anyOverlap(isRebound), in.anyOverlap(movesFolder):
 		return rebound

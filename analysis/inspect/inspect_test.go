@@ -109,6 +109,16 @@ func TestStepsWithinAParkAreJudged(t *testing.T) {
 	}
 }
 
+func TestASendfileWithinAParkIsNotJudgedIfItSharesAPosition(t *testing.T) {
+	const opens = opened + "1: other = open(\"b\", O_RDWR, 0)\n"
+	for to, want := range map[string]exception{"fd": stepwise, "other": ""} {
+		calls := opens + "1: write(fd, 30)\n2: sendfile(" + to + ", other, 30)\n3: fsync(fd)"
+		if got := inspectionOf(t, calls, 0, 1, 2, 3, 4, 11, 5, 6, 7, 8).unordered(); got != want {
+			t.Errorf("one to %s gives %q", to, got)
+		}
+	}
+}
+
 func TestASyncAnswersForDataUnlessItIsDiscardedMeanwhile(t *testing.T) {
 	for other, want := range map[string]exception{
 		"ftruncate(fd, 0)":        discarded,

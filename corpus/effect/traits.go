@@ -52,6 +52,8 @@ const (
 	Fails
 	// Reclaims does on request what the kernel may do at any time.
 	Reclaims
+	// Seeks moves the positions of its descriptors, and does not take their locks as read and write do.
+	Seeks
 )
 
 // Has reports whether there is any of some traits.
@@ -98,7 +100,8 @@ var traitsByName = byName(map[Traits]string{
 	Exact | Sets:                               `setxattr fsetxattr`,
 	Exact | Sets | Stepwise:                    `setxattr_many`,
 	Exact | Moves:                              `collapse_range insert_range reflink reflink_range`,
-	Exact | Moves | Cached | Stepwise:          `sendfile copy_file_range pwrite_mapped`,
+	Exact | Moves | Cached | Stepwise:          `pwrite_mapped`,
+	Exact | Moves | Cached | Stepwise | Seeks:  `sendfile copy_file_range`,
 	Exact | Moves | Cached | Stepwise | Stores: `pread_mapped`,
 	Moves | Stepwise:                           `f2fs_move_range btrfs_snapshot btrfs_snapshot_read_only btrfs_encoded_copy`,
 	Moves:                                      `xfs_exchange_range`,
