@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fsrace/fsrace/actors/jobs"
+	"github.com/fsrace/fsrace/actors/upkeep"
 	"github.com/fsrace/fsrace/corpus"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/storage"
@@ -256,19 +257,18 @@ func testRebuild(f folder) {
 func testSnapshots(f folder) {
 	store, ctx, id := f.open(), f.t.Context(), f.run("sql", "SELECT campaign FROM campaigns")
 	var journalled, restored []*messages.Event
-	same := func(events []*messages.Event) []*messages.Event { return events }
 	err := errors.Join(
-		store.Bus.Snapshot(ctx, id, messages.LedgerJournal, same),
-		store.Bus.Snapshot(ctx, id, messages.LedgerJournal, same), // the second is made from the first
+		store.Bus.Snapshot(ctx, id, messages.LedgerJournal, upkeep.Compact),
+		store.Bus.Snapshot(ctx, id, messages.LedgerJournal, upkeep.Compact), // the second is made from the first
 		store.Bus.Journal(id, messages.LedgerJournal,
 			func(e *messages.Event) { journalled = append(journalled, e) }).CatchUp(ctx),
 		store.Bus.Journal(id, messages.LedgerJournal,
 			func(e *messages.Event) { restored = append(restored, e) }).Restore(ctx))
-	if err != nil || !slices.EqualFunc(journalled, restored,
+	if err != nil || !slices.EqualFunc(upkeep.Compact(journalled), restored,
 		func(a, b *messages.Event) bool { return proto.Equal(a, b) }) {
 		f.t.Fatalf("the snapshot's %d events differ from the ledger's %d: %v", len(restored), len(journalled), err)
 	}
-	if restored[1].Race().Program != restored[2].Race().Program {
+	if restored[0].Race().Program != restored[1].Race().Program {
 		f.t.Error("two races of one run do not share its program, so the snapshot was passed over")
 	}
 }
