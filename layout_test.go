@@ -33,7 +33,7 @@ var owners = map[string][]string{
 	"github.com/ClickHouse/": {"storage"},
 	"github.com/asynkron/":   {"actors"},
 	"debug/":                 {"vmhost"},
-	"os/exec":                {"vmhost", "storage"},
+	"os/exec":                {"vmhost", "storage", "bench"}, // the last for another fsrace
 }
 
 func breach(folder, imported string) bool {

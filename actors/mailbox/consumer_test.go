@@ -22,6 +22,10 @@ func queueOf(t *testing.T, runs ...uint64) (campaign string, queue *bus.Queue) {
 		judged := &messages.RunJudged{Request: &messages.RunRequested{RunId: run}}
 		actortest.Publish(t, b, campaign, messages.Judged, run, judged)
 	}
+	// The server counts a message for its queues only after it has answered the publisher.
+	actortest.Eventually(t, "the queue has the runs", func() bool {
+		return actortest.Must(queue.Progress(t.Context())).Backlog == len(runs)
+	})
 	return campaign, queue
 }
 
