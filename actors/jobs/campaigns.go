@@ -13,30 +13,27 @@ import (
 
 // campaignsOn returns the stored campaigns of a file system, or all if none is named.
 func campaignsOn(ctx context.Context, store *storage.Store, fs string) ([]*messages.Campaign, error) {
-	campaigns, err := store.Bus.Campaigns(ctx)
-	if err != nil || fs == "" {
-		return campaigns, err
-	}
-	campaigns = slices.DeleteFunc(campaigns, func(c *messages.Campaign) bool { return !strings.EqualFold(c.Fs, fs) })
-	if len(campaigns) == 0 {
-		return nil, BadInputf("this work folder has no campaign on %q: "+
-			"run `fsrace fuzz` on it first, or leave --fs out", fs)
-	}
-	return campaigns, nil
+	return campaignsBy(ctx, store, (*messages.Campaign).GetFs, fs,
+		BadInputf("this work folder has no campaign on %q: run `fsrace fuzz` on it first, or leave --fs out", fs))
 }
 
-// campaignsWith returns the stored campaigns of a profile, or all if none is named.
+// campaignsWith is likewise for a profile.
 func campaignsWith(ctx context.Context, store *storage.Store, profile string) ([]*messages.Campaign, error) {
+	return campaignsBy(ctx, store, (*messages.Campaign).GetProfile, profile,
+		BadInputf("this work folder has no campaign with the profile %q: "+
+			"`fsrace sql 'SELECT DISTINCT fs, profile FROM campaigns'` lists those that it has", profile))
+}
+
+func campaignsBy(
+	ctx context.Context, store *storage.Store, nameOf func(*messages.Campaign) string, name string, ifNone error,
+) ([]*messages.Campaign, error) {
 	campaigns, err := store.Bus.Campaigns(ctx)
-	if err != nil || profile == "" {
+	if err != nil || name == "" {
 		return campaigns, err
 	}
-	campaigns = slices.DeleteFunc(campaigns, func(c *messages.Campaign) bool {
-		return !strings.EqualFold(c.Profile, profile)
-	})
+	campaigns = slices.DeleteFunc(campaigns, func(c *messages.Campaign) bool { return !strings.EqualFold(nameOf(c), name) })
 	if len(campaigns) == 0 {
-		return nil, BadInputf("this work folder has no campaign with the profile %q: "+
-			"`fsrace sql 'SELECT DISTINCT fs, profile FROM campaigns'` lists those that it has", profile)
+		return nil, ifNone
 	}
 	return campaigns, nil
 }

@@ -73,8 +73,7 @@ type actor struct {
 	others  []*bus.Journal // which seldom grow
 
 	capacity Capacity
-	judged   int // runs, by this actor
-	saved    int // as many had been at the last save
+	saved    int // how many runs had been answered at the last save
 	unsent   []bus.RunEvent
 }
 
@@ -167,7 +166,6 @@ func (a *actor) learn(c *mailbox.Context, runs []*messages.RunJudged) error {
 		if err := judged.Leads.Unpack(); err != nil {
 			return err
 		}
-		a.judged++
 		if a.core.ExploresWindow(judged.Request.RunId) {
 			c.TellParent(WindowExplored{judged})
 		}
@@ -234,14 +232,14 @@ func (a *actor) plan(c *mailbox.Context) error {
 // window is how many runs may be in flight. It makes the VMs wait for the archiver, which gives no answer to count.
 func (a *actor) window(c *mailbox.Context) (int, error) {
 	vms := int(a.capacity)
-	archive, archiveErr := a.Queues[queues.Archiver].Progress(c)
-	requests, err := a.Queues[queues.Executor].Progress(c)
-	switch err = errors.Join(err, archiveErr); {
+	archive, err := a.Queues[queues.Archiver].Progress(c)
+	switch {
 	case err != nil || archive.Backlog > unarchivedRuns*vms:
 		return 0, err
-	case a.judged >= firstRuns && a.core.Gathers():
-		return min(a.core.InFlight()+max(queuedRuns*vms-requests.Waiting, 0), flyingRuns*vms), nil
-	case a.judged >= firstRuns:
+	case a.core.Gathers():
+		requests, err := a.Queues[queues.Executor].Progress(c)
+		return min(a.core.InFlight()+max(queuedRuns*vms-requests.Waiting, 0), flyingRuns*vms), err
+	case a.core.Answered() >= firstRuns:
 		return queuedRuns * vms, nil
 	case a.Queues.Drained(c, queues.Ledger):
 		return vms, nil
@@ -252,13 +250,13 @@ func (a *actor) window(c *mailbox.Context) (int, error) {
 
 // save has nothing to keep for one program, which does not evolve.
 func (a *actor) save(c *mailbox.Context) error {
-	if a.judged == a.saved || a.Campaign.Program != nil {
+	if a.core.Answered() == a.saved || a.Campaign.Program != nil {
 		return nil
 	}
 	if err := a.journal.Append(c, a.core.Save()); err != nil {
 		return err
 	}
-	a.saved = a.judged
+	a.saved = a.core.Answered()
 	return nil
 }
 

@@ -309,6 +309,9 @@ func (s *Scheduler) Gathers() bool {
 	return campaign.Program == nil && campaign.Workload == "" && s.answered >= promptRuns && !nearsEnd
 }
 
+// Answered returns how many runs it has learnt from.
+func (s *Scheduler) Answered() int { return s.answered }
+
 // InFlight returns how many runs are asked for and not answered.
 func (s *Scheduler) InFlight() int { return len(s.flights) }
 

@@ -30,7 +30,7 @@ func (k compactor) Receive(c *mailbox.Context) error {
 	case mailbox.Started:
 		c.Every(20*time.Second, tick{})
 	case tick:
-		if free, _ := k.Store.FreeSpace(); free > resumeAbove {
+		if k.hasRoom() {
 			return errors.Join(k.snapshot(c), k.sweepTraces(c), k.Store.Bus.SweepParts(c))
 		}
 	}
@@ -48,12 +48,20 @@ func (k compactor) snapshot(ctx context.Context) error {
 
 // Finish is for the end of a campaign.
 func (config CompactorConfig) Finish(ctx context.Context) error {
+	if !config.hasRoom() {
+		return nil
+	}
 	return config.snapshotIfBehind(ctx, messages.LedgerJournal, leftAtEnd)
+}
+
+func (config CompactorConfig) hasRoom() bool {
+	free, _ := config.Store.FreeSpace()
+	return free > resumeAbove
 }
 
 func (config CompactorConfig) snapshotIfBehind(ctx context.Context, topic messages.Topic, events uint64) error {
 	behind, err := config.Store.Bus.SinceSnapshot(ctx, config.Campaign, topic)
-	if free, _ := config.Store.FreeSpace(); err != nil || behind < events || free <= resumeAbove {
+	if err != nil || behind < events {
 		return err
 	}
 	return config.Store.Bus.Snapshot(ctx, config.Campaign, topic, Compact)

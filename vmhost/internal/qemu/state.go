@@ -13,9 +13,12 @@ type State []byte
 // A section begins with a type and an id, and then has its name after that one's length.
 const sectionHead = 1 + 4
 
+// firstDevice names the section that follows those of the memory.
+const firstDevice = "\x05timer"
+
 // withoutROMs cuts out the sections of memory. They have only the firmware, which a booted guest is done with.
 func (s State) withoutROMs() State {
-	from, to := bytes.Index(s, []byte("\x03ram")), bytes.Index(s, []byte("\x05timer"))
+	from, to := bytes.Index(s, []byte("\x03ram")), bytes.Index(s, []byte(firstDevice))
 	if from < sectionHead || to < from {
 		return s
 	}
@@ -25,7 +28,7 @@ func (s State) withoutROMs() State {
 // Empty returns a state of no device, whose loading only resets the machine.
 func (s State) Empty() State {
 	const endOfSections = 0
-	first := bytes.Index(s, []byte("\x05timer")) - sectionHead
+	first := bytes.Index(s, []byte(firstDevice)) - sectionHead
 	if first < 0 {
 		return s
 	}
