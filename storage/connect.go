@@ -72,7 +72,7 @@ func (s *Store) openDB(ctx context.Context) (*db.DB, error) {
 		return nil, err
 	}
 	endpoint.Credentials = access.Credentials{User: string(embedded.Writer), Secret: own.WriterPassword}
-	return db.Open(ctx, endpoint, access.Credentials{User: string(embedded.Reader), Secret: own.ReaderPassword})
+	return db.Open(ctx, endpoint, access.Credentials{User: string(embedded.Reader), Secret: own.ReaderPassword}, "")
 }
 
 func (s *Store) openExternalDB(ctx context.Context) (*db.DB, error) {
@@ -81,13 +81,13 @@ func (s *Store) openExternalDB(ctx context.Context) (*db.DB, error) {
 		return nil, err
 	}
 	if s.options.Reader == "" {
-		return db.Open(ctx, endpoint, endpoint.Credentials)
+		return db.Open(ctx, endpoint, endpoint.Credentials, s.options.Cluster)
 	}
 	reader, err := access.ReadCredentials(s.options.Reader)
 	if err != nil {
 		return nil, err
 	}
-	return db.Open(ctx, endpoint, reader)
+	return db.Open(ctx, endpoint, reader, s.options.Cluster)
 }
 
 func (s *Store) openBus(ctx context.Context) (*bus.Bus, error) {

@@ -77,7 +77,7 @@ func (d damage) lines() (lines []string) {
 	for _, table := range slices.Sorted(maps.Keys(byTable)) {
 		parts := byTable[table]
 		lines = append(lines, fmt.Sprintf("the table %s, which holds %s, has lost %s, such as %s",
-			table, parts[0].Holds(), prose.Plural(len(parts), "part"), parts[0].Name))
+			table, parts[0].Holds(), prose.Plural(len(parts), "part"), parts[0].Place()))
 	}
 	return lines
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/fsrace/fsrace/messages"
+	"github.com/fsrace/fsrace/storage/access"
 	"github.com/fsrace/fsrace/storage/bus"
 )
 
@@ -55,6 +56,10 @@ func (o Options) checkServices() error {
 		if _, err := resolveNATS(o.NATS); err != nil {
 			return err
 		}
+	}
+	if o.ClickHouse.URL == "" && o.Cluster != "" {
+		return fmt.Errorf("%w: a work folder's own ClickHouse has no cluster: "+
+			"give --clickhouse too, or leave out --clickhouse-cluster", access.ErrBad)
 	}
 	if o.ClickHouse.URL == "" {
 		return nil

@@ -89,5 +89,5 @@ func (s *Store) reproject(ctx context.Context, d damage) (events uint64, err err
 		return 0, err
 	}
 	parts = slices.DeleteFunc(parts, func(p db.Part) bool { return !slices.Contains(d.parts, p) })
-	return events, s.DB.DropParts(ctx, parts)
+	return events, db.DropParts(ctx, parts)
 }

@@ -37,6 +37,8 @@ type Options struct {
 	NATS, ClickHouse access.Service
 	// A file of credentials for users' queries to that ClickHouse, if they have their own.
 	Reader string
+	// One of that ClickHouse's, which is to hold the traces.
+	Cluster string
 
 	Format func(*messages.Program) ([]string, error) // gives seeds their text in SQL
 }

@@ -40,6 +40,7 @@ type Env struct {
 
 	NATS, ClickHouse access.Service // one that has a URL takes the place of the work folder's own
 	Reader           string         // a file of credentials for users' queries to that ClickHouse
+	Cluster          string         // one of that ClickHouse's, which is to hold the traces
 
 	Progress Progress
 }
@@ -57,7 +58,7 @@ const (
 func (e *Env) storageOptions(create bool) storage.Options {
 	return storage.Options{
 		Dir: e.Workdir, Create: create, Cache: e.Cache, Progress: e.Progress.Update,
-		NATS: e.NATS, ClickHouse: e.ClickHouse, Reader: e.Reader, Format: corpus.Format,
+		NATS: e.NATS, ClickHouse: e.ClickHouse, Reader: e.Reader, Cluster: e.Cluster, Format: corpus.Format,
 	}
 }
 

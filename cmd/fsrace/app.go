@@ -98,6 +98,7 @@ func (a *app) serverFlags() []serverFlag {
 		{"clickhouse", "the HTTP `URL` of a ClickHouse server, in place of the work folder's own", &a.ClickHouse.URL},
 		{"clickhouse-credentials", "a `file` with USER:PASSWORD for it", &a.ClickHouse.Credentials},
 		{"clickhouse-reader", "a `file` with the USER:PASSWORD under which queries of yours run there", &a.Reader},
+		{"clickhouse-cluster", "the `name` of a cluster of that server's, which is to hold the traces", &a.Cluster},
 		{"tls-ca", "a PEM `file` of certificates to trust for both", &a.NATS.CA},
 	}
 }

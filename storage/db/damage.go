@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/fsrace/fsrace/storage/outage"
 )
 
@@ -13,6 +15,16 @@ import (
 type Part struct {
 	Table string `ch:"table"`
 	Name  string `ch:"name"`
+
+	server *DB
+}
+
+// Place names the part, with its server if that is one of a cluster.
+func (p Part) Place() string {
+	if p.server.protocol == clickhouse.HTTP {
+		return p.Name
+	}
+	return p.Name + " on " + p.server.server.Host
 }
 
 // Restorable reports whether the part's rows can be made again from whole journals.
@@ -40,7 +52,11 @@ func (p Part) Holds() string {
 
 func (d *DB) detachedParts(ctx context.Context, condition string) ([]Part, error) {
 	const query = "SELECT table, name FROM system.detached_parts WHERE database = currentDatabase() AND "
-	return selectAll[Part](ctx, d, query+condition+" ORDER BY table, name")
+	parts, err := selectAll[Part](ctx, d, query+condition+" ORDER BY table, name")
+	for i := range parts {
+		parts[i].server = d
+	}
+	return parts, err
 }
 
 // superseded holds for a broken part whose rows are in others: those that it was merged from, or the one
@@ -53,7 +69,16 @@ const superseded = `startsWith(ifNull(reason, ''), 'broken') AND (table, name) I
 		AND max(d.max_block_number BETWEEN p.min_block_number AND p.max_block_number))`
 
 // LostParts returns those whose rows the tables lack.
-func (d *DB) LostParts(ctx context.Context) ([]Part, error) {
+func (d *DB) LostParts(ctx context.Context) (parts []Part, err error) {
+	err = d.onServers(func(server *DB) error {
+		lost, err := server.lostParts(ctx)
+		parts = append(parts, lost...)
+		return err
+	})
+	return parts, err
+}
+
+func (d *DB) lostParts(ctx context.Context) ([]Part, error) {
 	const lasting = "NOT endsWith(table, '" + nextSuffix + "')"
 	parts, err := d.detachedParts(ctx, lasting)
 	if err != nil || len(parts) == 0 {
@@ -71,14 +96,14 @@ func (d *DB) dropSuperseded(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return d.DropParts(ctx, parts)
+	return DropParts(ctx, parts)
 }
 
 // DropParts deletes parts that are detached.
-func (d *DB) DropParts(ctx context.Context, parts []Part) error {
+func DropParts(ctx context.Context, parts []Part) error {
 	for _, p := range parts {
-		err := d.exec(ctx, "ALTER TABLE "+p.Table+" DROP DETACHED PART ? SETTINGS allow_drop_detached = 1", p.Name)
-		if err != nil {
+		const drop = " DROP DETACHED PART ? SETTINGS allow_drop_detached = 1"
+		if err := p.server.exec(ctx, "ALTER TABLE "+p.Table+drop, p.Name); err != nil {
 			return err
 		}
 	}
@@ -88,6 +113,10 @@ func (d *DB) DropParts(ctx context.Context, parts []Part) error {
 // CheckParts puts back the parts that a person has detached. It then reads every part, and detaches those
 // whose checksums are wrong.
 func (d *DB) CheckParts(ctx context.Context, progress func(table string)) error {
+	return d.onServers(func(server *DB) error { return server.checkParts(ctx, progress) })
+}
+
+func (d *DB) checkParts(ctx context.Context, progress func(table string)) error {
 	detached, err := d.detachedParts(ctx, "reason = ''")
 	if err != nil {
 		return err

@@ -36,20 +36,30 @@ var refusedLogin = []int32{192, 193, 194, 497, 516, 700}
 type DB struct {
 	conn      clickhouse.Conn
 	transport *http.Transport
+	protocol  clickhouse.Protocol
 	server    url.URL
 	database  string
 	identity  string
 	inspected atomic.Pointer[inspection] // nil for a server, which reports a failed write
 	reader    access.Credentials
 	columns   sync.Map // by table, or the driver would ask for them before each insert
+
+	sharded  bool  // new traces go to a cluster
+	replicas []*DB // that cluster's servers, which a worker does not need
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// Open connects, and brings the schema up to date. Users' queries run as reader.
-func Open(ctx context.Context, endpoint access.Endpoint, reader access.Credentials) (*DB, error) {
-	d, err := dial(ctx, endpoint, (*DB).prepare,
-		"may write to the database %s, and read system.parts and system.detached_parts")
+// Open connects, and brings the schema up to date. Users' queries run as reader. If a cluster is named, the traces go
+// there from now on.
+func Open(ctx context.Context, endpoint access.Endpoint, reader access.Credentials, cluster string) (*DB, error) {
+	ready := func(d *DB, ctx context.Context, endpoint access.Endpoint) error {
+		if err := d.prepare(ctx, endpoint); err != nil {
+			return err
+		}
+		return d.joinCluster(ctx, endpoint, cluster)
+	}
+	d, err := dial(ctx, endpoint, ready, "may write to the database %s, and read system.parts and system.detached_parts")
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +82,7 @@ func dial(ctx context.Context, endpoint access.Endpoint, ready preparation, righ
 		return nil, fmt.Errorf("%w: give --clickhouse one URL, such as http://HOST:8123 or http://HOST:8123/DATABASE",
 			access.ErrBad)
 	}
-	d := &DB{server: serverURL(endpoint.URLs[0]), database: database}
+	d := &DB{protocol: clickhouse.HTTP, server: serverURL(endpoint.URLs[0]), database: database}
 	d.transport = &http.Transport{
 		TLSClientConfig:     endpoint.TLS,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
@@ -100,13 +110,13 @@ const maxConnections = 32
 
 func (d *DB) options(endpoint access.Endpoint, database string) *clickhouse.Options {
 	o := &clickhouse.Options{
-		Protocol: clickhouse.HTTP, Addr: []string{d.server.Host}, DialTimeout: time.Minute,
+		Protocol: d.protocol, Addr: []string{d.server.Host}, DialTimeout: time.Minute,
 		MaxOpenConns: maxConnections, MaxIdleConns: maxConnections,
 		Auth: clickhouse.Auth{
 			Database: database, Username: cmp.Or(endpoint.User, "default"), Password: endpoint.Secret,
 		},
-		// An acknowledged insert must be in its table, not in the server's buffer.
-		Settings:      clickhouse.Settings{"async_insert": 0},
+		// An acknowledged insert must be in its table, not in the server's buffer or on its way to a shard.
+		Settings:      clickhouse.Settings{"async_insert": 0, "distributed_foreground_insert": 1},
 		TransportFunc: func(*http.Transport) (http.RoundTripper, error) { return d.transport, nil },
 	}
 	if d.server.Scheme == "https" {
@@ -145,7 +155,12 @@ func (d *DB) prepare(ctx context.Context, endpoint access.Endpoint) error {
 
 // checkWorkersRights fails now, so that no run is made in vain.
 func (d *DB) checkWorkersRights(ctx context.Context, _ access.Endpoint) error {
-	for _, table := range []string{"traces", "sites", "lock_sites", "site_counts", "lock_order_log", "field_log"} {
+	if _, err := d.cluster(ctx); hasCode(err, unknownDatabase) {
+		return outage.Declare(err)
+	} else if err != nil {
+		return err
+	}
+	for _, table := range []string{d.newTraces(), "sites", "lock_sites", "site_counts", "lock_order_log", "field_log"} {
 		err := d.conn.Exec(ctx, "INSERT INTO "+table+" (campaign) SELECT '' WHERE false")
 		if hasCode(err, unknownDatabase, unknownTable) {
 			return outage.Declare(err)
@@ -174,6 +189,8 @@ func hasCode(err error, codes ...int32) bool {
 
 func (d *DB) refusal(err error, rights string) error {
 	switch {
+	case errors.Is(err, errInCluster):
+		return err
 	case hasCode(err, refusedLogin...):
 		return fmt.Errorf("%w: ClickHouse at %v refuses us: give --clickhouse-credentials a file with "+
 			"the USER:PASSWORD of a user who %s", access.ErrBad, &d.server, rights)
@@ -195,6 +212,9 @@ func (d *DB) Identity() string { return d.identity }
 func (d *DB) Close() {
 	if d.conn != nil {
 		d.conn.Close()
+	}
+	for _, r := range d.replicas {
+		r.conn.Close()
 	}
 	d.transport.CloseIdleConnections() // or the embedded engine waits for them when it stops
 }

@@ -30,9 +30,9 @@ func (d *DB) PutTraces(ctx context.Context, campaign string, traces ...Trace) (b
 		return 0, nil
 	}
 	batch = rand.Uint64()
-	return batch, d.write(ctx, "traces", func() error {
+	return batch, d.write(ctx, d.newTraces(), func() error {
 		block := nativeBlock(campaign, batch, traces)
-		return d.conn.InsertFormat(ctx, "Native", "INSERT INTO traces", bytes.NewReader(block))
+		return d.conn.InsertFormat(ctx, "Native", "INSERT INTO "+d.newTraces(), bytes.NewReader(block))
 	})
 }
 

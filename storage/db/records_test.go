@@ -55,10 +55,7 @@ func TestTracesThatWereStoredAsRowsStayWhole(t *testing.T) {
 		}
 	}
 	for _, left := range []string{"[1,2000]", "[2000]"} { // the budget takes the old table's first
-		pending, err := store.DB.Evict(t.Context(), 0)
-		check(t, err)
-		_, err = store.DB.Evict(t.Context(), pending+1)
-		check(t, err)
+		storagetest.EvictOldest(t, store)
 		expect(t, store, "SELECT arraySort(groupUniqArray(run_id)) FROM records", left)
 	}
 }

@@ -72,5 +72,5 @@ func (d *DB) restoreVersions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return d.DropParts(ctx, parts)
+	return DropParts(ctx, parts)
 }

@@ -6,7 +6,10 @@ import (
 	"github.com/fsrace/fsrace/storage/internal/storagetest"
 )
 
-func TestMain(m *testing.M) { storagetest.Main(m) }
+func TestMain(m *testing.M) {
+	serveIfNode()
+	storagetest.Main(m)
+}
 
 var (
 	check       = storagetest.Check

@@ -52,6 +52,11 @@ type Passwords struct{ Writer, Reader, Worker string }
 // that aborts at a failed login or at stray bytes on a port. At an interactive
 // prompt it does not, so it gets a terminal at which nobody ever types.
 func Serve(library, dir string, users Passwords) (*Server, error) {
+	return serve(library, dir, users, denyNetwork)
+}
+
+// serve calls confine in the thread from which the engine starts all of its own.
+func serve(library, dir string, users Passwords, confine func() error) (*Server, error) {
 	s := &Server{Endpoint: Endpoint{WriterPassword: users.Writer, ReaderPassword: users.Reader}, dir: dir}
 	if err := s.prepareFolder(users); err != nil {
 		return nil, err
@@ -60,7 +65,7 @@ func Serve(library, dir string, users Passwords) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Ended, err = runCommandLine(library, "clickhouse", "--path="+filepath.Join(dir, "data"),
+	s.Ended, err = runCommandLine(library, confine, "clickhouse", "--path="+filepath.Join(dir, "data"),
 		"--config-file="+filepath.Join(dir, "config.xml"),
 		"--interactive", "--disable_suggestion", "--history_file=/dev/null", "--queries-file=opening.sql")
 	if err != nil {
@@ -99,7 +104,7 @@ func (s *Server) attachTerminal() error {
 	return unix.Dup2(int(tty.Fd()), 0)
 }
 
-func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
+func runCommandLine(library string, confine func() error, args ...string) (<-chan struct{}, error) {
 	handle, err := purego.Dlopen(library, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the ClickHouse engine (%w): delete %s to fetch it again", err, library)
@@ -116,7 +121,7 @@ func runCommandLine(library string, args ...string) (<-chan struct{}, error) {
 	confined := make(chan error)
 	go func() {
 		defer close(ended)
-		err := denyNetwork()
+		err := confine()
 		confined <- err
 		if err != nil {
 			return

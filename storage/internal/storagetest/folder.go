@@ -85,6 +85,21 @@ func ExpectTraces(t *testing.T, store *storage.Store, records int, runs ...uint6
 	}
 }
 
+// EvictOldest has the disk budget take one partition. It takes none while the last one is still being deleted.
+func EvictOldest(t *testing.T, store *storage.Store) {
+	traced := func() int {
+		runs, err := store.DB.TracedRuns(t.Context(), Campaign)
+		Check(t, err)
+		return len(runs)
+	}
+	before := traced()
+	Eventually(t, "a partition is gone", func() bool {
+		_, err := store.DB.Evict(t.Context(), 1)
+		Check(t, err)
+		return traced() < before
+	})
+}
+
 // AsWriter connects to a work folder's ClickHouse with all rights.
 func AsWriter(t *testing.T, store *storage.Store) clickhouse.Conn {
 	sql, err := store.ListenSQL(t.Context(), "127.0.0.1:0", "127.0.0.1:0")
