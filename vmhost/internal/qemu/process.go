@@ -81,8 +81,10 @@ func (c Config) commandLine() string {
 	line += " panic=-1"
 	// The first are benchmarks, and the second would wake a thread twice in each second of a hold.
 	line += " initcall_blacklist=raid6_select_algo,calibrate_xor_blocks sysctl.vm.compaction_proactiveness=0"
-	if c.Large { // or the workload's own files would be on tmpfs, which is under test
-		line += " rootfstype=ramfs"
+	if c.Large {
+		// Without the first, the workload's own files would be on tmpfs, which is under test.
+		// Without the second, QEMU would translate the libraries anew for each process.
+		line += " rootfstype=ramfs norandmaps"
 	}
 	line = strings.TrimSpace(line + " " + c.Parameters)
 	if c.Parallel {
