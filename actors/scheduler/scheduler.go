@@ -118,17 +118,17 @@ func (s *Scheduler) compose() mix {
 		}
 		return m
 	}
-	explore, scout := &exploration{evolution: s.evolution, confirmations: confirm}, scouts{evolution: s.evolution}
+	explore := &exploration{evolution: s.evolution, confirmations: confirm}
 	if !s.settings.Focus.WantsRaces() && s.settings.Policy.Intrudes() {
 		// Races get a tenth of the time.
-		return s.withHarm(scout, 5, mix{
+		return s.withHarm(5, mix{
 			newShare(weights{3, 2, 1}, explore),
 			newShare(weights{3, 6, 8}, confirm, sweep),
 			newShare(weights{2, 1, 1}, trial, s.minimiser(isRace), sweep),
 		})
 	}
 	// A patch may bring a race as well as harm, so races get a quarter.
-	return s.withHarm(scout, 2, mix{
+	return s.withHarm(2, mix{
 		newShare(weights{6, 3, 1}, explore),
 		newShare(weights{3, 5, 5}, sweep, confirm, trial),
 		newShare(weights{0, 3, 5}, confirm, trial),
@@ -138,17 +138,19 @@ func (s *Scheduler) compose() mix {
 }
 
 // withHarm adds the search for harm to that for races, with its weights multiplied.
-func (s *Scheduler) withHarm(scout scouts, times int, forRaces mix) mix {
+func (s *Scheduler) withHarm(times int, forRaces mix) mix {
 	share := func(weight int, sources ...source) *share {
 		return newShare(weights{weight, weight, weight}, sources...)
 	}
 	if !s.settings.Policy.Intrudes() || s.settings.Focus.IsReport() {
 		return append(forRaces, share(4, s.minimiser(isHarm)))
 	}
+	shared := evolving{evolution: s.evolution}
+	scout := &scouts{shared, map[uint64]bool{}}
 	return append(forRaces,
 		share(3*times, s.minimiser(isHarm)),
-		share(5*times, intrusions{scout}, scout),
-		share(7*times, variations{scout}, scout),
+		share(5*times, intrusions{shared}, scout),
+		share(7*times, variations{shared}, scout),
 		share(3*times, scout),
 		share(times, s.provocations))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/fsrace/fsrace/actors/internal/actortest"
 	"github.com/fsrace/fsrace/actors/scheduler"
@@ -57,6 +58,23 @@ func TestEachRequestHasItsGoal(t *testing.T) {
 	}
 	if len(w.goals()) != 4 {
 		t.Errorf("the runs are %v", w.goals())
+	}
+}
+
+func TestManyVMsGetNoMoreScoutsThanFew(t *testing.T) {
+	scouts := func(window int) int {
+		w := newWholeWorld(t, window, scheduler.Settings{})
+		w.steps(t, 2, 1)
+		w.plan() // these are never answered
+		w.now = w.now.Add(time.Hour)
+		w.plan()
+		if len(w.requests) != 4*window {
+			t.Errorf("%d runs have filled a window of %d four times", len(w.requests), window)
+		}
+		return w.goals()[messages.Goal_GOAL_SCOUT]
+	}
+	if some, many := scouts(600), scouts(1200); some != 4*48 || many != some {
+		t.Errorf("there were %d and %d scouts", some, many)
 	}
 }
 
