@@ -72,7 +72,8 @@ func (s *Store) openDB(ctx context.Context) (*db.DB, error) {
 		return nil, err
 	}
 	endpoint.Credentials = access.Credentials{User: string(embedded.Writer), Secret: own.WriterPassword}
-	return db.Open(ctx, endpoint, access.Credentials{User: string(embedded.Reader), Secret: own.ReaderPassword}, "")
+	reader := access.Credentials{User: string(embedded.Reader), Secret: own.ReaderPassword}
+	return db.Open(ctx, endpoint, db.Options{Reader: reader, WithoutTraces: s.options.WithoutTraces})
 }
 
 func (s *Store) openExternalDB(ctx context.Context) (*db.DB, error) {
@@ -80,14 +81,14 @@ func (s *Store) openExternalDB(ctx context.Context) (*db.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.options.Reader == "" {
-		return db.Open(ctx, endpoint, endpoint.Credentials, s.options.Cluster)
+	reader := endpoint.Credentials
+	if s.options.Reader != "" {
+		reader, err = access.ReadCredentials(s.options.Reader)
+		if err != nil {
+			return nil, err
+		}
 	}
-	reader, err := access.ReadCredentials(s.options.Reader)
-	if err != nil {
-		return nil, err
-	}
-	return db.Open(ctx, endpoint, reader, s.options.Cluster)
+	return db.Open(ctx, endpoint, db.Options{Reader: reader, Cluster: s.options.Cluster})
 }
 
 func (s *Store) openBus(ctx context.Context) (*bus.Bus, error) {

@@ -249,6 +249,20 @@ func TestDamagedPartsAreNamedAndRestoredWhereTheyCanBe(t *testing.T) {
 		change(t, dir+paths["traces"]+"data.bin", flipBit)
 		expect(t, goOn(t, dir), "SELECT count() FROM records", "0")
 	})
+	t.Run("a trace's is gone while none is loaded", func(t *testing.T) {
+		dir := copied(t)
+		o := options(t, dir)
+		o.WithoutTraces = true
+		for _, isGone := range []bool{false, true} {
+			if isGone {
+				check(t, os.RemoveAll(dir+paths["traces"]))
+			}
+			store := openWith(t, o)
+			expect(t, store, "SELECT count() FROM system.parts WHERE table = 'traces'", "0")
+			store.Close()
+		}
+		expectDamage(t, dir, "the table traces")
+	})
 	t.Run("the migrations' is cut", func(t *testing.T) {
 		dir := copied(t)
 		change(t, dir+paths["goose_db_version"]+"data.bin", halve)

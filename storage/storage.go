@@ -27,11 +27,12 @@ var (
 
 // Options say which store to open.
 type Options struct {
-	Dir      string
-	Create   bool              // make the work folder if it is missing
-	Damaged  bool              // open it even if it is damaged, as Rebuild needs
-	Cache    string            // an absolute path, where the ClickHouse engine is kept
-	Progress func(line string) // told of steps that take a while
+	Dir           string
+	Create        bool              // make the work folder if it is missing
+	Damaged       bool              // open it even if it is damaged, as Rebuild needs
+	WithoutTraces bool              // no trace is to be read or written, so that it opens sooner
+	Cache         string            // an absolute path, where the ClickHouse engine is kept
+	Progress      func(line string) // told of steps that take a while
 
 	// One that has a URL takes the place of the work folder's own.
 	NATS, ClickHouse access.Service

@@ -64,7 +64,11 @@ func (e *Env) storageOptions(create bool) storage.Options {
 
 // Open opens the work folder.
 func (e *Env) Open(ctx context.Context, create bool) (*storage.Store, error) {
-	store, err := storage.Open(ctx, e.storageOptions(create))
+	return e.open(ctx, e.storageOptions(create))
+}
+
+func (e *Env) open(ctx context.Context, options storage.Options) (*storage.Store, error) {
+	store, err := storage.Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -107,12 +111,15 @@ func (e *Env) UntilStopped(ctx context.Context, create bool, use func(context.Co
 }
 
 // WithFindings opens the work folder for as long as use takes, and reads the findings of its campaigns.
+// The store has no traces.
 func (e *Env) WithFindings(ctx context.Context, use func(*storage.Store, *query.Findings) error) error {
 	suppressions, err := e.ReadSuppressions()
 	if err != nil {
 		return err
 	}
-	store, err := e.Open(ctx, Existing)
+	options := e.storageOptions(Existing)
+	options.WithoutTraces = true
+	store, err := e.open(ctx, options)
 	if err != nil {
 		return err
 	}

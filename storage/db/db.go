@@ -26,7 +26,7 @@ import (
 const defaultDatabase = "fsrace"
 
 // ClickHouse's error codes.
-const unknownTable, unknownDatabase, noSuchPart = 60, 81, 232
+const unknownTable, unknownDatabase, noSuchPart, noDefinition = 60, 81, 232, 390
 
 // An unknown user, a wrong password, a missing one, a missing grant, any of those, and no free session.
 var refusedLogin = []int32{192, 193, 194, 497, 516, 700}
@@ -44,27 +44,31 @@ type DB struct {
 	reader    access.Credentials
 	columns   sync.Map // by table, or the driver would ask for them before each insert
 
-	sharded  bool  // new traces go to a cluster
-	replicas []*DB // that cluster's servers, which a worker does not need
+	withoutTraces bool
+	sharded       bool  // new traces go to a cluster
+	replicas      []*DB // that cluster's servers, which a worker does not need
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// Open connects, and brings the schema up to date. Users' queries run as reader. If a cluster is named, the traces go
-// there from now on.
-func Open(ctx context.Context, endpoint access.Endpoint, reader access.Credentials, cluster string) (*DB, error) {
+// Options are those of a database's owner.
+type Options struct {
+	Reader  access.Credentials // under which users' queries run
+	Cluster string             // if one is named, the traces go there from now on
+	// The caller reads and writes no trace. Then a work folder's are not loaded, or looked at for damage.
+	WithoutTraces bool
+}
+
+// Open connects, and brings the schema up to date.
+func Open(ctx context.Context, endpoint access.Endpoint, o Options) (*DB, error) {
 	ready := func(d *DB, ctx context.Context, endpoint access.Endpoint) error {
+		d.reader, d.withoutTraces = o.Reader, o.WithoutTraces
 		if err := d.prepare(ctx, endpoint); err != nil {
 			return err
 		}
-		return d.joinCluster(ctx, endpoint, cluster)
+		return d.joinCluster(ctx, endpoint, o.Cluster)
 	}
-	d, err := dial(ctx, endpoint, ready, "may write to the database %s, and read system.parts and system.detached_parts")
-	if err != nil {
-		return nil, err
-	}
-	d.reader = reader
-	return d, nil
+	return dial(ctx, endpoint, ready, "may write to the database %s, and read system.parts and system.detached_parts")
 }
 
 // Join connects a worker to a database that a coordinator has made. It fails as in an outage until that is so.
@@ -147,7 +151,7 @@ func (d *DB) prepare(ctx context.Context, endpoint access.Endpoint) error {
 	if err := d.restoreVersions(ctx); err != nil {
 		return err
 	}
-	if err := migrate(ctx, d.options(endpoint, d.database)); err != nil {
+	if err := d.migrate(ctx, d.options(endpoint, d.database)); err != nil {
 		return err
 	}
 	return d.watchWrites(ctx)

@@ -35,7 +35,7 @@ func checkVersion(ctx context.Context, options *clickhouse.Options) error {
 	return nil
 }
 
-func migrate(ctx context.Context, options *clickhouse.Options) error {
+func (d *DB) migrate(ctx context.Context, options *clickhouse.Options) error {
 	conn := clickhouse.OpenDB(options)
 	defer conn.Close()
 	files, err := fs.Sub(migrations, "migrations")
@@ -46,12 +46,26 @@ func migrate(ctx context.Context, options *clickhouse.Options) error {
 	if err != nil {
 		return err
 	}
+	if pending, _ := provider.HasPending(ctx); pending || !d.withoutTraces { // Up reports what went wrong
+		if err := d.attachTraces(ctx); err != nil {
+			return err
+		}
+	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("cannot migrate the ClickHouse schema: %w", err)
 	}
 	stored, known, err := provider.GetVersions(ctx)
 	if err == nil && stored > known {
 		return errors.New("a newer fsrace has written this database: use that one, or another --workdir")
+	}
+	return err
+}
+
+// attachTraces loads that table, which a work folder's engine detaches as it ends.
+func (d *DB) attachTraces(ctx context.Context) error {
+	err := d.exec(ctx, "ATTACH TABLE IF NOT EXISTS traces")
+	if hasCode(err, noDefinition) { // the database is new
+		return nil
 	}
 	return err
 }

@@ -170,11 +170,11 @@ func (f folder) startBus(s *servers) (err error) {
 func (s *servers) stop() error {
 	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
 	defer cancel()
-	listed := s.database.ListParts(ctx)
+	finished := s.database.Finish(ctx)
 	go func() {
 		s.nats.Shutdown()
 		cancel()
 	}()
 	<-ctx.Done()
-	return listed
+	return finished
 }

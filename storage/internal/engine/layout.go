@@ -1,18 +1,12 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-
-	"github.com/google/renameio/v2"
 )
 
 // What we know of the engine's files. Each part is a folder in data/store, and the names of databases
@@ -49,50 +43,4 @@ func dropFollowedLinks(dir string) error {
 		}
 	}
 	return nil
-}
-
-// partList names the parts that held rows as the engine ended. It keeps no such list itself, and so
-// would not miss a part that is gone altogether.
-const partList = "parts"
-
-// ListParts is for when the last client has gone, after which only a merge can take a part away.
-func (s *Server) ListParts(ctx context.Context) error {
-	const query = "SELECT extract(path, '/(data/store/[^/]+/[^/]+/[^/]+)/$') " +
-		"FROM system.parts WHERE active AND rows > 0"
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+s.HTTP, strings.NewReader(query))
-	if err != nil {
-		return err
-	}
-	request.SetBasicAuth("writer", s.WriterPassword)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	list, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK {
-		return errors.Join(fmt.Errorf("cannot list the parts: %s", response.Status), err)
-	}
-	return renameio.WriteFile(filepath.Join(s.dir, partList), list, 0o600)
-}
-
-// flagMissingParts leaves, for each listed part that is gone, what the engine leaves of one that is broken.
-func flagMissingParts(dir string) error {
-	list, err := os.ReadFile(filepath.Join(dir, partList))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	for name := range strings.FieldsSeq(string(list)) {
-		if _, err := os.Stat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) || !IsPart("", "/"+name) {
-			continue
-		}
-		table, part := filepath.Split(name)
-		if err := os.MkdirAll(filepath.Join(dir, table, "detached", "broken_"+part), 0o700); err != nil {
-			return err
-		}
-	}
-	// The list is out of date once the engine runs, and a power cut must not bring it back.
-	return renameio.WriteFile(filepath.Join(dir, partList), nil, 0o600)
 }

@@ -26,10 +26,12 @@ func TestAListedPartThatIsGoneIsFlaggedAsBroken(t *testing.T) {
 	list := table + "all_1_1_0\n" + table + "all_2_2_0\n"
 	err := errors.Join(
 		os.MkdirAll(filepath.Join(dir, table, "all_1_1_0"), 0o700),
-		os.WriteFile(filepath.Join(dir, partList), []byte(list), 0o600),
-		flagMissingParts(dir))
+		os.WriteFile(filepath.Join(dir, partList), []byte(list), 0o600))
 	if err != nil {
 		t.Fatal(err)
+	}
+	if present, err := flagMissingParts(dir); err != nil || len(present) != 1 {
+		t.Fatalf("these are present: %v (%v)", present, err)
 	}
 	flagged, err := os.ReadDir(filepath.Join(dir, table, "detached"))
 	if len(flagged) != 1 || flagged[0].Name() != "broken_all_2_2_0" {

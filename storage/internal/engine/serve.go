@@ -39,6 +39,7 @@ type Server struct {
 	Endpoint
 	Ended    <-chan struct{}
 	dir      string
+	listed   []string // the parts that it had at its start
 	terminal *os.File // the engine ends if this is closed
 }
 
@@ -78,11 +79,15 @@ func serve(library, dir string, users Passwords, confine func() error) (*Server,
 }
 
 // prepareFolder also makes it the working directory.
-func (s *Server) prepareFolder(users Passwords) error {
+func (s *Server) prepareFolder(users Passwords) (err error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	if err := errors.Join(os.Chdir(s.dir), dropFollowedLinks(s.dir), flagMissingParts(s.dir)); err != nil {
+	if err := errors.Join(os.Chdir(s.dir), dropFollowedLinks(s.dir)); err != nil {
+		return err
+	}
+	s.listed, err = flagMissingParts(s.dir)
+	if err != nil {
 		return err
 	}
 	hash := func(password string) [sha256.Size]byte { return sha256.Sum256([]byte(password)) }
