@@ -19,6 +19,8 @@ const (
 type risk [prog.Aims]float64
 
 // These are guesses. Footprints scale that of a step down, mostly to a tenth or less.
+// A sync takes what it is to write, writes that, and then notes it as written. A change is lost if it comes between the
+// first and the last, which is where the requests are. Most of its other gaps lie before or after.
 var risks = map[messages.GapKind]risk{
 	messages.GapKind_GAP_KIND_FOCUS:      {prog.Stale: 0.6, prog.Half: 0.3, prog.Lost: 0.3, prog.Cycle: 0.2},
 	messages.GapKind_GAP_KIND_STEP:       {prog.Stale: 12, prog.Half: 12, prog.Freed: 5},
@@ -27,7 +29,7 @@ var risks = map[messages.GapKind]risk{
 	messages.GapKind_GAP_KIND_BOUNDARY:   {prog.Lost: 2.5, prog.Cycle: 1.2},
 	messages.GapKind_GAP_KIND_REREAD:     {prog.Lost: 2.5, prog.Cycle: 0.6},
 	messages.GapKind_GAP_KIND_RETAKE:     {prog.Stale: 8, prog.Half: 2, prog.Lost: 3, prog.Cycle: 1},
-	messages.GapKind_GAP_KIND_REQUEST:    {prog.Stale: 2, prog.Half: 2, prog.Lost: 4, prog.Freed: 16},
+	messages.GapKind_GAP_KIND_REQUEST:    {prog.Stale: 2, prog.Half: 2, prog.Lost: 16, prog.Freed: 16},
 	messages.GapKind_GAP_KIND_CONTENTION: {prog.Cycle: 5},
 	messages.GapKind_GAP_KIND_NESTING:    {prog.Cycle: 4},
 	messages.GapKind_GAP_KIND_INVERSION:  {prog.Cycle: 6},
