@@ -18,7 +18,7 @@ type exception string
 const (
 	destroys    exception = "destroying call"
 	stepwise    exception = "call of several steps"
-	rebound     exception = "path renamed in a call"
+	rebound     exception = "path changed in a call"
 	closed      exception = "closed descriptor"
 	mixedIO     exception = "direct beside cached I/O"
 	pastEnd     exception = "store past the end"
@@ -72,18 +72,26 @@ func (in *inspection) unordered() exception {
 		return a.Has(effect.Seeks) && !b.Has(effect.Idle) &&
 			(slices.ContainsFunc(a.Uses, isShared) || slices.ContainsFunc(in.calls, isDup))
 	}
-	isRebound := func(a, b call) bool { // one that only looks may see what a third call does under the new name
-		return a.Has(effect.Rebinds) && b.Has(effect.ByPath) && (b.changes() || len(in.during(b)) > 1)
-	}
 	movesFolder := func(a, b call) bool { return a.movesFolder() && !b.Has(effect.Idle) && b.Has(effect.Names) }
 	switch {
 	case in.anyOverlap(isStepwise), in.anyOverlap(sharesPosition):
 		return stepwise
-	case in.anyOverlap(isRebound), in.anyOverlap(movesFolder):
+	case in.anyOverlap(in.outlivesName), in.anyOverlap(movesFolder):
 		return rebound
 	default:
 		return in.undefined()
 	}
+}
+
+// outlivesName reports whether a call may go on with a file whose name another has taken, in a way that shows. It may
+// then change the wrong file, or meet a third call that has the file by a descriptor or by another name.
+func (in *inspection) outlivesName(taker, c call) bool {
+	meets := func(third call) bool {
+		return third.index != taker.index && third.index != c.index && !third.Has(effect.Idle) &&
+			third.Observed.Overlaps(c.Observed) && !commute(c, third)
+	}
+	return c.Has(effect.ByPath) && taker.Has(effect.Unbinds) &&
+		(taker.Has(effect.Rebinds) && c.changes() || slices.ContainsFunc(in.calls, meets))
 }
 
 // stoodStill reports whether one call stood still for all of another. It did if that had its turn

@@ -82,6 +82,21 @@ func TestALookByPathMaySeeWhatIsDoneUnderANewName(t *testing.T) {
 	}
 }
 
+func TestACallByPathMayMeetAnotherOnAnUnlinkedFile(t *testing.T) {
+	for calls, want := range map[[2]string]exception{
+		{`direct_read("a", 4096, 0)`, "pwrite(fd, 30, 0)"}: rebound,
+		{`truncate("a", 0)`, "fstat(fd)"}:                  rebound,
+		{`truncate("a", 0)`, "fsync(fd)"}:                  "",
+		{`direct_read("a", 4096, 0)`, "fstat(fd)"}:         "",
+		{"pread(fd, 4096, 0)", "pwrite(fd, 30, 0)"}:        "",
+	} {
+		program := opened + "1: " + calls[0] + "\n2: unlink(\"a\")\n3: " + calls[1]
+		if got := inspectionOf(t, program, 0, 1, 2, 9, 3, 4, 5, 6).unordered(); got != want {
+			t.Errorf("%s give %q", calls, got)
+		}
+	}
+}
+
 func TestOnlyADirectReadMayFailBesideAStore(t *testing.T) {
 	const stores = opened + "1: raw = open(\"a\", O_RDWR|O_DIRECT, 0)\n1: map = mmap(MAP_SHARED, raw, 0)\n" +
 		"1: store(map, 0, 1)\n2: "
