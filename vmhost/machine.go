@@ -24,7 +24,7 @@ const (
 
 // A Machine is a booted guest and a fresh image, from which any number of VMs start.
 type Machine struct {
-	RunLimit time.Duration // of real time, after which a run counts as hung
+	RunLimit time.Duration // of QEMU's processor time, after which a run counts as hung
 
 	fs       FileSystem
 	disk     shm.Disk

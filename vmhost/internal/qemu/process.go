@@ -163,6 +163,13 @@ func (p *Process) spawn() error {
 	return <-started
 }
 
+// ProcessorTime is how much QEMU has used, or 0 if it has ended.
+func (p *Process) ProcessorTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(int32(^p.cmd.Process.Pid<<3|2), &used) // the clock that clock_getcpuclockid(3) gives
+	return time.Duration(used.Nano())
+}
+
 // Freeze keeps QEMU from running at all. A pause by QMP could change which processor goes next.
 func (p *Process) Freeze() { _ = p.cmd.Process.Signal(syscall.SIGSTOP) } // its end is reported by the next command
 

@@ -151,7 +151,7 @@ func (in *instance) execute(ctx context.Context, job Job) (Result, error) {
 func (in *instance) await(ctx context.Context, job Job) (stopped, isSlow bool, err error) {
 	const look = 500 * time.Millisecond
 	judged := job.KeepDisk && !job.LogDisk // the image of a trial, or an aged one, is of use only at the end
-	for deadline := time.Now().Add(job.Limit); time.Now().Before(deadline); {
+	for left := newAllowance(job.Limit, in.ProcessorTime); left.remains(); {
 		if stopped, err := in.AwaitStop(ctx, min(look, job.Limit)); stopped || err != nil {
 			return stopped, false, err
 		}

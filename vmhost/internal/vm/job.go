@@ -17,7 +17,7 @@ type Job struct {
 	Mounted      Mounted // with those two, if there is a snapshot of that
 	Instructions []*messages.Instruction
 	Schedule     *messages.Schedule
-	Limit        time.Duration // of real time, after which the guest counts as hung
+	Limit        time.Duration // of the guest's allowance
 	KeepDisk     bool
 	Untraced     bool
 	KeepLog      bool

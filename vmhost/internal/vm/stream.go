@@ -112,12 +112,12 @@ func (in *instance) advance(ctx context.Context, records uint32, limit time.Dura
 		return nil
 	}
 	in.Thaw()
-	for deadline := time.Now().Add(limit); in.shared.Claimed() < records; {
+	for left := newAllowance(limit, in.ProcessorTime); in.shared.Claimed() < records; {
 		stopped, err := in.AwaitStop(ctx, 4*time.Millisecond)
 		if err != nil {
 			return err
 		}
-		if stopped || time.Now().After(deadline) {
+		if stopped || !left.remains() {
 			ended, err := in.conclude(ctx, stopped)
 			s.ended = &ended
 			return err
