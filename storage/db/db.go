@@ -123,6 +123,9 @@ func (d *DB) options(endpoint access.Endpoint, database string) *clickhouse.Opti
 		Settings:      clickhouse.Settings{"async_insert": 0, "distributed_foreground_insert": 1},
 		TransportFunc: func(*http.Transport) (http.RoundTripper, error) { return d.transport, nil },
 	}
+	if d.protocol == clickhouse.Native {
+		o.DialTimeout = 5 * time.Second // or each command would wait long for a replica whose host is down
+	}
 	if d.server.Scheme == "https" {
 		o.TLS = endpoint.TLS
 	}
