@@ -22,6 +22,7 @@ const (
 	closed      exception = "closed descriptor"
 	mixedIO     exception = "direct beside cached I/O"
 	pastEnd     exception = "store past the end"
+	hugePage    exception = "huge page past the end"
 	refused     exception = "refusal"
 	partial     exception = "partial result"
 	failsInSome exception = "call that fails in some orders"
@@ -153,6 +154,11 @@ func (in *inspection) isShortOfSpace() bool {
 			return result == -int64(unix.ENOSPC) || result == -int64(unix.EDQUOT)
 		}
 	})
+}
+
+// mapsPastEnd reports whether a mapping may reach past the end of its file, by how a huge page happens to be split.
+func (in *inspection) mapsPastEnd() bool {
+	return in.hasOption("huge=always", "huge=within_size", "huge=advise")
 }
 
 // hasOption reports whether the file system is mounted with one of some options, or may be remounted so.

@@ -114,6 +114,18 @@ func TestOnlyADirectReadMayFailBesideAStore(t *testing.T) {
 	}
 }
 
+func TestOnlyAHugePageOfTmpfsIsMappedPastTheEnd(t *testing.T) {
+	const loads = opened + "1: map = mmap(MAP_PRIVATE, fd, 0)\n1: load(map, 4096, 1)"
+	faulted := &observed.Log{Calls: map[uint32]observed.Call{3: {Result: -int64(unix.EFAULT)}}}
+	for options, isBreach := range map[string]bool{"size=32m": true, "size=32m,huge=within_size": false} {
+		in := inspectionOf(t, loads, 0, 1, 2, 3, 4, 5)
+		in.MountOptions, in.references = options, []*reference{{[]int{0, 1, 2}, faulted}}
+		if v := in.judgeResult(in.calls[2]); (v.breach != nil) != isBreach || (v.exception == hugePage) == isBreach {
+			t.Errorf("with %s, a load that does not fault gives %v", options, v)
+		}
+	}
+}
+
 func TestStepsWithinAParkAreJudged(t *testing.T) {
 	const calls = opened + "1: ftruncate(fd, 0)\n2: write_many(fd, 0, 2)\n3: fsync(fd)"
 	if got := inspectionOf(t, calls, 0, 1, 2, 9, 3, 4, 5, 6).unordered(); got != "" {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fsrace/fsrace/corpus/effect"
 	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/observed"
@@ -90,6 +92,8 @@ func (in *inspection) judgeResult(c call) verdict {
 		return verdict{}
 	case anyRefusal, in.isShortOfSpace():
 		return verdict{exception: refused}
+	case in.mapsPastEnd() && slices.Contains(append(allowed, got), value{number: -int64(unix.EFAULT)}):
+		return verdict{exception: hugePage}
 	case !c.Has(effect.Exact):
 		return verdict{exception: partial}
 	case got.number >= 0 && c.Has(effect.Cached|effect.Reads|effect.Moves) && liesBetween(got, allowed),
