@@ -143,17 +143,25 @@ func (c call) isRefusal(result value) bool {
 }
 
 // isShortOfSpace reports whether a write may have been cut short, a store have faulted, or writeback have failed.
+// That may be in the run, or in a serial order.
 func (in *inspection) isShortOfSpace() bool {
 	return in.program.Any(effect.Limits) || slices.ContainsFunc(in.calls, func(c call) bool {
-		switch result := c.Observed.Result; {
-		case c.Has(effect.Stores):
-			return result == -int64(unix.EFAULT) && !in.hasDisk() // tmpfs may be tiny
-		case c.Has(effect.Writes) && !c.Has(effect.Stepwise) && 0 < result && result < c.Count:
-			return true
-		default:
-			return result == -int64(unix.ENOSPC) || result == -int64(unix.EDQUOT)
+		inOrder := func(r *reference) bool {
+			return slices.Contains(r.order, c.index) && in.lacksSpace(c, r.made(c.index).Result)
 		}
+		return in.lacksSpace(c, c.Observed.Result) || slices.ContainsFunc(in.references, inOrder)
 	})
+}
+
+func (in *inspection) lacksSpace(c call, result int64) bool {
+	switch {
+	case c.Has(effect.Stores):
+		return result == -int64(unix.EFAULT) && !in.hasDisk() // tmpfs may be tiny
+	case c.Has(effect.Writes) && !c.Has(effect.Stepwise) && 0 < result && result < c.Count:
+		return true
+	default:
+		return result == -int64(unix.ENOSPC) || result == -int64(unix.EDQUOT)
+	}
 }
 
 // mapsPastEnd reports whether a mapping may reach past the end of its file, by how a huge page happens to be split.

@@ -126,6 +126,17 @@ func TestOnlyAHugePageOfTmpfsIsMappedPastTheEnd(t *testing.T) {
 	}
 }
 
+func TestASerialOrderMayBeShortOfSpaceWhereTheRunIsNot(t *testing.T) {
+	for serial, want := range map[int64]exception{4096: refused, -int64(unix.EINTR): refused, -int64(unix.EIO): ""} {
+		in := inspectionOf(t, opened+"1: pwrite(fd, 8192, 0)", 0, 1, 2, 3)
+		in.calls[1].Observed.Result = 8192
+		in.references = []*reference{{[]int{0, 1}, &observed.Log{Calls: map[uint32]observed.Call{2: {Result: serial}}}}}
+		if v := in.judgeResult(in.calls[1]); v.exception != want || (v.breach == nil) != (want != "") {
+			t.Errorf("if the order gives %d, the verdict is %v", serial, v)
+		}
+	}
+}
+
 func TestStepsWithinAParkAreJudged(t *testing.T) {
 	const calls = opened + "1: ftruncate(fd, 0)\n2: write_many(fd, 0, 2)\n3: fsync(fd)"
 	if got := inspectionOf(t, calls, 0, 1, 2, 9, 3, 4, 5, 6).unordered(); got != "" {
