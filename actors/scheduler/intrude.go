@@ -7,7 +7,7 @@ import (
 	"github.com/fsrace/fsrace/messages"
 )
 
-// A scout shows a thousand gaps, most of them known, and so costs the scheduler as much as dozens of other runs.
+// A scout shows many gaps, most of them known, and so costs the scheduler far more than another run.
 // No more than this many are in flight, which takes some tens of VMs.
 const maxScouts = 48
 

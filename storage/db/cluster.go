@@ -34,29 +34,26 @@ type replica struct {
 
 // joinCluster connects to the cluster that holds the database's traces. If there is none yet, that is the named one.
 func (d *DB) joinCluster(ctx context.Context, endpoint access.Endpoint, name string) error {
-	present, err := d.cluster(ctx)
-	switch {
-	case err != nil || present == "" && name == "":
+	switch err := d.readCluster(ctx); {
+	case err != nil || d.cluster == "" && name == "":
 		return err
-	case present != "" && name != "" && name != present:
-		return fmt.Errorf("%w: the traces of the database %s are on the cluster %q: "+
-			"leave out --clickhouse-cluster, or name another database", access.ErrBad, d.database, present)
-	case present != "":
-		if err := d.dialReplicas(ctx, endpoint, present); err != nil {
-			return err
-		}
-		return d.onReplicas(func(r *DB) error { return r.prepare(ctx, endpoint) })
-	default:
+	case d.cluster == "":
 		return d.shard(ctx, endpoint, name)
+	case name != "" && name != d.cluster:
+		return fmt.Errorf("%w: the traces of the database %s are on the cluster %q: "+
+			"leave out --clickhouse-cluster, or name another database", access.ErrBad, d.database, d.cluster)
 	}
+	if err := d.dialReplicas(ctx, endpoint, d.cluster); err != nil {
+		return err
+	}
+	return d.onReplicas(func(r *DB) error { return r.prepare(ctx, endpoint) })
 }
 
-// cluster returns no name if the traces are on none, or if our user may not write them there.
-func (d *DB) cluster(ctx context.Context) (name string, err error) {
-	err = d.conn.QueryRow(ctx, `SELECT max(extract(engine_full, '^Distributed\\(\'([^\']*)')) FROM system.tables
-		WHERE database = currentDatabase() AND name = ?`, shardedTraces).Scan(&name)
-	d.sharded = name != ""
-	return name, outage.Mark(err)
+// readCluster finds no name if the traces are on none, or if our user may not write them there.
+func (d *DB) readCluster(ctx context.Context) error {
+	const query = `SELECT max(extract(engine_full, '^Distributed\\(\'([^\']*)')) FROM system.tables
+		WHERE database = currentDatabase() AND name = ?`
+	return outage.Mark(d.conn.QueryRow(ctx, query, shardedTraces).Scan(&d.cluster))
 }
 
 // shard needs every server, so that a mistake in the cluster's settings shows before it has any trace.
@@ -69,7 +66,7 @@ func (d *DB) shard(ctx context.Context, endpoint access.Endpoint, name string) e
 			return r.explain(err)
 		}
 	}
-	d.sharded = true
+	d.cluster = name
 	return d.exec(ctx, "CREATE TABLE IF NOT EXISTS "+shardedTraces+" AS traces "+
 		"ENGINE = Distributed(?, ?, 'traces', batch)", name, d.database+shardSuffix)
 }
@@ -124,7 +121,7 @@ func (d *DB) explain(err error) error {
 
 // newTraces names the table to which traces are added.
 func (d *DB) newTraces() string {
-	if d.sharded {
+	if d.cluster != "" {
 		return shardedTraces
 	}
 	return "traces"

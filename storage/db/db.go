@@ -45,8 +45,8 @@ type DB struct {
 	columns   sync.Map // by table, or the driver would ask for them before each insert
 
 	withoutTraces bool
-	sharded       bool  // new traces go to a cluster
-	replicas      []*DB // that cluster's servers, which a worker does not need
+	cluster       string // to which new traces go, if any
+	replicas      []*DB  // that cluster's servers, which a worker does not need
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -162,7 +162,7 @@ func (d *DB) prepare(ctx context.Context, endpoint access.Endpoint) error {
 
 // checkWorkersRights fails now, so that no run is made in vain.
 func (d *DB) checkWorkersRights(ctx context.Context, _ access.Endpoint) error {
-	if _, err := d.cluster(ctx); hasCode(err, unknownDatabase) {
+	if err := d.readCluster(ctx); hasCode(err, unknownDatabase) {
 		return outage.Declare(err)
 	} else if err != nil {
 		return err

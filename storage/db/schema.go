@@ -46,7 +46,11 @@ func (d *DB) migrate(ctx context.Context, options *clickhouse.Options) error {
 	if err != nil {
 		return err
 	}
-	if pending, _ := provider.HasPending(ctx); pending || !d.withoutTraces { // Up reports what went wrong
+	needsTraces := !d.withoutTraces
+	if !needsTraces {
+		needsTraces, _ = provider.HasPending(ctx) // Up reports what went wrong
+	}
+	if needsTraces {
 		if err := d.attachTraces(ctx); err != nil {
 			return err
 		}
