@@ -487,6 +487,7 @@ type Schedule struct {
 	SkipsHead     bool                   `protobuf:"varint,15,opt,name=skips_head,json=skipsHead,proto3" json:"skips_head,omitempty"`               // the calls before that of its first park have only their locks, orderings and allocations traced
 	PassesOver    bool                   `protobuf:"varint,16,opt,name=passes_over,json=passesOver,proto3" json:"passes_over,omitempty"`            // a call that cannot begin during a park lets later ones go first, where it would end the park
 	Head          uint32                 `protobuf:"varint,17,opt,name=head,proto3" json:"head,omitempty"`                                          // how many calls skips_head is about if there is no park
+	SkipsMount    bool                   `protobuf:"varint,18,opt,name=skips_mount,json=skipsMount,proto3" json:"skips_mount,omitempty"`            // the mount has only its locks, orderings and allocations traced, as it always has in turn
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -638,6 +639,13 @@ func (x *Schedule) GetHead() uint32 {
 		return x.Head
 	}
 	return 0
+}
+
+func (x *Schedule) GetSkipsMount() bool {
+	if x != nil {
+		return x.SkipsMount
+	}
+	return false
 }
 
 // An Inspection says how far a run's results and files are judged. docs/design/results.md has the witnesses.
@@ -1169,7 +1177,7 @@ const file_program_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x03H\x00R\x06number\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x12\x18\n" +
 	"\x06result\x18\x03 \x01(\rH\x00R\x06resultB\a\n" +
-	"\x05value\"\xa5\x04\n" +
+	"\x05value\"\xc6\x04\n" +
 	"\bSchedule\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\x04R\x04seed\x12\x19\n" +
 	"\bmean_gap\x18\x02 \x01(\rR\ameanGap\x12\x1b\n" +
@@ -1192,7 +1200,9 @@ const file_program_proto_rawDesc = "" +
 	"skips_head\x18\x0f \x01(\bR\tskipsHead\x12\x1f\n" +
 	"\vpasses_over\x18\x10 \x01(\bR\n" +
 	"passesOver\x12\x12\n" +
-	"\x04head\x18\x11 \x01(\rR\x04head\"k\n" +
+	"\x04head\x18\x11 \x01(\rR\x04head\x12\x1f\n" +
+	"\vskips_mount\x18\x12 \x01(\bR\n" +
+	"skipsMount\"k\n" +
 	"\n" +
 	"Inspection\x12\x1a\n" +
 	"\bthorough\x18\x01 \x01(\bR\bthorough\x12\x12\n" +

@@ -62,6 +62,9 @@ func (o Origin) Word() string {
 	return strings.ToLower(strings.TrimPrefix(o.String(), "ORIGIN_"))
 }
 
+// Word returns the kind as SQL spells it: reread, stale_pointer…
+func (k GapKind) Word() string { return strings.ToLower(strings.TrimPrefix(k.String(), "GAP_KIND_")) }
+
 // HoldsAt reports whether one of some holds is at a site, which has room for only one.
 func HoldsAt(holds []*Hold, pc uint32) bool {
 	return slices.ContainsFunc(holds, func(h *Hold) bool { return h.Pc == pc })

@@ -222,6 +222,7 @@ type RunRequested struct {
 	Goal          Goal                   `protobuf:"varint,8,opt,name=goal,proto3,enum=fsrace.v1.Goal" json:"goal,omitempty"`
 	Focus         []uint32               `protobuf:"fixed32,9,rep,packed,name=focus,proto3" json:"focus,omitempty"`             // of a run that seeks gaps: where code in focus starts and ends, by turns
 	CanWait       bool                   `protobuf:"varint,10,opt,name=can_wait,json=canWait,proto3" json:"can_wait,omitempty"` // its answer may come some seconds late, so that its trace is stored with others
+	Predictor     string                 `protobuf:"bytes,11,opt,name=predictor,proto3" json:"predictor,omitempty"`             // of a run that confirms or intrudes: the oracle, the kind of gap or the variation that led to it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -324,6 +325,13 @@ func (x *RunRequested) GetCanWait() bool {
 		return x.CanWait
 	}
 	return false
+}
+
+func (x *RunRequested) GetPredictor() string {
+	if x != nil {
+		return x.Predictor
+	}
+	return ""
 }
 
 // A Reversal would repeat a run with two of its accesses in the other order.
@@ -1429,7 +1437,7 @@ var File_run_proto protoreflect.FileDescriptor
 const file_run_proto_rawDesc = "" +
 	"\n" +
 	"\trun.proto\x12\tfsrace.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\tgap.proto\x1a\rprogram.proto\x1a\n" +
-	"race.proto\x1a\vsites.proto\"\xf0\x02\n" +
+	"race.proto\x1a\vsites.proto\"\x8e\x03\n" +
 	"\fRunRequested\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\x04R\x05runId\x12,\n" +
 	"\aprogram\x18\x02 \x01(\v2\x12.fsrace.v1.ProgramR\aprogram\x12/\n" +
@@ -1441,7 +1449,8 @@ const file_run_proto_rawDesc = "" +
 	"\x04goal\x18\b \x01(\x0e2\x0f.fsrace.v1.GoalR\x04goal\x12\x14\n" +
 	"\x05focus\x18\t \x03(\aR\x05focus\x12\x19\n" +
 	"\bcan_wait\x18\n" +
-	" \x01(\bR\acanWait\"y\n" +
+	" \x01(\bR\acanWait\x12\x1c\n" +
+	"\tpredictor\x18\v \x01(\tR\tpredictor\"y\n" +
 	"\bReversal\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\aR\x05first\x12\x16\n" +
 	"\x06second\x18\x02 \x01(\aR\x06second\x12%\n" +

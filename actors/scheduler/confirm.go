@@ -78,7 +78,7 @@ func (c *confirmations) Next(d draw) *messages.RunRequested {
 		return nil
 	}
 	best := c.ranked[first]
-	request := &messages.RunRequested{Goal: messages.Goal_GOAL_CONFIRM, Program: best.Program}
+	request := &messages.RunRequested{Goal: messages.Goal_GOAL_CONFIRM, Program: best.Program, Predictor: best.Kind}
 	aimed := []*messages.Finding{best.Finding}
 	if best.tries > 0 {
 		request.Schedule = analysis.Plan(best.Finding)[best.tries]

@@ -80,7 +80,7 @@ func (s *sweeps) Next(draw) *messages.RunRequested {
 	isTaken := func(c *messages.Chance) bool { return slices.Contains(aimed, c.Race) }
 	best.chances = slices.DeleteFunc(best.chances, isTaken)
 	return &messages.RunRequested{
-		Goal: messages.Goal_GOAL_CONFIRM, Program: best.request.Program,
+		Goal: messages.Goal_GOAL_CONFIRM, Program: best.request.Program, Predictor: "sweep",
 		Schedule: best.sweep.Schedule(best.request.Schedule),
 	}
 }

@@ -154,7 +154,7 @@ func (p *pursuit) newDelays(old *messages.Schedule) *messages.Schedule {
 // withDelays gives some delays the rest of a schedule, but for its holds: the window, turns, disk and inspection.
 func withDelays(old, delays *messages.Schedule) *messages.Schedule {
 	delays.Window, delays.InTurn, delays.DiskLatencyUs = old.GetWindow(), old.GetInTurn(), old.GetDiskLatencyUs()
-	delays.Inspection, delays.SkipsUnmount = old.GetInspection(), isUntracedAtTheEnd(old)
+	delays.Inspection, delays.SkipsMount, delays.SkipsUnmount = old.GetInspection(), old.GetSkipsMount(), isUntracedAtTheEnd(old)
 	delays.SkipsHead, delays.Head, delays.PassesOver = old.GetSkipsHead(), old.GetHead(), old.GetPassesOver()
 	return delays
 }

@@ -17,6 +17,9 @@ import (
 // long ones make reports hard to read.
 const minCalls, maxCalls = 14, 30
 
+// The mount is much the same each time, and up to a third of a trace. So just one exploring run in this many makes it.
+const runsAMount = 8
+
 // An Evolution chooses the exploring runs of a campaign, of which any number may be in flight.
 type Evolution struct {
 	policy Policy // with its defaults filled in
@@ -29,6 +32,7 @@ type Evolution struct {
 	overtakes reversals // and of those that something ordered
 	bandit    bandit
 	flights   map[uint64]*loop // by run
+	explored  int              // runs, since it was made
 
 	threads    int // of an intrusion, in which each intruder that waits takes up one
 	calls      calls
@@ -104,6 +108,8 @@ func (e *Evolution) Next(random *rand.Rand, run uint64) *messages.RunRequested {
 	if e.policy.has(Delay) {
 		request.Schedule = Delays(random)
 	}
+	request.Schedule.SkipsMount = e.explored%runsAMount > 0
+	e.explored++
 	if len(e.fields.focused) > 0 && random.IntN(2) == 0 {
 		return e.aim(g, request)
 	}

@@ -63,7 +63,7 @@ func (fs footprints) risk(of pairing, step *messages.Gap) (shown, guess float64)
 // weight is higher for a lock, since all that was learnt under it is stale once it is dropped. It is lower for a part
 // that is used all over, such as a word of flags. The size is too, but it bounds every transfer and is read with no lock.
 func (fs footprints) weight(use uint32) float64 {
-	weight := math.Pow(float64(10+fs.steps[use]), -0.25)
+	weight := 1 / math.Sqrt(math.Sqrt(float64(10+fs.steps[use])))
 	switch use := messages.FileUse(use); {
 	case use == messages.FileSize:
 		return 1

@@ -53,7 +53,7 @@ func (e *Evolution) Intrude(random *rand.Rand, run uint64) *messages.RunRequeste
 	}
 	next.isStale = true
 	e.intrusions[run] = attempt{next.Gap, in.IsPrepared}
-	return e.request(random, in)
+	return e.request(random, in, next.Kind.Word())
 }
 
 func (e *Evolution) addIntruders(random *rand.Rand, in *prog.Intrusion, at sighting, focus role) {
@@ -103,7 +103,7 @@ func (e *Evolution) vary(random *rand.Rand, run uint64, next variant) *messages.
 	}
 	next.isPrepared = in.IsPrepared
 	e.variants[run] = next
-	request := e.request(random, in)
+	request := e.request(random, in, "vary_"+variation.Name)
 	if variation.Aim == prog.Lost {
 		request.Schedule.Inspection.Cuts = 2 // one for each sync
 	}
@@ -126,7 +126,7 @@ func (e *Evolution) newIntrusion(random *rand.Rand, at sighting, by route) (in i
 }
 
 // request returns the run that parks an intrusion's victim for the intruders that have been added.
-func (e *Evolution) request(random *rand.Rand, in intrusion) *messages.RunRequested {
+func (e *Evolution) request(random *rand.Rand, in intrusion, predictor string) *messages.RunRequested {
 	if in.MayGrow {
 		in.park.Call = uint32(in.Victim())
 	}
@@ -139,7 +139,9 @@ func (e *Evolution) request(random *rand.Rand, in intrusion) *messages.RunReques
 	if !in.IsInSync() && random.IntN(6) > 0 {
 		in.schedule.Inspection.Cuts = 0 // a recovery and its fsck take as long as the run
 	}
-	return e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, in.schedule)
+	request := e.seeking(messages.Goal_GOAL_INTRUDE, in.Prog, in.schedule)
+	request.Predictor = predictor
+	return request
 }
 
 // varyState mostly changes the victim's file for a later try, since the same state would give the same run. Unless the

@@ -165,7 +165,7 @@ func TestAForeignStateKeepsToThePolicy(t *testing.T) {
 					t.Fatalf("with other %s, a run has %v", name, call)
 				}
 			}
-			if name == "features" && proto.Size(request.Schedule) > 0 {
+			if s := request.Schedule; name == "features" && (s.MeanGap > 0 || len(s.Holds) > 0) {
 				t.Fatalf("with no delays, a run has %v", request.Schedule)
 			}
 		}

@@ -85,6 +85,7 @@ type spot struct {
 	changes   tries  // of those, in another state than a sighting's
 	nearby    *tries // at all spots in its stretch of code
 	alongside *tries // at all in its section
+	harmful   *tries // at all in its kind of call, those that have done harm
 }
 
 // A section is the part of one kind of call, or of its background work, that is under the same locks.
@@ -105,6 +106,16 @@ func (s sighting) section() section {
 // chance takes a guess for as long as few tries have shown what a variation does in the spot's section.
 func (at *spot) chance(variation int) float64 {
 	return at.chances[variation] + at.guesses[variation]/float64(1+at.alongside[variation])
+}
+
+// promise falls with each try. Most bugs need one state of several, so a first try that shows nothing says little.
+// What has done harm at one gap of a call mostly does the same at the next.
+func (at *spot) promise(variation int) float64 {
+	chance := at.chance(variation)
+	if chance == 0 {
+		return 0
+	}
+	return chance / ((1 + 0.6*float64(at.tries[variation])) * float64(1+at.harmful[variation]) * at.crowding(variation))
 }
 
 // see passes over a sighting that is further from the focus, or in a far rarer call.

@@ -48,8 +48,8 @@ type variations struct {
 	tries     map[uint32]*tries // by place, even of those that no scout has shown since a resume
 	stretches map[uint32]*tries // by site over stretch
 	sections  map[section]*tries
-	harmful   map[pairing]int // how many tries have been
-	made      tries           // at all places
+	harmful   map[string]*tries // by the name of the victim: how many have been
+	made      tries             // at all places
 
 	footprints      footprints
 	orders          lockOrders
@@ -60,7 +60,7 @@ type variations struct {
 func newVariations(orders lockOrders, made calls) variations {
 	return variations{
 		byPlace: map[uint32]*spot{}, tries: map[uint32]*tries{}, stretches: map[uint32]*tries{},
-		sections: map[section]*tries{}, harmful: map[pairing]int{},
+		sections: map[section]*tries{}, harmful: map[string]*tries{},
 		footprints: newFootprints(), orders: orders, calls: made,
 	}
 }
@@ -106,7 +106,7 @@ func (vs *variations) add(at *spot) {
 		at.alongside[i] += before % failedTries
 		seen.tried[i], at.changes[i] = before > 0, before/2
 		if before >= failedTries {
-			vs.harmful[pairing{seen.call(), i}]++
+			triesOf(vs.harmful, seen.call())[i]++
 		}
 	}
 }
@@ -114,7 +114,7 @@ func (vs *variations) add(at *spot) {
 // assess works out the chance of each variation at a spot.
 func (vs *variations) assess(at *spot) {
 	latest := at.latest
-	at.bound = math.Inf(1)
+	at.bound, at.harmful = math.Inf(1), triesOf(vs.harmful, latest.call())
 	weight, keptOut := math.Sqrt(latest.commonness()/latest.cost), vs.orders.keptOut(latest.Gap, vs.calls)
 	if latest.Kind == messages.GapKind_GAP_KIND_NESTING && len(vs.orders.reversers(latest.Nesting)) == 0 {
 		weight = 0
@@ -154,7 +154,7 @@ func (vs *variations) take(random *rand.Rand, focus role, may func(prog.Variatio
 		}
 		at.bound = 0
 		for i, turn := range turns {
-			promise := turn * vs.promise(at, i)
+			promise := turn * at.promise(i)
 			at.bound = max(at.bound, promise)
 			if nearness*promise > most && may(prog.Variations[i]) {
 				best, most = variant{spot: at, variation: i}, nearness*promise
@@ -166,17 +166,6 @@ func (vs *variations) take(random *rand.Rand, focus role, may func(prog.Variatio
 	}
 	vs.made[best.variation]++
 	return best.counted(random), true
-}
-
-// promise falls with each try. Most bugs need one state of several, so a first try that shows nothing says little.
-// What has done harm at one gap of a call mostly does the same at the next.
-func (vs *variations) promise(at *spot, variation int) float64 {
-	chance := at.chance(variation)
-	if chance == 0 {
-		return 0
-	}
-	harmful := vs.harmful[pairing{at.latest.call(), variation}]
-	return chance / ((1 + 0.6*float64(at.tries[variation])) * float64(1+harmful) * at.crowding(variation))
 }
 
 // counted starts from the first sighting that the variation has not had. A call
@@ -212,7 +201,7 @@ func (vs *variations) learn(tried variant, judged *messages.RunJudged) {
 	switch {
 	case didHarm(judged):
 		tried.tries[tried.variation] += failedTries
-		vs.harmful[pairing{tried.from.call(), tried.variation}]++
+		triesOf(vs.harmful, tried.from.call())[tried.variation]++
 	case !hasParked(judged) && !tried.isChanged && tried.route().divert(tried.isPrepared):
 		tried.from.tried[tried.variation] = false
 		tried.tries[tried.variation]--

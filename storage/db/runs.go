@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -47,7 +48,8 @@ func (d *DB) PutRuns(ctx context.Context, campaign *messages.Campaign, runs []Ru
 		}
 		rows[i] = runRow{
 			Campaign: campaign.Id, RunID: run.Request.RunId, FS: campaign.Fs,
-			Outcome: run.Outcome.Word(), Purpose: run.Request.Purpose(), Origin: run.Request.Origin.Word(),
+			Outcome: run.Outcome.Word(), Purpose: run.Request.Purpose(),
+			Origin:  cmp.Or(run.Request.Origin.Word(), run.Request.Predictor),
 			Records: run.Records, Accesses: r.Accesses, ResetUS: run.ResetUs, GuestUS: run.GuestUs,
 			FinishedAt: run.FinishedAt.AsTime(),
 			Program:    strings.Join(r.Program, "\n"), Results: r.Results, Request: string(request),

@@ -147,6 +147,14 @@ type Size struct{ steps, bytes int }
 // Add counts one more call.
 func (s *Size) Add(c *Call) { s.AddActions(c.Actions(nil)) }
 
+// With returns the size with some more calls.
+func (s Size) With(calls Prog) Size {
+	for _, call := range calls {
+		s.Add(call)
+	}
+	return s
+}
+
 // AddActions counts the steps of one.
 func (s *Size) AddActions(actions []*messages.Action) {
 	for _, action := range actions {
@@ -166,10 +174,4 @@ func (s Size) Check() error {
 }
 
 // CheckSize reports whether a program fits the executor.
-func (p Prog) CheckSize() error {
-	var size Size
-	for _, call := range p {
-		size.Add(call)
-	}
-	return size.Check()
-}
+func (p Prog) CheckSize() error { return Size{}.With(p).Check() }

@@ -17,6 +17,7 @@ type Intrusion struct {
 
 	g      Generator
 	victim *Call
+	size   Size  // of all the calls that it has had
 	idle   []int // the threads for intruders, in the order in which they get one
 	after  *Call // if set, the last call, which comes once the park has ended
 }
@@ -25,6 +26,7 @@ type Intrusion struct {
 func (g Generator) Intrusion(p Prog, victim *Call) *Intrusion {
 	in := &Intrusion{Prog: slices.Clone(p), g: g, victim: victim}
 	in.g.aimAt(p[:slices.Index(p, victim)+1])
+	in.size = in.size.With(p)
 	// A thread that has had calls may still wait in one, and so comes last.
 	for _, used := range []bool{false, true} {
 		for thread := range g.Threads {
@@ -36,17 +38,27 @@ func (g Generator) Intrusion(p Prog, victim *Call) *Intrusion {
 	return in
 }
 
+// reserve reports whether the executor has room for some more calls, and then counts them.
+func (in *Intrusion) reserve(calls Prog) bool {
+	larger := in.size.With(calls)
+	if larger.Check() != nil {
+		return false
+	}
+	in.size = larger
+	return true
+}
+
 // add puts one intruder's calls on a thread of their own, while there are
 // enough. If an earlier intruder waits for the victim, they then still run.
 func (in *Intrusion) add(calls Prog) {
-	larger := slices.Concat(in.Prog, calls)
-	if len(in.idle) == 0 || len(calls) == 0 || larger.CheckSize() != nil {
+	if len(in.idle) == 0 || len(calls) == 0 || !in.reserve(calls) {
 		return
 	}
 	for _, call := range calls {
 		call.Thread = in.idle[0]
 	}
 	// One that needs what the victim makes could not begin during its park.
+	larger := slices.Concat(in.Prog, calls)
 	after := larger.dependencies()
 	if !slices.ContainsFunc(calls, func(c *Call) bool { return slices.Contains(after[c], in.victim) }) {
 		in.Prog, in.idle = larger, append(in.idle[1:], in.idle[0])
@@ -138,8 +150,10 @@ func (in *Intrusion) Resize() {
 			resized.Args[i].Number = pick(in.g, arg.Likely)
 		}
 	}
-	in.Prog[at], in.victim = &resized, &resized
-	in.AimAtLast()
+	if in.reserve(Prog{&resized}) {
+		in.Prog[at], in.victim = &resized, &resized
+		in.AimAtLast()
+	}
 }
 
 // renew gives the victim a new file of the same name, in some state. No call that is added can undo a file's past.
@@ -153,14 +167,16 @@ func (in *Intrusion) renew(state func(head *Prog)) {
 		renewed = Prog{{Syscall: unlink, Args: []Arg{{Param: unlink.Arguments[0], Text: subject}}}}
 		in.g.open(&renewed, subject, 0)
 	}
+	if !in.reserve(renewed) {
+		return
+	}
 	renewed = append(renewed, in.Keep(func(c *Call) bool {
 		return c == in.victim || c.Path() != subject || c.Syscall.Returns != 0
 	})...)
-	if !slices.Contains(renewed, in.victim) || renewed.CheckSize() != nil {
-		return
+	if slices.Contains(renewed, in.victim) {
+		in.Prog = renewed
+		in.beforeVictim(state)
 	}
-	in.Prog = renewed
-	in.beforeVictim(state)
 }
 
 func (in *Intrusion) beforeVictim(add func(head *Prog)) {
@@ -174,8 +190,8 @@ func (in *Intrusion) beforeVictim(add func(head *Prog)) {
 	prepares := slices.ContainsFunc(head[at:], func(c *Call) bool {
 		return c.Syscall.Returns == 0 || c.Syscall == in.victim.Syscall
 	})
-	if larger := slices.Concat(head, in.Prog[at:]); larger.CheckSize() == nil && (!prepares || !in.StaysPlain) {
-		in.Prog, in.IsPrepared = larger, in.IsPrepared || prepares
+	if (!prepares || !in.StaysPlain) && in.reserve(head[at:]) {
+		in.Prog, in.IsPrepared = slices.Concat(head, in.Prog[at:]), in.IsPrepared || prepares
 	}
 }
 

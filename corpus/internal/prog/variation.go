@@ -66,6 +66,7 @@ const (
 // A Variation is one thing that others may do to a victim's file. It is tried on its own,
 // since further intruders would undo it, or wait for the victim and then wipe out the harm.
 type Variation struct {
+	Name string
 	// First is a call that takes the same lock first. If the victim has that, the variation is in vain.
 	First string
 	Aim   Aim
@@ -76,23 +77,23 @@ type Variation struct {
 
 // Variations are all that there are. A campaign saves their tries by number, so a new one comes last.
 var Variations = [...]Variation{
-	{"pwrite", Stale, [sorts]float64{1, 0.5, 0.3, 0.2, 0.5}, (*Intrusion).Write},
-	{"fallocate", Stale, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).allocate},
-	{"ftruncate", Stale, [sorts]float64{1, 0.5, 0.2, 0.1, 0.5}, (*Intrusion).shrink},
-	{"fsync", Stale, [sorts]float64{1.5, 0.3, 0.7, 0.7, 1}, (*Intrusion).evictDirty},
-	{"drop_caches", Stale, [sorts]float64{0.3, 1.5, 0.5, 0.3, 0.3}, (*Intrusion).Reclaim},
-	{"link", Stale, [sorts]float64{0.1, 0.3, 1.5, 0.2, 0.3}, (*Intrusion).rename},
-	{"setxattr", Stale, [sorts]float64{0.1, 0.3, 0.2, 1.5, 0.3}, (*Intrusion).setAttribute},
-	{"", Stale, [sorts]float64{0.5, 0.3, 0.5, 0.5, 0.5}, (*Intrusion).Twin},
-	{"stat", Half, [sorts]float64{0.5, 0.1, 1.5, 2, 0.5}, (*Intrusion).look},
-	{"sync", Cycle, [sorts]float64{1, 0.7, 1, 0.5, 1}, (*Intrusion).commitBehindWriteback},
-	{"punch_hole", Cycle, [sorts]float64{0.5, 0.7, 0.1, 0.1, 0.3}, (*Intrusion).commitBehindPunch},
-	{"link", Lost, [sorts]float64{syncs: 1}, (*Intrusion).nameAndSync},
-	{"pwrite", Lost, [sorts]float64{syncs: 1}, (*Intrusion).changeAndSync},
-	{"store", Stale, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).store},
-	{"direct_write", Stale, [sorts]float64{0.4, 0.2, 0.05, 0.05, 0.3}, (*Intrusion).transferDirectly},
-	{"ftruncate", Freed, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).reuseBlocks},
-	{"ftruncate", Stale, [sorts]float64{0.5, 1, 0.05, 0.05, 0.3}, (*Intrusion).grow},
+	{"write", "pwrite", Stale, [sorts]float64{1, 0.5, 0.3, 0.2, 0.5}, (*Intrusion).Write},
+	{"allocate", "fallocate", Stale, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).allocate},
+	{"shrink", "ftruncate", Stale, [sorts]float64{1, 0.5, 0.2, 0.1, 0.5}, (*Intrusion).shrink},
+	{"evict", "fsync", Stale, [sorts]float64{1.5, 0.3, 0.7, 0.7, 1}, (*Intrusion).evictDirty},
+	{"reclaim", "drop_caches", Stale, [sorts]float64{0.3, 1.5, 0.5, 0.3, 0.3}, (*Intrusion).Reclaim},
+	{"rename", "link", Stale, [sorts]float64{0.1, 0.3, 1.5, 0.2, 0.3}, (*Intrusion).rename},
+	{"set_attribute", "setxattr", Stale, [sorts]float64{0.1, 0.3, 0.2, 1.5, 0.3}, (*Intrusion).setAttribute},
+	{"twin", "", Stale, [sorts]float64{0.5, 0.3, 0.5, 0.5, 0.5}, (*Intrusion).Twin},
+	{"look", "stat", Half, [sorts]float64{0.5, 0.1, 1.5, 2, 0.5}, (*Intrusion).look},
+	{"commit_writeback", "sync", Cycle, [sorts]float64{1, 0.7, 1, 0.5, 1}, (*Intrusion).commitBehindWriteback},
+	{"commit_punch", "punch_hole", Cycle, [sorts]float64{0.5, 0.7, 0.1, 0.1, 0.3}, (*Intrusion).commitBehindPunch},
+	{"sync_name", "link", Lost, [sorts]float64{syncs: 1}, (*Intrusion).nameAndSync},
+	{"sync_change", "pwrite", Lost, [sorts]float64{syncs: 1}, (*Intrusion).changeAndSync},
+	{"store", "store", Stale, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).store},
+	{"direct", "direct_write", Stale, [sorts]float64{0.4, 0.2, 0.05, 0.05, 0.3}, (*Intrusion).transferDirectly},
+	{"reuse_blocks", "ftruncate", Freed, [sorts]float64{1, 1, 0.1, 0.1, 0.5}, (*Intrusion).reuseBlocks},
+	{"grow", "ftruncate", Stale, [sorts]float64{0.5, 1, 0.05, 0.05, 0.3}, (*Intrusion).grow},
 }
 
 // Suits returns how promising the variation is for a victim.

@@ -208,6 +208,6 @@ func parseSchedule(text string) (*messages.Schedule, error) {
 	s.Holds = nil
 	s.Coda = 0
 	s.Deadline = 0
-	s.SkipsUnmount, s.SkipsHead, s.Head, s.PassesOver = false, false, 0, false
+	s.SkipsMount, s.SkipsUnmount, s.SkipsHead, s.Head, s.PassesOver = false, false, false, 0, false
 	return &s, nil
 }

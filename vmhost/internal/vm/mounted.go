@@ -50,7 +50,7 @@ func (s *Snapshot) Mount(ctx context.Context, job Job) (mounted Mounted, err err
 	return mounted, err
 }
 
-// startsMounted reports whether a job has the very mount of its snapshot. A run that is not in turn has all of it traced.
+// startsMounted reports whether a job has the very mount of its snapshot, whose accesses are not traced.
 func (j Job) startsMounted() bool {
-	return j.Mounted.Shared != nil && (j.Untraced || j.Schedule.GetInTurn())
+	return j.Mounted.Shared != nil && (j.Untraced || j.Schedule.GetInTurn() || j.Schedule.GetSkipsMount())
 }
