@@ -26,14 +26,19 @@ type Yield struct {
 	Aliases   int    `json:"aliases"`
 	Confirmed int    `json:"confirmed"`
 	Collided  int    `json:"collided"`
+	Harmful   int    `json:"harmful"`
 }
 
 // Fuzzer runs a campaign from an empty corpus for each seed and each part left out, and hands over each row at once.
-func (b Bench) Fuzzer(ctx context.Context, parts []evolve.Feature, each func(Yield) error) error {
+// Unless it is to seek harm, all runs are for data races.
+func (b Bench) Fuzzer(ctx context.Context, parts []evolve.Feature, seeksHarm bool, each func(Yield) error) error {
 	return b.eachSeed(func(o jobs.Options) error {
 		for _, part := range parts {
 			b.Env.Progress.Note("without " + string(part))
-			o.Empty, o.Without = true, []evolve.Feature{part, evolve.Intrusion}
+			o.Empty, o.Without = true, []evolve.Feature{part}
+			if !seeksHarm {
+				o.Without = append(o.Without, evolve.Intrusion)
+			}
 			err := b.inScratchFolder(ctx, o, func(plan *jobs.Plan, store *storage.Store) error {
 				result, err := plan.Conduct(ctx, store, nil)
 				if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -51,27 +56,29 @@ func (b Bench) Fuzzer(ctx context.Context, parts []evolve.Feature, each func(Yie
 
 func yieldOf(plan *jobs.Plan, part string, r jobs.Result) Yield {
 	collided := func(e finding.Entry) bool { return e.Confirmed && !e.Harmful() }
+	didHarm := func(e finding.Entry) bool { return e.Confirmed && e.Harmful() }
 	return Yield{
 		FS: plan.Targets[0].Name, Without: part, Seed: plan.Seed, Runs: r.Status.Runs,
 		Blocks: r.Blocks.Reached, Branches: r.Status.Branches, Aliases: r.Status.Aliases,
 		Confirmed: query.TallyOf(r.Findings).Shown, Collided: len(finding.Filter(r.Findings, collided)),
+		Harmful: len(finding.Filter(r.Findings, didHarm)),
 	}
 }
 
 // YieldTable gives the mean over the seeds, and their range.
 func YieldTable(rows []Yield) []string {
 	var parts []string
-	columns := map[string]*[6][]float64{}
+	columns := map[string]*[7][]float64{}
 	for _, r := range rows {
 		if columns[r.Without] == nil {
 			parts = append(parts, r.Without)
-			columns[r.Without] = new([6][]float64)
+			columns[r.Without] = new([7][]float64)
 		}
-		for i, n := range [...]int{r.Runs, r.Blocks, r.Branches, r.Aliases, r.Confirmed, r.Collided} {
+		for i, n := range [...]int{r.Runs, r.Blocks, r.Branches, r.Aliases, r.Confirmed, r.Collided, r.Harmful} {
 			columns[r.Without][i] = append(columns[r.Without][i], float64(n))
 		}
 	}
-	lines := []string{"WITHOUT\tRUNS\tBLOCKS\tBRANCH EDGES\tALIAS PAIRS\tCONFIRMED\tCOLLIDED"}
+	lines := []string{"WITHOUT\tRUNS\tBLOCKS\tBRANCH EDGES\tALIAS PAIRS\tCONFIRMED\tCOLLIDED\tHARMFUL"}
 	for _, part := range parts {
 		cells := []string{part}
 		for _, column := range columns[part] {

@@ -120,12 +120,12 @@ func (s *Scheduler) compose() mix {
 	}
 	explore := &exploration{evolution: s.evolution, confirmations: confirm}
 	if !s.settings.Focus.WantsRaces() && s.settings.Policy.Intrudes() {
-		// Races get a tenth of the time.
+		// Races get a tenth of the time at first. Their runs seldom show harm, so that fades once most races are known.
 		return s.withHarm(5, mix{
 			newShare(weights{3, 2, 1}, explore),
 			newShare(weights{3, 6, 8}, confirm, sweep),
 			newShare(weights{2, 1, 1}, trial, s.minimiser(isRace), sweep),
-		})
+		}.fading())
 	}
 	// A patch may bring a race as well as harm, so races get a quarter.
 	return s.withHarm(2, mix{

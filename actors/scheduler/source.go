@@ -54,6 +54,7 @@ type weights [many + 1]int
 type share struct {
 	weights weights
 	sources []source
+	fades   bool // its weights fall as the campaign goes on
 	credit  float64
 	cost    float64 // of its latest runs, in records
 	flights map[uint64]bool
@@ -76,8 +77,15 @@ func (s *share) next(d draw) *messages.RunRequested {
 	return nil
 }
 
-// rate is its part of the runs.
-func (s *share) rate(p pressure) float64 { return float64(s.weights[p]) / s.cost }
+// rate is its part of the runs, when the campaign has come to one of them.
+func (s *share) rate(p pressure, run uint64) float64 {
+	const fadingRuns, least = 10_000, 0.3
+	rate := float64(s.weights[p]) / s.cost
+	if s.fades {
+		rate *= max(least, 1-(1-least)*float64(run)/fadingRuns)
+	}
+	return rate
+}
 
 // A mix takes turns among shares by their weights, as evenly as can be. A share with nothing to do passes its turn.
 type mix []*share
@@ -86,7 +94,7 @@ func (m mix) next(d draw, p pressure) *messages.RunRequested {
 	ready := slices.DeleteFunc(slices.Clone(m), func(s *share) bool { return s.weights[p] == 0 })
 	untried := slices.Clone(ready)
 	for len(untried) > 0 {
-		s := ready.turn(p)
+		s := ready.turn(p, d.run)
 		if !slices.Contains(untried, s) {
 			continue
 		}
@@ -98,14 +106,22 @@ func (m mix) next(d draw, p pressure) *messages.RunRequested {
 	return nil
 }
 
+// fading has all its shares fade.
+func (m mix) fading() mix {
+	for _, s := range m {
+		s.fades = true
+	}
+	return m
+}
+
 // turn is smooth weighted round robin: each share earns its rate, and the richest pays for the turn.
-func (m mix) turn(p pressure) *share {
+func (m mix) turn(p pressure, run uint64) *share {
 	total := 0.0
 	for _, s := range m {
-		total += s.rate(p)
+		total += s.rate(p, run)
 	}
 	for _, s := range m {
-		s.credit += s.rate(p) / total
+		s.credit += s.rate(p, run) / total
 	}
 	richest := slices.MaxFunc(m, func(a, b *share) int { return cmp.Compare(a.credit, b.credit) })
 	richest.credit--

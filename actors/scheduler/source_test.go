@@ -65,3 +65,16 @@ func TestAShareWithLongerRunsGetsFewer(t *testing.T) {
 		t.Errorf("runs of four times the cost were %d of 1000", long.drawn)
 	}
 }
+
+func TestAFadingShareKeepsSomeRuns(t *testing.T) {
+	for run, want := range map[uint64]int{0: 65, 10_000: 30, 1_000_000: 30} {
+		var fading, steady tap
+		m := append(mix{newShare(weights{1, 1, 1}, &fading)}.fading(), newShare(weights{1, 1, 1}, &steady))
+		for range 130 {
+			m.next(draw{run: run}, few)
+		}
+		if fading.drawn != want {
+			t.Errorf("at run %d it has %d of 130, not %d", run, fading.drawn, want)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,14 +59,14 @@ func (a *app) benchFuzzerCommand() *cobra.Command {
 	}
 	b := a.newBench(command, 5*time.Minute)
 	seedsFlag(command, b)
-	allowed := slices.DeleteFunc(append([]evolve.Feature{bench.WholeFuzzer}, evolve.Features()...),
-		func(part evolve.Feature) bool { return part == evolve.Intrusion }) // no campaign here has them
+	allowed := append([]evolve.Feature{bench.WholeFuzzer}, evolve.Features()...)
 	parts := allowed[:5]
 	command.Flags().Var(&partsFlag{chosen: &parts, allowed: allowed}, "without",
 		"the parts to leave out, one at a time")
+	seeksHarm := command.Flags().Bool("harm", false, "seek harm too, as fuzz does; otherwise there are no intrusions")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var rows []bench.Yield
-		err := b.Fuzzer(command.Context(), parts, func(row bench.Yield) error {
+		err := b.Fuzzer(command.Context(), parts, *seeksHarm, func(row bench.Yield) error {
 			rows = append(rows, row)
 			return printRows(a, []bench.Yield{row})
 		})

@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -144,6 +146,35 @@ func (r recording) inflate(b *testing.B, store *storage.Store, runs uint64) (eve
 		}
 	}
 	return events
+}
+
+// BenchmarkListing times `fsrace races` with ten times the findings, and with ten times the suppressions.
+func BenchmarkListing(b *testing.B) {
+	r := record(b)
+	for _, times := range []float64{1, 10} {
+		f := folder{b, b.TempDir()}
+		store := f.open()
+		r.inflate(b, store, uint64(math.Pow(times, 1 / *growth))*uint64(r.runs))
+		if err := store.CatchUpProjections(b.Context()); err != nil {
+			b.Fatal(err)
+		}
+		findings := number(f.words("sql", "SELECT count() FROM findings")...)
+		for _, rules := range []int{100, 1000} {
+			var text strings.Builder
+			for i := range rules / 2 {
+				fmt.Fprintf(&text, "race:ext4_*_%d\nfield:inode.*_%[1]d\n", i)
+			}
+			if err := os.WriteFile(filepath.Join(f.dir, "suppressions"), []byte(text.String()), 0o644); err != nil {
+				b.Fatal(err)
+			}
+			b.Run(fmt.Sprintf("%d findings, %d suppressions", findings, rules), func(b *testing.B) {
+				for b.Loop() {
+					f.run("races")
+				}
+			})
+		}
+		store.Close()
+	}
 }
 
 // BenchmarkRestart times a campaign of a million runs from its command to the end of its first new run,
