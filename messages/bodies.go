@@ -44,9 +44,12 @@ func (t *SiteTable) Bodies(functions ...string) map[string]*Body {
 			frames[name] = append(frames[name], uint32(f))
 		}
 	}
-	code := t.codes()
+	code, byFrame := t.codes(), make([]*Body, len(t.FrameLine))
 	for name, own := range frames {
 		body := &Body{Parts: map[string][]string{}}
+		for _, frame := range own {
+			byFrame[frame] = body
+		}
 		for _, frame := range t.inSourceOrder(own) {
 			part, line := t.Names[t.FrameFunction[frame]], code(t.FrameLine[frame])
 			body.Parts[part], body.Lines = append(body.Parts[part], line), append(body.Lines, line)
@@ -54,8 +57,8 @@ func (t *SiteTable) Bodies(functions ...string) map[string]*Body {
 		body.Lines, bodies[name] = slices.Compact(slices.Sorted(slices.Values(body.Lines))), body
 	}
 	for i := 0; i+1 < len(t.RangeStart); i++ {
-		if frame := t.RangeFrame[i]; frame != 0 && bodies[t.enclosing(frame)] != nil {
-			bodies[t.enclosing(frame)].Size += t.RangeStart[i+1] - t.RangeStart[i]
+		if body := byFrame[t.RangeFrame[i]]; body != nil {
+			body.Size += t.RangeStart[i+1] - t.RangeStart[i]
 		}
 	}
 	return bodies

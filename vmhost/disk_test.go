@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/fsrace/fsrace/vmhost/internal/image"
 )
 
 // The mke2fs of this machine is given the defaults of a newer one, and others are tried as they are.
@@ -56,5 +58,25 @@ func TestTheExecutorIgnoresTheCompilersBaseline(t *testing.T) {
 	check(t, err)
 	if !strings.Contains(string(macros), "__SSE2__") || strings.Contains(string(macros), "__AVX") {
 		t.Error("the executor may use instructions that the guest's processor lacks")
+	}
+}
+
+func TestEveryProfilesNewImageIsSound(t *testing.T) {
+	catalog := Builtin()
+	for _, name := range catalog.Names() {
+		for _, profile := range catalog.Profiles(name) {
+			fs, findErr := catalog.Find(name, profile)
+			if findErr == nil && len(fs.Mkfs) == 0 {
+				continue
+			}
+			disk, err := fs.makeImage(t.Context())
+			check(t, findErr, err)
+			if len(fs.Fsck) == 0 {
+				continue
+			}
+			if verdict, err := image.Check(t.Context(), fs.Fsck, disk); err != nil || !verdict.IsClean() {
+				t.Errorf("%s %s: %v: %v", name, profile, verdict, err)
+			}
+		}
 	}
 }

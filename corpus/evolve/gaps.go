@@ -50,8 +50,9 @@ const (
 // A gap is all that is known of one, with the sighting that its next try starts from.
 type gap struct {
 	sighting
-	seen    int
-	isStale bool // its sighting has had a try
+	nearness messages.Nearness // its sighting's, which take would have to fetch for every gap
+	seen     int
+	isStale  bool // its sighting has had a try
 	route
 	met   []uint32 // the aims at which an intruder has come, so that none is tried twice
 	bound float64  // on its promise, which only news of the gap itself raises; 0 stands for none
@@ -99,13 +100,13 @@ func (gs *gaps) put(s sighting, isBetter bool) (isNew bool) {
 	case g != nil:
 		g.seen, g.bound = g.seen+1, 0
 		if isBetter || g.givesWayTo(s) {
-			g.sighting, g.isStale = s, false
+			g.sighting, g.nearness, g.isStale = s, s.Nearness, false
 			if s.InNewCode && gs.tries[s.Id] < failedTries {
 				g.seen, gs.tries[s.Id] = 1, gs.tries[s.Id]/2
 			}
 		}
 	case len(gs.all) < maxGaps && gapWeights[s.Kind] > 0:
-		g, isNew = &gap{sighting: s, seen: 1}, true
+		g, isNew = &gap{sighting: s, nearness: s.Nearness, seen: 1}, true
 		gs.all, gs.byID[s.Id] = append(gs.all, g), g
 		for _, aim := range s.Aims {
 			if !slices.Contains(gs.aimedAt[aim], s.Park.Pc) {
@@ -192,7 +193,7 @@ func (gs *gaps) specificity(g *gap) (most float64) {
 func (gs *gaps) take(limit uint32, focus role) (best *gap) {
 	most := 0.0
 	for _, g := range gs.all {
-		weight := focus.weight(g.Nearness)
+		weight := focus.weight(g.nearness)
 		if g.bound > 0 && weight*g.bound <= most {
 			continue
 		}

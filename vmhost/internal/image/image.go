@@ -49,18 +49,13 @@ func Make(ctx context.Context, mkfs []string, size int64, blank shm.Disk) (made 
 	return made, err
 }
 
-// files hold the disks of an image for a tool.
+// files hold the disks of an image for a tool. They are in memory, since a tool may sync them.
 type files []*os.File
 
-func withFiles(disk shm.Disk, use func(files) error) error {
-	folder, err := os.MkdirTemp("", "fsrace-image-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
+func withFiles(disk shm.Disk, use func(files) error) (err error) {
 	all := make(files, 1+len(disk.More))
 	for i := range all {
-		if all[i], err = os.Create(filepath.Join(folder, fmt.Sprint("disk", i))); err != nil {
+		if all[i], err = shm.NewFile("disk"); err != nil {
 			return err
 		}
 		defer all[i].Close()
@@ -72,25 +67,29 @@ func withFiles(disk shm.Disk, use func(files) error) error {
 }
 
 // run gives a tool the first disk as its last argument, and the others in place of their names in the guest.
-// The files' names are new each time, and so its output does not have them.
+// Its output has those names, and IMAGE for the first.
 func (f files) run(ctx context.Context, command ...string) ([]byte, error) {
 	tool, err := Find(command[0])
 	if err != nil {
 		return nil, err
 	}
 	var toHost []string
-	toGuest := []string{f[0].Name(), "IMAGE"}
-	for i, file := range f[1:] {
-		toHost = append(toHost, messages.MoreDisk(i), file.Name())
-		toGuest = append(toGuest, file.Name(), messages.MoreDisk(i))
+	toGuest := []string{inherited(0), "IMAGE"}
+	for i := range f[1:] {
+		toHost = append(toHost, messages.MoreDisk(i), inherited(1+i))
+		toGuest = append(toGuest, inherited(1+i), messages.MoreDisk(i))
 	}
 	cmd := exec.CommandContext(ctx, tool)
+	cmd.ExtraFiles = f
 	for _, argument := range command[1:] {
 		cmd.Args = append(cmd.Args, strings.NewReplacer(toHost...).Replace(argument))
 	}
-	cmd.Args = append(cmd.Args, f[0].Name())
+	cmd.Args = append(cmd.Args, inherited(0))
 	// Ctrl-C must not reach a fsck, or its trial would be stored with no verdict.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	out, err := cmd.CombinedOutput()
 	return []byte(strings.NewReplacer(toGuest...).Replace(strings.TrimSpace(string(out)))), err
 }
+
+// inherited returns the path by which a command opens one of its ExtraFiles.
+func inherited(i int) string { return fmt.Sprint("/proc/self/fd/", 3+i) }

@@ -15,17 +15,26 @@ type Mapping struct {
 	Bytes []byte
 }
 
-// Map creates a Mapping of zeros.
-func Map(name string, size int) (*Mapping, error) {
+// NewFile creates an empty anonymous file.
+func NewFile(name string) (*os.File, error) {
 	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	m := &Mapping{File: os.NewFile(uintptr(fd), name)}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// Map creates a Mapping of zeros.
+func Map(name string, size int) (*Mapping, error) {
+	file, err := NewFile(name)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mapping{File: file}
 	if err := m.File.Truncate(int64(size)); err != nil {
 		return nil, errors.Join(err, m.File.Close())
 	}
-	m.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	m.Bytes, err = unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, errors.Join(err, m.File.Close())
 	}
