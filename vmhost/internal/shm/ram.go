@@ -19,21 +19,22 @@ type RAM struct {
 // A Span is the pages from one number up to another.
 type Span struct{ From, To int64 }
 
+func (s Span) has(number int64) bool { return s.From <= number && number < s.To }
+
 // Restore gives it the contents of a snapshot, which it has in one span
 // already. A run dirties few pages, so comparing is faster than copying.
 func (r *RAM) Restore(pages Pages, unchanged Span) error {
 	if err := r.list(); err != nil {
 		return err
 	}
-	for number, original := range pages {
-		if number < unchanged.From || number >= unchanged.To {
-			r.restore(number, original)
-		}
-	}
-	isSwollen := (len(r.written)-len(pages))*pageSize > mostSpare
+	// This goes through the memory in its order, which is far quicker than in the map's.
+	isSwollen, missing := (len(r.written)-len(pages))*pageSize > mostSpare, len(pages)
 	for _, number := range r.written {
-		switch {
-		case pages[number] != nil:
+		switch original := pages[number]; {
+		case original != nil:
+			if missing--; !unchanged.has(number) {
+				r.restore(number, original)
+			}
 		case !isSwollen:
 			r.restore(number, zeros)
 		default:
@@ -42,6 +43,9 @@ func (r *RAM) Restore(pages Pages, unchanged Span) error {
 			}
 			r.blocks = 0
 		}
+	}
+	if missing > 0 {
+		r.Write(pages)
 	}
 	return nil
 }
