@@ -37,6 +37,7 @@ type Round struct {
 	CaughtUp  float64           `json:"caught_up_seconds"`
 	Reasons   map[string]string `json:"reasons"`
 	TheirsAll int               `json:"kcsan_pairs_in_all"`
+	Matches   []Match           `json:"matches"`
 	Known     []KnownTime       `json:"known"`
 }
 
@@ -107,7 +108,7 @@ func (c *contest) round(ctx context.Context, plan *jobs.Plan, store *storage.Sto
 		FS: campaign.Fs, Seed: plan.Seed, Settings: theirs.settings,
 		Theirs: inEqualTime.theirs, Missed: inEqualTime.missed,
 		CaughtUp: all.caughtUp.Round(time.Second).Seconds(), Reasons: all.reasons, TheirsAll: len(theirs.races),
-		Known: []KnownTime{},
+		Matches: all.matches, Known: []KnownTime{},
 	}
 	r.Ours, r.Shown = ours.score(status.Runs)
 	for _, k := range c.known {
@@ -141,10 +142,12 @@ func (c *contest) draw(rounds []Round) error {
 
 // RoundTable ends with lines that have no cells: what was missed, and the known races.
 func RoundTable(rounds []Round) []string {
-	lines := []string{"SEED\tPAIRS\tKCSAN'S\tSHOWN PAIRS\tFIELDS\tKCSAN'S\tMISSED\t90% OF KCSAN'S AFTER"}
+	lines := []string{"SEED\tPAIRS\tKCSAN'S\tSHOWN PAIRS\tFIELDS\tKCSAN'S\tMISSED\t90% OF KCSAN'S AFTER" +
+		"\tOF THOSE IN A MINUTE: SHOWN\tHIDDEN\tUNKNOWN"}
 	for _, r := range rounds {
-		lines = append(lines, fmt.Sprintf("%d\t%d\t%d\t%d\t%d\t%d\t%d\t%s", r.Seed, r.Ours.Pairs, r.Theirs.Pairs,
-			r.Shown, r.Ours.Fields, r.Theirs.Fields, len(r.Missed), secondsOrNever(r.CaughtUp)))
+		lines = append(lines, fmt.Sprintf("%d\t%d\t%d\t%d\t%d\t%d\t%d\t%s\t%s\t%s\t%s", r.Seed, r.Ours.Pairs, r.Theirs.Pairs,
+			r.Shown, r.Ours.Fields, r.Theirs.Fields, len(r.Missed), secondsOrNever(r.CaughtUp),
+			inAMinute(r.Matches, matchShown), inAMinute(r.Matches, matchHidden), inAMinute(r.Matches, matchUnknown)))
 	}
 	for _, r := range rounds {
 		for _, title := range r.Missed {

@@ -60,6 +60,7 @@ type standings struct {
 	theirs   Score
 	missed   []string          // the titles of the reports that did not collide
 	reasons  map[string]string // for each of those
+	matches  []Match           // for each report
 	caughtUp time.Duration     // when nine in ten of them had; negative if they never had
 }
 
@@ -75,11 +76,12 @@ type judge struct {
 func (j judge) compare(result kcsanResult) standings {
 	s := standings{
 		theirs: Score{Runs: result.runs, Seconds: []float64{}}, missed: []string{}, reasons: map[string]string{},
-		caughtUp: -time.Second,
+		matches: []Match{}, caughtUp: -time.Second,
 	}
 	matched, fields := []time.Duration{0}, map[string]bool{}
 	for _, theirs := range result.races {
 		reported := race.NewReported(theirs.Report, j.sites, j.release)
+		s.matches = append(s.matches, j.match(theirs.Title(), reported))
 		ours, found := firstMatch(j.collisions, reported)
 		if found {
 			matched = append(matched, ours.after)

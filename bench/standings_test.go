@@ -72,6 +72,28 @@ func TestStandingsSayWhenKCSANWasCaughtUpWithOrWhatWasMissed(t *testing.T) {
 	}
 }
 
+func TestTheFirstMinutesMatchesAreCountedByStatus(t *testing.T) {
+	j := judge{sites: &messages.SiteTable{}, timeline: timeline{
+		collisions: []timedRace{
+			collided(time.Second, "inode.a", "", "f", "g"), collided(2*time.Minute, "inode.a", "", "f", "h"),
+			collided(time.Minute, "inode.b", "same-value", "p", "q"),
+		},
+		predictions: []timedRace{
+			collided(time.Second, "inode.b", "", "p", "q"), collided(time.Second, "inode.b", "other-bits", "p", "r"),
+		},
+	}}
+	var theirs kcsanResult
+	for _, pair := range []string{"fg", "fh", "pq", "pr", "xy"} {
+		theirs.races = append(theirs.races, reported(time.Second, pair[:1], pair[1:]))
+	}
+	matches := j.compare(theirs).matches
+	for status, want := range map[string]string{matchShown: "1 of 2", matchHidden: "1 of 2", matchUnknown: "0 of 1"} {
+		if got := inAMinute(matches, status); got != want {
+			t.Errorf("%s: %s, not %s: %+v", status, got, want, matches)
+		}
+	}
+}
+
 func TestKCSANsResultSurvivesAFileAndCanBeCutShort(t *testing.T) {
 	races := []kcsanRace{reported(time.Second, "f", "g"), reported(time.Minute, "f", "h")}
 	text, err := kcsanResult{runs: 7, settings: "some", races: races}.save()

@@ -40,15 +40,15 @@ func TestTables(t *testing.T) {
 		},
 		"yields": {
 			bench.YieldTable([]bench.Yield{
-				{Without: "alias", Runs: 1, Blocks: 2, Branches: 3, Aliases: 4, Confirmed: 5, Collided: 6},
-				{Without: "alias", Runs: 3, Blocks: 2, Branches: 3, Aliases: 4, Confirmed: 5, Collided: 6},
+				{Without: "alias", Runs: 1, Blocks: 2, Branches: 3, Aliases: 4, Confirmed: 5, Collided: 6, Harmful: 7},
+				{Without: "alias", Runs: 3, Blocks: 2, Branches: 3, Aliases: 4, Confirmed: 5, Collided: 6, Harmful: 7},
 			}),
-			[]string{"alias\t2 (1-3)\t2 (2-2)\t3 (3-3)\t4 (4-4)\t5 (5-5)\t6 (6-6)"},
+			[]string{"alias\t2 (1-3)\t2 (2-2)\t3 (3-3)\t4 (4-4)\t5 (5-5)\t6 (6-6)\t7 (7-7)"},
 		},
 		"rounds": {
 			bench.RoundTable([]bench.Round{round}),
 			[]string{
-				"1\t9\t3\t4\t7\t2\t1\tnever",
+				"1\t9\t3\t4\t7\t2\t1\tnever\t0 of 0\t0 of 0\t0 of 0",
 				"missed with seed 1: f / g: why",
 				"B1 with seed 1: fsrace 1.5 s, KCSAN never",
 			},
