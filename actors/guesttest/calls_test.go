@@ -11,6 +11,7 @@ import (
 
 	"github.com/fsrace/fsrace/actors/jobs"
 	"github.com/fsrace/fsrace/corpus"
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/trace"
 	"github.com/fsrace/fsrace/vmhost"
 )
@@ -173,5 +174,20 @@ func TestAClosedDescriptorHangsNoCall(t *testing.T) {
 		"1: freeze(fd)\n1: mkdir(\"d\", 0755)\n2: usleep(400)\n2: close(fd)",
 	} {
 		b.trace(t, parse(opened+text), nil) // which fails if the run hangs
+	}
+}
+
+func TestARunThatSkipsItsMountRepeatsAndTracesTheRest(t *testing.T) {
+	b, program := newBench(t, "ext4"), parse(busyProgram)
+	schedule := &messages.Schedule{Seed: 1, MeanGap: 64, MaxDelay: 4, SkipsMount: true}
+	got := b.trace(t, program, schedule)
+	mounted := slices.IndexFunc(got, func(r trace.Record) bool { return r.Kind == trace.Return && r.Size == trace.Mount })
+	if mount, rest := got[:mounted], got[mounted:]; mount.Count(trace.Access) > 0 || mount.Count(trace.Lock) == 0 ||
+		rest.Count(trace.Access) == 0 {
+		t.Errorf("the mount has %d accesses and %d locks, and the rest %d accesses",
+			mount.Count(trace.Access), mount.Count(trace.Lock), rest.Count(trace.Access))
+	}
+	if !slices.Equal(got, b.trace(t, program, schedule)) {
+		t.Error("a second run has another trace")
 	}
 }

@@ -122,6 +122,15 @@ func TestAnyNumberOfRunsAreInFlight(t *testing.T) {
 	}
 }
 
+func TestTheFirstRunAndOneInEightMakeTheirOwnMount(t *testing.T) {
+	f := newFuzzer(t, evolve.Policy{})
+	for run := range 17 {
+		if skips := f.next().Schedule.SkipsMount; skips != (run%8 > 0) {
+			t.Errorf("run %d has skips_mount %v", run, skips)
+		}
+	}
+}
+
 func TestTheLeastUsedSeedsAreMerged(t *testing.T) {
 	var seeds []string
 	for _, name := range strings.Fields("p q r s t u") {

@@ -54,6 +54,9 @@ func TestAnIntrusionHasTheVictimsOwnCallsAndThenItsIntruders(t *testing.T) {
 		request.Program.Calls[park.Call].Name != "ftruncate" || int(park.Until) != len(request.Program.Calls) {
 		t.Errorf("the park is %v in:\n%s", park, text)
 	}
+	if request.Predictor != "reread" {
+		t.Errorf("it is put down to %q", request.Predictor)
+	}
 	// That run did not come to its park, so the other file may matter.
 	again := f.intrude(messages.Outcome_OUTCOME_COMPLETE, 7)
 	victim := again.Program.Calls[again.Schedule.Parks()[0].Call]
