@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/fsrace/fsrace/actors/jobs"
@@ -32,6 +33,9 @@ type Yield struct {
 // Fuzzer runs a campaign from an empty corpus for each seed and each part left out, and hands over each row at once.
 // Unless it is to seek harm, all runs are for data races.
 func (b Bench) Fuzzer(ctx context.Context, parts []evolve.Feature, seeksHarm bool, each func(Yield) error) error {
+	if !seeksHarm && slices.Contains(parts, evolve.Intrusion) {
+		return jobs.BadInputf("only the search for harm has intrusions to leave out: give --harm too")
+	}
 	return b.eachSeed(func(o jobs.Options) error {
 		for _, part := range parts {
 			b.Env.Progress.Note("without " + string(part))

@@ -165,7 +165,8 @@ func TestAForeignStateKeepsToThePolicy(t *testing.T) {
 					t.Fatalf("with other %s, a run has %v", name, call)
 				}
 			}
-			if s := request.Schedule; name == "features" && (s.MeanGap > 0 || len(s.Holds) > 0) {
+			request.Schedule.SkipsMount = false // which is no delay
+			if name == "features" && proto.Size(request.Schedule) > 0 {
 				t.Fatalf("with no delays, a run has %v", request.Schedule)
 			}
 		}
