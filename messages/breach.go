@@ -10,6 +10,13 @@ const (
 	ByFsck         = "fsck"
 )
 
+// The exceptions under which a witness still judges the rest of a run.
+const (
+	NoSerialOrder = "no serial order" // so nothing says what the files should hold
+	Refusal       = "refusal"         // for lack of space, say, after which writeback may drop data
+	NoVerdict     = "no verdict"      // of fsck's
+)
+
 // Its aspects.
 const (
 	AspectResult    = "result"

@@ -148,8 +148,5 @@ func (in *inspection) powerCut(c cut) verdict {
 	if breach := in.durability(c, recovery.Log.Surveys[trace.Unmount]); breach != nil {
 		return verdict{breach: breach}
 	}
-	if v := in.judgeRecovered(when+" and a recovery", recovery.Fsck); v.breach != nil || v.exception == halfSet {
-		return v
-	}
-	return verdict{}
+	return in.judgeRecovered(messages.ByPowerCut, when+" and a recovery", recovery.Fsck)
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fsrace/fsrace/corpus/effect"
+	"github.com/fsrace/fsrace/messages"
 	"github.com/fsrace/fsrace/messages/observed"
 )
 
@@ -23,7 +24,7 @@ const (
 	mixedIO     exception = "direct beside cached I/O"
 	pastEnd     exception = "store past the end"
 	hugePage    exception = "huge page past the end"
-	refused     exception = "refusal"
+	refused     exception = messages.Refusal
 	partial     exception = "partial result"
 	failsInSome exception = "call that fails in some orders"
 	noPromise   exception = "mount option"
@@ -38,9 +39,9 @@ const (
 	tooLarge      exception = "too large"
 	tooManyOrders exception = "too many orders"
 	unfinished    exception = "unfinished"
-	noReference   exception = "no serial order"
+	noReference   exception = messages.NoSerialOrder
 	ownImage      exception = "own image"
-	noVerdict     exception = "no verdict"
+	noVerdict     exception = messages.NoVerdict
 )
 
 // undefined returns the exception under which even one order of the calls has no certain outcome.

@@ -213,13 +213,24 @@ func TestAShiftThatIsCutShortMayLeaveTheSizeOfWholePages(t *testing.T) {
 func TestAHalfSetAttributeIsNoDamageAfterARecovery(t *testing.T) {
 	in := inspectionOf(t, opened, 0, 1)
 	fsck := &messages.Fsck{Complaint: "Phase 3\nattribute entry #0 in attr block 0, inode 141 is INCOMPLETE\nwould clear"}
-	if in.judgeRecovered("", fsck).exception != halfSet || in.judgeImage("", fsck).breach == nil {
+	if in.judgeRecovered(messages.ByFsck, "", fsck).exception != halfSet || in.judgeImage("", fsck).breach == nil {
 		t.Error("it counts after a recovery, or does not after a clean unmount")
 	}
 	const hashes = "attribute block hashvalue inconsistency, expected > 7 / saw "
 	for complaint, counts := range map[string]bool{"bad nblocks": true, hashes + "6": true, hashes + "7": false} {
-		if (in.judgeRecovered("", &messages.Fsck{Complaint: complaint}).breach != nil) != counts {
+		if (in.judgeRecovered(messages.ByFsck, "", &messages.Fsck{Complaint: complaint}).breach != nil) != counts {
 			t.Errorf("%q counts: %v", complaint, !counts)
+		}
+	}
+}
+
+func TestARecoveryIsJudgedThoughFsckHasNoVerdict(t *testing.T) {
+	for _, fsck := range []*messages.Fsck{nil, {Inconclusive: "stopped after 1m0s"}} {
+		in := inspectionOf(t, opened, 0, 1)
+		in.judge(messages.ByFsck, func() verdict { return in.judgeRecovered(messages.ByFsck, "", fsck) })
+		judged, unjudged := in.result.Judged, in.result.Unjudged
+		if !slices.Equal(judged, []string{"fsck"}) || !slices.Equal(unjudged, []string{"fsck: no verdict"}) {
+			t.Errorf("%v gives %v", fsck, in.result)
 		}
 	}
 }

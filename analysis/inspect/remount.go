@@ -67,7 +67,7 @@ func (in *inspection) fsck() verdict {
 	}
 	fsck := in.machine.Check()
 	if in.log.Call(trace.Recover).Began != observed.Never {
-		return in.judgeRecovered("After an unmount", fsck)
+		return in.judgeRecovered(messages.ByFsck, "After an unmount", fsck)
 	}
 	return in.judgeImage("After an unmount", fsck)
 }
@@ -87,12 +87,18 @@ var (
 	attributeHashes     = regexp.MustCompile(`(?m)^attribute block hashvalue inconsistency, expected > (\d+) / saw (\d+)$`)
 )
 
-func (in *inspection) judgeRecovered(when string, fsck *messages.Fsck) verdict {
+// judgeRecovered follows a mount that has recovered, so the witness has had a say even if fsck has none.
+func (in *inspection) judgeRecovered(witness, when string, fsck *messages.Fsck) verdict {
 	hashes := attributeHashes.FindStringSubmatch(fsck.GetComplaint())
 	if incompleteAttribute.MatchString(fsck.GetComplaint()) || hashes != nil && hashes[1] == hashes[2] {
 		return verdict{exception: halfSet}
 	}
-	return in.judgeImage(when, fsck)
+	v := in.judgeImage(when, fsck)
+	if v.exception == noVerdict {
+		in.pass(witness, noVerdict)
+		return verdict{}
+	}
+	return v
 }
 
 func (in *inspection) judgeImage(when string, fsck *messages.Fsck) verdict {

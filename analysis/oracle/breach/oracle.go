@@ -130,6 +130,8 @@ var occasions = map[string]string{
 	messages.ByPowerCut: "after a power cut", messages.ByFsck: "after an unmount",
 }
 
+const failedMount = "failed mount "
+
 // signature is the same for a breach in any program and any build.
 func signature(b *messages.Breach, program *messages.Program) string {
 	what := "wrong " + b.Aspect
@@ -138,9 +140,9 @@ func signature(b *messages.Breach, program *messages.Program) string {
 		return fmt.Sprintf("damaged image %s: %s", occasions[b.Witness], complaint(b.Output))
 	case b.Aspect == messages.AspectMount && b.Number < 0 && strings.TrimSpace(b.Output) != "":
 		said := strings.TrimSpace(furtherDisk.ReplaceAllString(lastWord.ReplaceAllString(b.Output, ""), "fsrace"))
-		return fmt.Sprintf("failed mount %s: %s", occasions[b.Witness], complaint(said[strings.LastIndex(said, "\n")+1:]))
+		return failedMount + occasions[b.Witness] + ": " + complaint(said[strings.LastIndex(said, "\n")+1:])
 	case b.Aspect == messages.AspectMount:
-		return "failed mount " + occasions[b.Witness]
+		return failedMount + occasions[b.Witness]
 	case b.Aspect == messages.AspectError:
 		what = "unreadable file"
 	case b.Aspect == messages.AspectType || b.Aspect == messages.AspectEntry:
@@ -201,9 +203,22 @@ func (Oracle) Seek(run *index.Run, quarry *messages.Quarry) *messages.Sighting {
 	if len(breaches) > 0 {
 		return &messages.Sighting{Reached: []bool{false}, OtherBreach: signature(breaches[0], run.Request.Program)}
 	}
-	// A mount or an fsck needs no serial order to be judged by, as what the files hold does.
-	isPartial := func(text string) bool { return strings.HasPrefix(text, quarry.Witness+": no ") }
-	judged := slices.Contains(run.Inspected.GetJudged(), quarry.Witness) &&
-		(quarry.Kind == messages.KindDamagedImage || !slices.ContainsFunc(run.Inspected.GetUnjudged(), isPartial))
-	return &messages.Sighting{Reached: []bool{judged}}
+	return &messages.Sighting{Reached: []bool{wouldShow(run.Inspected, quarry)}}
+}
+
+// wouldShow reports whether the witness has judged the part of a run in which the quarry was wrong.
+func wouldShow(inspected *messages.Inspected, quarry *messages.Quarry) bool {
+	had := func(exception string) bool {
+		return slices.Contains(inspected.GetUnjudged(), quarry.Witness+": "+exception)
+	}
+	switch {
+	case !slices.Contains(inspected.GetJudged(), quarry.Witness):
+		return false
+	case strings.HasPrefix(quarry.Signature, failedMount):
+		return true
+	case quarry.Kind == messages.KindDamagedImage:
+		return !had(messages.NoVerdict)
+	default:
+		return !had(messages.NoSerialOrder) && !had(messages.Refusal)
+	}
 }

@@ -39,14 +39,26 @@ func TestAFailedMountIsNamedByTheKernelsLastWords(t *testing.T) {
 	}
 }
 
-func TestARecoveryClearsAnImageThoughItsFilesHaveNoSerialOrder(t *testing.T) {
-	run := &index.Run{Inspected: &messages.Inspected{
-		Judged: []string{messages.ByPowerCut}, Unjudged: []string{"power-cut: no serial order"},
-	}}
-	for kind, want := range map[string]bool{messages.KindDamagedImage: true, messages.KindDataLoss: false} {
-		sighting := Oracle{Of: kind}.Seek(run, &messages.Quarry{Kind: kind, Witness: messages.ByPowerCut})
-		if sighting.Reached[0] != want {
-			t.Errorf("a %s gives %v", kind, sighting)
+func TestAPartlyJudgedRunClearsOnlyWhatItWouldShow(t *testing.T) {
+	quarries := []*messages.Quarry{
+		{Kind: messages.KindDamagedImage, Signature: "failed mount after a power cut"},
+		{Kind: messages.KindDamagedImage, Signature: "damaged image after a power cut: fsck fails"},
+		{Kind: messages.KindDataLoss, Signature: "wrong size after a power cut"},
+	}
+	for unjudged, cleared := range map[string][]bool{
+		"power-cut: no serial order": {true, true, false},
+		"power-cut: refusal":         {true, true, false},
+		"power-cut: no verdict":      {true, false, true},
+		"fsck: no verdict":           {true, true, true},
+	} {
+		run := &index.Run{Inspected: &messages.Inspected{
+			Judged: []string{messages.ByPowerCut}, Unjudged: []string{unjudged},
+		}}
+		for i, quarry := range quarries {
+			quarry.Witness = messages.ByPowerCut
+			if got := (Oracle{}).Seek(run, quarry).Reached[0]; got != cleared[i] {
+				t.Errorf("with %q, %q is cleared: %v", unjudged, quarry.Signature, got)
+			}
 		}
 	}
 }
