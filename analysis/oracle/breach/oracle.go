@@ -130,7 +130,11 @@ var occasions = map[string]string{
 	messages.ByPowerCut: "after a power cut", messages.ByFsck: "after an unmount",
 }
 
-const failedMount = "failed mount "
+// The starts of the signatures of the breaches that need neither a serial order nor fsck.
+const (
+	failedMount = "failed mount "
+	freeSpace   = "free space shown"
+)
 
 // signature is the same for a breach in any program and any build.
 func signature(b *messages.Breach, program *messages.Program) string {
@@ -148,7 +152,7 @@ func signature(b *messages.Breach, program *messages.Program) string {
 	case b.Aspect == messages.AspectType || b.Aspect == messages.AspectEntry:
 		what = "wrong name"
 	case b.Aspect == messages.AspectContents && b.Sample[0] == observed.Poison:
-		what = "free space shown"
+		what = freeSpace
 	}
 	if b.Call != nil {
 		return what + " from " + family(program.Calls[*b.Call].Name)
@@ -214,7 +218,7 @@ func wouldShow(inspected *messages.Inspected, quarry *messages.Quarry) bool {
 	switch {
 	case !slices.Contains(inspected.GetJudged(), quarry.Witness):
 		return false
-	case strings.HasPrefix(quarry.Signature, failedMount):
+	case strings.HasPrefix(quarry.Signature, failedMount), strings.HasPrefix(quarry.Signature, freeSpace):
 		return true
 	case quarry.Kind == messages.KindDamagedImage:
 		return !had(messages.NoVerdict)

@@ -44,12 +44,13 @@ func TestAPartlyJudgedRunClearsOnlyWhatItWouldShow(t *testing.T) {
 		{Kind: messages.KindDamagedImage, Signature: "failed mount after a power cut"},
 		{Kind: messages.KindDamagedImage, Signature: "damaged image after a power cut: fsck fails"},
 		{Kind: messages.KindDataLoss, Signature: "wrong size after a power cut"},
+		{Kind: messages.KindDataLoss, Signature: "free space shown after a power cut"},
 	}
 	for unjudged, cleared := range map[string][]bool{
-		"power-cut: no serial order": {true, true, false},
-		"power-cut: refusal":         {true, true, false},
-		"power-cut: no verdict":      {true, false, true},
-		"fsck: no verdict":           {true, true, true},
+		"power-cut: no serial order": {true, true, false, true},
+		"power-cut: refusal":         {true, true, false, true},
+		"power-cut: no verdict":      {true, false, true, true},
+		"fsck: no verdict":           {true, true, true, true},
 	} {
 		run := &index.Run{Inspected: &messages.Inspected{
 			Judged: []string{messages.ByPowerCut}, Unjudged: []string{unjudged},
