@@ -10,13 +10,6 @@ const (
 	ByFsck         = "fsck"
 )
 
-// The exceptions under which a witness still judges the rest of a run.
-const (
-	NoSerialOrder = "no serial order" // so nothing says what the files should hold
-	Refusal       = "refusal"         // for lack of space, say, after which writeback may drop data
-	NoVerdict     = "no verdict"      // of fsck's
-)
-
 // Its aspects.
 const (
 	AspectResult    = "result"
@@ -35,3 +28,10 @@ const (
 
 // Missing is its number for a name or an attribute that is not there.
 const Missing = -1
+
+// The exceptions under which a witness still judges the rest of a run.
+const (
+	NoSerialOrder = "no serial order" // so nothing says what the files should hold
+	Refusal       = "refusal"         // for lack of space, say, after which writeback may drop data
+	NoVerdict     = "no verdict"      // of fsck's
+)
